@@ -1,0 +1,6 @@
+"""Examples, and the readers and checks that produce them."""
+
+from newleaf.data.example import Example, Slot
+from newleaf.data.read import Data, FilePath, read_examples, read_inputs
+
+__all__ = ["Data", "Example", "FilePath", "Slot", "read_examples", "read_inputs"]

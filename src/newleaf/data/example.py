@@ -1,0 +1,140 @@
+"""Examples and their slots, valid by construction, and their form as JSON records."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank, normalised
+from newleaf.errors import NewleafError
+
+RECORD_FIELDS = frozenset({"text", "label", "slots", "group", "reviewed"})
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A span of a text. Offsets count code points in the text as given, and the end is exclusive."""
+
+    name: str
+    start: int
+    end: int
+    value: str | None = None
+    role: str | None = None
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        check_name(self.name, "a slot's name")
+        if type(self.start) is not int or type(self.end) is not int:
+            raise NewleafError(f'the slot {self.name!r} needs whole numbers for "start" and "end"')
+
+
+@dataclass(frozen=True)
+class Example:
+    """A text with its label. A `label` of None means "none of my classes"; `slots` of None, "not marked"."""
+
+    text: str
+    label: str | None
+    slots: tuple[Slot, ...] | None = ()
+    group: str | None = None
+    reviewed: bool = True
+    source: str = field(default="", compare=False)  # the file and row, for messages
+
+    def __post_init__(self) -> None:
+        if is_blank(checked_text(self.text)):
+            raise NewleafError("the text is empty")
+        if self.label is not None:
+            check_name(self.label, "the label")
+        if self.slots is not None:
+            object.__setattr__(self, "slots", tuple(sorted(self.slots, key=lambda s: (s.start, s.end, s.name))))
+        for slot in self.slots or ():
+            if not 0 <= slot.start < slot.end <= len(self.text) or is_blank(self.text[slot.start : slot.end]):
+                raise NewleafError(
+                    f"the slot {slot.name!r} runs from {slot.start} to {slot.end}, "
+                    f"which marks nothing in a text of {len(self.text)} characters"
+                )
+        try:
+            self.line.encode()
+        except UnicodeEncodeError:
+            raise NewleafError("it holds half of a surrogate pair, such as an emoji that was cut in two") from None
+
+    @cached_property
+    def key(self) -> str:
+        return normalised(self.text)
+
+    @cached_property
+    def line(self) -> str:
+        """The example as a line of JSON Lines. Equal examples have equal lines."""
+        record: dict[str, Any] = {"text": self.text, "label": self.label}
+        if self.slots is None:
+            record["slots"] = None
+        elif self.slots:
+            record["slots"] = [{k: v for k, v in vars(slot).items() if v is not None} for slot in self.slots]
+        if self.group is not None:
+            record["group"] = self.group
+        if not self.reviewed:
+            record["reviewed"] = False
+        return json.dumps(record, ensure_ascii=False)
+
+    def bounds(self, slot: Slot) -> tuple[int, int]:
+        """A slot's span without the spaces that a careless selection takes in."""
+        marked = self.text[slot.start : slot.end]
+        return slot.end - len(marked.lstrip()), slot.start + len(marked.rstrip())
+
+    def learnable_slots(self) -> list[Slot]:
+        """The slots that do not overlap, preferring the longest."""
+        kept: list[Slot] = []
+        for slot in sorted(self.slots or (), key=lambda s: s.start - s.end):
+            if all(slot.end <= other.start or other.end <= slot.start for other in kept):
+                kept.append(slot)
+        return sorted(kept, key=lambda s: s.start)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], source: str = "") -> "Example":
+        text = text_of(record)
+        if "label" not in record:
+            raise NewleafError('there is no "label" (write "label": null for a text that fits no class)')
+        slots, reviewed = record.get("slots", []), record.get("reviewed", True)
+        if slots is not None and not (isinstance(slots, list) and all(isinstance(s, Mapping) for s in slots)):
+            raise NewleafError('"slots" must be a list like [{"name": "city", "start": 7, "end": 11}]')
+        if not isinstance(reviewed, bool):
+            raise NewleafError('"reviewed" must be true or false')
+        marked = None if slots is None else tuple(map(_slot_from, slots))
+        return cls(text, _string(record, "label"), marked, _string(record, "group") or None, reviewed, source)
+
+
+def text_of(record: Mapping[str, Any]) -> str:
+    if "text" not in record:
+        raise NewleafError(f'there is no "text", only {excerpt(", ".join(record))}')
+    return checked_text(record["text"])
+
+
+def checked_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise NewleafError(f"the text must be a string, not {excerpt(str(text))}")
+    if len(text) > MAX_CHARACTERS:
+        raise NewleafError(f"the text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+    return text
+
+
+def check_name(name: object, what: str) -> None:
+    if not isinstance(name, str):
+        raise NewleafError(f"{what} must be a string")
+    if is_blank(name):
+        raise NewleafError(f"{what} is empty")
+
+
+def _slot_from(record: Mapping[str, Any]) -> Slot:
+    if missing := [key for key in ("name", "start", "end") if key not in record]:
+        raise NewleafError(f'a slot has no "{missing[0]}"')
+    details = (_string(record, key) for key in ("value", "role", "group"))
+    return Slot(record["name"], record["start"], record["end"], *details)
+
+
+def _string(record: Mapping[str, Any], key: str) -> str | None:
+    value = record.get(key)
+    if value is None or isinstance(value, str):
+        return value
+    if type(value) in (int, float):
+        return str(value)
+    raise NewleafError(f'"{key}" must be one string, not {excerpt(json.dumps(value, default=str))}')

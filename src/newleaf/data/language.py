@@ -1,0 +1,23 @@
+"""How much of a set of texts is not English."""
+
+import heapq
+import zlib
+from collections.abc import Iterable
+
+_SAMPLE = 500
+_MARGIN = 10.0  # log-odds against English; below it, names and terse English are mistaken for other languages
+_REAL_SHARE = 0.05
+_NO_LANGUAGE = "zxx"
+
+
+def foreign_share(texts: Iterable[str]) -> float:
+    """The share of normalised texts that is clearly not English, or 0 where that is too little to matter."""
+    import py3langid  # its tables take half a second to load
+
+    sample = heapq.nsmallest(_SAMPLE, set(texts), key=lambda text: (zlib.crc32(text.encode()), text))
+    foreign = 0
+    for text in sample:
+        ranking = py3langid.rank(text[:500])
+        language, score = ranking[0]
+        foreign += language != _NO_LANGUAGE and score - dict(ranking)["en"] > _MARGIN
+    return foreign / len(sample) if foreign >= max(2, _REAL_SHARE * len(sample)) else 0.0

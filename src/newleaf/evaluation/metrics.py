@@ -1,0 +1,150 @@
+"""Scores of predictions against examples. Shares run from 0 to 1, and are None where nothing could be scored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from newleaf.data import Example
+from newleaf.model import Prediction
+
+Pair = tuple[Example, Prediction]
+_CONFUSIONS_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Score:
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+    @classmethod
+    def of(cls, right: int, predicted: int, expected: int) -> "Score":
+        return cls(right / max(predicted, 1), right / max(expected, 1), 2 * right / max(predicted + expected, 1), expected)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    label: str
+    predicted: str
+    count: int
+
+
+@dataclass(frozen=True)
+class UnknownDetection:
+    in_scope_rejected: float | None
+    out_of_scope_caught: float | None
+    auroc: float | None
+
+
+@dataclass(frozen=True)
+class Report:
+    """All but `answered_accuracy` and `unknown` score the best guess, on the examples that have a label."""
+
+    release: int
+    examples: int
+    accuracy: float | None
+    answered_accuracy: float | None  # unknown counts as wrong
+    macro_f1: float | None
+    icer: float | None
+    slot_f1: float | None
+    exact_match: float | None
+    semer: float | None
+    unknown: UnknownDetection
+    classes: dict[str, Score]
+    slots: dict[str, Score]
+    confusions: list[Confusion]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def score(pairs: Sequence[Pair], notes: Sequence[str] = ()) -> Report:
+    labelled = [(example, answer) for example, answer in pairs if example.label is not None]
+    marked = [(example, answer) for example, answer in labelled if example.slots is not None]
+    outcomes = Counter((example.label or "", answer.best_guess or "") for example, answer in labelled)
+    classes = _class_scores(outcomes)
+    confusions = [Confusion(*pair, count) for pair, count in outcomes.most_common() if pair[0] != pair[1]]
+    return Report(
+        release=pairs[0][1].release,
+        examples=len(pairs),
+        accuracy=mean(a.best_guess == e.label for e, a in labelled),
+        answered_accuracy=mean(a.label == e.label for e, a in labelled),
+        macro_f1=mean(scores.f1 for scores in classes.values()),
+        icer=mean(a.best_guess != e.label for e, a in labelled),
+        slot_f1=slot_f1(marked),
+        exact_match=mean(a.best_guess == e.label and not span_errors(e, a) for e, a in marked),
+        semer=semer(marked),
+        unknown=_unknown_detection(pairs),
+        classes=classes,
+        slots=_slot_scores(marked),
+        confusions=confusions[:_CONFUSIONS_LISTED],
+        notes=list(notes),
+    )
+
+
+def mean(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return sum(listed) / len(listed) if listed else None
+
+
+def slot_f1(pairs: Iterable[Pair]) -> float | None:
+    """Micro-averaged over exact spans."""
+    spans = [_spans(*pair) for pair in pairs]
+    total = sum(len(expected) + len(found) for expected, found in spans)
+    return 2 * sum(len(expected & found) for expected, found in spans) / total if total else None
+
+
+def span_errors(example: Example, answer: Prediction) -> int:
+    expected, found = _spans(example, answer)
+    return len(expected ^ found)
+
+
+def semer(pairs: Sequence[Pair]) -> float | None:
+    """(wrong labels + slot errors) / (examples + reference slots)."""
+    errors = references = 0
+    for example, answer in pairs:
+        expected, found = (Counter((n, example.text[s:e]) for n, s, e in spans) for spans in _spans(example, answer))
+        missing, extra = (Counter(name for name, _ in left.elements()) for left in (expected - found, found - expected))
+        # A missing and an extra slot of one name make a single error, a substitution.
+        errors += (missing | extra).total() + (answer.best_guess != example.label)
+        references += 1 + expected.total()
+    return errors / references if references else None
+
+
+def _spans(example: Example, answer: Prediction) -> tuple[set[tuple[str, int, int]], set[tuple[str, int, int]]]:
+    expected = {(slot.name, *example.bounds(slot)) for slot in example.slots or ()}
+    return expected, {(slot.name, slot.start, slot.end) for slot in answer.slots}
+
+
+def _class_scores(outcomes: Counter[tuple[str, str]]) -> dict[str, Score]:
+    expected, predicted = Counter[str](), Counter[str]()
+    for (label, guess), count in outcomes.items():
+        expected[label] += count
+        predicted[guess] += count
+    return {label: Score.of(outcomes[label, label], predicted[label], expected[label]) for label in sorted(expected)}
+
+
+def _slot_scores(pairs: Sequence[Pair]) -> dict[str, Score]:
+    counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for pair in pairs:
+        expected, found = _spans(*pair)
+        for place, spans in enumerate([expected & found, found, expected]):
+            for name, _, _ in spans:
+                counts[name][place] += 1
+    return {name: Score.of(*counts[name]) for name in sorted(counts)}
+
+
+def _unknown_detection(pairs: Sequence[Pair]) -> UnknownDetection:
+    inside = [answer for example, answer in pairs if example.label is not None]
+    outside = [answer for example, answer in pairs if example.label is None]
+    auroc = None
+    if inside and outside:
+        ordered, novelties = np.sort([a.novelty for a in inside]), [a.novelty for a in outside]
+        below = np.searchsorted(ordered, novelties, "left") + np.searchsorted(ordered, novelties, "right")
+        auroc = float(below.mean() / 2 / len(inside))
+    return UnknownDetection(mean(a.label is None for a in inside), mean(a.label is None for a in outside), auroc)

@@ -1,0 +1,53 @@
+"""Write aside, then rename: a reader sees the old thing or the whole new one, never a part."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+DRAFT_PREFIX = ".draft-"
+
+
+@contextmanager
+def draft_folder(destination: Path) -> Iterator[Path]:
+    """Yield an empty folder that replaces `destination` when the block succeeds."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    draft, replaced = _beside(destination), _beside(destination)
+    draft.mkdir()
+    try:
+        yield draft
+        for path in [*draft.rglob("*"), draft]:
+            _flush(path)
+        if destination.exists():
+            destination.rename(replaced)
+        draft.rename(destination)
+        _flush(destination.parent)
+        shutil.rmtree(replaced, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_whole(destination: Path, text: str) -> None:
+    draft = _beside(destination)
+    try:
+        draft.write_text(text, encoding="utf-8")
+        _flush(draft)
+        draft.replace(destination)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _beside(path: Path) -> Path:
+    return path.parent / f"{DRAFT_PREFIX}{uuid.uuid4().hex}"
+
+
+def _flush(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,31 @@
+"""The class head: a linear layer over the embedding and the n-grams."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.model.features import Features
+from newleaf.model.ngrams import Vocabulary
+
+
+@dataclass(frozen=True)
+class Classifier:
+    labels: list[str | None]  # a column each; None comes last, and only if there were null-labelled examples
+    vocabulary: Vocabulary
+    embedding_weights: NDArray[np.float32]
+    ngram_weights: NDArray[np.float32]
+    bias: NDArray[np.float32]
+
+    @property
+    def classes(self) -> list[str]:
+        return [label for label in self.labels if label is not None]
+
+    def logits(self, features: Features) -> NDArray[np.float32]:
+        spelling = self.vocabulary.vectors(features.ngrams) @ self.ngram_weights
+        return features.embeddings @ self.embedding_weights + spelling + self.bias
+
+
+def softmax(logits: NDArray[np.floating]) -> NDArray[np.floating]:
+    shifted = np.exp(logits - logits.max(-1, keepdims=True))
+    return shifted / shifted.sum(-1, keepdims=True)

@@ -1,0 +1,105 @@
+"""The slot head: a small bidirectional LSTM and a CRF over the encoder's token states, told the class."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.model import crf
+from newleaf.model.encoder import equal_length_batches
+from newleaf.model.features import Features
+from newleaf.model.words import SHAPES, describe_words
+
+TABLE_GAIN = 4.0  # a row of a look-up table is seldom updated, so it takes larger steps
+_BATCH_WORDS = 512
+
+
+class FoundSlot(NamedTuple):
+    name: str
+    start: int  # in the plain text
+    end: int
+    probability: float
+
+
+@dataclass(frozen=True)
+class Tagger:
+    slot_names: list[str]
+    labels: list[str]  # label k has row k + 1 of the label table; row 0 stands for any other
+    marks: str
+    weights: dict[str, NDArray[np.float32]]
+
+    def tag(self, features: Features, rows: Sequence[int], labels: Sequence[str]) -> list[list[FoundSlot]]:
+        words = [describe_words(features.texts[row].text, features.encoded[row], self.marks) for row in rows]
+        label_rows = {label: number for number, label in enumerate(self.labels, 1)}
+        found: list[list[FoundSlot]] = [[] for _ in rows]
+        for batch in equal_length_batches([len(item.spans) for item in words], _BATCH_WORDS):
+            if not words[batch[0]].spans:
+                continue
+            emissions = self.emissions(
+                np.array([words[i].vectors for i in batch], np.float32),
+                np.array([words[i].spellings for i in batch]),
+                np.array([label_rows.get(labels[i], 0) for i in batch]),
+            )
+            for i, spans in zip(batch, crf.decode(emissions, self.weights["transitions"]), strict=True):
+                bounds = words[i].spans
+                found[i] = [
+                    FoundSlot(self.slot_names[slot_type], bounds[first][0], bounds[last][1], probability)
+                    for slot_type, first, last, probability in spans
+                ]
+        return found
+
+    def emissions(
+        self, vectors: NDArray[np.float32], spellings: NDArray[np.int64], label_rows: NDArray[np.int64]
+    ) -> NDArray[np.float32]:
+        """Scores for (texts, words, tags). This mirrors `training.network.TaggerNetwork`."""
+        weights = self.weights
+        states = self._linear("tokens", vectors[..., :-SHAPES]) + self._linear("shape", vectors[..., -SHAPES:])
+        states += self._linear("spelling", TABLE_GAIN * weights["spellings.weight"][spellings])
+        states += TABLE_GAIN * weights["labels.weight"][label_rows][:, None]
+        both = [self._lstm(states, "l0"), self._lstm(states[:, ::-1], "l0_reverse")[:, ::-1]]
+        return self._linear("output", np.concatenate(both, axis=2))
+
+    def _linear(self, name: str, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        return _times(inputs, self.weights[f"{name}.weight"]) + self.weights[f"{name}.bias"]
+
+    def _lstm(self, inputs: NDArray[np.float32], direction: str) -> NDArray[np.float32]:
+        feed, recur, feed_bias, recur_bias = (
+            self.weights[f"lstm.{part}_{direction}"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        fed = _times(inputs, feed) + feed_bias + recur_bias
+        state = cell = np.zeros((len(inputs), recur.shape[1]), np.float32)
+        states = []
+        for word in range(inputs.shape[1]):
+            admit, keep, update, emit = np.split(fed[:, word] + state @ recur.T, 4, axis=1)
+            cell = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(update)
+            state = _sigmoid(emit) * np.tanh(cell)
+            states.append(state)
+        return np.stack(states, axis=1)
+
+
+@dataclass(frozen=True)
+class SlotHead:
+    """Each class is routed to one tagger. Growing adds a tagger, so untouched classes parse exactly as before."""
+
+    taggers: list[Tagger]  # oldest first
+    routes: dict[str, int]
+
+    def tag(self, features: Features, labels: Sequence[str]) -> list[list[FoundSlot]]:
+        rows_by_tagger = defaultdict(list)
+        for row, label in enumerate(labels):
+            rows_by_tagger[self.routes[label]].append(row)
+        found: dict[int, list[FoundSlot]] = {}
+        for number, rows in rows_by_tagger.items():
+            found.update(zip(rows, self.taggers[number].tag(features, rows, [labels[r] for r in rows]), strict=True))
+        return [found[row] for row in range(len(labels))]
+
+
+def _times(inputs: NDArray[np.float32], weight: NDArray[np.float32]) -> NDArray[np.float32]:
+    return (inputs.reshape(-1, inputs.shape[-1]) @ weight.T).reshape(*inputs.shape[:-1], -1)
+
+
+def _sigmoid(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    return 0.5 + 0.5 * np.tanh(0.5 * values)

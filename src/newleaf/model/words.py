@@ -1,0 +1,73 @@
+"""The units that the slot tagger labels. A slot is a run of whole words, so it is never a fragment of one.
+
+Punctuation is no word: inside `12:30` it joins, and elsewhere it is passed over, so no slot ends in a stray comma.
+The exceptions are the `marks` at which the user's own slots begin or end, which are words of their own.
+"""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from newleaf.model.encoder import Encoded
+
+SHAPES = 5
+SPELLINGS = 2**13
+Span = tuple[int, int]
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{_UNSPACED}]]"
+_JOINERS = "-./:'’_@&+#=~\\"
+_MARK = regex.compile(r"[\p{P}\p{Sc}\p{Sk}\p{Sm}]")
+
+
+@dataclass(frozen=True)
+class Words:
+    spans: list[Span]
+    vectors: NDArray[np.float16]  # the state of each word's first token, then its shape
+    spellings: NDArray[np.int64]
+
+
+def split_words(text: str, marks: str) -> list[Span]:
+    return [match.span() for match in _word_pattern(marks).finditer(text)]
+
+
+def find_marks(marked_texts: Iterable[tuple[str, list[Span]]]) -> str:
+    """The punctuation that must stand alone for these slots to be whole words."""
+    marks = set()
+    for text, slots in marked_texts:
+        words = split_words(text, "") if slots and _MARK.search(text) else []
+        for start, end in slots:
+            marks.update((text[start], text[end - 1]))
+            marks.update(text[start - 1] for first, last in words if first < start < last)
+            marks.update(text[end] for first, last in words if first < end < last)
+    return "".join(sorted(filter(_MARK.match, marks)))
+
+
+def describe_words(text: str, encoded: Encoded, marks: str) -> Words:
+    assert encoded.tokens is not None and encoded.token_ends is not None
+    spans = split_words(text, marks) if len(encoded.tokens) else []
+    first_tokens = np.searchsorted(encoded.token_ends[:-1], [start for start, _ in spans], "right")
+    shapes = []
+    previous_end = 0
+    for start, end in spans:
+        word, gap = text[start:end], text[previous_end:start]
+        shapes.append((start > 0 and word[0].isupper(), word.isupper(), word[0].isdigit(), not gap, bool(gap.strip())))
+        previous_end = end
+    vectors = np.hstack([encoded.tokens[first_tokens], np.array(shapes, np.float16).reshape(-1, SHAPES)])
+    spellings = [zlib.crc32(text[start:end].casefold().encode()) % SPELLINGS for start, end in spans]
+    return Words(spans, vectors, np.array(spellings, np.int64))
+
+
+@cache
+def _word_pattern(marks: str) -> regex.Pattern:
+    joiners = [regex.escape(joiner) for joiner in ("://", *_JOINERS) if not set(joiner) & set(marks)]
+    joiners.append(r"(?<=\d),(?=\d)" if "," not in marks else "(?!)")
+    alone = rf"(?=[{_UNSPACED}\p{{So}}])\X"
+    return regex.compile(
+        "|".join([*map(regex.escape, marks), alone, f"{_LETTER}+(?:(?:{'|'.join(joiners)}){_LETTER}+)*"]), regex.V1
+    )

@@ -1,0 +1,81 @@
+"""Choose a release's encoder, and keep a copy of it in the project."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from newleaf.data import Example
+from newleaf.data.language import foreign_share
+from newleaf.files import draft_folder
+from newleaf.model.encoder import Encoder
+from newleaf.store.database import Database
+from newleaf.store.settings import AUTO, Settings
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+@dataclass(frozen=True)
+class Choice:
+    encoder: Encoder
+    settings: Settings  # with the encoder's revision pinned
+    notes: list[str]
+
+
+def setting_for(encoder: str, project: Path) -> str:
+    """A folder is recorded relative to the project, so that the settings hold in another checkout."""
+    if encoder == AUTO or not Path(encoder).is_dir():
+        return encoder
+    relative = Path(os.path.relpath(Path(encoder).resolve(), project.resolve())).as_posix()
+    return relative if relative.startswith(".") else f"./{relative}"
+
+
+def choose_for_train(database: Database, settings: Settings, examples: Sequence[Example]) -> Choice:
+    share = foreign_share(e.key for e in examples) if settings.encoder in (AUTO, ENGLISH) else 0
+    if settings.encoder != AUTO:
+        return _obtain(database, settings, settings.encoder, english_only_note(share, "examples"))
+    if not share:
+        return _obtain(database, settings, ENGLISH, [])
+    note = f"About {share:.0%} of the examples are not English, so newleaf uses the multilingual {MULTILINGUAL}."
+    return _obtain(database, settings, MULTILINGUAL, [note])
+
+
+def choose_for_grow(
+    database: Database, settings: Settings, live: Encoder, examples: Sequence[Example], added: Sequence[Example]
+) -> Choice:
+    """The live release's encoder, unless it was chosen for English and the project no longer is."""
+    notes = []
+    if live.spec.name == ENGLISH:
+        if settings.encoder == AUTO and foreign_share(example.key for example in examples):
+            return choose_for_train(database, settings, examples)
+        notes = english_only_note(foreign_share(example.key for example in added), "new examples")
+    if settings.encoder != AUTO and settings.revisions.get(settings.encoder) != live.spec.revision:
+        notes.append(f"The settings name the encoder {settings.encoder}. Growing keeps the live one; train changes it.")
+    return Choice(live, settings, notes)
+
+
+def english_only_note(share: float, what: str) -> list[str]:
+    if not share:
+        return []
+    return [
+        f"About {share:.0%} of the {what} are not English, and this project's encoder reads only English. "
+        f"For a multilingual one, train with --encoder {MULTILINGUAL}."
+    ]
+
+
+def _obtain(database: Database, settings: Settings, name: str, notes: list[str]) -> Choice:
+    revision = settings.revisions.get(name)
+    folder = database.folder / name if name.startswith(".") else Path(name)
+    kept = revision and re.fullmatch("[0-9a-f]{40}", revision) and (database.encoders / revision).is_dir()
+    if not revision or not kept or folder.is_dir():  # a folder's files may have changed
+        from newleaf.model.pretrained import fetch  # predicting needs neither the hub nor the onnx package
+
+        checkpoint = fetch(str(folder) if folder.is_dir() else name, revision)
+        revision = checkpoint.spec.revision
+        if not (database.encoders / revision).is_dir():
+            with draft_folder(database.encoders / revision) as draft:
+                checkpoint.convert(draft)
+    pinned = settings.changed(revisions={**settings.revisions, name: revision})
+    return Choice(Encoder(database.encoders / revision), pinned, notes)

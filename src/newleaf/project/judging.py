@@ -1,0 +1,96 @@
+"""Gather what the gate judges by: both releases' answers to examples that neither trained on."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from newleaf import progress
+from newleaf.data import Example
+from newleaf.evaluation.damage import Trial, vanished_class
+from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Evidence, GateReport, judge
+from newleaf.model import Model, Prediction
+from newleaf.model.heads import Heads
+from newleaf.project.merging import Overlap
+from newleaf.store.cache import cached_features
+from newleaf.store.examples import Entry
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One side of the comparison. An exported baseline has no twins and no entries."""
+
+    model: Model
+    twins: Mapping[int, Heads]
+    entries: Sequence[Entry]
+    cache: Path | None
+
+    @cached_property
+    def trained_on(self) -> list[Example]:
+        return [entry.example for entry in self.entries if not entry.withheld]
+
+    def answers(self, examples: Sequence[Example], fold: int | None = None) -> list[Prediction]:
+        """From the twin that never saw `fold`, or else from the served model."""
+        model = self.model if fold is None else replace(self.model, heads=self.twins[fold])
+        texts = [example.text for example in examples]
+        if self.cache is None or not texts:
+            return model.predict(texts)
+        with_tokens = model.heads.slots is not None
+        return model.answer(texts, cached_features(self.cache, model.encoder, texts, with_tokens=with_tokens))
+
+
+def run_gate(
+    old: Contender | None, new: Contender, tests: Sequence[Example], allow: Collection[str], force: bool
+) -> GateReport:
+    progress.report("Checking the gate")
+    old_classes = old.model.classes if old else []
+    former = [*(old.trained_on if old else []), *tests]
+    vanished = [
+        vanished_class(label, new.answers([example for example in former if example.label == label]))
+        for label in old_classes
+        if label not in new.model.classes
+    ]
+    return judge(
+        [_held_out(old, new), _test_set(old, new, tests)],
+        old_classes=set(old_classes),
+        classes=new.model.classes,
+        vanished=vanished,
+        allow=allow,
+        force=force,
+    )
+
+
+def _held_out(old: Contender | None, new: Contender) -> Evidence:
+    # A label that the machine gave would only show that the machine agrees with itself.
+    judges = [e for e in new.entries if e.example.label is not None and e.example.reviewed and not e.withheld]
+    trials, answers = [], []
+    for fold in new.twins:
+        examples = [entry.example for entry in judges if entry.fold == fold]
+        pairs = list(zip(examples, new.answers(examples, fold), strict=True))
+        answers += pairs
+        if old and fold in old.twins:
+            seen = Overlap([entry.example for entry in old.entries if entry.fold != fold])
+            trials += _trials(old, [pair for pair in pairs if pair[0] not in seen], fold)
+    if old:
+        # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
+        known = {entry.example.key for entry in old.entries}
+        kept = Counter(trial.example.label for trial in trials if trial.example.key in known)
+        trials = [t for t in trials if t.example.key in known or kept[t.example.label] < FEWEST_TO_JUDGE]
+    return Evidence("held out", trials, answers)
+
+
+def _test_set(old: Contender | None, new: Contender, tests: Sequence[Example]) -> Evidence:
+    examples = [example for example in tests if example.label is not None and example.reviewed]
+    answers = list(zip(examples, new.answers(examples), strict=True))
+    if old is None or not answers:
+        return Evidence("test", [], answers)
+    seen = Overlap(old.trained_on)
+    return Evidence("test", _trials(old, [pair for pair in answers if pair[0] not in seen], None), answers)
+
+
+def _trials(old: Contender, pairs: Sequence[tuple[Example, Prediction]], fold: int | None) -> list[Trial]:
+    classes = set(old.model.classes)
+    pairs = [pair for pair in pairs if pair[0].label in classes]
+    before = old.answers([example for example, _ in pairs], fold)
+    return [Trial(example, earlier, answer) for (example, answer), earlier in zip(pairs, before, strict=True)]

@@ -1,0 +1,115 @@
+"""Work out the next release's examples, and how they differ from the live one's."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from newleaf.data import Example
+from newleaf.store.examples import Entry
+from newleaf.training.folds import assign_folds
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    old: str | None
+    new: str | None
+    count: int
+
+
+@dataclass(frozen=True)
+class Changes:
+    added: int
+    updated: int  # the same text and label, with other slots or marks
+    dropped: int
+    relabelled: list[Relabelling]
+    new_classes: list[str]
+    new_slots: list[str]
+
+
+def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
+    """Add entries. Where a text is known, the incoming label wins, unless a machine gave it and a person the other."""
+    reviewed = {entry.example.key for entry in known if entry.example.reviewed}
+    arriving = defaultdict(list)
+    for entry in distinct(incoming):
+        if entry.example.reviewed or entry.example.key not in reviewed:
+            arriving[entry.example.key].append(entry)
+    merged = []
+    for entry in known:
+        old, rivals = entry.example, arriving.get(entry.example.key, [])
+        if any(rival.example.text == old.text for rival in rivals):
+            rivals[:] = [replace(rival, example=_keeping_details(rival.example, old)) for rival in rivals]
+        elif rivals and all(rival.example.label != old.label for rival in rivals):
+            new = rivals[0].example
+            merged.append(replace(entry, example=replace(old, label=new.label, reviewed=new.reviewed)))
+        else:
+            merged.append(entry)
+    return distinct([*merged, *(entry for rivals in arriving.values() for entry in rivals)])
+
+
+def distinct(entries: Iterable[Entry]) -> list[Entry]:
+    """In a fixed order, so that the order of the rows in a file cannot matter."""
+    by_line = {entry.example.line: entry for entry in reversed(list(entries))}
+    return [by_line[line] for line in sorted(by_line)]
+
+
+def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Example]) -> list[Entry]:
+    """Give each entry its fold, and withhold those that share a text or a group with the test set."""
+    folds = assign_folds([entry.example for entry in entries], {entry.example.key: entry.fold for entry in earlier})
+    in_tests = Overlap(tests)
+    return [
+        Entry(entry.example, entry.candidate, fold, entry.example in in_tests)
+        for entry, fold in zip(entries, folds, strict=True)
+    ]
+
+
+class Overlap:
+    """Holds every example that shares a text or a group with the given ones."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.keys = {example.key for example in examples}
+        self.groups = {example.group for example in examples if example.group}
+
+    def __contains__(self, example: Example) -> bool:
+        return example.key in self.keys or example.group in self.groups
+
+
+def compare(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:
+    old, new = [entry.example for entry in before], [entry.example for entry in after]
+    lines, keys = {example.line for example in old}, {example.key for example in new}
+    labels = defaultdict(list)
+    for example in old:
+        labels[example.key].append(example.label)
+    texts = {example.text for example in old}
+    added, updated, relabelled = 0, 0, Counter[tuple[str | None, str | None]]()
+    for example in new:
+        if example.line in lines:
+            continue
+        if labels[example.key] and example.label not in labels[example.key]:
+            relabelled[labels[example.key][0], example.label] += 1
+        elif example.text in texts:
+            updated += 1
+        else:
+            added += 1
+    return Changes(
+        added,
+        updated,
+        sum(example.key not in keys for example in old),
+        [Relabelling(*labels, count) for labels, count in relabelled.most_common()],
+        sorted(_classes(new) - _classes(old)),
+        sorted(_slot_names(new) - _slot_names(old)),
+    )
+
+
+def _keeping_details(new: Example, old: Example) -> Example:
+    """A row that is silent on slots or the group does not erase them."""
+    if new.text != old.text:
+        return new
+    return replace(new, slots=old.slots if new.slots is None else new.slots, group=new.group or old.group)
+
+
+def _classes(examples: Sequence[Example]) -> set[str]:
+    return {example.label for example in examples if example.label is not None}
+
+
+def _slot_names(examples: Sequence[Example]) -> set[str]:
+    return {slot.name for example in examples for slot in example.slots or ()}

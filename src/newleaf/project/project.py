@@ -1,0 +1,202 @@
+"""The Python API: one method for each command."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, overload
+
+from newleaf import progress
+from newleaf.data import Data, Example, FilePath, read_examples
+from newleaf.errors import NewleafError
+from newleaf.evaluation.metrics import Report, score
+from newleaf.model import Model, Prediction
+from newleaf.model.model import MODEL_FILE
+from newleaf.store import examples as example_store
+from newleaf.store import releases
+from newleaf.store.database import Database
+from newleaf.store.examples import Entry
+
+if TYPE_CHECKING:  # imported where they are used, so that a process that only predicts starts quickly
+    from newleaf.project.releasing import Outcome, Request
+    from newleaf.project.review import Candidate, Discovery, Traffic
+
+
+T = TypeVar("T")
+
+
+class Project:
+    """A folder that holds the examples, inbox and releases of one classifier. `train` creates it."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.path = Path(path)
+        self._database = Database(self.path)
+        self._loaded: tuple[releases.Release, Model] | None = None
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.path)!r})"
+
+    def train(
+        self,
+        *data: Data,
+        encoder: FilePath | None = None,
+        seed: int | None = None,
+        reject_share: float | None = None,
+        test: Data | None = None,
+        baseline: FilePath | None = None,
+        allow: Collection[str] = (),
+        force: bool = False,
+        promote: bool = True,
+    ) -> "Outcome":
+        """Make a release from these examples and no others."""
+        from newleaf.project import releasing
+
+        request = _request(data, test, reject_share, allow, force, promote)
+        named = None if encoder is None else os.fspath(encoder)
+        return releasing.train(self._database, request, named, seed, None if baseline is None else load(baseline))
+
+    def grow(
+        self,
+        *data: Data,
+        reject_share: float | None = None,
+        test: Data | None = None,
+        allow: Collection[str] = (),
+        force: bool = False,
+        promote: bool = True,
+    ) -> "Outcome":
+        """Make a release from the live one, these examples, and whatever was accepted or restored."""
+        from newleaf.project import releasing
+
+        return releasing.grow(self._database, _request(data, test, reject_share, allow, force, promote))
+
+    def model(self, release: int | None = None) -> Model:
+        """A release's model. By default, that of the release that is live now."""
+        with self._database.transaction() as db:
+            record = releases.find(db, release)
+            if self._loaded is None or self._loaded[0] != record:
+                self._loaded = record, releases.load_model(self._database, db, record.release)
+            return self._loaded[1]
+
+    @overload
+    def predict(self, inputs: str, release: int | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, inputs: Iterable[str], release: int | None = None) -> list[Prediction]: ...
+    def predict(self, inputs: str | Iterable[str], release: int | None = None) -> Prediction | list[Prediction]:
+        return self.model(release).predict(inputs)
+
+    def evaluate(self, *data: Data, release: int | None = None) -> Report:
+        return evaluate(self.model(release), *data)
+
+    def export(self, destination: FilePath, release: int | None = None) -> int:
+        """Write a self-contained model, and return its release's number."""
+        model = self.model(release)
+        model.export(Path(destination))
+        return model.release
+
+    def discover(self, *traffic: "Traffic", accept_all: bool = False) -> "Discovery":
+        """Add files, or lists of texts, to the inbox, and propose candidates from all that it holds."""
+        from newleaf.project import review
+
+        return review.discover(self._database, traffic, accept_all)
+
+    def accept(self, candidate: str, label: str | None) -> "Candidate":
+        """Queue a candidate's members for the next grow. A label of None marks them as out of scope."""
+        from newleaf.project import review
+
+        return review.accept(self._database, candidate, label)
+
+    def dismiss(self, candidate: str) -> "Candidate":
+        from newleaf.project import review
+
+        return review.dismiss(self._database, candidate)
+
+    def undo(self, candidate: str) -> "Candidate":
+        """Reopen a candidate that was accepted or dismissed."""
+        from newleaf.project import review
+
+        return review.undo(self._database, candidate)
+
+    @property
+    def live(self) -> int | None:
+        with self._database.transaction() as db:
+            return releases.live(db)
+
+    def releases(self) -> list[releases.Release]:
+        with self._database.transaction() as db:
+            return releases.listed(db)
+
+    def promote(self, release: int) -> int:
+        """Make a release live, whatever the gate said of it."""
+        with self._database.writing(), self._database.transaction() as db:
+            releases.load_model(self._database, db, releases.find(db, release).release)  # a damaged one stays out
+            releases.make_live(db, release)
+            return release
+
+    def rollback(self) -> int:
+        """Return to the release that was live before, and return its number."""
+        with self._database.writing(), self._database.transaction() as db:
+            return releases.load_model(self._database, db, releases.step_back(db)).release
+
+    def examples(self, release: int | None = None, *, new: bool = False) -> list[Example]:
+        """A release's examples. With `new`, only those accepted in the project, including any still to be grown."""
+        with self._database.transaction() as db:
+            entries = example_store.of_release(db, releases.find(db, release).release)
+            if new:
+                entries = [entry for entry in entries + example_store.pending(db) if entry.candidate]
+            return [entry.example for entry in entries]
+
+    def set_aside(self) -> list[Entry]:
+        """What refused, unpromoted and rolled-back releases added."""
+        with self._database.transaction() as db:
+            return example_store.set_aside(db, releases.live(db))
+
+    def restore(self, *, labels: Collection[str | None] = (), candidates: Collection[str] = ()) -> list[Example]:
+        """Queue the set-aside examples of these classes and candidates for the next grow."""
+        labels, candidates = _several(labels), _several(candidates)
+        with self._database.writing(), self._database.transaction() as db:
+            aside = example_store.set_aside(db, releases.live(db))
+            missing = [label for label in labels if all(entry.example.label != label for entry in aside)]
+            missing += [name for name in candidates if all(entry.candidate != name for entry in aside)]
+            if missing:
+                raise NewleafError(f"Nothing of {missing[0]!r} is set aside. newleaf restore lists what is.")
+            chosen = [entry for entry in aside if entry.example.label in labels or entry.candidate in candidates]
+            example_store.set_pending(db, example_store.pending(db) + chosen)
+            return [entry.example for entry in chosen]
+
+
+def load(path: FilePath, release: int | None = None) -> Model:
+    """The model of a project's release, by default the live one, or an exported model."""
+    if not (Path(path) / MODEL_FILE).is_file():
+        return Project(path).model(release)
+    model = Model.load(Path(path))
+    if release not in (None, model.release):
+        raise NewleafError(f"{path} is an export of release {model.release}, and holds no other.")
+    return model
+
+
+def evaluate(model: Model, *data: Data) -> Report:
+    reading = read_examples(*data)
+    if not (examples := reading.examples):
+        raise NewleafError("There are no examples to evaluate on.")
+    pairs = []
+    for pair in zip(examples, model.stream(example.text for example in examples), strict=True):
+        progress.report("Predicting", len(pairs), len(examples))
+        pairs.append(pair)
+    if strangers := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
+        listed = ", ".join(map(repr, strangers[:5])) + (", …" if len(strangers) > 5 else "")
+        reading.notes.append(f"The model has no class {listed}, so those examples count as wrong.")
+    return score(pairs, reading.notes)
+
+
+def _request(
+    data: Sequence[Data], test: Data | None, reject_share: float | None, allow: Collection[str], force: bool, promote: bool
+) -> "Request":
+    from newleaf.project.releasing import Request
+
+    reading, tests = read_examples(*data), None if test is None else read_examples(test)
+    notes = reading.notes + (tests.notes if tests else [])
+    return Request(reading.examples, tests.examples if tests else None, reject_share, _several(allow), force, promote, notes)
+
+
+def _several(names: Collection[T]) -> list[T]:
+    """A lone name is that name, not its letters."""
+    return [names] if isinstance(names, str) else list(names)  # type: ignore[list-item]

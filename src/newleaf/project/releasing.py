@@ -1,0 +1,175 @@
+"""Train and grow: from examples to a stored release that has met the gate."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from newleaf import progress
+from newleaf.data import Example
+from newleaf.data.checks import find_oddities
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError
+from newleaf.evaluation.gate import GateReport
+from newleaf.model import Model
+from newleaf.project import encoders, merging
+from newleaf.project.judging import Contender, run_gate
+from newleaf.store import examples as example_store
+from newleaf.store import inbox, releases
+from newleaf.store.cache import cached_features
+from newleaf.store.database import Database
+from newleaf.store.examples import Entry
+from newleaf.store.settings import read_settings, write_settings
+from newleaf.training.fit import Job, Lineage, fit_release
+from newleaf.training.probes import PROBES, Probes
+from newleaf.training.slot_head import require_torch
+
+
+@dataclass(frozen=True)
+class Request:
+    """What train and grow have in common."""
+
+    examples: list[Example]
+    tests: list[Example] | None  # None keeps the remembered test set
+    reject_share: float | None
+    allow: Collection[str]
+    force: bool
+    promote: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The release that was made. A grow with nothing to add makes none: it names the live one, with no gate."""
+
+    release: int
+    live: bool
+    gate: GateReport | None
+    examples: int
+    classes: int
+    changes: merging.Changes
+    notes: list[str]
+
+    @property
+    def refused(self) -> bool:
+        return self.gate is not None and self.gate.verdict == "refused"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def train(database: Database, request: Request, encoder: str | None, seed: int | None, baseline: Model | None) -> Outcome:
+    with database.writing(create=True):
+        named = encoder and encoders.setting_for(encoder, database.folder)
+        draft = _Draft(database, request, encoder=named, seed=seed)
+        if baseline and not draft.tests:
+            raise NewleafError("A baseline is compared on a test set. Name one with --test.")
+        in_files = {example.key for example in request.examples}
+        dropped = [e for e in [*draft.earlier, *draft.pending] if e.candidate and e.example.key not in in_files]
+        if dropped and not request.force:
+            raise NewleafError(
+                f"{len(dropped):,} examples that were accepted in this project are not in these files, such as "
+                f"{excerpt(dropped[0].example.text)}. Write them out with newleaf convert --new and train on that "
+                "file too, or pass --force to train without them."
+            )
+        draft.set_entries(merging.distinct(map(Entry, request.examples)), baseline)
+        choice = encoders.choose_for_train(database, draft.settings, draft.trained_on)
+        still_pending = [entry for entry in draft.pending if entry.example.key not in in_files]
+        return draft.release("train", choice, None, still_pending)
+
+
+def grow(database: Database, request: Request) -> Outcome:
+    with database.writing():
+        draft = _Draft(database, request)
+        if (live := draft.live) is None:
+            raise NewleafError("No release is live, so there is nothing to grow. Run newleaf train first.")
+        incoming = merging.merge(draft.pending, list(map(Entry, request.examples)))
+        draft.set_entries(merging.merge(draft.earlier, incoming), None)
+        if draft.entries == draft.earlier and not draft.has_new_terms:
+            with database.transaction() as db:
+                example_store.set_pending(db, [])
+            changes = merging.compare(draft.earlier, draft.entries)
+            return Outcome(live.model.release, True, None, len(draft.entries), len(live.model.classes), changes, draft.notes)
+        added = [entry.example for entry in incoming]
+        choice = encoders.choose_for_grow(database, draft.settings, live.model.encoder, draft.trained_on, added)
+        # Heads that learned what is now the test set must be forgotten, so they cannot be a warm start.
+        in_tests = merging.Overlap(draft.tests)
+        warm = choice.encoder.spec == live.model.encoder.spec and not any(e in in_tests for e in live.trained_on)
+        return draft.release("grow", choice, Lineage(live.model.heads, live.twins, live.trained_on) if warm else None, [])
+
+
+class _Draft:
+    """The next release, from the project's state to the transaction that records it."""
+
+    def __init__(self, database: Database, request: Request, **settings: Any) -> None:
+        self.database, self.request, self.notes = database, request, list(request.notes)
+        self.settings = read_settings(database.folder).changed(reject_share=request.reject_share, **settings)
+        self.live: Contender | None = None
+        self.live_share = self.settings.reject_share
+        with database.transaction() as db:
+            self.number = releases.next_number(db)
+            self.pending, remembered = example_store.pending(db), example_store.tests(db)
+            if (number := releases.live(db)) is not None:
+                model, twins = releases.load_model(database, db, number), releases.load_twins(database, number)
+                self.live = Contender(model, twins, example_store.of_release(db, number), database.cache)
+                self.live_share = releases.find(db, number).settings["reject_share"]
+        self.earlier = list(self.live.entries) if self.live else []
+        self.tests = remembered if request.tests is None else request.tests
+        self.has_new_terms = set(self.tests) != set(remembered) or self.live_share != self.settings.reject_share
+
+    def set_entries(self, entries: Sequence[Entry], baseline: Model | None) -> None:
+        self.opponent = Contender(baseline, {}, [], None) if baseline else self.live
+        self.entries = merging.place(entries, self.earlier, self.tests)
+        self.trained_on = [entry.example for entry in self.entries if not entry.withheld]
+        if withheld := len(self.entries) - len(self.trained_on):
+            self.notes.append(f"{withheld:,} examples share a text or group with the test set, so are not trained on.")
+        if all(example.label is None for example in self.trained_on):
+            cause = "is in the test set" if withheld else "has a label"
+            raise NewleafError(f"There is nothing to learn: {'every' if withheld else 'no'} example {cause}.")
+        old_classes = self.opponent.model.classes if self.opponent else []
+        if self.opponent and (strangers := [label for label in self.request.allow if label not in old_classes]):
+            raise NewleafError(f"--allow names {strangers[0]!r}, which is not a class of the release to be replaced.")
+        self.notes += find_oddities(self.request.examples)
+        if self.live is None and any(example.slots for example in self.trained_on):
+            require_torch()  # before minutes of encoding
+
+    def release(self, command: str, choice: encoders.Choice, parent: Lineage | None, pending: list[Entry]) -> Outcome:
+        request, new = self.request, self._fit(choice, parent)
+        gate = run_gate(self.opponent, new, self.tests, request.allow, request.force)
+        refused = gate.verdict == "refused"
+        if refused and self.settings.reject_share > self.live_share:
+            self.notes.append("A higher reject_share turns right answers into unknown. If you mean that, pass --force.")
+        changes = merging.compare(self.earlier, self.entries)
+        goes_live = request.promote and not refused
+        counts = len(self.entries), len(new.model.classes)
+        spec = choice.encoder.spec
+        used = {**choice.settings.model_dump(exclude={"revisions"}), "encoder": spec.name, "revision": spec.revision}
+        parent_number = self.live.model.release if self.live else None
+        record = releases.Release(
+            self.number, parent_number, inbox.now(), command, *counts, asdict(changes), used, gate.to_dict()
+        )
+        progress.report("Saving")
+        releases.write_files(self.database, new.model, new.twins)
+        if not refused:
+            write_settings(self.database.folder, choice.settings)
+        with self.database.transaction() as db:
+            releases.add(db, record, choice.encoder)
+            example_store.add_to_release(db, self.number, self.entries)
+            example_store.set_tests(db, self.tests)
+            if goes_live or command == "grow":
+                example_store.set_pending(db, pending)
+            if goes_live:
+                releases.make_live(db, self.number)
+        return Outcome(self.number, goes_live, gate, *counts, changes, [*choice.notes, *self.notes])
+
+    def _fit(self, choice: encoders.Choice, parent: Lineage | None) -> Contender:
+        cache, encoder, settings = self.database.cache, choice.encoder, choice.settings
+        with_tokens = any(example.slots for example in self.trained_on)
+        job = Job(
+            self.trained_on,
+            [entry.fold for entry in self.entries if not entry.withheld],
+            cached_features(cache, encoder, [example.text for example in self.trained_on], with_tokens=with_tokens),
+            Probes(cached_features(cache, encoder, PROBES, with_tokens=False)),
+            settings.seed,
+        )
+        model, twins = fit_release(job, encoder, parent, release=self.number, reject_share=settings.reject_share)
+        return Contender(model, twins, self.entries, cache)

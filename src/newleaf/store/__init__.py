@@ -1,0 +1,1 @@
+"""What a project keeps: one SQLite file and plain files beside it."""

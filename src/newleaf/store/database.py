@@ -1,0 +1,105 @@
+"""The project's folder and its database. Every change is one transaction, and one process writes at a time."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from newleaf.errors import NewleafError
+from newleaf.files import DRAFT_PREFIX, write_whole
+from newleaf.model.model import check_format
+
+FORMAT_VERSION = 1
+_DATABASE, _LOCK = "newleaf.db", "newleaf.lock"
+_FOLDERS = ("releases", "encoders", "cache")
+_WAIT_FOR_WRITER = 2  # seconds
+_SCHEMA = """
+CREATE TABLE examples (id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE);
+CREATE TABLE releases (number INTEGER PRIMARY KEY, parent INTEGER, encoder TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE members (
+    release INTEGER NOT NULL, example INTEGER NOT NULL, candidate TEXT, fold INTEGER NOT NULL,
+    withheld INTEGER NOT NULL, PRIMARY KEY (release, example)
+) WITHOUT ROWID;
+CREATE TABLE live (position INTEGER PRIMARY KEY, release INTEGER NOT NULL);
+CREATE TABLE pending (example INTEGER PRIMARY KEY, candidate TEXT);
+CREATE TABLE tests (example INTEGER PRIMARY KEY);
+CREATE TABLE inbox (text TEXT PRIMARY KEY, count INTEGER NOT NULL, first_seen TEXT NOT NULL, last_seen TEXT NOT NULL);
+CREATE TABLE traffic_files (digest TEXT PRIMARY KEY);
+CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, record TEXT NOT NULL);
+"""
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.releases, self.encoders, self.cache = (folder / name for name in _FOLDERS)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        self._require()
+        with self._connect() as connection:
+            connection.execute("BEGIN")
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version == 0:
+                raise NewleafError(f"The project {self.folder} has no release yet. Run newleaf train first.")
+            check_format(version, FORMAT_VERSION, f"The project {self.folder}")
+            yield connection
+            connection.execute("COMMIT")
+
+    @contextmanager
+    def writing(self, *, create: bool = False) -> Iterator[None]:
+        """Hold the writer's lock. A project that this call made is removed again if its first command fails."""
+        from filelock import FileLock, Timeout
+
+        made_folder = not self.folder.exists()
+        if create:
+            self._claim_folder()
+        else:
+            self._require()
+        lock = FileLock(self.folder / _LOCK)
+        try:
+            lock.acquire(_WAIT_FOR_WRITER)
+        except Timeout:
+            raise NewleafError(f"Another command is changing {self.folder}. Try again when it has finished.") from None
+        try:
+            if create:
+                self._create_tables()
+            for leftover in self.folder.glob(f"*/{DRAFT_PREFIX}*"):
+                if leftover.parent.name in _FOLDERS:
+                    shutil.rmtree(leftover, ignore_errors=True)
+            yield
+        except NewleafError:
+            if made_folder and not any(self.releases.glob("*")):
+                shutil.rmtree(self.folder, ignore_errors=True)
+            raise
+        finally:
+            lock.release()
+
+    def _require(self) -> None:
+        if not (self.folder / _DATABASE).is_file():
+            raise NewleafError(f"There is no such project: {self.folder}. To make one, run newleaf train.")
+
+    def _claim_folder(self) -> None:
+        if self.folder.is_file():
+            raise NewleafError(f"{self.folder} is a file. Name the project's folder first, and then the data.")
+        taken = [name for name in (*_FOLDERS, "model.json") if (self.folder / name).exists()]
+        if taken and not (self.folder / _DATABASE).exists():
+            raise NewleafError(f"{self.folder} is not a project, and already holds {taken[0]!r}. Name another folder.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def _create_tables(self) -> None:
+        with self._connect() as connection:
+            if connection.execute("PRAGMA user_version").fetchone()[0] == 0:
+                connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+        if not (ignore := self.folder / ".gitignore").exists():  # the inbox holds users' words
+            write_whole(ignore, "".join(f"/{name}\n" for name in (f"{_DATABASE}*", _LOCK, *_FOLDERS)))
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        # The default journal, because WAL does not work on network file systems.
+        try:
+            with closing(sqlite3.connect(self.folder / _DATABASE, timeout=60, isolation_level=None)) as connection:
+                yield connection
+        except sqlite3.Error as error:
+            raise NewleafError(f"{self.folder / _DATABASE} cannot be used: {error}. Nothing was changed.") from error

@@ -1,0 +1,91 @@
+"""Releases: a row in the database and a folder of plain files. The folder is written first, and the row commits it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from newleaf.errors import NewleafError
+from newleaf.files import draft_folder
+from newleaf.model import Model
+from newleaf.model.encoder import Encoder
+from newleaf.model.heads import Heads
+from newleaf.store.database import Database
+
+
+@dataclass(frozen=True)
+class Release:
+    release: int
+    parent: int | None
+    created: str
+    command: str
+    examples: int
+    classes: int
+    changes: dict[str, Any]
+    settings: dict[str, Any]
+    gate: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def listed(db: Connection) -> list[Release]:
+    return [Release(**json.loads(record)) for (record,) in db.execute("SELECT record FROM releases ORDER BY number")]
+
+
+def find(db: Connection, number: int | None) -> Release:
+    """The release with this number, or the live one."""
+    if number is None and (number := live(db)) is None:
+        raise NewleafError("No release is live. Make one with newleaf train, or promote one.")
+    if not 0 < number < next_number(db):
+        raise NewleafError(f"There is no release {number}. The newest is {next_number(db) - 1}.")
+    return Release(**json.loads(db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0]))
+
+
+def next_number(db: Connection) -> int:
+    return db.execute("SELECT coalesce(max(number), 0) + 1 FROM releases").fetchone()[0]
+
+
+def add(db: Connection, release: Release, encoder: Encoder) -> None:
+    row = release.release, release.parent, encoder.folder.name, json.dumps(release.to_dict())
+    db.execute("INSERT INTO releases VALUES (?, ?, ?, ?)", row)
+
+
+def live(db: Connection) -> int | None:
+    row = db.execute("SELECT release FROM live ORDER BY position DESC LIMIT 1").fetchone()
+    return row[0] if row else None
+
+
+def make_live(db: Connection, number: int) -> None:
+    if live(db) != number:
+        db.execute("INSERT INTO live (release) VALUES (?)", [number])
+
+
+def step_back(db: Connection) -> int:
+    db.execute("DELETE FROM live WHERE position = (SELECT max(position) FROM live)")
+    if (earlier := live(db)) is None:
+        raise NewleafError("No release was live before this one, so there is nothing to roll back to.")
+    return earlier
+
+
+def write_files(database: Database, model: Model, twins: Mapping[int, Heads]) -> None:
+    with draft_folder(_folder(database, model.release)) as draft:
+        model.save(draft)
+        for fold, twin in twins.items():
+            twin.save(draft / f"twin{fold}.safetensors")
+
+
+def load_model(database: Database, db: Connection, number: int) -> Model:
+    (encoder,) = db.execute("SELECT encoder FROM releases WHERE number = ?", [number]).fetchone()
+    return Model.load(_folder(database, number), Encoder(database.encoders / encoder))
+
+
+def load_twins(database: Database, number: int) -> dict[int, Heads]:
+    paths = sorted(_folder(database, number).glob("twin[0-9].safetensors"))
+    return {int(path.stem.removeprefix("twin")): Heads.load(path) for path in paths}
+
+
+def _folder(database: Database, number: int) -> Path:
+    return database.releases / str(number)

@@ -1,0 +1,107 @@
+"""Set the confidences and the unknown threshold from examples that the scored twins never saw."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.data import Example
+from newleaf.model.calibration import Calibration, log_odds
+from newleaf.model.classifier import softmax
+from newleaf.model.features import Features
+from newleaf.model.heads import Heads
+from newleaf.training.lbfgs import minimise
+
+_DOUBTFUL_SHARE = 0.12  # discovery needs a wider net than the unknown answer
+_SLOT_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    twin: Heads
+    examples: Sequence[Example]  # each of a class that the twin knows
+    features: Features
+
+
+def calibrate(parts: Sequence[HeldOut], served: Heads, probes: Features, reject_share: float) -> Calibration:
+    logits = [part.twin.classifier.logits(part.features) for part in parts]
+    unrelated = served.familiarity.score(probes.embeddings, served.classifier.logits(probes))
+    above_nonsense = float(unrelated.mean() + 2.5 * unrelated.std())
+    if not parts:
+        return Calibration(1.0, above_nonsense, above_nonsense, 1.0, 0.0)
+    scores = np.concatenate(
+        [part.twin.familiarity.score(part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
+    )
+    weights = _class_weights([example.label for part in parts for example in part.examples])
+    # Few examples leave the threshold uncertain. Within that uncertainty, choose one that turns nonsense away.
+    error = math.sqrt(reject_share * (1 - reject_share) / len(scores))
+    shares = reject_share, reject_share + 2 * error, max(_DOUBTFUL_SHARE, reject_share + 2 * error)
+    least, most, doubtful = _quantiles(scores, weights, shares)
+    threshold = min(max(above_nonsense, least), most)
+    return Calibration(_temperature(parts, logits), threshold, doubtful, *_slot_curve(parts, logits))
+
+
+def _class_weights(labels: list[str | None]) -> NDArray[np.float64]:
+    """No class counts for more than two typical ones, or one huge class would get all the others rejected."""
+    sizes = Counter(labels)
+    cap = 2 * statistics.median(sizes.values())
+    return np.array([min(1.0, cap / sizes[label]) for label in labels])
+
+
+def _quantiles(scores: NDArray[np.float64], weights: NDArray[np.float64], shares: Sequence[float]) -> list[float]:
+    """A fresh score falls below the k-th lowest of n with probability k / (n + 1)."""
+    order = np.argsort(scores)
+    reached = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
+    lowest = scores.min() - max(scores.std(), 1.0)
+    return np.interp(shares, np.append(0, reached), np.append(lowest, scores[order])).tolist()
+
+
+def _temperature(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> float:
+    # Smoothing by one imagined mistake keeps a small, flawless sample from promising certainty.
+    doubt = 1 / (sum(map(len, logits)) + 2)
+    targets = []
+    for part, scores in zip(parts, logits, strict=True):
+        column_of = {label: column for column, label in enumerate(part.twin.classifier.labels)}
+        own = scores[np.arange(len(scores)), [column_of[example.label] for example in part.examples]]
+        targets.append(float(((1 - doubt) * own + doubt * scores.mean(1)).sum()))
+
+    def slope(temperature: float) -> float:
+        return sum(float((softmax(scores / temperature) * scores).sum()) for scores in logits) - sum(targets)
+
+    # The loss is convex in 1 / temperature, so its slope changes sign once.
+    low, high = 0.05, 5.0
+    for _ in range(12):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if slope(middle) > 0 else (low, middle)
+    return math.sqrt(low * high)
+
+
+def _slot_curve(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> tuple[float, float]:
+    """Platt scaling of the CRF's span probabilities, drawn gently towards leaving them as they are."""
+    odds, right = [], []
+    for part, scores in zip(parts, logits, strict=True):
+        rows = [row for row, example in enumerate(part.examples) if example.slots is not None]
+        rows = rows[:: 1 + len(rows) * len(parts) // _SLOT_SAMPLE]
+        if part.twin.slots is None or not rows:
+            continue
+        classes = part.twin.classifier.classes
+        guesses = [classes[column] for column in scores[rows, : len(classes)].argmax(1)]
+        for row, found in zip(rows, part.twin.slots.tag(part.features.take(rows), guesses), strict=True):
+            text = part.features.texts[row]
+            marked = {(slot.name, *text.from_given(slot.start, slot.end)) for slot in part.examples[row].slots or ()}
+            odds += [log_odds(slot.probability) for slot in found]
+            right += [slot[:3] in marked for slot in found]
+    inputs, unchanged = np.array([odds, [1] * len(odds)], np.float32).T, np.array([1, 0], np.float32)
+
+    def objective(curve: NDArray[np.float32]) -> tuple[float, NDArray[np.float32]]:
+        scaled, shift = inputs @ curve, curve - unchanged
+        softplus = np.logaddexp(0, scaled)
+        loss = (softplus - scaled * right).sum() + shift @ shift
+        return float(loss), inputs.T @ (np.exp(scaled - softplus) - right) + 2 * shift
+
+    slope, offset = minimise(objective, unchanged, 50).tolist()
+    return slope, offset

@@ -1,0 +1,128 @@
+"""Fit a release: the heads that serve, which learn from everything, and the twins that are judged in their place."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from newleaf import progress
+from newleaf.data import Example
+from newleaf.data.text import normalised
+from newleaf.model import Model
+from newleaf.model.encoder import Encoder
+from newleaf.model.features import Features
+from newleaf.model.heads import Heads
+from newleaf.model.novelty import Familiarity
+from newleaf.training.calibrate import HeldOut, calibrate
+from newleaf.training.class_head import fit_classifier
+from newleaf.training.folds import twins_wanted
+from newleaf.training.probes import Probes
+from newleaf.training.slot_head import fit_slot_head
+
+_LOGITS_PER_COSINE = 10.0
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What a warm start takes from the release before, which must have the same encoder."""
+
+    heads: Heads
+    twins: Mapping[int, Heads]
+    examples: Sequence[Example]
+
+
+@dataclass(frozen=True)
+class Job:
+    examples: Sequence[Example]
+    folds: Sequence[int]
+    features: Features
+    probes: Probes
+    seed: int
+
+
+def fit_release(
+    job: Job, encoder: Encoder, parent: Lineage | None, *, release: int, reject_share: float
+) -> tuple[Model, dict[int, Heads]]:
+    """The served model, and each twin by the fold that it never saw."""
+    change = _Change.between(parent.examples, job.examples) if parent else None
+    count = twins_wanted(job.examples)
+    twins: dict[int, Heads] = {}
+    for fold in range(count):
+        rows = [row for row, own in enumerate(job.folds) if own != fold]
+        if any(job.examples[row].label is not None for row in rows):
+            # A twin starts only from the twin before it: any other head has seen its fold.
+            start = parent.twins.get(fold) if parent else None
+            twins[fold] = _fit_heads(job, rows, start, change if start else None, _ticker(fold, count + 1))
+    start = parent.heads if parent else next(iter(twins.values()), None)
+    heads = _fit_heads(job, range(len(job.examples)), start, change, _ticker(count, count + 1))
+    progress.report("Setting the unknown threshold")
+    calibration = calibrate(_held_out(job, twins), heads, job.probes.features, reject_share)
+    return Model(encoder, heads, calibration, release, _slot_values(job.examples)), twins
+
+
+@dataclass(frozen=True)
+class _Change:
+    added: Set[str]  # lines
+    labels: Set[str | None]  # that gained or lost examples
+
+    @classmethod
+    def between(cls, before: Sequence[Example], after: Sequence[Example]) -> "_Change":
+        old, new = ({example.line: example.label for example in examples} for examples in (before, after))
+        return cls(new.keys() - old.keys(), {label for _, label in old.items() ^ new.items()})
+
+
+def _fit_heads(
+    job: Job, rows: Sequence[int], start: Heads | None, change: _Change | None, tick: Callable[[float], None]
+) -> Heads:
+    examples, features = [job.examples[row] for row in rows], job.features.take(rows)
+    labels = [example.label for example in examples]
+    class_share = 0.2 if any(example.slots for example in examples) else 1.0
+    classifier = fit_classifier(
+        features,
+        labels,
+        embedding_scale=job.probes.spread**-0.5,
+        start=start.classifier if start else None,
+        changed=change.labels if change else None,
+        tick=lambda done: tick(done * class_share),
+    )
+    slots = fit_slot_head(
+        examples,
+        features,
+        seed=job.seed,
+        start=start.slots if start else None,
+        added=change.added if change else None,
+        tick=lambda done: tick(class_share + done * (1 - class_share)),
+    )
+    known = features.embeddings[[label is not None for label in labels]]
+    outside = features.embeddings[[label is None for label in labels]]
+    return Heads(classifier, Familiarity(known, outside, _LOGITS_PER_COSINE / job.probes.spread), slots)
+
+
+def _ticker(finished: int, heads: int) -> Callable[[float], None]:
+    return lambda done: progress.report("Learning", round(100 * (finished + done)), 100 * heads)
+
+
+def _held_out(job: Job, twins: Mapping[int, Heads]) -> list[HeldOut]:
+    any_reviewed = any(example.reviewed and example.label is not None for example in job.examples)
+    parts = []
+    for fold, twin in twins.items():
+        classes = set(twin.classifier.classes)
+        rows = [
+            row
+            for row, example in enumerate(job.examples)
+            if job.folds[row] == fold and example.label in classes and (example.reviewed or not any_reviewed)
+        ]
+        if rows:
+            parts.append(HeldOut(twin, [job.examples[row] for row in rows], job.features.take(rows)))
+    return parts
+
+
+def _slot_values(examples: Sequence[Example]) -> dict[str, dict[str, str]]:
+    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for example in examples:
+        for slot in example.slots or ():
+            if slot.value is not None:
+                votes[slot.name, normalised(example.text[slot.start : slot.end])][slot.value] += 1
+    values: dict[str, dict[str, str]] = defaultdict(dict)
+    for (name, text), counts in votes.items():
+        values[name][text] = counts.most_common(1)[0][0]
+    return dict(values)

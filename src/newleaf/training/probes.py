@@ -1,0 +1,36 @@
+"""Texts that belong to no class, which show what "unrelated" looks like to an encoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from newleaf.model.features import Features
+
+_SENTENCES = [
+    "glaciers carve valleys over thousands of years",
+    "the violinist tuned her lowest string",
+    "a sonnet has fourteen lines",
+    "medieval monks brewed barley ale",
+    "octopuses can squeeze through narrow gaps",
+    "the referee waved play on",
+    "copper turns green when it oxidises",
+    "knit two and purl one",
+    "parliament adjourned without a vote",
+    "prime numbers never run out",
+    "the lighthouse keeper painted the stairs",
+    "tulip bulbs sleep all winter",
+]
+_NONSENSE = ["jkfd", "xwv plq", "brrgh tzk", "mnbvc", "ffgh ujm", "zzkt", "70394", "88 216", "5512", "0x9f", "vhq7", "k2 rr"]
+PROBES = _SENTENCES + _NONSENSE
+
+
+@dataclass(frozen=True)
+class Probes:
+    features: Features
+
+    @property
+    def spread(self) -> float:
+        """The cosine distance between unrelated sentences: near 1 for some encoders, and 0.3 for others."""
+        embeddings = self.features.embeddings[: len(_SENTENCES)]
+        pairs = (embeddings @ embeddings.T)[np.triu_indices(len(embeddings), 1)]
+        return float(np.clip(1 - pairs.mean(), 0.02, 1))

@@ -1,0 +1,152 @@
+"""Fit the slot head: decide which tagger to start from, what it studies, and which classes it will serve."""
+
+import importlib.util
+from collections import Counter
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.data import Example
+from newleaf.data.text import PlainText
+from newleaf.errors import NewleafError
+from newleaf.model.encoder import equal_length_batches
+from newleaf.model.features import Features
+from newleaf.model.tagger import SlotHead, Tagger
+from newleaf.model.words import Span, Words, describe_words, find_marks
+
+_BATCH_WORDS = 256
+_LONGEST_PIECE = 128  # words; a longer text is studied in pieces
+_LEAST_REPLAY = 100  # examples in each epoch
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    epochs: int
+    least_steps: int
+    rate: float
+
+
+_COLD = _Schedule(8, 200, 3e-3)
+_POLISH = _Schedule(3, 80, 1.5e-3)
+_GROW = _Schedule(6, 120, 2e-3)
+
+
+def require_torch() -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise NewleafError(
+            "Learning slots needs PyTorch, which comes with newleaf's train extra: "
+            "run pip install '.[train]' in newleaf's folder, or pip install torch."
+        )
+
+
+def fit_slot_head(
+    examples: Sequence[Example],
+    features: Features,
+    *,
+    seed: int,
+    start: SlotHead | None = None,
+    added: Set[str] | None = None,
+    tick: Callable[[float], None] = lambda share: None,
+) -> SlotHead | None:
+    """Given `start` and the lines of the `added` examples, only the classes that gained marked examples change."""
+    labels = {row: example.label for row, example in enumerate(examples) if example.label is not None}
+    marked = [row for row in labels if examples[row].slots is not None]
+    if not any(examples[row].slots for row in marked):
+        return None
+    lessons = partial(_Lessons, examples, features, marked)
+    if start is None or added is None:
+        earlier, schedule = (start.taggers[0], _POLISH) if start else (None, _COLD)
+        tagger = lessons(earlier).teach(marked, [], schedule, seed, tick)
+        return SlotHead([tagger], dict.fromkeys(sorted(set(labels.values())), 0))
+
+    changed = {labels[row] for row in marked if examples[row].line in added}
+    known = [label for label in labels.values() if label in start.routes]
+    main = _busiest([start.routes[label] for label in known], 0)
+    routes = {label: start.routes.get(label, main) for label in sorted(set(labels.values()))}
+    taggers = list(start.taggers)
+    if changed:
+        base = _busiest([routes[label] for label in known if label in changed], main)
+        moving = {label for label in changed if routes[label] != base}
+        study = {row for row in marked if examples[row].line in added or labels[row] in moving}
+        rest = [row for row in marked if row not in study]
+        pools = [[row for row in rest if labels[row] in changed], [row for row in rest if labels[row] not in changed]]
+        taggers.append(lessons(taggers[base]).teach(sorted(study), pools, _GROW, seed, tick))
+        routes.update(dict.fromkeys(changed, len(taggers) - 1))
+    used = sorted(set(routes.values()))
+    return SlotHead([taggers[number] for number in used], {label: used.index(n) for label, n in routes.items()})
+
+
+def _busiest(taggers: list[int], default: int) -> int:
+    return Counter(taggers).most_common(1)[0][0] if taggers else default
+
+
+class _Lessons:
+    """The marked examples as tag sequences, in the numbering of the tagger that is being made."""
+
+    def __init__(self, examples: Sequence[Example], features: Features, rows: list[int], start: Tagger | None) -> None:
+        self.examples, self.features, self.start = examples, features, start
+        self.slots = {row: _plain_slots(examples[row], features.texts[row]) for row in rows}
+        names = {name for slots in self.slots.values() for name in slots.values()}
+        self.slot_names = _extended(start.slot_names if start else [], names)
+        self.labels = _extended(start.labels if start else [], {examples[row].label or "" for row in rows})
+        self.marks = find_marks((features.texts[row].text, list(slots)) for row, slots in self.slots.items())
+
+    def teach(
+        self, study: list[int], pools: list[list[int]], schedule: _Schedule, seed: int, tick: Callable[[float], None]
+    ) -> Tagger:
+        """Each epoch has every row of `study`, and a fresh sample from each pool of rows to replay."""
+        require_torch()
+        from newleaf.training.network import Batch, train_network
+
+        lesson = cache(self._lesson)
+        label_rows = {label: number for number, label in enumerate(self.labels, 1)}
+        studied = set(study)
+
+        def batch(pieces: list[tuple[int, slice]]) -> Batch:
+            tags = np.array([lesson(row)[1][piece] for row, piece in pieces])
+            tags[:, 0] -= (tags[:, 0] > 0) & (tags[:, 0] % 2 == 0)  # a piece that starts inside a slot opens it
+            return Batch(
+                np.array([lesson(row)[0].vectors[piece] for row, piece in pieces]),
+                np.array([lesson(row)[0].spellings[piece] for row, piece in pieces]),
+                np.array([label_rows[self.examples[row].label or ""] for row, _ in pieces], np.int64),
+                tags,
+                np.array([row not in studied for row, _ in pieces]),
+            )
+
+        random = np.random.default_rng(seed)
+        batches: list[Callable[[], Batch]] = []
+        for epoch in range(schedule.least_steps):
+            if epoch >= schedule.epochs and len(batches) >= schedule.least_steps:
+                break
+            samples = [random.permutation(pool)[: max(len(study) // 2, _LEAST_REPLAY)].tolist() for pool in pools]
+            pieces = [
+                (row, slice(first, min(first + _LONGEST_PIECE, len(lesson(row)[1]))))
+                for row in random.permutation([*study, *(row for sample in samples for row in sample)]).tolist()
+                for first in range(0, len(lesson(row)[1]), _LONGEST_PIECE)
+            ]
+            groups = list(equal_length_batches([piece.stop - piece.start for _, piece in pieces], _BATCH_WORDS))
+            batches += [partial(batch, [pieces[i] for i in groups[k]]) for k in random.permutation(len(groups))]
+        sizes = 2 * self.features.embeddings.shape[1], len(self.labels), 1 + 2 * len(self.slot_names)
+        start = self.start.weights if self.start else None
+        weights = train_network(sizes, start, batches, rate=schedule.rate, seed=seed, tick=tick)
+        return Tagger(self.slot_names, self.labels, self.marks, weights)
+
+    def _lesson(self, row: int) -> tuple[Words, NDArray[np.int64]]:
+        words = describe_words(self.features.texts[row].text, self.features.encoded[row], self.marks)
+        tags = np.zeros(len(words.spans), np.int64)
+        for (start, end), name in self.slots[row].items():
+            inside = [i for i, (first, last) in enumerate(words.spans) if first < end and start < last and not tags[i]]
+            tags[inside] = 2 * self.slot_names.index(name) + 2
+            tags[inside[:1]] -= 1
+        return words, tags
+
+
+def _plain_slots(example: Example, text: PlainText) -> dict[Span, str]:
+    return {text.from_given(*example.bounds(slot)): slot.name for slot in example.learnable_slots()}
+
+
+def _extended(known: list[str], wanted: Set[str]) -> list[str]:
+    return known + sorted(wanted - set(known))

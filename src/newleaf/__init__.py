@@ -6,17 +6,28 @@ from typing import TYPE_CHECKING, Any
 from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
-    from newleaf.data import Example, Slot, read_examples
+    from newleaf.data import Example, Slot, read_examples, write_examples
     from newleaf.model import Model, Prediction
     from newleaf.project import Project, load
 
-__all__ = ["Example", "Model", "NewleafError", "Prediction", "Project", "Slot", "load", "read_examples"]
+__all__ = [
+    "Example",
+    "Model",
+    "NewleafError",
+    "Prediction",
+    "Project",
+    "Slot",
+    "load",
+    "read_examples",
+    "write_examples",
+]
 
 # Imported on first use, so that `newleaf --help` is instant.
 _HOMES = {
     "Example": "data",
     "Slot": "data",
     "read_examples": "data",
+    "write_examples": "data",
     "Model": "model",
     "Prediction": "model",
     "Project": "project",

@@ -2,5 +2,6 @@
 
 from newleaf.data.example import Example, Slot
 from newleaf.data.read import Data, FilePath, read_examples, read_inputs
+from newleaf.data.write import write_examples
 
-__all__ = ["Data", "Example", "FilePath", "Slot", "read_examples", "read_inputs"]
+__all__ = ["Data", "Example", "FilePath", "Slot", "read_examples", "read_inputs", "write_examples"]

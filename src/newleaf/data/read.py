@@ -41,6 +41,10 @@ def read_inputs(path: FilePath) -> list[str]:
     return list(_read(Path(path), False, lambda record, _: text_of(record)))
 
 
+def read_piped_inputs(content: bytes) -> list[str]:
+    return list(lines.split_lines(_decode(content)))
+
+
 def _read_example_file(path: Path, reading: Reading) -> None:
     unused: set[str] = set()
 

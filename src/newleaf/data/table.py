@@ -26,8 +26,12 @@ def read_records(content: str, labelled: bool) -> Iterator[tuple[int, dict[str, 
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))  # the limit on texts has a better message
     header_row, separator, header = _find_header(content, labelled)
     fields = _name_columns(header, header_row, labelled)
-    reader = csv.reader(islice(io.StringIO(content, newline=""), header_row, None), delimiter=separator, strict=True,
-                        skipinitialspace=True)
+    reader = csv.reader(
+        islice(io.StringIO(content, newline=""), header_row, None),
+        delimiter=separator,
+        strict=True,
+        skipinitialspace=True,
+    )
     while True:
         row = header_row + reader.line_num + 1
         try:

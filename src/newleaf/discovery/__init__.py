@@ -1,0 +1,1 @@
+"""Finding classes in unlabelled traffic."""

@@ -23,7 +23,9 @@ class Score:
 
     @classmethod
     def of(cls, right: int, predicted: int, expected: int) -> "Score":
-        return cls(right / max(predicted, 1), right / max(expected, 1), 2 * right / max(predicted + expected, 1), expected)
+        return cls(
+            right / max(predicted, 1), right / max(expected, 1), 2 * right / max(predicted + expected, 1), expected
+        )
 
 
 @dataclass(frozen=True)

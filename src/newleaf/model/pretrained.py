@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import huggingface_hub
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import RemoteEntryNotFoundError
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
@@ -54,9 +56,12 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    progress.report(f"Fetching {name}")
     try:
-        return Path(huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=[*_NEEDED, _POOLING]))
+        snapshot = Path(hf_hub_download(name, _CONFIG, revision=revision)).parent
+        for file in (TOKENIZER_FILE, _WEIGHTS, _POOLING):
+            with suppress(RemoteEntryNotFoundError):  # `fetch` says which of the missing files matter
+                hf_hub_download(name, file, revision=snapshot.name)
+        return snapshot
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
         cause = str(error).strip().partition("\n")[0]
         raise NewleafError(

@@ -17,8 +17,9 @@ from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 
 if TYPE_CHECKING:  # imported where they are used, so that a process that only predicts starts quickly
+    from newleaf.project.proposing import Candidate
     from newleaf.project.releasing import Outcome, Request
-    from newleaf.project.review import Candidate, Discovery, Traffic
+    from newleaf.project.review import Discovery, Traffic
 
 
 T = TypeVar("T")
@@ -177,10 +178,8 @@ def evaluate(model: Model, *data: Data) -> Report:
     reading = read_examples(*data)
     if not (examples := reading.examples):
         raise NewleafError("There are no examples to evaluate on.")
-    pairs = []
-    for pair in zip(examples, model.stream(example.text for example in examples), strict=True):
-        progress.report("Predicting", len(pairs), len(examples))
-        pairs.append(pair)
+    answers = progress.counting("Predicting", model.stream(example.text for example in examples), len(examples))
+    pairs = list(zip(examples, answers, strict=True))
     if strangers := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
         listed = ", ".join(map(repr, strangers[:5])) + (", …" if len(strangers) > 5 else "")
         reading.notes.append(f"The model has no class {listed}, so those examples count as wrong.")
@@ -188,13 +187,20 @@ def evaluate(model: Model, *data: Data) -> Report:
 
 
 def _request(
-    data: Sequence[Data], test: Data | None, reject_share: float | None, allow: Collection[str], force: bool, promote: bool
+    data: Sequence[Data],
+    test: Data | None,
+    reject_share: float | None,
+    allow: Collection[str],
+    force: bool,
+    promote: bool,
 ) -> "Request":
     from newleaf.project.releasing import Request
 
     reading, tests = read_examples(*data), None if test is None else read_examples(test)
     notes = reading.notes + (tests.notes if tests else [])
-    return Request(reading.examples, tests.examples if tests else None, reject_share, _several(allow), force, promote, notes)
+    return Request(
+        reading.examples, tests.examples if tests else None, reject_share, _several(allow), force, promote, notes
+    )
 
 
 def _several(names: Collection[T]) -> list[T]:

@@ -57,7 +57,9 @@ class Outcome:
         return asdict(self)
 
 
-def train(database: Database, request: Request, encoder: str | None, seed: int | None, baseline: Model | None) -> Outcome:
+def train(
+    database: Database, request: Request, encoder: str | None, seed: int | None, baseline: Model | None
+) -> Outcome:
     with database.writing(create=True):
         named = encoder and encoders.setting_for(encoder, database.folder)
         draft = _Draft(database, request, encoder=named, seed=seed)
@@ -88,13 +90,17 @@ def grow(database: Database, request: Request) -> Outcome:
             with database.transaction() as db:
                 example_store.set_pending(db, [])
             changes = merging.compare(draft.earlier, draft.entries)
-            return Outcome(live.model.release, True, None, len(draft.entries), len(live.model.classes), changes, draft.notes)
+            return Outcome(
+                live.model.release, True, None, len(draft.entries), len(live.model.classes), changes, draft.notes
+            )
         added = [entry.example for entry in incoming]
         choice = encoders.choose_for_grow(database, draft.settings, live.model.encoder, draft.trained_on, added)
         # Heads that learned what is now the test set must be forgotten, so they cannot be a warm start.
         in_tests = merging.Overlap(draft.tests)
         warm = choice.encoder.spec == live.model.encoder.spec and not any(e in in_tests for e in live.trained_on)
-        return draft.release("grow", choice, Lineage(live.model.heads, live.twins, live.trained_on) if warm else None, [])
+        return draft.release(
+            "grow", choice, Lineage(live.model.heads, live.twins, live.trained_on) if warm else None, []
+        )
 
 
 class _Draft:

@@ -63,4 +63,6 @@ def _unpack(embedding: bytes, ends: bytes | None = None, tokens: bytes | None = 
     vector = np.frombuffer(embedding, np.float16)
     if ends is None or tokens is None:
         return Encoded(vector)
-    return Encoded(vector, np.frombuffer(tokens, np.float16).reshape(-1, 2 * len(vector)), np.frombuffer(ends, np.int32))
+    return Encoded(
+        vector, np.frombuffer(tokens, np.float16).reshape(-1, 2 * len(vector)), np.frombuffer(ends, np.int32)
+    )

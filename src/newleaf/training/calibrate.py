@@ -16,7 +16,7 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.training.lbfgs import minimise
 
-_DOUBTFUL_SHARE = 0.12  # discovery needs a wider net than the unknown answer
+_DOUBTFUL_SHARE = 0.3  # discovery needs a wider net than the unknown answer
 _SLOT_SAMPLE = 1000
 
 

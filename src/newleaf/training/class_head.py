@@ -63,7 +63,9 @@ class _Problem:
         importance = np.bincount(self.truth)[self.truth] ** -_BALANCE
         self.importance = (importance / importance.mean()).astype(np.float32)
 
-    def logits(self, weights: NDArray[np.float32], rows: slice | NDArray[np.bool_] = slice(None)) -> NDArray[np.float32]:
+    def logits(
+        self, weights: NDArray[np.float32], rows: slice | NDArray[np.bool_] = slice(None)
+    ) -> NDArray[np.float32]:
         sparse = self.sparse if isinstance(rows, slice) else self.sparse[rows]
         return self.dense[rows] @ weights[: self.width + 1] + sparse @ weights[self.width + 1 :]
 

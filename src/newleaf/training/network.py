@@ -1,6 +1,7 @@
 """The slot tagger in PyTorch, and its training loop. Nothing else in newleaf imports PyTorch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,6 @@ from newleaf.model.words import SHAPES, SPELLINGS
 
 _WIDTH, _STATE, _SPELLING_WIDTH = 192, 128, 32
 _UNLIKELY = -4.0  # where a new tag's bias starts, so that a widened tagger first answers as it did
-import os
-_DISTIL = float(os.environ.get("DISTIL", 1))
 
 
 class Batch(NamedTuple):
@@ -74,10 +73,8 @@ def crf_loss(emissions: Tensor, transitions: Tensor, tags: Tensor) -> Tensor:
     for scores in rest:
         peak = paths.detach().amax(1, keepdim=True)
         paths = ((paths - peak).exp() @ weights).clamp_min(1e-30).log() + peak + scores
-    # A product with one-hot rows, because the gradient of indexing sums in no fixed order across threads.
-    chosen = nn.functional.one_hot(tags, len(transitions)).to(emissions.dtype)
-    moves = chosen[:, :-1].flatten(0, 1).T @ chosen[:, 1:].flatten(0, 1)
-    return paths.logsumexp(1).sum() - (emissions * chosen).sum() - (transitions * moves).sum()
+    chosen = emissions.gather(2, tags[..., None]).sum() + transitions[tags[:, :-1], tags[:, 1:]].sum()
+    return paths.logsumexp(1).sum() - chosen
 
 
 def train_network(
@@ -86,12 +83,12 @@ def train_network(
     batches: Sequence[Callable[[], Batch]],
     *,
     rate: float,
+    hold: float,
     seed: int,
     tick: Callable[[float], None],
 ) -> dict[str, NDArray[np.float32]]:
-    """`sizes` are those of `TaggerNetwork`. Replayed texts are also held to what `start` made of them."""
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.manual_seed(seed)
+    """`sizes` are those of `TaggerNetwork`. `hold` weighs distillation from `start` on the replayed texts."""
+    with _repeatable(seed):
         network, teacher = TaggerNetwork(*sizes), TaggerNetwork(*sizes).eval()
         if start is not None:
             network.start_from(start)
@@ -104,12 +101,28 @@ def train_network(
             inputs = vectors.float(), spellings, label_rows
             emissions = network(*inputs)
             loss = crf_loss(emissions, network.transitions, tags)
-            if replayed.any() and _DISTIL:
+            if hold and replayed.any():
                 with torch.no_grad():
                     before = teacher(*(part[replayed] for part in inputs))
-                loss = loss - 4 * _DISTIL * ((before / 2).softmax(2) * (emissions[replayed] / 2).log_softmax(2)).sum()
+                loss = loss - hold * ((before / 2).softmax(2) * (emissions[replayed] / 2).log_softmax(2)).sum()
             optimiser.zero_grad()
             (loss / 32).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(network.parameters(), 5.0)
             optimiser.step()
     return {name: parameter.detach().numpy() for name, parameter in network.named_parameters()}
+
+
+@contextmanager
+def _repeatable(seed: int) -> Iterator[None]:
+    """Seeded and on one thread, leaving the caller's PyTorch as it was.
+
+    At this size a second thread gains little on an idle machine, and costs several times over on a busy one.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)

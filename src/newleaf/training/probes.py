@@ -6,7 +6,7 @@ import numpy as np
 
 from newleaf.model.features import Features
 
-_SENTENCES = [
+UNRELATED = [
     "glaciers carve valleys over thousands of years",
     "the violinist tuned her lowest string",
     "a sonnet has fourteen lines",
@@ -20,8 +20,21 @@ _SENTENCES = [
     "the lighthouse keeper painted the stairs",
     "tulip bulbs sleep all winter",
 ]
-_NONSENSE = ["jkfd", "xwv plq", "brrgh tzk", "mnbvc", "ffgh ujm", "zzkt", "70394", "88 216", "5512", "0x9f", "vhq7", "k2 rr"]
-PROBES = _SENTENCES + _NONSENSE
+_NONSENSE = [
+    "jkfd",
+    "xwv plq",
+    "brrgh tzk",
+    "mnbvc",
+    "ffgh ujm",
+    "zzkt",
+    "70394",
+    "88 216",
+    "5512",
+    "0x9f",
+    "vhq7",
+    "k2 rr",
+]
+PROBES = UNRELATED + _NONSENSE
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,6 @@ class Probes:
     @property
     def spread(self) -> float:
         """The cosine distance between unrelated sentences: near 1 for some encoders, and 0.3 for others."""
-        embeddings = self.features.embeddings[: len(_SENTENCES)]
+        embeddings = self.features.embeddings[: len(UNRELATED)]
         pairs = (embeddings @ embeddings.T)[np.triu_indices(len(embeddings), 1)]
         return float(np.clip(1 - pairs.mean(), 0.02, 1))

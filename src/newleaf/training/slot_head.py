@@ -17,7 +17,7 @@ from newleaf.model.features import Features
 from newleaf.model.tagger import SlotHead, Tagger
 from newleaf.model.words import Span, Words, describe_words, find_marks
 
-_BATCH_WORDS = 256
+_FEWEST_BATCH_WORDS, _BATCH_WORDS = 64, 256
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
 _LEAST_REPLAY = 100  # examples in each epoch
 
@@ -27,11 +27,13 @@ class _Schedule:
     epochs: int
     least_steps: int
     rate: float
+    hold: float = 0.0
 
 
-_COLD = _Schedule(8, 200, 3e-3)
-_POLISH = _Schedule(3, 80, 1.5e-3)
-_GROW = _Schedule(6, 120, 2e-3)
+_COLD = _Schedule(8, 150, 3e-3)
+_POLISH = _Schedule(3, 50, 1.5e-3)
+_NEW_CLASSES = _Schedule(6, 100, 2e-3)
+_OLD_CLASSES = _Schedule(6, 150, 1e-3, hold=8.0)  # gentler, because this tagger takes over answers that were right
 
 
 def require_torch() -> None:
@@ -73,7 +75,8 @@ def fit_slot_head(
         study = {row for row in marked if examples[row].line in added or labels[row] in moving}
         rest = [row for row in marked if row not in study]
         pools = [[row for row in rest if labels[row] in changed], [row for row in rest if labels[row] not in changed]]
-        taggers.append(lessons(taggers[base]).teach(sorted(study), pools, _GROW, seed, tick))
+        schedule = _OLD_CLASSES if changed.intersection(known) else _NEW_CLASSES
+        taggers.append(lessons(taggers[base]).teach(sorted(study), pools, schedule, seed, tick))
         routes.update(dict.fromkeys(changed, len(taggers) - 1))
     used = sorted(set(routes.values()))
     return SlotHead([taggers[number] for number in used], {label: used.index(n) for label, n in routes.items()})
@@ -117,21 +120,23 @@ class _Lessons:
             )
 
         random = np.random.default_rng(seed)
-        batches: list[Callable[[], Batch]] = []
+        pieces: list[tuple[int, slice]] = []
+        words = 0
         for epoch in range(schedule.least_steps):
-            if epoch >= schedule.epochs and len(batches) >= schedule.least_steps:
+            if epoch >= schedule.epochs and words >= schedule.least_steps * _FEWEST_BATCH_WORDS:
                 break
             samples = [random.permutation(pool)[: max(len(study) // 2, _LEAST_REPLAY)].tolist() for pool in pools]
-            pieces = [
-                (row, slice(first, min(first + _LONGEST_PIECE, len(lesson(row)[1]))))
-                for row in random.permutation([*study, *(row for sample in samples for row in sample)]).tolist()
-                for first in range(0, len(lesson(row)[1]), _LONGEST_PIECE)
-            ]
-            groups = list(equal_length_batches([piece.stop - piece.start for _, piece in pieces], _BATCH_WORDS))
-            batches += [partial(batch, [pieces[i] for i in groups[k]]) for k in random.permutation(len(groups))]
+            for row in random.permutation([*study, *(row for sample in samples for row in sample)]).tolist():
+                words += (length := len(lesson(row)[1]))
+                pieces += [(row, slice(i, min(i + _LONGEST_PIECE, length))) for i in range(0, length, _LONGEST_PIECE)]
+        # Batching across epochs keeps batches full. Each length's batches are then spread evenly over the run.
+        lengths = [piece.stop - piece.start for _, piece in pieces]
+        groups = list(equal_length_batches(lengths, min(_BATCH_WORDS, words // schedule.least_steps)))
+        groups.sort(key=lambda group: group[random.integers(len(group))])
+        batches = [partial(batch, [pieces[i] for i in group]) for group in groups]
         sizes = 2 * self.features.embeddings.shape[1], len(self.labels), 1 + 2 * len(self.slot_names)
         start = self.start.weights if self.start else None
-        weights = train_network(sizes, start, batches, rate=schedule.rate, seed=seed, tick=tick)
+        weights = train_network(sizes, start, batches, rate=schedule.rate, hold=schedule.hold, seed=seed, tick=tick)
         return Tagger(self.slot_names, self.labels, self.marks, weights)
 
     def _lesson(self, row: int) -> tuple[Words, NDArray[np.int64]]:

@@ -1,0 +1,54 @@
+"""What the benchmark scripts share: their options, the data sets, and a results file to resume from."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import newleaf
+from newleaf import Example
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def options(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="a folder with a subfolder of JSON Lines for each data set")
+    parser.add_argument("--again", action="store_true", help="repeat the runs that already have results")
+    return parser.parse_args()
+
+
+def read(folder: Path, split: str) -> list[Example]:
+    return newleaf.read_examples(folder / f"{split}.jsonl").examples
+
+
+def percent(share: float | None) -> float | None:
+    return None if share is None else round(100 * share, 2)
+
+
+def timed_command(*arguments: object) -> tuple[dict[str, Any], float, float]:
+    """A whole command's JSON output, wall seconds and peak megabytes."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "newleaf", *map(str, arguments), "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, _, usage = os.wait4(process.pid, 0)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return json.loads(output), time.perf_counter() - started, megabytes
+
+
+def run(script: str, runs: dict[str, Callable[[], dict[str, Any]]], again: bool) -> None:
+    """Do each run that has no result yet, saving after each."""
+    path = RESULTS / f"{script}.json"
+    results = json.loads(path.read_text()) if path.exists() and not again else {}
+    for name, measure in runs.items():
+        if name not in results:
+            results[name] = measure()
+            RESULTS.mkdir(exist_ok=True)
+            path.write_text(json.dumps(results, indent=1) + "\n")
+        print(name, json.dumps(results[name]), flush=True)

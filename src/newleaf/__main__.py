@@ -1,0 +1,3 @@
+from newleaf.cli import main
+
+main()

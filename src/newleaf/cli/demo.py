@@ -1,0 +1,88 @@
+"""The whole loop on a small travel assistant. The bundled texts are model-written and model-labelled."""
+
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, redirect_stdout
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from newleaf import NewleafError, Project
+from newleaf.cli.show_answers import show_predictions
+from newleaf.cli.show_candidates import show_discovery
+from newleaf.cli.show_releases import show_outcome
+from newleaf.cli.terminal import say, say_json, say_next, working
+
+_EXAMPLES, _TRAFFIC = "examples.jsonl", "traffic.txt"
+_REQUESTS = [
+    "fly me to Copenhagen on Tuesday",
+    "hire a car in Valencia tomorrow",
+    "do you rent vans?",
+    "how tall is a giraffe?",
+]
+_NEW_CLASS = "rent_car"
+
+
+def run_demo(keep: Path | None, as_json: bool) -> None:
+    with ExitStack() as stack:
+        folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if as_json:
+            stack.enter_context(redirect_stdout(sys.stderr))
+        story = _tell(folder)
+        say()
+        if keep:
+            say_next("The project is yours to try", "predict", keep / "travel", "hire a van in Leeds")
+        else:
+            say_next("Now with your own examples", "train", "PROJECT", "DATA.csv")
+    if as_json:
+        say_json(story)
+
+
+def _tell(folder: Path) -> dict[str, Any]:
+    project = Project(folder / "travel")
+    with working():
+        if folder.exists() and any(folder.iterdir()):
+            raise NewleafError(f"{folder} is not empty. Name a new folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (_EXAMPLES, _TRAFFIC):
+            (folder / name).write_bytes((resources.files("newleaf.cli") / "demo_data" / name).read_bytes())
+        _chapter("1. Train a travel assistant.", f"train travel {_EXAMPLES}")
+        trained = project.train(folder / _EXAMPLES)
+    show_outcome(trained)
+
+    _chapter("2. It says unknown to what it was never taught.", "predict travel ...")
+    show_predictions(before := project.predict(_REQUESTS))
+
+    _chapter("3. Look through unlabelled traffic for classes that are missing.", f"discover travel {_TRAFFIC}")
+    with working():
+        discovery = project.discover(folder / _TRAFFIC)
+        if not discovery.candidates:
+            raise NewleafError("The demo's traffic gave no candidate, so there is nothing to grow.")
+    show_discovery(discovery, 5)
+
+    candidate = discovery.candidates[0]
+    _chapter("4. Name it, and grow.", f"accept travel {candidate.id} --as {_NEW_CLASS}", "grow travel")
+    started = time.perf_counter()
+    with working():
+        project.accept(candidate.id, _NEW_CLASS)
+        grown = project.grow()
+    show_outcome(grown)
+    say(f"That took {time.perf_counter() - started:.1f} seconds.")
+
+    _chapter("5. Ask again. Nobody marked a slot in the new class: it uses those it knew.", "predict travel ...")
+    show_predictions(after := project.predict(_REQUESTS))
+    return {
+        "train": trained.to_dict(),
+        "before": [prediction.to_dict() for prediction in before],
+        "discover": discovery.to_dict(),
+        "grow": grown.to_dict(),
+        "after": [prediction.to_dict() for prediction in after],
+    }
+
+
+def _chapter(title: str, *commands: str) -> None:
+    say()
+    say(title, "bold magenta")
+    for command in commands:
+        say(f"$ newleaf {command}", "dim")

@@ -1,0 +1,56 @@
+"""Predictions and their scores, for people."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from newleaf import Prediction
+from newleaf.cli.terminal import counted, percent, say, say_table, shortened
+from newleaf.evaluation.metrics import Report, Score
+
+_PAGE = 500
+
+
+def show_predictions(predictions: Iterable[Prediction]) -> None:
+    remaining = iter(predictions)
+    while page := list(islice(remaining, _PAGE)):
+        columns = 5 if any(prediction.slots for prediction in page) else 4
+        say_table(["input", "answer", ">confidence", ">novelty", "slots"][:columns], (_row(p)[:columns] for p in page))
+
+
+def show_report(report: Report, most: int | None) -> None:
+    say(f"Release {report.release} on {counted(report.examples, 'example')}", "bold")
+    has_slots, has_nulls = report.slot_f1 is not None, report.unknown.out_of_scope_caught is not None
+    figures = {
+        "accuracy": report.accuracy,
+        "accuracy, with unknown as wrong": report.answered_accuracy,
+        "macro F1": report.macro_f1,
+        "slot F1": report.slot_f1,
+        "exact match": report.exact_match if has_slots else None,
+        "ICER (wrong labels)": report.icer,
+        "SEMER (wrong labels and slots)": report.semer if has_slots else None,
+        "in scope, called unknown": report.unknown.in_scope_rejected,
+        "out of scope, called unknown": report.unknown.out_of_scope_caught,
+        "novelty AUROC": report.unknown.auroc if has_nulls else None,
+    }
+    say_table(["measure", ">score"], [(name, percent(share)) for name, share in figures.items() if share is not None])
+    _show_scores("class", report.classes, most)
+    _show_scores("slot", report.slots, most)
+    if report.confusions:
+        rows = [(pair.label, pair.predicted or "unknown", pair.count) for pair in report.confusions]
+        say_table(["most confused", "taken for", ">times"], rows)
+
+
+def _row(prediction: Prediction) -> tuple[str, ...]:
+    unknown = f"unknown ({prediction.best_guess}?)" if prediction.ranking else "unknown"
+    confidence = "" if prediction.label is None else f"{prediction.confidence:.2f}"
+    slots = ", ".join(f"{slot.name}={shortened(slot.value)}" for slot in prediction.slots)
+    return shortened(prediction.input), prediction.label or unknown, confidence, f"{prediction.novelty:.2f}", slots
+
+
+def _show_scores(kind: str, scores: dict[str, Score], most: int | None) -> None:
+    weakest = sorted(scores.items(), key=lambda item: item[1].f1)[:most]
+    if weakest:
+        rows = [(name, percent(s.precision), percent(s.recall), percent(s.f1), s.support) for name, s in weakest]
+        say_table([kind, ">precision", ">recall", ">F1", ">examples"], rows)
+    if len(weakest) < len(scores):
+        say(f"  The weakest {len(weakest)} of {len(scores)}. Pass --all for the rest.", "dim")

@@ -1,0 +1,37 @@
+"""What discovery found, for people."""
+
+from newleaf import Project
+from newleaf.cli.terminal import counted, say, say_next, say_table, shortened
+from newleaf.project.review import Discovery
+
+
+def show_discovery(discovery: Discovery, most: int | None) -> None:
+    found = counted(len(discovery.candidates), "candidate") if discovery.candidates else "No candidates"
+    say(f"The inbox holds {counted(discovery.inbox, 'distinct input')}, {discovery.unknown:,} unknown. {found}.")
+    for candidate in discovery.candidates:
+        kind = f"a new class, nearest to {candidate.nearest_label}" if candidate.is_new else "more of this class"
+        seen = f", seen {candidate.frequency:,} times" if candidate.frequency > candidate.size else ""
+        say()
+        say(f"{candidate.id}  {candidate.name}  ({counted(candidate.size, 'input')}{seen}; {kind})", "bold")
+        say(f"  keywords: {', '.join(candidate.keywords)}")
+        for member in candidate.members[:most]:
+            say(f"  - {shortened(member, 100)}")
+        if most is not None and candidate.size > most:
+            say(f"    and {candidate.size - most:,} more", "dim")
+    if discovery.repeated:
+        rows = [(shortened(item.input), f"{item.frequency:,}") for item in discovery.repeated]
+        say_table(["Unknown, repeated, and in no candidate", ">times"], rows)
+
+
+def show_choices(project: Project, discovery: Discovery) -> None:
+    if not discovery.candidates:
+        return
+    say()
+    first = discovery.candidates[0]
+    if discovery.accepted:
+        say(f"Accepted {counted(len(discovery.candidates), 'candidate')}, marked as not reviewed.")
+        say_next("Next", "grow", project.path)
+    else:
+        say_next("See every member", "discover", project.path, "--all")
+        say_next("Accept one", "accept", project.path, first.id, "--as", first.name)
+        say_next("Or dismiss it", "dismiss", project.path, first.id)

@@ -1,0 +1,135 @@
+"""Releases and the gate's verdicts, for people."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from newleaf import Project
+from newleaf.cli.terminal import counted, percent, say, say_next, say_table, shortened
+from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Comparison, GateReport
+from newleaf.project.releasing import Outcome
+from newleaf.store.examples import Entry
+from newleaf.store.releases import Release
+
+_LISTED = 8
+_VERDICT_STYLES = {"passed": "bold green", "refused": "bold red", "forced": "bold yellow", "no baseline": "bold"}
+
+
+def show_outcome(outcome: Outcome) -> None:
+    if outcome.gate is None:
+        say(f"There is nothing new to add. Release {outcome.release} stays live.")
+        return
+    changes = outcome.changes
+    say(
+        f"Release {outcome.release}: {counted(outcome.classes, 'class')}, {counted(outcome.examples, 'example')}",
+        "bold",
+    )
+    for verb, count in [("added", changes.added), ("updated", changes.updated), ("dropped", changes.dropped)]:
+        if 0 < count != outcome.examples:
+            say(f"  {counted(count, 'example')} {verb}")
+    for move in changes.relabelled:
+        say(f"  {counted(move.count, 'example')} relabelled from {_label(move.old)} to {_label(move.new)}")
+    for what, names in [("classes", changes.new_classes), ("slots", changes.new_slots)]:
+        if names:
+            say(f"  new {what}: {_some(names)}")
+    _show_gate(outcome.gate)
+    say(
+        f"Release {outcome.release} is live."
+        if outcome.live
+        else f"Release {outcome.release} is kept, but is not live."
+    )
+
+
+def show_next_steps(project: Project, outcome: Outcome) -> None:
+    if outcome.gate is None:
+        return
+    if outcome.live:
+        say_next("Try it", "predict", project.path, "some text")
+        say_next("Look for new classes", "discover", project.path, "TRAFFIC.txt")
+        return
+    if outcome.refused:
+        hurt = dict.fromkeys(damage.label for damage in outcome.gate.damage if damage.label)
+        say(f"Fix the data, or repeat the command with --allow LABEL to accept the damage to {_some(list(hurt))}.")
+    say("Its additions are set aside, and are not part of the next grow.")
+    say_next("To make it live as it is", "promote", project.path, outcome.release)
+    say_next("To take back some of its additions", "restore", project.path)
+
+
+def show_releases(releases: Sequence[Release], live: int | None) -> None:
+    rows = [
+        (
+            f"{'live ' if release.release == live else ''}{release.release}",
+            release.created[:16].replace("T", " "),
+            release.command + (f" from {release.parent}" if release.parent else ""),
+            release.classes,
+            f"{release.examples:,}",
+            release.gate["verdict"],
+            _some(release.changes["new_classes"], 3) if release.parent else "",
+        )
+        for release in releases
+    ]
+    say_table([">release", "made (UTC)", "by", ">classes", ">examples", "gate", "new classes"], rows)
+
+
+def show_set_aside(project: Project, entries: Sequence[Entry]) -> None:
+    groups = Counter((entry.example.label, entry.candidate) for entry in entries)
+    say(f"Set aside: {counted(len(entries), 'example')}.")
+    if entries:
+        rows = [(_label(label), candidate or "", count) for (label, candidate), count in groups.items()]
+        say_table(["class", "candidate", ">examples"], sorted(rows))
+        say()
+        label = entries[0].example.label
+        say_next(
+            "To take a class back", "restore", project.path, *(["--class", label] if label else ["--out-of-scope"])
+        )
+
+
+def _show_gate(gate: GateReport) -> None:
+    for comparison in gate.comparisons:
+        _show_comparison(comparison)
+    say()
+    if gate.untested:
+        say(
+            f"Untested, too small to judge (under {FEWEST_TO_JUDGE} reviewed examples held out): {_some(gate.untested)}"
+        )
+    say(f"Gate: {gate.verdict}", _VERDICT_STYLES[gate.verdict])
+    for damage in gate.damage:
+        say(f"  {damage.message}", "red")
+    for damage in gate.excused:
+        say(f"  Allowed: {damage.message}", "yellow")
+
+
+def _show_comparison(comparison: Comparison) -> None:
+    where = "held-out" if comparison.name == "held out" else "test"
+    if not comparison.compared:
+        slots = "" if comparison.overall_slot_f1 is None else f", slot F1 {percent(comparison.overall_slot_f1)}"
+        say(
+            f"  on {counted(comparison.examples, f'{where} example')}: {percent(comparison.overall_accuracy)} right{slots}"
+        )
+        return
+    rows = [("accuracy on old classes", percent(comparison.accuracy.before), percent(comparison.accuracy.after))]
+    if comparison.slot_f1.after is not None:
+        rows.append(("slot F1 on old classes", percent(comparison.slot_f1.before), percent(comparison.slot_f1.after)))
+    falls = sorted(((c.after or 0) - (c.before or 0), label) for label, c in comparison.recall.items())
+    for _, label in [fall for fall in falls if fall[0] < 0][:3]:
+        change = comparison.recall[label]
+        rows.append((f"recall of {label}", percent(change.before), percent(change.after)))
+    weakest = sorted(comparison.new_classes.items(), key=lambda item: item[1] or 0)[:_LISTED]
+    rows += [(f"recall of {label} (new)", "", percent(recall)) for label, recall in weakest]
+    say_table([f"On {where} examples", ">before", ">after"], rows)
+    say(
+        f"Of {comparison.compared:,} old answers, {comparison.negative_flips} broke and {comparison.positive_flips} were fixed."
+    )
+    if comparison.flips:
+        flips = [
+            (shortened(flip.input), flip.label, "wrong slots" if flip.wrong == "slots" else flip.now or "unknown")
+            for flip in comparison.flips[:_LISTED]
+        ]
+        say_table(["Was right", "label", "now"], flips)
+
+
+def _label(label: str | None) -> str:
+    return "null" if label is None else label
+
+
+def _some(names: Sequence[str], most: int = _LISTED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

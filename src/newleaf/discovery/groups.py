@@ -1,0 +1,111 @@
+"""Group the doubtful traffic, and tell new classes from hard examples of old ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.discovery.space import Space, Vectors, cluster
+
+MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
+_FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
+_DOUBTFUL_AROUND = 0.6
+_APART = 0.5
+_UNKNOWN_WITHIN = 0.25
+_NEIGHBOURS = 4
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What the live release made of each input."""
+
+    guesses: NDArray[np.intp]
+    novelty: NDArray[np.float64]
+    doubtful: NDArray[np.bool_]
+    unknown: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Group:
+    rows: list[int]  # the most typical first
+    nearest: int
+    is_new: bool
+
+
+def find_groups(space: Space, answers: Answers, class_sizes: Sequence[int]) -> list[Group]:
+    pool = np.flatnonzero(answers.doubtful)
+    pool = np.sort(pool[np.argsort(-answers.novelty[pool], kind="stable")[:MAX_CLUSTERED]])
+    fewest = int(np.clip(np.sqrt(len(pool)) / 3, *_FEWEST_MEMBERS))
+    (numbers,) = cluster(space.traffic[pool], [space.cut])
+    seeds = [rows for number in np.unique(numbers) if len(rows := pool[numbers == number]) >= fewest]
+    to_known = _closeness(space.traffic, space.known)
+    new, old = [], []
+    for rows in seeds:
+        nearest = _commonest(answers.guesses[rows])
+        if _is_new(space, answers, rows, to_known, nearest, class_sizes[nearest]):
+            new.append(rows)
+        else:
+            old.append(rows[answers.guesses[rows] == nearest])
+    new = [rows for rows in _settle(space, new, to_known) if len(rows) >= fewest]
+    taken = [row for rows in new for row in rows]
+    # More examples of an old class are worth a look only where the model is failing on them.
+    old = [np.setdiff1d(rows, taken) for rows in old]
+    old = [rows for rows in old if len(rows) >= fewest and answers.unknown[rows].mean() >= _UNKNOWN_WITHIN]
+    return [
+        Group(_typical_first(space.traffic, rows), _commonest(answers.guesses[rows]), is_new)
+        for groups, is_new in ((new, True), (old, False))
+        for rows in groups
+    ]
+
+
+def _is_new(
+    space: Space, answers: Answers, rows: Rows, to_known: NDArray[np.float32], nearest: int, rival_size: int
+) -> bool:
+    # The doubtful fringe of an old class sits among confident answers. A new class does not.
+    around = _within_reach(space, rows)
+    around = np.union1d(rows, around[answers.guesses[around] == nearest])
+    # Neighbours come closer as a group grows, so compare at a size that the old class could match.
+    sample = np.random.default_rng(0).permutation(rows)[: max(8, rival_size // 2)]
+    apart = _closeness_within(space.traffic, rows, sample) > to_known[rows]
+    return bool(answers.doubtful[around].mean() >= _DOUBTFUL_AROUND and apart.mean() >= _APART)
+
+
+def _settle(space: Space, seeds: list[Rows], to_known: NDArray[np.float32]) -> list[Rows]:
+    """Each input within reach goes to the group that it is closest to, unless the known examples are closer."""
+    best, owner = to_known.copy(), np.full(len(to_known), -1)
+    for number, seed in enumerate(seeds):
+        rows = np.union1d(seed, _within_reach(space, seed))
+        closeness = _closeness_within(space.traffic, rows, seed)
+        won = closeness > best[rows]
+        best[rows[won]], owner[rows[won]] = closeness[won], number
+    return [np.flatnonzero(owner == number) for number in range(len(seeds))]
+
+
+def _within_reach(space: Space, rows: Rows) -> Rows:
+    return np.flatnonzero(space.traffic @ space.traffic[rows].mean(0) > 1 - space.cut)
+
+
+def _closeness_within(vectors: Vectors, rows: Rows, members: Rows) -> NDArray[np.float32]:
+    cosines = vectors[rows] @ vectors[members].T
+    cosines[rows[:, None] == members] = -1
+    return _top_mean(cosines)
+
+
+def _closeness(vectors: Vectors, references: Vectors) -> NDArray[np.float32]:
+    return np.concatenate([_top_mean(vectors[i : i + 500] @ references.T) for i in range(0, len(vectors), 500)])
+
+
+def _top_mean(cosines: NDArray[np.float32]) -> NDArray[np.float32]:
+    count = min(_NEIGHBOURS, cosines.shape[1])
+    return np.partition(cosines, -count, axis=1)[:, -count:].mean(1)
+
+
+def _typical_first(vectors: Vectors, rows: Rows) -> list[int]:
+    return rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(0)), kind="stable")].tolist()
+
+
+def _commonest(values: NDArray[np.intp]) -> int:
+    return int(np.bincount(values).argmax())

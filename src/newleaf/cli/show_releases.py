@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from newleaf import Project
 from newleaf.cli.terminal import counted, percent, say, say_next, say_table, shortened
-from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Comparison, GateReport
+from newleaf.evaluation.gate import Comparison, GateReport
 from newleaf.project.releasing import Outcome
 from newleaf.store.examples import Entry
 from newleaf.store.releases import Release
@@ -88,9 +88,7 @@ def _show_gate(gate: GateReport) -> None:
         _show_comparison(comparison)
     say()
     if gate.untested:
-        say(
-            f"Untested, too small to judge (under {FEWEST_TO_JUDGE} reviewed examples held out): {_some(gate.untested)}"
-        )
+        say(f"Untested, too small to judge: {_some(gate.untested)}")
     say(f"Gate: {gate.verdict}", _VERDICT_STYLES[gate.verdict])
     for damage in gate.damage:
         say(f"  {damage.message}", "red")
@@ -116,9 +114,8 @@ def _show_comparison(comparison: Comparison) -> None:
     weakest = sorted(comparison.new_classes.items(), key=lambda item: item[1] or 0)[:_LISTED]
     rows += [(f"recall of {label} (new)", "", percent(recall)) for label, recall in weakest]
     say_table([f"On {where} examples", ">before", ">after"], rows)
-    say(
-        f"Of {comparison.compared:,} old answers, {comparison.negative_flips} broke and {comparison.positive_flips} were fixed."
-    )
+    broke, fixed = comparison.negative_flips, comparison.positive_flips
+    say(f"Of {comparison.compared:,} old answers, {broke:,} turned wrong and {fixed:,} turned right.")
     if comparison.flips:
         flips = [
             (shortened(flip.input), flip.label, "wrong slots" if flip.wrong == "slots" else flip.now or "unknown")

@@ -32,9 +32,9 @@ def _label_conflicts(examples: Sequence[Example]) -> list[str]:
 def _overlapping_slots(examples: Sequence[Example]) -> list[str]:
     findings = []
     for example in examples:
-        if example.slots and len(kept := example.learnable_slots()) < len(example.slots):
-            if passed_over := ", ".join(repr(slot.name) for slot in example.slots if slot not in kept):
-                findings.append(f"{example.source}: slots overlap. The tagger learns the longest, not {passed_over}.")
+        kept = example.learnable_slots()
+        if passed_over := ", ".join(repr(slot.name) for slot in example.slots or () if slot not in kept):
+            findings.append(f"{example.source}: slots overlap. The tagger learns the longest, not {passed_over}.")
     return findings
 
 

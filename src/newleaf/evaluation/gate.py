@@ -79,7 +79,9 @@ def judge(
     allow: Collection[str],
     force: bool,
 ) -> GateReport:
-    found, overall, judged = list(vanished), [], set()
+    found = list(vanished)
+    overall: list[Damage] = []
+    judged: set[str] = set()
     for part in evidence:
         newcomers = [pair for pair in part.answers if pair[0].label not in old_classes]
         hurt = list(damage.class_damage(part.trials))

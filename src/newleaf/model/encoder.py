@@ -62,7 +62,7 @@ class Encoder:
         encoded = []
         for encoding, group in zip(encodings, windows, strict=True):
             pooled, tokens = zip(*(next(outputs) for _ in group), strict=True)
-            total = sum(pooled)
+            total = np.sum(pooled, axis=0)
             embedding = (total / max(float(np.linalg.norm(total)), 1e-12)).astype(np.float16)
             if with_tokens:
                 spans = zip(encoding.offsets, encoding.special_tokens_mask, strict=True)

@@ -38,7 +38,7 @@ def split_words(text: str, marks: str) -> list[Span]:
 
 def find_marks(marked_texts: Iterable[tuple[str, list[Span]]]) -> str:
     """The punctuation that must stand alone for these slots to be whole words."""
-    marks = set()
+    marks: set[str] = set()
     for text, slots in marked_texts:
         words = split_words(text, "") if slots and _MARK.search(text) else []
         for start, end in slots:

@@ -36,10 +36,8 @@ def write_settings(folder: Path, settings: Settings) -> None:
     document = _document(folder)
     stale = {name: value for name, value in settings.model_dump().items() if document.get(name) != value}
     for name, value in stale.items():
-        fresh = name not in document
-        document[name] = value
-        if fresh:
-            document.item(name).comment(Settings.model_fields[name].description or "")
+        hint = Settings.model_fields[name].description or ""
+        document[name] = value if name in document else tomlkit.item(value).comment(hint)
     if stale:
         write_whole(folder / _FILE, tomlkit.dumps(document))
 

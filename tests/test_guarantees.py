@@ -1,0 +1,261 @@
+"""The guarantees of docs/architecture.md, over every kind of model."""
+
+import errno
+import json
+import os
+import random
+import shutil
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import corpus
+import onnx
+import pytest
+import safetensors.numpy
+from corpus import spans, texts
+from filelock import FileLock
+
+import newleaf
+from newleaf import Example, Model, NewleafError, Project
+from newleaf.model.encoder import Encoder
+from newleaf.store import releases
+from newleaf.training import fit
+
+
+@pytest.fixture
+def own(kind, tmp_path):
+    return kind.copy(tmp_path / "own")
+
+
+def assert_same(first, second):
+    for a, b in zip(first, second, strict=True):
+        assert (a.label, spans(a)) == (b.label, spans(b))
+        numbers = [[p.novelty, *(part.confidence for part in p.ranking + p.slots)] for p in (a, b)]
+        assert numbers[0] == pytest.approx(numbers[1], abs=1e-4)
+
+
+def python(code, *arguments):
+    return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_1_a_prediction_does_not_depend_on_its_batch_or_on_a_save(kind, tmp_path):
+    inputs = [*texts(kind.examples(10, seed=1)), *corpus.strays(5), "", " ".join(corpus.strays(60))]
+    model = newleaf.load(kind.folder)
+    together = model.predict(inputs)
+    assert_same(together, [model.predict(text) for text in inputs])
+    assert_same(together, model.predict(inputs[::-1])[::-1])
+    model.export(tmp_path / "export")
+    assert_same(together, newleaf.load(tmp_path / "export").predict(inputs))
+
+
+def test_1_the_same_rows_in_another_order_give_the_same_release(kind, encoder, own, tmp_path):
+    old, new = kind.examples(), kind.rows("d", 3)
+    other = Project(tmp_path / "other")
+    other.train(random.Random(1).sample(old, len(old)), encoder=encoder)
+    assert own.grow(new).gate == other.grow(new[::-1]).gate
+    inputs = texts(kind.examples(10, seed=1)) + corpus.strays(5)
+    for release in (1, 2):
+        assert own.predict(inputs, release) == other.predict(inputs, release)
+
+
+def test_2_thresholds_and_gate_see_the_features_and_answers_that_serve(kind, own, monkeypatch):
+    answered, answer = [], Model.answer
+
+    def spy(model, inputs, features):
+        answered.append((model, inputs, answer(model, inputs, features)))
+        return answered[-1][2]
+
+    tests = kind.examples(10, seed=1) + kind.rows("d", 3, 10, seed=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Model, "answer", spy)
+        gate = own.grow(kind.rows("d", 3), test=tests).gate
+    assert len(answered) > 10
+    for model, inputs, from_cache in answered:
+        assert_same(from_cache, model.predict(inputs))
+    assert gate.comparisons[1].overall_accuracy == own.evaluate(tests).answered_accuracy
+
+
+def test_3_no_twin_or_its_ancestors_trains_on_what_it_is_scored_on(kind, encoder, tmp_path, monkeypatch):
+    seen, scored = {}, []  # a classifier's bias identifies it across a save and load
+    fit_heads, calibrate, answer = fit._fit_heads, fit.calibrate, Model.answer
+
+    def fit_spy(job, rows, start, *rest):
+        heads = fit_heads(job, rows, start, *rest)
+        ties = {tie for row in rows for tie in (job.examples[row].key, job.examples[row].group) if tie}
+        seen[heads.classifier.bias.tobytes()] = ties | (seen[start.classifier.bias.tobytes()] if start else set())
+        return heads
+
+    def calibrate_spy(parts, *rest):
+        scored.extend((part.twin, texts(part.examples)) for part in parts)
+        return calibrate(parts, *rest)
+
+    def answer_spy(model, inputs, features):
+        scored.append((model.heads, inputs))
+        return answer(model, inputs, features)
+
+    monkeypatch.setattr(fit, "_fit_heads", fit_spy)
+    monkeypatch.setattr(fit, "calibrate", calibrate_spy)
+    monkeypatch.setattr(Model, "answer", answer_spy)
+    first = [replace(e, group=f"g{row // 3}") for row, e in enumerate(kind.examples(21))]
+    shouted = [replace(e, text=e.text.upper(), group=None) for e in first[:20]]
+    ties = [replace(e, text=e.text.title(), group="tie") for e in first[30:45]]
+    project = Project(tmp_path / "p")
+    project.train(first, encoder=encoder)
+    project.grow(kind.rows("d", 3, 20), shouted, ties, force=True)
+
+    groups = {example.text: example.group for example in first + ties}
+    assert sum(len(inputs) for _, inputs in scored) > 200
+    for heads, inputs in scored:
+        ties = {tie for text in inputs for tie in (text.lower(), groups.get(text))}
+        assert not ties & seen[heads.classifier.bias.tobytes()]
+    assert {example.key for example in first} <= seen[project.model().heads.classifier.bias.tobytes()]
+
+
+@pytest.mark.parametrize(("share", "low", "high"), [(None, 0.005, 0.05), (0.2, 0.1, 0.25)])
+def test_4_the_threshold_rejects_the_chosen_share_before_and_after_growing(kind, encoder, tmp_path, share, low, high):
+    project = Project(tmp_path / "p")
+    project.train(kind.examples(400), encoder=encoder, reject_share=share)
+    fresh = kind.examples(400, seed=1)
+    assert low < project.evaluate(fresh).unknown.in_scope_rejected < high
+    project.grow(kind.rows("d", 3, 400), force=True)
+    assert low < project.evaluate(fresh, kind.rows("d", 3, 400, seed=1)).unknown.in_scope_rejected < high
+    assert {answer.label for answer in project.predict(corpus.strays(20))} == {None}
+
+
+def test_4_null_labelled_examples_sharpen_the_threshold(kind, own):
+    def near_misses(seed):
+        return [Example(f"{example.text} dog", None) for example in kind.examples(20, seed=seed)]
+
+    before = own.evaluate(near_misses(2)).unknown.out_of_scope_caught
+    assert own.grow(near_misses(1)).live
+    report = own.evaluate(near_misses(2), kind.examples(50, seed=3))
+    assert report.unknown.out_of_scope_caught > before + 0.2
+    assert report.unknown.in_scope_rejected < 0.08
+    assert own.model().classes == ["a", "b", "c"]
+
+
+def test_5_the_gate_refuses_damage_names_both_classes_and_shows_the_flips(kind, own):
+    outcome = own.grow(kind.rows("copy", 0, seed=1), kind.rows("tiny", 5, 2))
+    gate, (held_out,) = outcome.gate, outcome.gate.comparisons
+    assert (gate.verdict, outcome.live, own.live) == ("refused", False, 1)
+    assert (gate.damage[0].label, gate.damage[0].taken_by) == ("a", "copy")
+    assert gate.untested == ["tiny"]
+    assert held_out.recall["a"].after < held_out.recall["a"].before - 0.25
+    assert held_out.negative_flips >= sum(flip.now == "copy" for flip in held_out.flips) >= 10
+    assert (held_out.slot_f1.before is not None) == bool(kind.slot)
+
+
+def test_6_refused_and_rolled_back_additions_are_set_aside_and_can_be_taken_back(kind, own):
+    assert own.grow(kind.rows("copy", 0, seed=1), kind.rows("d", 3)).refused
+    assert "copy" in own.model(2).classes
+    assert own.grow(kind.rows("e", 4)).live
+    assert own.model().classes == ["a", "b", "c", "e"]
+    assert own.rollback() == 1
+    assert {entry.example.label for entry in own.set_aside()} == {"copy", "d", "e"}
+    assert set(own.restore(labels=["d"])) == set(kind.rows("d", 3))
+    assert own.grow().live
+    assert own.model().classes == ["a", "b", "c", "d"]
+    assert len(own.set_aside()) == 80
+
+
+CRASH = """
+import os, sys, newleaf
+from newleaf.model.heads import Heads
+from newleaf.store import releases
+owner, name = {"files": (Heads, "save"), "renamed": (releases, "write_files"), "row": (releases, "make_live")}[sys.argv[3]]
+original = getattr(owner, name)
+setattr(owner, name, lambda *arguments: (original(*arguments), os._exit(9)))
+newleaf.Project(sys.argv[1]).grow(sys.argv[2])
+"""
+
+
+@pytest.mark.parametrize("after", ["files", "renamed", "row"])
+def test_7_a_crash_leaves_the_live_release_usable(kind, own, tmp_path, after):
+    inputs = texts(kind.examples(3, seed=1))
+    before = own.predict(inputs)
+    data = corpus.write_jsonl(tmp_path / "d.jsonl", [replace(e, slots=None) for e in kind.rows("d", 3)])
+    assert python(CRASH, own.path, data, after).returncode == 9
+    assert Project(own.path).predict(inputs) == before
+    assert own.grow(data).release == own.live == 2
+    assert sorted(path.name for path in (own.path / "releases").iterdir()) == ["1", "2"]
+
+
+@pytest.mark.parametrize("full", ["files", "database"])
+def test_7_a_full_disk_leaves_the_live_release_usable(kind, own, run, tmp_path, monkeypatch, full):
+    def no_space(descriptor):
+        raise OSError(errno.ENOSPC, "The disk is full")
+
+    def cap_database(db, *rest):
+        db.execute("PRAGMA max_page_count = 1")
+        add(db, *rest)
+
+    add = releases.add
+    data = corpus.write_jsonl(tmp_path / "d.jsonl", [replace(e, slots=None) for e in kind.rows("d", 3, 200)])
+    monkeypatch.setattr(*{"files": (os, "fsync", no_space), "database": (releases, "add", cap_database)}[full])
+    assert "full" in run("grow", own.path, data, status=1).stderr
+    assert [release.release for release in own.releases()] == [1]
+    assert corpus.recall(Project(own.path), kind.examples(10)) == 1
+
+
+def test_7_a_second_writer_is_turned_away_while_readers_go_on(kind, own):
+    with FileLock(own.path / "newleaf.lock"):
+        with pytest.raises(NewleafError, match="Another command"):
+            own.grow(kind.rows("d", 3))
+        assert corpus.recall(own, kind.examples(10)) == 1
+
+
+def test_8_saved_models_are_plain_data_with_a_format_version(kind, own, tmp_path):
+    export = tmp_path / "export"
+    own.export(export)
+    readers = {".json": json.loads, ".safetensors": safetensors.numpy.load, ".onnx": onnx.load_from_string}
+    for folder in (export, own.path / "releases", own.path / "encoders"):
+        for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+            assert readers[path.suffix](path.read_bytes())
+    description = json.loads((export / "model.json").read_text())
+    (export / "model.json").write_text(json.dumps({**description, "format": 99}))
+    with closing(sqlite3.connect(own.path / "newleaf.db")) as db:
+        db.execute("PRAGMA user_version = 99")
+    for path in (export, own.path):
+        with pytest.raises(NewleafError, match=r"version 99.*version 1"):
+            newleaf.load(path)
+
+
+def test_8_a_moved_project_works_with_no_network_cache_or_original_encoder(kind, own, tmp_path, monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
+    moved = Project(shutil.move(own.path, tmp_path / "else" / "where"))
+    shutil.rmtree(moved.path / "cache")
+    assert corpus.recall(moved, kind.examples(10)) == 1
+    assert moved.grow([replace(e, slots=None) for e in kind.rows("d", 3)]).live
+    assert moved.train(kind.examples(), kind.rows("d", 3)).live
+
+
+def test_9_predicting_discovering_and_fitting_classes_need_no_pytorch(kind, own, encoder, tmp_path):
+    data = corpus.write_jsonl(tmp_path / "d.jsonl", corpus.rows("d", 3, 40))
+    code = """
+import sys, newleaf
+project = newleaf.Project(sys.argv[1])
+project.discover(sys.argv[2], accept_all=True)
+assert project.grow().release == 2
+project.export(sys.argv[1] + "-export")
+assert newleaf.load(sys.argv[1] + "-export").predict("hello").release == 2
+fresh = newleaf.Project(sys.argv[1] + "-fresh")
+fresh.train(sys.argv[2], encoder=sys.argv[3])
+assert fresh.grow([{"text": "hello", "label": "e"}]).release == 2
+assert "torch" not in sys.modules
+"""
+    result = python(code, own.path, data, encoder)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_text_is_encoded_once(kind, own, monkeypatch):
+    encoded, encode = [], Encoder.encode
+    monkeypatch.setattr(
+        Encoder, "encode", lambda self, batch, **how: encoded.extend(batch) or encode(self, batch, **how)
+    )
+    new = [replace(example, slots=None) for example in kind.rows("d", 3)]
+    own.grow(new)
+    assert sorted(encoded) == sorted(texts(new))

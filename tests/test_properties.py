@@ -1,0 +1,131 @@
+"""Seeded property tests: offsets, saving, and the CRF against brute force."""
+
+import itertools
+import json
+import tempfile
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torchcrf
+from corpus import VALUES, classes, texts
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import newleaf
+from newleaf import Example, Slot
+from newleaf.data.text import is_blank, plain
+from newleaf.model import crf
+from newleaf.model.words import SHAPES, SPELLINGS
+from newleaf.training.network import TaggerNetwork, crf_loss
+
+AWKWARD = [
+    "İ",
+    "e\u0301",
+    "\u0301",
+    "👩‍👩‍👧",
+    "\u200b",
+    "\r\n",
+    "\x1c",
+    " ",
+    "\u00a0",
+    "\u2000",
+    "ß",
+    "北京",
+    "\u1100\u1161",
+    "[SEP]",
+]
+PIECES = st.sampled_from([*AWKWARD, *VALUES["city"], *texts(classes("abc", 2)), ", "]) | st.text(max_size=3)
+TEXTS = st.lists(PIECES, max_size=12).map("".join)
+
+
+@given(TEXTS)
+@settings(max_examples=1000)
+@example("a\ud83d b")
+def test_plain_text_maps_back_to_its_source(given):
+    text = plain(given)
+    assert (text.text == "") == is_blank(given)
+    assert text.text == " ".join(text.text.split()) and plain(text.text).text == text.text
+    assert list(text.starts) == sorted(text.starts) and list(text.ends) == sorted(text.ends)
+    for index, character in enumerate(text.text):
+        start, end = text.to_given(index, index + 1)
+        source = unicodedata.normalize("NFD", given[start:end])
+        assert set(unicodedata.normalize("NFD", character)) <= set(source) or character == " "
+        first, last = text.from_given(start, end)
+        assert first <= index < last
+
+
+@given(TEXTS)
+@settings(max_examples=200)
+def test_predicted_slots_are_ordered_spans_of_the_text_as_given(slot_model, text):
+    end = 0
+    for slot in slot_model.predict(text).slots:
+        assert end <= slot.start < slot.end <= len(text)
+        assert slot.text == text[slot.start : slot.end] == slot.text.strip() and 0 <= slot.confidence <= 1
+        end = slot.end
+
+
+@pytest.fixture(scope="module")
+def slot_model(slot_kind):
+    return newleaf.load(slot_kind.folder)
+
+
+@given(st.lists(TEXTS, max_size=5))
+@settings(max_examples=20)
+def test_saving_and_loading_changes_no_answer(kind, inputs):
+    model = newleaf.load(kind.folder)
+    with tempfile.TemporaryDirectory() as folder:
+        model.export(Path(folder) / "export")
+        assert newleaf.load(Path(folder) / "export").predict(inputs) == model.predict(inputs)
+
+
+@given(TEXTS, st.none() | TEXTS.map("x{}".format), st.booleans(), st.none() | TEXTS)
+def test_an_example_survives_its_file(tail, label, reviewed, value):
+    original = Example(f"x{tail}", label, (Slot("s", 0, 1, value),), "g", reviewed)
+    assert Example.from_record(json.loads(original.line)) == original
+
+
+def legal_paths(words, tags):
+    """Written out from the BIO rule, apart from `legal_moves`."""
+    for path in itertools.product(range(tags), repeat=words):
+        if all(tag == 0 or tag % 2 or before in (tag, tag - 1) for before, tag in itertools.pairwise((0, *path))):
+            yield path
+
+
+@given(st.integers(1, 5), st.sampled_from([3, 5]), st.sampled_from([0.1, 1, 10]), st.integers(0, 10**6))
+def test_crf_decoding_and_loss_match_brute_force(words, tags, scale, seed):
+    random = np.random.default_rng(seed)
+    emissions, transitions = random.normal(size=(2, words, tags)) * scale, random.normal(size=(tags, tags))
+    for row, decoded in zip(emissions, crf.decode(emissions, transitions), strict=True):
+        scores = {
+            path: row[range(words), path].sum() + sum(transitions[move] for move in itertools.pairwise(path))
+            for path in legal_paths(words, tags)
+        }
+        total, best = np.logaddexp.reduce(list(scores.values())), max(scores, key=scores.get)
+        assert [span[:3] for span in decoded] == list(crf.spans_of(best))
+        for span in decoded:
+            mass = sum(np.exp(score - total) for path, score in scores.items() if span[:3] in crf.spans_of(path))
+            assert span.probability == pytest.approx(mass)
+        loss = crf_loss(torch.tensor(row[None]), torch.tensor(transitions), torch.tensor([best]))
+        assert loss.item() == pytest.approx(total - scores[best], abs=1e-6)
+
+
+def test_crf_loss_agrees_with_pytorch_crf():
+    torch.manual_seed(0)
+    emissions, transitions, tags = torch.randn(2, 6, 5), torch.randn(5, 5), torch.tensor([[0, 1, 2, 3, 4, 4], [3] * 6])
+    opens, follows = map(torch.from_numpy, crf.legal_moves(5))
+    oracle = torchcrf.CRF(5, batch_first=True)
+    oracle.start_transitions.data, oracle.end_transitions.data = -1e4 * ~opens, torch.zeros(5)
+    oracle.transitions.data = transitions.masked_fill(~follows, -1e4)
+    assert crf_loss(emissions, transitions, tags).item() == pytest.approx(-oracle(emissions, tags).item(), rel=1e-5)
+
+
+def test_the_served_tagger_computes_what_was_trained(slot_model):
+    (tagger,) = slot_model.heads.slots.taggers
+    network = TaggerNetwork(128, len(tagger.labels), 3).eval()
+    network.start_from(tagger.weights)
+    inputs = torch.randn(3, 7, 128 + SHAPES), torch.randint(SPELLINGS, (3, 7)), torch.tensor([0, 1, 3])
+    served = tagger.emissions(*(part.numpy() for part in inputs))
+    np.testing.assert_allclose(served, network(*inputs).detach(), atol=1e-4)

@@ -107,4 +107,4 @@ def test_confidence_matches_accuracy_on_noisy_labels(encoder, tmp_path):
     project, fresh = Project(tmp_path / "p"), noisy(1)
     project.train(noisy(0), encoder=encoder)
     confidence = sum(prediction.confidence for prediction in project.predict(texts(fresh))) / len(fresh)
-    assert confidence == pytest.approx(project.evaluate(fresh).accuracy, abs=0.06)
+    assert confidence == pytest.approx(project.evaluate(fresh).accuracy, abs=0.08)

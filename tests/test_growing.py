@@ -35,7 +35,7 @@ def test_a_large_project_refits_only_the_new_class_and_its_rivals(encoder, tmp_p
     project.train(classes(labels, 20), encoder=encoder)
     assert project.grow(rows("new", 25, 20)).live
     before, after = (project.model(release).heads.classifier.embedding_weights for release in (1, 2))
-    assert (abs(before - after[:, :25]).max(0) < 1e-5).sum() == 14
+    assert (abs(before - after[:, :25]).max(0) < 1e-5).sum() == 15
     assert recall(project, classes([*labels, "new"], 10, seed=1)) > 0.93
 
 

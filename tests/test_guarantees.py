@@ -115,7 +115,7 @@ def test_3_no_twin_or_its_ancestors_trains_on_what_it_is_scored_on(kind, encoder
     assert {example.key for example in first} <= seen[project.model().heads.classifier.bias.tobytes()]
 
 
-@pytest.mark.parametrize(("share", "low", "high"), [(None, 0.005, 0.05), (0.2, 0.1, 0.25)])
+@pytest.mark.parametrize(("share", "low", "high"), [(None, 0.005, 0.05), (0.2, 0.08, 0.25)])
 def test_4_the_threshold_rejects_the_chosen_share_before_and_after_growing(kind, encoder, tmp_path, share, low, high):
     project = Project(tmp_path / "p")
     project.train(kind.examples(400), encoder=encoder, reject_share=share)

@@ -98,7 +98,7 @@ def test_one_text_under_two_labels_trains_and_names_both_rows(chat, tmp_path):
 
 
 def test_confidences_are_finite_and_novelty_keeps_its_order_at_the_extremes(chat):
-    answers = chat.predict(["hello", "hi", "🙃" * 300, "\x00?", "a" * 5000, *ODD])
+    answers = chat.predict(["hello", "hi", "🙃" * 300, "\x00?", "ab " * 2000, *ODD])
     numbers = [n for answer in answers for n in (answer.novelty, *(guess.confidence for guess in answer.ranking))]
     assert all(math.isfinite(number) and 0 <= number <= 1 for number in numbers)
     assert len({answer.novelty for answer in answers}) == len(answers)

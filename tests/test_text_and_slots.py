@@ -36,7 +36,11 @@ def travel(travel_examples, tmp_path_factory):
     project.train(
         travel_examples,
         filled(["wake me at [{}](time)", "set an alarm for [{}](time) please"], ["7", "6:45", "9", "10:15"], "alarm"),
-        filled(["where is order [{}](code)", "track parcel [{}](code) for me"], ["X12", "B-9/c", "K-44"], "track"),
+        filled(
+            ["where is order [{}](code)", "track parcel [{}](code) for me"],
+            ["X12", "B-9/c", "K-44", "D-302/f", "M7", "E-5/a"],
+            "track",
+        ),
         [Example("fly to NYC", "book_flight", (Slot("city", 7, 10, value="New York"),))],
     )
     return project

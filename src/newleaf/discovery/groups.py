@@ -10,10 +10,11 @@ from newleaf.discovery.space import Space, Vectors, cluster
 
 MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
 _FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
-_DOUBTFUL_AROUND = 0.6
+_DOUBTFUL_AROUND = 0.55  # shares that a new class needs: see _is_new
 _APART = 0.5
 _UNKNOWN_WITHIN = 0.25
 _NEIGHBOURS = 4
+_CROSSING = 0.15  # the share of neighbours on the other side below which two halves are two classes
 
 Rows = NDArray[np.intp]
 
@@ -41,6 +42,7 @@ def find_groups(space: Space, answers: Answers, class_sizes: Sequence[int]) -> l
     fewest = int(np.clip(np.sqrt(len(pool)) / 3, *_FEWEST_MEMBERS))
     (numbers,) = cluster(space.traffic[pool], [space.cut])
     seeds = [rows for number in np.unique(numbers) if len(rows := pool[numbers == number]) >= fewest]
+    seeds = [part for rows in seeds for part in _halves(space.traffic, rows, 3 * fewest)]
     to_known = _closeness(space.traffic, space.known)
     new, old = [], []
     for rows in seeds:
@@ -59,6 +61,22 @@ def find_groups(space: Space, answers: Answers, class_sizes: Sequence[int]) -> l
         for groups, is_new in ((new, True), (old, False))
         for rows in groups
     ]
+
+
+def _halves(vectors: Vectors, rows: Rows, fewest: int) -> list[Rows]:
+    """Part two close classes that linkage joined: two large halves whose members' neighbours stay on their side."""
+    if len(rows) < 2 * fewest:
+        return [rows]
+    centred = vectors[rows] - vectors[rows].mean(0)
+    side = centred @ np.linalg.svd(centred, full_matrices=False).Vh[0] > 0
+    for _ in range(5):  # two-means, started from the main axis
+        if min(side.sum(), (~side).sum()) < fewest:
+            return [rows]
+        one, other = centred[side].mean(0), centred[~side].mean(0)
+        side = (centred - (one + other) / 2) @ (one - other) > 0
+    neighbours = np.argpartition(-(vectors[rows] @ vectors[rows].T), fewest // 2, axis=1)[:, : fewest // 2]
+    crossing = (side[neighbours] != side[:, None]).mean()
+    return [rows[side], rows[~side]] if crossing < _CROSSING else [rows]
 
 
 def _is_new(

@@ -1,5 +1,6 @@
 """The space in which traffic is grouped, and how wide a class is in it. The user's own classes set both."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +15,9 @@ from newleaf.model.ngrams import Vocabulary
 Vectors = NDArray[np.float32]
 
 _SPELLING_WEIGHT, _SPELLING_WIDTH = 0.5, 512
-_USUAL_CUT = 0.75  # of the distance between unrelated sentences
+_USUAL_CUT, _WIDEST_CUT = 0.75, 0.92  # of the distance between unrelated sentences
 _PRIOR_CLASSES = 10  # a project with this many classes trusts its own measurements half way
-_SAMPLED_CLASSES, _SAMPLED_ROWS = 160, 25
+_SAMPLED_CLASSES, _SAMPLED_ROWS = 300, 25
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,30 @@ def learn_space(known: Features, classes: NDArray[np.intp], traffic: Features, u
     trust = count / (count + _PRIOR_CLASSES)
     means = np.array([known.embeddings[classes == number].mean(0) for number in range(count)])
     deviations = known.embeddings - means[classes]
-    variances, axes = np.linalg.eigh(deviations.T @ deviations)
-    whitening = axes / np.sqrt(1 + trust * np.maximum(variances, 0) / max(variances.mean(), 1e-9))
-    centre = trust * means.mean(0)
     vocabulary = Vocabulary.of(vstack([known.ngrams, traffic.ngrams], format="csr"))
 
-    def place(features: Features) -> Vectors:
-        meaning = _unit((features.embeddings - centre) @ whitening)
-        return _unit(np.hstack([meaning, _SPELLING_WEIGHT * _unit(_sketch(vocabulary, features.ngrams))]))
+    def placer(teachers: Vectors) -> Callable[[Features], Vectors]:
+        variances, axes = np.linalg.eigh(teachers.T @ teachers)
+        whitening = axes / np.sqrt(1 + trust * np.maximum(variances, 0) / max(variances.mean(), 1e-9))
 
-    examples, strangers = place(known), place(unrelated)
-    far = float(np.mean(_distances(strangers)))
-    return Space(examples, place(traffic), trust * _best_cut(examples, classes) + (1 - trust) * _USUAL_CUT * far)
+        def place(features: Features) -> Vectors:
+            meaning = _unit((features.embeddings - trust * means.mean(0)) @ whitening)
+            return _unit(np.hstack([meaning, _SPELLING_WEIGHT * _unit(_sketch(vocabulary, features.ngrams))]))
+
+        return place
+
+    place = placer(deviations)
+    far = float(np.mean(_distances(place(unrelated))))
+    cuts = (far * np.linspace(0.3, _WIDEST_CUT, 40)).tolist()
+    # A new class has not shaped the space, so the cut is measured on classes that have not shaped it either.
+    random = np.random.default_rng(0)
+    scores = np.zeros(len(cuts))
+    for half in np.array_split(random.permutation(count)[:_SAMPLED_CLASSES], min(2, count)):
+        rows = np.concatenate([random.permutation(np.flatnonzero(classes == k))[:_SAMPLED_ROWS] for k in half])
+        vectors = placer(deviations[~np.isin(classes, half)])(known.take(rows.tolist()))
+        scores += [_b_cubed(groups, classes[rows]) for groups in cluster(vectors, cuts)]
+    best = float(np.median(np.array(cuts)[scores >= 0.99 * scores.max()]))
+    return Space(place(known), place(traffic), trust * best + (1 - trust) * _USUAL_CUT * far)
 
 
 def cluster(vectors: Vectors, cuts: list[float]) -> list[NDArray[np.intp]]:
@@ -54,22 +67,11 @@ def cluster(vectors: Vectors, cuts: list[float]) -> list[NDArray[np.intp]]:
     return [fcluster(tree, cut, "distance") for cut in cuts]
 
 
-def _best_cut(vectors: Vectors, classes: NDArray[np.intp]) -> float:
-    """The cut that best recovers the known classes, by the B-cubed F-score."""
-    random = np.random.default_rng(0)
-    chosen = random.permutation(int(classes.max()) + 1)[:_SAMPLED_CLASSES]
-    rows = np.concatenate([random.permutation(np.flatnonzero(classes == k))[:_SAMPLED_ROWS] for k in chosen])
-    cuts = np.arange(0.02, 1, 0.01).tolist()
-    scores = []
-    for groups in cluster(vectors[rows], cuts):
-        shared = np.unique(np.stack([groups, classes[rows]]), axis=1, return_counts=True)
-        (group, label), squares = shared[0], shared[1] ** 2
-        precision, recall = (
-            (squares / np.bincount(groups)[group]).sum(),
-            (squares / np.bincount(classes[rows])[label]).sum(),
-        )
-        scores.append(precision * recall / (precision + recall))
-    return cuts[int(np.argmax(scores))]
+def _b_cubed(groups: NDArray[np.intp], classes: NDArray[np.intp]) -> float:
+    """The F-score of how well groups recover classes."""
+    (group, label), shared = np.unique(np.stack([groups, classes]), axis=1, return_counts=True)
+    precision, recall = (shared**2 / np.bincount(groups)[group]).sum(), (shared**2 / np.bincount(classes)[label]).sum()
+    return 2 * precision * recall / (precision + recall) / len(classes)
 
 
 def _distances(vectors: Vectors) -> NDArray[np.float32]:

@@ -11,6 +11,7 @@ from newleaf.model.ngrams import Vocabulary
 from newleaf.training.lbfgs import minimise
 
 _PENALTY = 0.1
+_NGRAM_SCALE = np.float32(1.4)  # of the n-gram vector's length, where the embedding's is about 1
 _BIAS_INPUT = 0.2  # the bias is the weight of this constant, so it is penalised like the rest
 _BALANCE = 0.5  # 0 counts each example alike, 1 each class
 _COLD_STEPS, _WARM_STEPS = 35, 15
@@ -53,7 +54,7 @@ class _Problem:
     ) -> None:
         self.columns, self.scale = columns, np.float32(scale)
         self.vocabulary = Vocabulary.of(features.ngrams)
-        self.sparse = self.vocabulary.vectors(features.ngrams)
+        self.sparse = self.vocabulary.vectors(features.ngrams) * _NGRAM_SCALE
         self.centre = features.embeddings.mean(0)
         constant = np.full((len(labels), 1), _BIAS_INPUT, np.float32)
         self.dense = np.hstack([(features.embeddings - self.centre) * self.scale, constant])
@@ -108,7 +109,7 @@ class _Problem:
         logits = self.logits(weights, np.isin(self.truth, moved))
         logits[:, moved] = -1e4
         claims = softmax(logits).sum(0)
-        return np.union1d(moved, np.argsort(-claims, kind="stable")[: _RIVALS + len(moved)])
+        return np.union1d(moved, np.argsort(-claims, kind="stable")[: max(_RIVALS, len(moved))])
 
     def weights_from(self, start: Classifier) -> NDArray[np.float32]:
         """The earlier head's weights, by label and hash. A new class starts in the direction of its mean."""
@@ -118,7 +119,7 @@ class _Problem:
         weights = np.zeros((self.width + 1 + len(places), len(self.columns)), np.float32)
         weights[: self.width, kept] = start.embedding_weights[:, source] / self.scale
         weights[self.width, kept] = (start.bias + self.centre @ start.embedding_weights)[source] / _BIAS_INPUT
-        weights[self.width + 1 :, kept] = start.ngram_weights[places][:, source] * known[:, None]
+        weights[self.width + 1 :, kept] = start.ngram_weights[places][:, source] * (known[:, None] / _NGRAM_SCALE)
         length = np.median(np.linalg.norm(weights[: self.width, kept], axis=0)) if kept else 0.0
         for column in set(range(len(self.columns))) - set(kept):
             mean = self.dense[self.truth == column, : self.width].mean(0)
@@ -128,4 +129,5 @@ class _Problem:
     def classifier(self, weights: NDArray[np.float32]) -> Classifier:
         embedding_weights = weights[: self.width] * self.scale
         bias = weights[self.width] * _BIAS_INPUT - self.centre @ embedding_weights
-        return Classifier(self.columns, self.vocabulary, embedding_weights, weights[self.width + 1 :], bias)
+        ngram_weights = weights[self.width + 1 :] * _NGRAM_SCALE
+        return Classifier(self.columns, self.vocabulary, embedding_weights, ngram_weights, bias)

@@ -3,7 +3,7 @@
 import importlib.util
 from collections import Counter
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -32,7 +32,7 @@ class _Schedule:
 
 _COLD = _Schedule(8, 150, 3e-3)
 _POLISH = _Schedule(3, 50, 1.5e-3)
-_NEW_CLASSES = _Schedule(6, 100, 2e-3)
+_NEW_CLASSES = _Schedule(5, 100, 2e-3)
 _OLD_CLASSES = _Schedule(6, 150, 1e-3, hold=8.0)  # gentler, because this tagger takes over answers that were right
 
 
@@ -76,6 +76,8 @@ def fit_slot_head(
         rest = [row for row in marked if row not in study]
         pools = [[row for row in rest if labels[row] in changed], [row for row in rest if labels[row] not in changed]]
         schedule = _OLD_CLASSES if changed.intersection(known) else _NEW_CLASSES
+        if {slot.name for row in study for slot in examples[row].slots or ()} - set(taggers[base].slot_names):
+            schedule = replace(schedule, rate=_COLD.rate)  # a new slot type starts from nothing
         taggers.append(lessons(taggers[base]).teach(sorted(study), pools, schedule, seed, tick))
         routes.update(dict.fromkeys(changed, len(taggers) - 1))
     used = sorted(set(routes.values()))

@@ -48,7 +48,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("d.jsonl", '{"text": "hi", "label": ["a", "b"]}', "one string"),
         ("d.jsonl", '{"text": "hi \\ud83d", "label": "a"}', "surrogate"),
         ("d.jsonl", '{"text": "hi", "label": "a", "slots": [{"name": "s", "start": 1, "end": 9}]}', "from 1 to 9"),
-        ("d.jsonl", '{"text": "hi", "label": "a", "slots": [{"name": "s", "start": "0", "end": 1}]}', "whole numbers"),
+        ("d.jsonl", '{"text": "hi", "label": "a", "slots": [{"name": "s", "start": 0.5, "end": 1}]}', "whole numbers"),
         ("d.jsonl", '{"text": "hi", "label": "a", "slots": [{"start": 0, "end": 1}]}', 'no "name"'),
         ("d.jsonl", '{"text": "' + "x" * 200_001 + '", "label": "a"}', "limit is 200,000"),
         ("d.csv", "hello, there,a", "3 cells under 2 columns"),
@@ -88,7 +88,7 @@ def test_only_a_line_end_ends_a_line(tmp_path):
 
 
 def test_what_is_not_used_is_reported(tmp_path):
-    slots = '[{"name": "city", "start": 0, "end": 3}, {"name": "place", "start": 0, "end": 8}]'
+    slots = '[{"name": "city", "start": 0, "end": 3}, {"name": "place", "start": "0", "end": 8.0}]'
     line = f'{{"text": "New York", "label": 7, "entities": [], "slots": {slots}}}'
     reading = read_examples(saved(tmp_path, "d.jsonl", line))
     (example,) = reading.examples

@@ -1,6 +1,7 @@
 """Examples and their slots, valid by construction, and their form as JSON records."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -111,7 +112,7 @@ def text_of(record: Mapping[str, Any]) -> str:
 
 def checked_text(text: object) -> str:
     if not isinstance(text, str):
-        raise NewleafError(f"the text must be a string, not {excerpt(str(text))}")
+        raise NewleafError(f"the text must be a string, not {json.dumps(text, default=repr)[:60]}")
     if len(text) > MAX_CHARACTERS:
         raise NewleafError(f"the text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
     return text
@@ -128,7 +129,12 @@ def _slot_from(record: Mapping[str, Any]) -> Slot:
     if missing := [key for key in ("name", "start", "end") if key not in record]:
         raise NewleafError(f'a slot has no "{missing[0]}"')
     details = (_string(record, key) for key in ("value", "role", "group"))
-    return Slot(record["name"], record["start"], record["end"], *details)
+    return Slot(record["name"], _offset(record["start"]), _offset(record["end"]), *details)
+
+
+def _offset(value: Any) -> Any:
+    """Data frames and spreadsheets turn 7 into 7.0 or "7"."""
+    return int(float(value)) if re.fullmatch(r"[0-9]{1,9}(\.0+)?", str(value)) else value
 
 
 def _string(record: Mapping[str, Any], key: str) -> str | None:

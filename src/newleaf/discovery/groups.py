@@ -1,6 +1,5 @@
 """Group the doubtful traffic, and tell new classes from hard examples of old ones."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +9,7 @@ from newleaf.discovery.space import Space, Vectors, cluster
 
 MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
 _FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
-_DOUBTFUL_AROUND = 0.55  # shares that a new class needs: see _is_new
-_APART = 0.5
+_DOUBTFUL_AROUND = 0.6
 _UNKNOWN_WITHIN = 0.25
 _NEIGHBOURS = 4
 _CROSSING = 0.15  # the share of neighbours on the other side below which two halves are two classes
@@ -36,22 +34,21 @@ class Group:
     is_new: bool
 
 
-def find_groups(space: Space, answers: Answers, class_sizes: Sequence[int]) -> list[Group]:
+def find_groups(space: Space, answers: Answers) -> list[Group]:
     pool = np.flatnonzero(answers.doubtful)
     pool = np.sort(pool[np.argsort(-answers.novelty[pool], kind="stable")[:MAX_CLUSTERED]])
     fewest = int(np.clip(np.sqrt(len(pool)) / 3, *_FEWEST_MEMBERS))
     (numbers,) = cluster(space.traffic[pool], [space.cut])
     seeds = [rows for number in np.unique(numbers) if len(rows := pool[numbers == number]) >= fewest]
     seeds = [part for rows in seeds for part in _halves(space.traffic, rows, 3 * fewest)]
-    to_known = _closeness(space.traffic, space.known)
     new, old = [], []
     for rows in seeds:
         nearest = _commonest(answers.guesses[rows])
-        if _is_new(space, answers, rows, to_known, nearest, class_sizes[nearest]):
+        if _is_new(space, answers, rows, nearest):
             new.append(rows)
         else:
             old.append(rows[answers.guesses[rows] == nearest])
-    new = [rows for rows in _settle(space, new, to_known) if len(rows) >= fewest]
+    new = [rows for rows in _settle(space, new) if len(rows) >= fewest]
     taken = [row for rows in new for row in rows]
     # More examples of an old class are worth a look only where the model is failing on them.
     old = [np.setdiff1d(rows, taken) for rows in old]
@@ -79,21 +76,16 @@ def _halves(vectors: Vectors, rows: Rows, fewest: int) -> list[Rows]:
     return [rows[side], rows[~side]] if crossing < _CROSSING else [rows]
 
 
-def _is_new(
-    space: Space, answers: Answers, rows: Rows, to_known: NDArray[np.float32], nearest: int, rival_size: int
-) -> bool:
-    # The doubtful fringe of an old class sits among confident answers. A new class does not.
+def _is_new(space: Space, answers: Answers, rows: Rows, nearest: int) -> bool:
+    """The doubtful fringe of an old class sits among confident answers of that class. A new class does not."""
     around = _within_reach(space, rows)
     around = np.union1d(rows, around[answers.guesses[around] == nearest])
-    # Neighbours come closer as a group grows, so compare at a size that the old class could match.
-    sample = np.random.default_rng(0).permutation(rows)[: max(8, rival_size // 2)]
-    apart = _closeness_within(space.traffic, rows, sample) > to_known[rows]
-    return bool(answers.doubtful[around].mean() >= _DOUBTFUL_AROUND and apart.mean() >= _APART)
+    return bool(answers.doubtful[around].mean() >= _DOUBTFUL_AROUND)
 
 
-def _settle(space: Space, seeds: list[Rows], to_known: NDArray[np.float32]) -> list[Rows]:
+def _settle(space: Space, seeds: list[Rows]) -> list[Rows]:
     """Each input within reach goes to the group that it is closest to, unless the known examples are closer."""
-    best, owner = to_known.copy(), np.full(len(to_known), -1)
+    best, owner = _closeness(space.traffic, space.known), np.full(len(space.traffic), -1)
     for number, seed in enumerate(seeds):
         rows = np.union1d(seed, _within_reach(space, seed))
         closeness = _closeness_within(space.traffic, rows, seed)

@@ -74,7 +74,7 @@ def survey(
     rejected = [set(map(normalised, members)) for members in dismissed]
     all_rejected = set().union(*rejected)
     candidates = []
-    for group in sorted(find_groups(space, answers, np.bincount(classes).tolist()), key=lambda g: -len(g.rows)):
+    for group in sorted(find_groups(space, answers), key=lambda g: -len(g.rows)):
         texts = [keys[row] for row in group.rows]
         kept = [text for text in texts if text not in all_rejected]
         if 2 * len(kept) <= len(texts) or any(2 * len(old.intersection(texts)) >= len(old) for old in rejected):

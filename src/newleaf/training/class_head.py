@@ -11,7 +11,6 @@ from newleaf.model.ngrams import Vocabulary
 from newleaf.training.lbfgs import minimise
 
 _PENALTY = 0.1
-_NGRAM_SCALE = np.float32(1.4)  # of the n-gram vector's length, where the embedding's is about 1
 _BIAS_INPUT = 0.2  # the bias is the weight of this constant, so it is penalised like the rest
 _BALANCE = 0.5  # 0 counts each example alike, 1 each class
 _COLD_STEPS, _WARM_STEPS = 35, 15
@@ -54,7 +53,9 @@ class _Problem:
     ) -> None:
         self.columns, self.scale = columns, np.float32(scale)
         self.vocabulary = Vocabulary.of(features.ngrams)
-        self.sparse = self.vocabulary.vectors(features.ngrams) * _NGRAM_SCALE
+        # The more examples a class has, the further its spelling can be trusted.
+        self.ngram_scale = np.float32(np.clip(np.sqrt(len(labels) / len(columns) / 75), 1, 2))
+        self.sparse = self.vocabulary.vectors(features.ngrams) * self.ngram_scale
         self.centre = features.embeddings.mean(0)
         constant = np.full((len(labels), 1), _BIAS_INPUT, np.float32)
         self.dense = np.hstack([(features.embeddings - self.centre) * self.scale, constant])
@@ -119,7 +120,7 @@ class _Problem:
         weights = np.zeros((self.width + 1 + len(places), len(self.columns)), np.float32)
         weights[: self.width, kept] = start.embedding_weights[:, source] / self.scale
         weights[self.width, kept] = (start.bias + self.centre @ start.embedding_weights)[source] / _BIAS_INPUT
-        weights[self.width + 1 :, kept] = start.ngram_weights[places][:, source] * (known[:, None] / _NGRAM_SCALE)
+        weights[self.width + 1 :, kept] = start.ngram_weights[places][:, source] * (known[:, None] / self.ngram_scale)
         length = np.median(np.linalg.norm(weights[: self.width, kept], axis=0)) if kept else 0.0
         for column in set(range(len(self.columns))) - set(kept):
             mean = self.dense[self.truth == column, : self.width].mean(0)
@@ -129,5 +130,5 @@ class _Problem:
     def classifier(self, weights: NDArray[np.float32]) -> Classifier:
         embedding_weights = weights[: self.width] * self.scale
         bias = weights[self.width] * _BIAS_INPUT - self.centre @ embedding_weights
-        ngram_weights = weights[self.width + 1 :] * _NGRAM_SCALE
+        ngram_weights = weights[self.width + 1 :] * self.ngram_scale
         return Classifier(self.columns, self.vocabulary, embedding_weights, ngram_weights, bias)

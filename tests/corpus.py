@@ -7,6 +7,7 @@ import re
 import string
 
 from newleaf import Example, Slot
+from newleaf.training.probes import UNRELATED
 
 FILLERS = ["please", "now", "my", "the", "a", "some", "that", "again"]
 VALUES = {
@@ -82,7 +83,8 @@ def make_encoder(folder, family="bert", seed=0, spread=0.02):
 
     letters = string.ascii_lowercase + string.digits
     values = {word for names in VALUES.values() for name in names for word in name.split()}
-    words = sorted({*_WORDS, *FILLERS, *values, *letters, *string.punctuation, *(f"##{c}" for c in letters)})
+    probes = " ".join(UNRELATED).split()
+    words = sorted({*_WORDS, *FILLERS, *values, *probes, *letters, *string.punctuation, *(f"##{c}" for c in letters)})
     vocabulary = {token: number for number, token in enumerate(["[CLS]", "[PAD]", "[SEP]", "[UNK]", *words])}
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer()

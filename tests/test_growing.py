@@ -45,7 +45,7 @@ def test_classes_absent_from_the_file_stay(project):
     assert recall(project, classes("abcd", 30, seed=1)) > 0.93
 
 
-@pytest.mark.parametrize("size", [15, 40, 200])
+@pytest.mark.parametrize("size", [8, 15, 40, 200])
 def test_a_class_that_is_really_an_old_one_is_refused(project, size):
     gate = project.grow(rows("copy", 1, size, seed=1)).gate
     assert (gate.verdict, project.live) == ("refused", 1)
@@ -158,6 +158,8 @@ def test_a_fresh_runner_gates_against_an_export(project, encoder, tmp_path):
     with pytest.raises(NewleafError, match="--test"):
         Project(tmp_path / "untested").train(classes("abc", 9), encoder=encoder, baseline=tmp_path / "export")
     assert not (tmp_path / "untested").exists()
+    with pytest.raises(NewleafError, match="nothing can be compared"):
+        Project(tmp_path / "typo").train(classes("abc", 9), **{**options, "test": classes("ABC", 5, seed=1)})
 
 
 def test_train_means_these_files_and_passes_the_gate(project):
@@ -206,3 +208,66 @@ def test_export_replaces_only_an_export(project, tmp_path):
     for destination in (tmp_path / "export", tmp_path / "export" / "notes.txt", project.path):
         with pytest.raises(NewleafError, match="not an exported model"):
             project.export(destination)
+
+
+COPY_OF_A = rows("copy", 0, 120, seed=3)
+
+
+def grouped(examples, size):
+    return [replace(example, group=f"g{row // size}") for row, example in enumerate(examples)]
+
+
+def test_the_gate_still_judges_after_examples_are_regrouped(project):
+    assert project.grow(grouped(classes("abc", 40), 5)).live
+    assert project.grow(COPY_OF_A).refused
+
+
+def test_a_text_that_every_group_holds_does_not_chain_them_together(encoder, tmp_path):
+    project = Project(tmp_path / "p")
+    thanks = [Example("thanks", "b", group=f"g{number}") for number in range(24)]
+    project.train(grouped(classes("abc", 40), 5), thanks, encoder=encoder)
+    assert project.grow(COPY_OF_A).refused
+    assert project.grow([Example("thanks", "b", group="another")]).examples == 145
+
+
+def test_a_class_that_is_one_group_is_untested(encoder, tmp_path):
+    data = [replace(e, group="template") if e.label == "a" else e for e in classes("abc", 20)]
+    assert Project(tmp_path / "p").train(data, encoder=encoder).gate.untested == ["a"]
+
+
+def test_dropped_examples_still_judge(project):
+    project.grow(rows("a", 5, 40))
+    assert [(d.label, d.taken_by) for d in project.train(classes("abc", 40)).gate.damage[:1]] == [("a", None)]
+
+
+def test_losing_a_slot_is_damage(slot_kind, tmp_path):
+    project, unmarked = slot_kind.copy(tmp_path / "p"), [replace(e, slots=None) for e in slot_kind.examples()]
+    assert [(d.kind, d.label) for d in project.train(unmarked).gate.damage] == [("vanished slot", "city")]
+    assert project.train(unmarked, allow="city").live
+
+
+def test_a_refused_release_does_not_replace_the_test_set(project):
+    project.grow(test=classes("abc", 10, seed=1) * 2)
+    assert project.grow(test=rows("a", 0, 40)).refused
+    gate = project.grow(rows("d", 3, 20)).gate
+    assert (gate.verdict, gate.comparisons[1].compared) == ("passed", 30)
+
+
+def test_additions_are_set_aside_even_if_an_ancestor_held_them(project):
+    project.grow(rows("d", 3, 20))
+    project.train(classes("abc", 40), allow="d")
+    project.grow(rows("d", 3, 20), promote=False)
+    assert len(project.restore(labels="d")) == 20
+
+
+def test_a_promoted_release_keeps_its_reject_share(project):
+    assert project.grow(reject_share=0.3).refused
+    project.promote(2)
+    project.grow(rows("d", 3, 20))
+    assert project.releases()[-1].settings["reject_share"] == 0.3
+
+
+def test_slips_in_labels_are_pointed_out(project):
+    outcome = project.grow(rows("A", 3, 10), rows("e", 4, 5), test=rows("e", 4, 5))
+    assert outcome.changes.new_classes == ["A"]
+    assert outcome.notes[1:] == ["'A' and 'a' are separate classes.", "The test set's label 'e' is no class."]

@@ -115,15 +115,20 @@ def test_3_no_twin_or_its_ancestors_trains_on_what_it_is_scored_on(kind, encoder
     assert {example.key for example in first} <= seen[project.model().heads.classifier.bias.tobytes()]
 
 
-@pytest.mark.parametrize(("share", "low", "high"), [(None, 0.005, 0.05), (0.2, 0.08, 0.25)])
+@pytest.mark.parametrize(("share", "low", "high"), [(None, 0.01, 0.05), (0.2, 0.13, 0.25)])
 def test_4_the_threshold_rejects_the_chosen_share_before_and_after_growing(kind, encoder, tmp_path, share, low, high):
+    def varied(examples, seed):
+        """Real inputs differ in how typical they are."""
+        tails = [tail.split()[: row % 5] for row, tail in enumerate(corpus.strays(len(examples), seed))]
+        return [replace(e, text=" ".join([e.text, *tail])) for e, tail in zip(examples, tails, strict=True)]
+
     project = Project(tmp_path / "p")
-    project.train(kind.examples(400), encoder=encoder, reject_share=share)
-    fresh = kind.examples(400, seed=1)
+    project.train(varied(kind.examples(200), 1), encoder=encoder, reject_share=share)
+    fresh = varied(kind.examples(400, seed=1), 2)
     assert low < project.evaluate(fresh).unknown.in_scope_rejected < high
-    project.grow(kind.rows("d", 3, 400), force=True)
-    assert low < project.evaluate(fresh, kind.rows("d", 3, 400, seed=1)).unknown.in_scope_rejected < high
-    assert {answer.label for answer in project.predict(corpus.strays(20))} == {None}
+    project.grow(varied(kind.rows("d", 3, 200), 3), force=True)
+    assert low < project.evaluate(fresh, varied(kind.rows("d", 3, 400, seed=1), 4)).unknown.in_scope_rejected < high
+    assert sum(answer.label is None for answer in project.predict(corpus.strays(50))) >= 45
 
 
 def test_4_null_labelled_examples_sharpen_the_threshold(kind, own):
@@ -166,7 +171,8 @@ CRASH = """
 import os, sys, newleaf
 from newleaf.model.heads import Heads
 from newleaf.store import releases
-owner, name = {"files": (Heads, "save"), "renamed": (releases, "write_files"), "row": (releases, "make_live")}[sys.argv[3]]
+steps = {"files": (Heads, "save"), "renamed": (releases, "write_files"), "row": (releases, "make_live")}
+owner, name = steps[sys.argv[3]]
 original = getattr(owner, name)
 setattr(owner, name, lambda *arguments: (original(*arguments), os._exit(9)))
 newleaf.Project(sys.argv[1]).grow(sys.argv[2])

@@ -110,3 +110,20 @@ def test_a_bad_file_adds_nothing_to_the_inbox(project, tmp_path):
     with pytest.raises(NewleafError, match="row 2"):
         project.discover(FIRST, bad)
     assert project.discover().inbox == 0
+
+
+def test_what_the_files_corrected_stays_corrected(project, found):
+    project.accept("c1", "wrong")
+    project.train(classes("abc", 40), [Example(text, "d") for text in found[0].members], promote=False)
+    project.promote(2)
+    assert project.grow().gate is None
+
+
+def test_only_a_candidates_last_label_is_restored(project, found):
+    project.accept("c1", "wrong")
+    project.grow(promote=False)
+    project.undo("c1")
+    project.accept("c1", "d")
+    project.grow()
+    project.rollback()
+    assert {example.label for example in project.restore(candidates="c1")} == {"d"}

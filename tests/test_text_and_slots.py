@@ -73,6 +73,8 @@ def test_offsets_survive_what_comes_before_a_slot(travel, multilingual, lead):
         ("book a flight to Paris,please", "Paris"),
         ("book a flight to St. John's", "St. John's"),
         (unicodedata.normalize("NFD", "book a flight to Bogotá"), unicodedata.normalize("NFD", "Bogotá")),
+        ("book a flight to Paris ❤️", "Paris"),
+        ("book a flight to 😀Paris😀", "Paris"),
         ("wake me at 12:30", "12:30"),
         ("where is order A-17/b?", "A-17/b"),
     ],
@@ -138,6 +140,7 @@ def test_foreign_traffic_and_a_few_foreign_examples_are_pointed_out(travel, tmp_
     ("markup", "words"),
     [
         ("no slots: 1,000 e-mails...ok?", ["no", "slots", "1,000", "e-mails", "ok"]),
+        ("rate it [❤️](mood) not 🙁", ["rate", "it", "❤️", "not", "🙁"]),
         ("pay [$5](amount) now!", ["pay", "$", "5", "now"]),
         ("call [Ann](name)'s phone", ["call", "Ann", "'", "s", "phone"]),
         ("[Oslo](from)-[Rome](to) at 9:30", ["Oslo", "-", "Rome", "at", "9:30"]),

@@ -125,6 +125,8 @@ def predict(
 
     if not inputs and file is None and sys.stdin.isatty():
         raise typer.BadParameter("give a text or --file, or pipe in one text a line.")
+    if inputs and inputs[0].endswith((".txt", ".jsonl", ".csv", ".tsv")):
+        say_notes([f"{inputs[0]} is taken as a text. To read a file, use --file."])
     with working():
         model = newleaf.load(source, release)
         texts = [*(inputs or ()), *(read_inputs(file) if file else ())]

@@ -13,6 +13,8 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
         seen = f", seen {candidate.frequency:,} times" if candidate.frequency > candidate.size else ""
         say()
         say(f"{candidate.id}  {candidate.name}  ({counted(candidate.size, 'input')}{seen}; {kind})", "bold")
+        if answered := candidate.size - candidate.unknown:
+            say(f"  today {candidate.unknown:,} are unknown, and {answered:,} get an old class")
         say(f"  keywords: {', '.join(candidate.keywords)}")
         for member in candidate.members[:most]:
             say(f"  - {shortened(member, 100)}")

@@ -49,9 +49,9 @@ def show_next_steps(project: Project, outcome: Outcome) -> None:
     if outcome.refused:
         hurt = dict.fromkeys(damage.label for damage in outcome.gate.damage if damage.label)
         say(f"Fix the data, or repeat the command with --allow LABEL to accept the damage to {_some(list(hurt))}.")
-    say("Its additions are set aside, and are not part of the next grow.")
     say_next("To make it live as it is", "promote", project.path, outcome.release)
-    say_next("To take back some of its additions", "restore", project.path)
+    if outcome.changes.added or outcome.changes.updated or outcome.changes.relabelled:
+        say_next("Its additions are set aside. To take some back", "restore", project.path)
 
 
 def show_releases(releases: Sequence[Release], live: int | None) -> None:
@@ -100,9 +100,8 @@ def _show_comparison(comparison: Comparison) -> None:
     where = "held-out" if comparison.name == "held out" else "test"
     if not comparison.compared:
         slots = "" if comparison.overall_slot_f1 is None else f", slot F1 {percent(comparison.overall_slot_f1)}"
-        say(
-            f"  on {counted(comparison.examples, f'{where} example')}: {percent(comparison.overall_accuracy)} right{slots}"
-        )
+        examples = counted(comparison.examples, f"{where} example")
+        say(f"  on {examples}: {percent(comparison.overall_accuracy)} right{slots}")
         return
     rows = [("accuracy on old classes", percent(comparison.accuracy.before), percent(comparison.accuracy.after))]
     if comparison.slot_f1.after is not None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from newleaf.data.example import Example
-from newleaf.data.text import excerpt
+from newleaf.data.text import excerpt, normalised
 
 _SHOWN = 5
 
@@ -13,6 +13,21 @@ def find_oddities(examples: Sequence[Example]) -> list[str]:
     return [
         *_first_few(_label_conflicts(examples), "texts have two labels"),
         *_first_few(_overlapping_slots(examples), "examples have overlapping slots"),
+    ]
+
+
+def find_label_slips(examples: Sequence[Example], tests: Sequence[Example]) -> list[str]:
+    classes = {example.label for example in examples if example.label is not None}
+    spellings = defaultdict(list)
+    for label in sorted(classes):
+        spellings[normalised(label)].append(repr(label))
+    twins = [f"{' and '.join(names)} are separate classes." for names in spellings.values() if len(names) > 1]
+    strangers = sorted({test.label for test in tests if test.label is not None} - classes)
+    return [
+        *_first_few(twins, "labels differ only in case or spacing"),
+        *_first_few(
+            [f"The test set's label {label!r} is no class." for label in strangers], "test labels are no class"
+        ),
     ]
 
 

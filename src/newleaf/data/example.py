@@ -10,6 +10,7 @@ from typing import Any
 from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank, normalised
 from newleaf.errors import NewleafError
 
+MAX_SLOTS = 1000
 RECORD_FIELDS = frozenset({"text", "label", "slots", "group", "reviewed"})
 
 
@@ -47,6 +48,8 @@ class Example:
         if self.label is not None:
             check_name(self.label, "the label")
         if self.slots is not None:
+            if len(self.slots) > MAX_SLOTS:
+                raise NewleafError(f"the text has {len(self.slots):,} slots, and the limit is {MAX_SLOTS:,}")
             object.__setattr__(self, "slots", tuple(sorted(self.slots, key=lambda s: (s.start, s.end, s.name))))
         for slot in self.slots or ():
             if not 0 <= slot.start < slot.end <= len(self.text) or is_blank(self.text[slot.start : slot.end]):

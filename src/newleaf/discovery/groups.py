@@ -11,6 +11,7 @@ MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
 _FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
 _DOUBTFUL_AROUND = 0.6
 _UNKNOWN_WITHIN = 0.25
+_MANY = 16
 _NEIGHBOURS = 4
 _CROSSING = 0.15  # the share of neighbours on the other side below which two halves are two classes
 
@@ -78,6 +79,8 @@ def _halves(vectors: Vectors, rows: Rows, fewest: int) -> list[Rows]:
 
 def _is_new(space: Space, answers: Answers, rows: Rows, nearest: int) -> bool:
     """The doubtful fringe of an old class sits among confident answers of that class. A new class does not."""
+    if len(rows) < _MANY and answers.unknown[rows].mean() < _UNKNOWN_WITHIN:
+        return False  # a few inputs that the model answers are more likely a wording that its examples lack
     around = _within_reach(space, rows)
     around = np.union1d(rows, around[answers.guesses[around] == nearest])
     return bool(answers.doubtful[around].mean() >= _DOUBTFUL_AROUND)

@@ -16,6 +16,7 @@ _CLASS_DROP = 1 / 3
 _OVERALL_DROP = 0.02
 _CHANCE = 0.05
 _LEAST_NOISE = 0.05  # the share of a class's right answers that any refit may lose
+_ENOUGH_TO_TELL = 8  # examples; with fewer, even a distinct class may be mistaken for its neighbour
 _SAME_CLASS = 0.5  # mutual confusion: near 1 between two halves of one class, near 0 between distinct classes
 
 
@@ -30,8 +31,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Damage:
-    kind: Literal["recall", "duplicate", "vanished", "class slots", "accuracy", "slots"]
-    label: str | None  # the class that was hurt most
+    kind: Literal["recall", "duplicate", "vanished", "vanished slot", "class slots", "accuracy", "slots"]
+    label: str | None  # the class that was hurt most, or the slot
     taken_by: str | None  # the class that took its inputs; None for unknown
     message: str
 
@@ -100,8 +101,12 @@ def duplicate_classes(trials: Sequence[Trial], newcomers: Sequence[tuple[Example
             taken = sum(trial.after.label == new for trial in lost(theirs))
             mixed = [(own.count(label), len(own)), (taken, len(theirs))]
             variance = sum((count + 1) * (total - count + 1) / (total + 2) ** 2 / total for count, total in mixed)
-            if taken >= 2 and sum(count / total for count, total in mixed) - 1.28 * math.sqrt(variance) >= _SAME_CLASS:
-                message = f"{new!r} cannot be told from {label!r}, and takes {taken} of its {len(theirs)} examples."
+            confusion = sum(count / total for count, total in mixed) - 1.28 * math.sqrt(variance)
+            if confusion >= _SAME_CLASS and (taken >= 2 or len(own) >= _ENOUGH_TO_TELL):
+                message = (
+                    f"{new!r} cannot be told from {label!r}: {own.count(label)} of its {len(own)} examples are taken "
+                    f"for {label!r}, and it takes {taken} of that class's {len(theirs)}."
+                )
                 yield Damage("duplicate", label, new, message)
 
 
@@ -110,6 +115,10 @@ def vanished_class(label: str, answers: Sequence[Prediction]) -> Damage:
     taker = Counter(answer.label for answer in answers).most_common(1)[0][0] if answers else None
     fate = f", and its inputs go {_mostly(taker)}" if answers else ""
     return Damage("vanished", label, taker, f"{label!r} is no longer a class{fate}.")
+
+
+def vanished_slot(name: str) -> Damage:
+    return Damage("vanished slot", name, None, f"No example marks the slot {name!r} any more.")
 
 
 def _hurt_classes(trials: Sequence[Trial], check: Check) -> Iterator[tuple[str, list[Trial], int, int]]:

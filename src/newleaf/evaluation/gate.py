@@ -1,8 +1,8 @@
 """The gate: compare a new release with the one it would replace, and give a verdict."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from newleaf.evaluation import damage
@@ -87,8 +87,8 @@ def judge(
         hurt = list(damage.class_damage(part.trials))
         named = {(item.label, item.taken_by) for item in hurt}
         hurt += [d for d in damage.duplicate_classes(part.trials, newcomers) if (d.label, d.taken_by) not in named]
-        found += hurt
-        overall += damage.overall_damage([trial for trial in part.trials if trial.example.label not in allow])
+        found += _attributed(hurt, part)
+        overall += _attributed(damage.overall_damage([t for t in part.trials if t.example.label not in allow]), part)
         sizes = Counter([trial.example.label for trial in part.trials] + [example.label for example, _ in newcomers])
         judged |= {label for label in classes if sizes[label] >= FEWEST_TO_JUDGE}
     counted = [item for item in found if item.label not in allow] + overall
@@ -102,6 +102,11 @@ def judge(
         sorted(set(classes) - judged - {item.label for item in found}),
         [_compare(part, old_classes) for part in evidence if part.answers],
     )
+
+
+def _attributed(found: Iterable[Damage], evidence: Evidence) -> list[Damage]:
+    prefix = "Test set: " if evidence.name == "test" else ""
+    return [replace(item, message=prefix + item.message) for item in found]
 
 
 def _compare(evidence: Evidence, old_classes: Collection[str]) -> Comparison:

@@ -1,7 +1,7 @@
 """The units that the slot tagger labels. A slot is a run of whole words, so it is never a fragment of one.
 
-Punctuation is no word: inside `12:30` it joins, and elsewhere it is passed over, so no slot ends in a stray comma.
-The exceptions are the `marks` at which the user's own slots begin or end, which are words of their own.
+Punctuation and emoji are no words: inside `12:30` a mark joins, and elsewhere it is passed over, so no slot ends in a
+stray comma. The exceptions are the `marks` at which the user's own slots begin or end, which are words of their own.
 """
 
 import zlib
@@ -22,7 +22,8 @@ Span = tuple[int, int]
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{_UNSPACED}]]"
 _JOINERS = "-./:'’_@&+#=~\\"
-_MARK = regex.compile(r"[\p{P}\p{Sc}\p{Sk}\p{Sm}]")
+_MARK = regex.compile(r"[\p{P}\p{S}]")
+_PICTURE = regex.compile(r"\p{So}")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def find_marks(marked_texts: Iterable[tuple[str, list[Span]]]) -> str:
     for text, slots in marked_texts:
         words = split_words(text, "") if slots and _MARK.search(text) else []
         for start, end in slots:
-            marks.update((text[start], text[end - 1]))
+            marks.update((text[start], regex.findall(r"\X", text[start:end])[-1][0]))
             marks.update(text[start - 1] for first, last in words if first < start < last)
             marks.update(text[end] for first, last in words if first < end < last)
     return "".join(sorted(filter(_MARK.match, marks)))
@@ -67,7 +68,7 @@ def describe_words(text: str, encoded: Encoded, marks: str) -> Words:
 def _word_pattern(marks: str) -> regex.Pattern:
     joiners = [regex.escape(joiner) for joiner in ("://", *_JOINERS) if not set(joiner) & set(marks)]
     joiners.append(r"(?<=\d),(?=\d)" if "," not in marks else "(?!)")
-    alone = rf"(?=[{_UNSPACED}\p{{So}}])\X"
-    return regex.compile(
-        "|".join([*map(regex.escape, marks), alone, f"{_LETTER}+(?:(?:{'|'.join(joiners)}){_LETTER}+)*"]), regex.V1
-    )
+    pictures = r"\p{So}" if _PICTURE.search(marks) else ""  # where one emoji can be a slot, any can
+    own = "".join(rf"\U{ord(mark):08x}" for mark in marks)
+    alone = rf"(?=[{_UNSPACED}{pictures}{own}])\X"
+    return regex.compile(rf"{alone}|(?=[\p{{L}}\p{{N}}]){_LETTER}+(?:(?:{'|'.join(joiners)}){_LETTER}+)*", regex.V1)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from newleaf import progress
 from newleaf.data import Example
-from newleaf.evaluation.damage import Trial, vanished_class
+from newleaf.evaluation.damage import Trial, vanished_class, vanished_slot
 from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Evidence, GateReport, judge
 from newleaf.model import Model, Prediction
 from newleaf.model.heads import Heads
 from newleaf.project.merging import Overlap
 from newleaf.store.cache import cached_features
 from newleaf.store.examples import Entry
+from newleaf.training.folds import IN_NO_TWIN
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,21 @@ class Contender:
     @cached_property
     def trained_on(self) -> list[Example]:
         return [entry.example for entry in self.entries if not entry.withheld]
+
+    @property
+    def slot_names(self) -> set[str]:
+        if self.entries or self.model.heads.slots is None:
+            return {slot.name for e in self.trained_on if e.label is not None for slot in e.slots or ()}
+        return {name for tagger in self.model.heads.slots.taggers for name in tagger.slot_names}
+
+    def judges(self, fold: int) -> list[Example]:
+        """What a twin can be scored on. A label that the machine gave would only show that it agrees with itself."""
+        classes = set(self.twins[fold].classifier.classes)
+        held_out = [entry.example for entry in self.entries if entry.fold == fold and not entry.withheld]
+        return [example for example in held_out if example.reviewed and example.label in classes]
+
+    def seen_by(self, fold: int) -> Overlap:
+        return Overlap([e.example for e in self.entries if e.fold not in (fold, IN_NO_TWIN) and not e.withheld])
 
     def answers(self, examples: Sequence[Example], fold: int | None = None) -> list[Prediction]:
         """From the twin that never saw `fold`, or else from the served model."""
@@ -51,6 +67,7 @@ def run_gate(
         for label in old_classes
         if label not in new.model.classes
     ]
+    vanished += map(vanished_slot, sorted(old.slot_names - new.slot_names) if old else [])
     return judge(
         [_held_out(old, new), _test_set(old, new, tests)],
         old_classes=set(old_classes),
@@ -62,16 +79,19 @@ def run_gate(
 
 
 def _held_out(old: Contender | None, new: Contender) -> Evidence:
-    # A label that the machine gave would only show that the machine agrees with itself.
-    judges = [e for e in new.entries if e.example.label is not None and e.example.reviewed and not e.withheld]
     trials, answers = [], []
+    keys = {example.key for example in new.trained_on}
     for fold in new.twins:
-        examples = [entry.example for entry in judges if entry.fold == fold]
+        examples = new.judges(fold)
         pairs = list(zip(examples, new.answers(examples, fold), strict=True))
         answers += pairs
         if old and fold in old.twins:
-            seen = Overlap([entry.example for entry in old.entries if entry.fold != fold])
-            trials += _trials(old, [pair for pair in pairs if pair[0] not in seen], fold)
+            # What the new release no longer learns from still judges it, or a forgotten file would do no damage.
+            seen, classes = new.seen_by(fold), set(new.model.classes)
+            gone = [e for e in old.judges(fold) if e.key not in keys and e.label in classes and e not in seen]
+            pairs += zip(gone, new.answers(gone, fold), strict=True)
+            seen, classes = old.seen_by(fold), set(old.twins[fold].classifier.classes)
+            trials += _trials(old, [(e, answer) for e, answer in pairs if e not in seen and e.label in classes], fold)
     if old:
         # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
         known = {entry.example.key for entry in old.entries}

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from newleaf.data import Example
 from newleaf.store.examples import Entry
@@ -33,17 +34,26 @@ def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
     for entry in distinct(incoming):
         if entry.example.reviewed or entry.example.key not in reviewed:
             arriving[entry.example.key].append(entry)
-    merged = []
+    merged, replaced = [], {}
+    labels = {key: {entry.example.label for entry in entries} for key, entries in arriving.items()}
+    rows = {(entry.example.text, entry.example.group) for entries in arriving.values() for entry in entries}
+    texts, copies = {text for text, _ in rows}, Counter(entry.example.text for entry in known)
     for entry in known:
-        old, rivals = entry.example, arriving.get(entry.example.key, [])
-        if any(rival.example.text == old.text for rival in rivals):
-            rivals[:] = [replace(rival, example=_keeping_details(rival.example, old)) for rival in rivals]
-        elif rivals and all(rival.example.label != old.label for rival in rivals):
-            new = rivals[0].example
+        old = entry.example
+        if (old.text, old.group) in rows or (old.text in texts and (old.group is None or copies[old.text] == 1)):
+            replaced[old.text, old.group if copies[old.text] > 1 else None] = old
+        elif old.key in labels and old.label not in labels[old.key]:
+            new = arriving[old.key][0].example
             merged.append(replace(entry, example=replace(old, label=new.label, reviewed=new.reviewed)))
         else:
             merged.append(entry)
-    return distinct([*merged, *(entry for rivals in arriving.values() for entry in rivals)])
+    for entry in chain.from_iterable(arriving.values()):
+        new = entry.example
+        if before := replaced.get((new.text, new.group)) or replaced.get((new.text, None)):
+            # A row that is silent on slots or the group does not erase them.
+            new = replace(new, slots=before.slots if new.slots is None else new.slots, group=new.group or before.group)
+        merged.append(replace(entry, example=new))
+    return distinct(merged)
 
 
 def distinct(entries: Iterable[Entry]) -> list[Entry]:
@@ -95,21 +105,14 @@ def compare(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:
         updated,
         sum(example.key not in keys for example in old),
         [Relabelling(*labels, count) for labels, count in relabelled.most_common()],
-        sorted(_classes(new) - _classes(old)),
-        sorted(_slot_names(new) - _slot_names(old)),
+        sorted(_classes(after) - _classes(before)),
+        sorted(_slot_names(after) - _slot_names(before)),
     )
 
 
-def _keeping_details(new: Example, old: Example) -> Example:
-    """A row that is silent on slots or the group does not erase them."""
-    if new.text != old.text:
-        return new
-    return replace(new, slots=old.slots if new.slots is None else new.slots, group=new.group or old.group)
+def _classes(entries: Sequence[Entry]) -> set[str]:
+    return {e.example.label for e in entries if e.example.label is not None and not e.withheld}
 
 
-def _classes(examples: Sequence[Example]) -> set[str]:
-    return {example.label for example in examples if example.label is not None}
-
-
-def _slot_names(examples: Sequence[Example]) -> set[str]:
-    return {slot.name for example in examples for slot in example.slots or ()}
+def _slot_names(entries: Sequence[Entry]) -> set[str]:
+    return {slot.name for e in entries if not e.withheld for slot in e.example.slots or ()}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from sqlite3 import Connection
 from typing import TYPE_CHECKING, TypeVar, overload
 
 from newleaf import progress
@@ -128,14 +129,22 @@ class Project:
     def promote(self, release: int) -> int:
         """Make a release live, whatever the gate said of it."""
         with self._database.writing(), self._database.transaction() as db:
-            releases.load_model(self._database, db, releases.find(db, release).release)  # a damaged one stays out
-            releases.make_live(db, release)
-            return release
+            releases.make_live(db, releases.find(db, release).release)
+            return self._take_up(db, release)
 
     def rollback(self) -> int:
         """Return to the release that was live before, and return its number."""
         with self._database.writing(), self._database.transaction() as db:
-            return releases.load_model(self._database, db, releases.step_back(db)).release
+            return self._take_up(db, releases.step_back(db))
+
+    def _take_up(self, db: Connection, number: int) -> int:
+        """Check that a release loads, and let the next grow keep its meaning of unknown."""
+        from newleaf.store.settings import read_settings, write_settings
+
+        releases.load_model(self._database, db, number)
+        share = releases.find(db, number).settings["reject_share"]
+        write_settings(self.path, read_settings(self.path).changed(reject_share=share))
+        return number
 
     def examples(self, release: int | None = None, *, new: bool = False) -> list[Example]:
         """A release's examples. With `new`, only those accepted in the project, including any still to be grown."""

@@ -28,6 +28,7 @@ class Candidate:
     name: str
     size: int
     frequency: int  # how many times its members were seen in all
+    unknown: int  # how many members the live release calls unknown
     members: list[str]
     keywords: list[str]
     nearest_label: str
@@ -83,7 +84,12 @@ def survey(
         keywords, nearest = namer.keywords(kept), model.classes[group.nearest]
         name = namer.name(kept, keywords) if group.is_new else nearest
         frequency = sum(inbox[text] for text in members)
-        candidates.append(Candidate("", name, len(members), frequency, members, keywords, nearest, group.is_new))
+        missed = sum(
+            len(variants[keys[row]]) for row in group.rows if answers.unknown[row] and keys[row] not in all_rejected
+        )
+        candidates.append(
+            Candidate("", name, len(members), frequency, missed, members, keywords, nearest, group.is_new)
+        )
     unknown = [variants[keys[row]] for row in np.flatnonzero(answers.unknown) if keys[row] not in all_rejected]
     return Survey(
         sorted(candidates, key=lambda candidate: (not candidate.is_new, -candidate.frequency)),

@@ -6,7 +6,7 @@ from typing import Any
 
 from newleaf import progress
 from newleaf.data import Example
-from newleaf.data.checks import find_oddities
+from newleaf.data.checks import find_label_slips, find_oddities
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import GateReport
@@ -20,6 +20,7 @@ from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.store.settings import read_settings, write_settings
 from newleaf.training.fit import Job, Lineage, fit_release
+from newleaf.training.folds import IN_NO_TWIN
 from newleaf.training.probes import PROBES, Probes
 from newleaf.training.slot_head import require_torch
 
@@ -65,6 +66,8 @@ def train(
         draft = _Draft(database, request, encoder=named, seed=seed)
         if baseline and not draft.tests:
             raise NewleafError("A baseline is compared on a test set. Name one with --test.")
+        if baseline and not any(test.reviewed and test.label in baseline.classes for test in draft.tests):
+            raise NewleafError("No test example has a label that the baseline knows, so nothing can be compared.")
         in_files = {example.key for example in request.examples}
         dropped = [e for e in [*draft.earlier, *draft.pending] if e.candidate and e.example.key not in in_files]
         if dropped and not request.force:
@@ -75,7 +78,8 @@ def train(
             )
         draft.set_entries(merging.distinct(map(Entry, request.examples)), baseline)
         choice = encoders.choose_for_train(database, draft.settings, draft.trained_on)
-        still_pending = [entry for entry in draft.pending if entry.example.key not in in_files]
+        if still_pending := [entry for entry in draft.pending if entry.example.key not in in_files]:
+            draft.notes.append(f"{len(still_pending):,} accepted or restored examples still wait for the next grow.")
         return draft.release("train", choice, None, still_pending)
 
 
@@ -95,12 +99,17 @@ def grow(database: Database, request: Request) -> Outcome:
             )
         added = [entry.example for entry in incoming]
         choice = encoders.choose_for_grow(database, draft.settings, live.model.encoder, draft.trained_on, added)
-        # Heads that learned what is now the test set must be forgotten, so they cannot be a warm start.
-        in_tests = merging.Overlap(draft.tests)
-        warm = choice.encoder.spec == live.model.encoder.spec and not any(e in in_tests for e in live.trained_on)
-        return draft.release(
-            "grow", choice, Lineage(live.model.heads, live.twins, live.trained_on) if warm else None, []
-        )
+        return draft.release("grow", choice, _warm_start(live, draft, choice), [])
+
+
+def _warm_start(live: Contender, draft: "_Draft", choice: encoders.Choice) -> Lineage | None:
+    """What of the live release may be built on. No head may remember examples that will judge it."""
+    in_tests = merging.Overlap(draft.tests)
+    if choice.encoder.spec != live.model.encoder.spec or any(example in in_tests for example in live.trained_on):
+        return None
+    folds = {entry.example.key: entry.fold for entry in live.entries}
+    moved = any(e.fold not in (folds.get(e.example.key, e.fold), IN_NO_TWIN) for e in draft.entries)
+    return Lineage(live.model.heads, {} if moved else live.twins, live.trained_on)
 
 
 class _Draft:
@@ -113,14 +122,14 @@ class _Draft:
         self.live_share = self.settings.reject_share
         with database.transaction() as db:
             self.number = releases.next_number(db)
-            self.pending, remembered = example_store.pending(db), example_store.tests(db)
+            self.pending, self.remembered = example_store.pending(db), example_store.tests(db)
             if (number := releases.live(db)) is not None:
                 model, twins = releases.load_model(database, db, number), releases.load_twins(database, number)
                 self.live = Contender(model, twins, example_store.of_release(db, number), database.cache)
                 self.live_share = releases.find(db, number).settings["reject_share"]
         self.earlier = list(self.live.entries) if self.live else []
-        self.tests = remembered if request.tests is None else request.tests
-        self.has_new_terms = set(self.tests) != set(remembered) or self.live_share != self.settings.reject_share
+        self.tests = self.remembered if request.tests is None else sorted(set(request.tests), key=lambda e: e.line)
+        self.has_new_terms = set(self.tests) != set(self.remembered) or self.live_share != self.settings.reject_share
 
     def set_entries(self, entries: Sequence[Entry], baseline: Model | None) -> None:
         self.opponent = Contender(baseline, {}, [], None) if baseline else self.live
@@ -131,10 +140,11 @@ class _Draft:
         if all(example.label is None for example in self.trained_on):
             cause = "is in the test set" if withheld else "has a label"
             raise NewleafError(f"There is nothing to learn: {'every' if withheld else 'no'} example {cause}.")
-        old_classes = self.opponent.model.classes if self.opponent else []
-        if self.opponent and (strangers := [label for label in self.request.allow if label not in old_classes]):
-            raise NewleafError(f"--allow names {strangers[0]!r}, which is not a class of the release to be replaced.")
-        self.notes += find_oddities(self.request.examples)
+        names = {*self.opponent.model.classes, *self.opponent.slot_names} if self.opponent else set()
+        if self.opponent and (strangers := [label for label in self.request.allow if label not in names]):
+            raise NewleafError(f"--allow names {strangers[0]!r}, which is no class or slot of the old release.")
+        self.notes += find_oddities(self.request.examples or [entry.example for entry in self.pending])
+        self.notes += find_label_slips(self.trained_on, self.tests)
         if self.live is None and any(example.slots for example in self.trained_on):
             require_torch()  # before minutes of encoding
 
@@ -144,6 +154,11 @@ class _Draft:
         refused = gate.verdict == "refused"
         if refused and self.settings.reject_share > self.live_share:
             self.notes.append("A higher reject_share turns right answers into unknown. If you mean that, pass --force.")
+        if self.opponent and gate.verdict == "no baseline":
+            self.notes.append(
+                "The gate had no reviewed example that both releases held out: the examples are too few, or in too "
+                "few groups, or were regrouped. A regression set, given with --test, is always compared."
+            )
         changes = merging.compare(self.earlier, self.entries)
         goes_live = request.promote and not refused
         counts = len(self.entries), len(new.model.classes)
@@ -160,9 +175,9 @@ class _Draft:
         with self.database.transaction() as db:
             releases.add(db, record, choice.encoder)
             example_store.add_to_release(db, self.number, self.entries)
-            example_store.set_tests(db, self.tests)
-            if goes_live or command == "grow":
-                example_store.set_pending(db, pending)
+            if not (refused and self.remembered):  # the refusal may be the fault of a wrong test file
+                example_store.set_tests(db, self.tests)
+            example_store.set_pending(db, pending)
             if goes_live:
                 releases.make_live(db, self.number)
         return Outcome(self.number, goes_live, gate, *counts, changes, [*choice.notes, *self.notes])

@@ -1,7 +1,7 @@
 """Examples in the database: those of each release, those waiting for the next, and the team's test set."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
@@ -64,21 +64,40 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
 
     This is worked out and never stored, so promoting or rolling back cannot leave it out of date.
     """
-    rows = db.execute(
-        """
-        WITH RECURSIVE descent(number) AS (
-            SELECT :live UNION SELECT parent FROM releases JOIN descent USING (number) WHERE parent IS NOT NULL
-        ), inherited AS (SELECT DISTINCT example FROM members WHERE release IN descent)
-        SELECT line, max(candidate), example IN inherited FROM members JOIN examples ON id = example
-        WHERE (example NOT IN inherited OR candidate IS NOT NULL)
-            AND example NOT IN (SELECT example FROM pending UNION SELECT example FROM members WHERE release = :live)
-        GROUP BY example ORDER BY line
-        """,
-        {"live": live or 0},
-    ).fetchall()
-    superseded = {e.example.key for e in of_release(db, live)} if live and any(row[2] for row in rows) else set()
-    entries = [(Entry(_parse(line, "set aside"), candidate), inherited) for line, candidate, inherited in rows]
-    return [entry for entry, inherited in entries if not (inherited and entry.example.key in superseded)]
+    parents = dict(db.execute("SELECT number, parent FROM releases ORDER BY number"))
+    descent, ancestor = set(), live
+    while ancestor is not None:
+        descent.add(ancestor)
+        ancestor = parents[ancestor]
+
+    def members(release: int | None) -> dict[int, str | None]:
+        return dict(db.execute("SELECT example, candidate FROM members WHERE release = ?", [release]))
+
+    aside: dict[int, str | None] = {}
+    dropped: dict[int, str | None] = {}
+    for number, parent in parents.items():
+        own, before = members(number), members(parent)
+        additions = {example: candidate for example, candidate in own.items() if example not in before}
+        # A candidate that was undone and accepted again counts under its last label only.
+        again = set(additions.values()) - {None}
+        aside = {example: candidate for example, candidate in aside.items() if candidate not in again}
+        if number in descent:
+            aside = {example: candidate for example, candidate in aside.items() if example not in own}
+            dropped.update({example: name for example, name in before.items() if name and example not in own})
+        else:
+            aside.update(additions)
+
+    def entries(found: dict[int, str | None]) -> Iterator[Entry]:
+        for example, candidate in found.items():
+            (line,) = db.execute("SELECT line FROM examples WHERE id = ?", [example]).fetchone()
+            yield Entry(_parse(line, "set aside"), candidate)
+
+    present = members(live).keys() | {example for (example,) in db.execute("SELECT example FROM pending")}
+    kept = list(entries({example: candidate for example, candidate in aside.items() if example not in present}))
+    if live and (dropped := {e: candidate for e, candidate in dropped.items() if e not in present and e not in aside}):
+        superseded = {entry.example.key for entry in of_release(db, live)}
+        kept += [entry for entry in entries(dropped) if entry.example.key not in superseded]
+    return sorted(kept, key=lambda entry: entry.example.line)
 
 
 def _keep(db: Connection, examples: Iterable[Example]) -> None:

@@ -14,7 +14,7 @@ from newleaf.model.heads import Heads
 from newleaf.model.novelty import Familiarity
 from newleaf.training.calibrate import HeldOut, calibrate
 from newleaf.training.class_head import fit_classifier
-from newleaf.training.folds import twins_wanted
+from newleaf.training.folds import IN_NO_TWIN, twins_wanted
 from newleaf.training.probes import Probes
 from newleaf.training.slot_head import fit_slot_head
 
@@ -47,7 +47,7 @@ def fit_release(
     count = twins_wanted(job.examples)
     twins: dict[int, Heads] = {}
     for fold in range(count):
-        rows = [row for row, own in enumerate(job.folds) if own != fold]
+        rows = [row for row, own in enumerate(job.folds) if own not in (fold, IN_NO_TWIN)]
         if any(job.examples[row].label is not None for row in rows):
             # A twin starts only from the twin before it: any other head has seen its fold.
             start = parent.twins.get(fold) if parent else None

@@ -2,12 +2,10 @@
 
 import hashlib
 import json
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
@@ -57,11 +55,7 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
 
 def _download(name: str, revision: str | None) -> Path:
     try:
-        snapshot = Path(hf_hub_download(name, _CONFIG, revision=revision)).parent
-        for file in (TOKENIZER_FILE, _WEIGHTS, _POOLING):
-            with suppress(RemoteEntryNotFoundError):  # `fetch` says which of the missing files matter
-                hf_hub_download(name, file, revision=snapshot.name)
-        return snapshot
+        return Path(snapshot_download(name, revision=revision, allow_patterns=[*_NEEDED, _POOLING]))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
         cause = str(error).strip().partition("\n")[0]
         raise NewleafError(

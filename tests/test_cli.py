@@ -115,3 +115,12 @@ def test_the_demo_tells_its_story(run):
     assert [answer["label"] for answer in story["after"]] == ["book_flight", "rent_car", "rent_car", None]
     assert [slot["text"] for slot in story["after"][1]["slots"]] == ["Valencia", "tomorrow"]
     assert story["grow"]["gate"]["verdict"] == "passed"
+
+
+def test_the_demo_runs_without_pytorch_and_says_what_it_leaves_out(run, monkeypatch):
+    find_spec = importlib.util.find_spec
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda name, *rest: None if name == "torch" else find_spec(name, *rest)
+    )
+    output = run("demo").stdout
+    assert "leaves out the slots" in output and "Gate: passed" in output and "city=" not in output

@@ -292,7 +292,7 @@ def export(
     release: ReleaseNumber = None,
     json: Json = False,
 ) -> None:
-    """Write a self-contained model that predicts with no project, network or PyTorch."""
+    """Write a self-contained model, which needs no network or PyTorch."""
     with working():
         number = newleaf.Project(folder).export(destination, release)
     if json:

@@ -4,15 +4,17 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, redirect_stdout
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from newleaf import NewleafError, Project
+from newleaf import NewleafError, Project, read_examples
 from newleaf.cli.show_answers import show_predictions
 from newleaf.cli.show_candidates import show_discovery
 from newleaf.cli.show_releases import show_outcome
 from newleaf.cli.terminal import say, say_json, say_next, working
+from newleaf.training.slot_head import has_torch
 
 _EXAMPLES, _TRAFFIC = "examples.jsonl", "traffic.txt"
 _REQUESTS = [
@@ -48,7 +50,11 @@ def _tell(folder: Path) -> dict[str, Any]:
         for name in (_EXAMPLES, _TRAFFIC):
             (folder / name).write_bytes((resources.files("newleaf.cli") / "demo_data" / name).read_bytes())
         _chapter("1. Train a travel assistant.", f"train travel {_EXAMPLES}")
-        trained = project.train(folder / _EXAMPLES)
+        examples = read_examples(folder / _EXAMPLES).examples
+        if not has_torch():
+            say("This leaves out the slots, because learning them needs newleaf's train extra.", "yellow")
+            examples = [replace(example, slots=None) for example in examples]
+        trained = project.train(examples)
     show_outcome(trained)
 
     _chapter("2. It says unknown to what it was never taught.", "predict travel ...")
@@ -70,7 +76,8 @@ def _tell(folder: Path) -> dict[str, Any]:
     show_outcome(grown)
     say(f"That took {time.perf_counter() - started:.1f} seconds.")
 
-    _chapter("5. Ask again. Nobody marked a slot in the new class: it uses those it knew.", "predict travel ...")
+    slots = " Nobody marked a slot in the new class: it uses those it knew." if has_torch() else ""
+    _chapter(f"5. Ask again.{slots}", "predict travel ...")
     show_predictions(after := project.predict(_REQUESTS))
     return {
         "train": trained.to_dict(),

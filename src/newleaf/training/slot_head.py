@@ -36,8 +36,12 @@ _NEW_CLASSES = _Schedule(5, 100, 2e-3)
 _OLD_CLASSES = _Schedule(6, 150, 1e-3, hold=8.0)  # gentler, because this tagger takes over answers that were right
 
 
+def has_torch() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
 def require_torch() -> None:
-    if importlib.util.find_spec("torch") is None:
+    if not has_torch():
         raise NewleafError(
             "Learning slots needs PyTorch, which comes with newleaf's train extra: "
             "run pip install '.[train]' in newleaf's folder, or pip install torch."

@@ -1,7 +1,6 @@
 """The commands. Each imports its work late, so that --help is instant."""
 
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -268,7 +267,7 @@ def restore(
     json: Json = False,
 ) -> None:
     """Take back additions that a refusal or a rollback set aside. With no option, list them."""
-    from newleaf.cli.show_releases import show_set_aside
+    from newleaf.cli.show_releases import count_set_aside, show_set_aside
 
     wanted: list[str | None] = [*(labels or ()), *([None] if out_of_scope else [])]
     with working():
@@ -276,7 +275,7 @@ def restore(
         restored = project.restore(labels=wanted, candidates=candidates or ()) if wanted or candidates else []
         aside = project.set_aside()
     if json:
-        groups = Counter((entry.example.label, entry.candidate) for entry in aside)
+        groups = count_set_aside(aside)
         left = [{"label": label, "candidate": name, "size": size} for (label, name), size in groups.items()]
         return say_json({"restored": len(restored), "set_aside": left})
     if not restored:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from newleaf import Prediction
-from newleaf.cli.terminal import counted, percent, say, say_table, shortened
+from newleaf.cli.terminal import counted, percent, say, say_table
+from newleaf.data.text import shortened
 from newleaf.evaluation.metrics import Report, Score
 
 _PAGE = 500
@@ -19,7 +20,7 @@ def show_predictions(predictions: Iterable[Prediction]) -> None:
 
 def show_report(report: Report, most: int | None) -> None:
     say(f"Release {report.release} on {counted(report.examples, 'example')}", "bold")
-    has_slots, has_nulls = report.slot_f1 is not None, report.unknown.out_of_scope_caught is not None
+    has_slots = report.slot_f1 is not None
     figures = {
         "accuracy": report.accuracy,
         "accuracy, with unknown as wrong": report.answered_accuracy,
@@ -30,7 +31,7 @@ def show_report(report: Report, most: int | None) -> None:
         "SEMER (wrong labels and slots)": report.semer if has_slots else None,
         "in scope, called unknown": report.unknown.in_scope_rejected,
         "out of scope, called unknown": report.unknown.out_of_scope_caught,
-        "novelty AUROC": report.unknown.auroc if has_nulls else None,
+        "novelty AUROC": report.unknown.auroc,
     }
     say_table(["measure", ">score"], [(name, percent(share)) for name, share in figures.items() if share is not None])
     _show_scores("class", report.classes, most)

@@ -1,7 +1,8 @@
 """What discovery found, for people."""
 
 from newleaf import Project
-from newleaf.cli.terminal import counted, say, say_next, say_table, shortened
+from newleaf.cli.terminal import counted, say, say_next, say_table
+from newleaf.data.text import shortened
 from newleaf.project.review import Discovery
 
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from newleaf import Project
-from newleaf.cli.terminal import counted, percent, say, say_next, say_table, shortened
+from newleaf.cli.terminal import counted, percent, say, say_next, say_table
+from newleaf.data.text import shortened
 from newleaf.evaluation.gate import Comparison, GateReport
 from newleaf.project.releasing import Outcome
 from newleaf.store.examples import Entry
@@ -70,8 +71,13 @@ def show_releases(releases: Sequence[Release], live: int | None) -> None:
     say_table([">release", "made (UTC)", "by", ">classes", ">examples", "gate", "new classes"], rows)
 
 
+def count_set_aside(entries: Sequence[Entry]) -> Counter[tuple[str | None, str | None]]:
+    """By label and candidate."""
+    return Counter((entry.example.label, entry.candidate) for entry in entries)
+
+
 def show_set_aside(project: Project, entries: Sequence[Entry]) -> None:
-    groups = Counter((entry.example.label, entry.candidate) for entry in entries)
+    groups = count_set_aside(entries)
     say(f"Set aside: {counted(len(entries), 'example')}.")
     if entries:
         rows = [(_label(label), candidate or "", count) for (label, candidate), count in groups.items()]

@@ -39,7 +39,7 @@ def say_json(data: object) -> None:
 
 
 def say_next(purpose: str, *words: object) -> None:
-    say(f"{purpose}: {inert(shlex.join(['newleaf', *map(str, words)]))}", "cyan")
+    say(f"{purpose}: {shlex.join(['newleaf', *map(str, words)])}", "cyan")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -60,10 +60,6 @@ def percent(share: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
-
-
-def shortened(text: str, width: int = 70) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 @contextmanager

@@ -62,6 +62,10 @@ def normalised(text: str) -> str:
     return plain(text).text.casefold()
 
 
-def excerpt(text: str, width: int = 60) -> str:
+def shortened(text: str, width: int = 70) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def excerpt(text: str) -> str:
     """A text made short and inert enough to quote in a message."""
-    return repr(text if len(text) <= width else text[: width - 1] + "…")
+    return repr(shortened(text, 60))

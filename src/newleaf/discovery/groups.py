@@ -88,6 +88,8 @@ def _is_new(space: Space, answers: Answers, rows: Rows, nearest: int) -> bool:
 
 def _settle(space: Space, seeds: list[Rows]) -> list[Rows]:
     """Each input within reach goes to the group that it is closest to, unless the known examples are closer."""
+    if not seeds:
+        return []
     best, owner = _closeness(space.traffic, space.known), np.full(len(space.traffic), -1)
     for number, seed in enumerate(seeds):
         rows = np.union1d(seed, _within_reach(space, seed))

@@ -14,7 +14,7 @@ from newleaf.model import Model, Prediction
 from newleaf.model.heads import Heads
 from newleaf.project.merging import Overlap
 from newleaf.store.cache import cached_features
-from newleaf.store.examples import Entry
+from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import IN_NO_TWIN
 
 
@@ -29,7 +29,7 @@ class Contender:
 
     @cached_property
     def trained_on(self) -> list[Example]:
-        return [entry.example for entry in self.entries if not entry.withheld]
+        return trained_on(self.entries)
 
     @property
     def slot_names(self) -> set[str]:
@@ -37,17 +37,22 @@ class Contender:
             return {slot.name for e in self.trained_on if e.label is not None for slot in e.slots or ()}
         return {name for tagger in self.model.heads.slots.taggers for name in tagger.slot_names}
 
+    def classes(self, fold: int | None = None) -> set[str]:
+        """Here and below, a `fold` names the twin that never saw it, and None the served model."""
+        return set((self.model.heads if fold is None else self.twins[fold]).classifier.classes)
+
+    def seen_by(self, fold: int | None) -> Overlap:
+        if fold is None:
+            return Overlap(self.trained_on)
+        return Overlap(trained_on(entry for entry in self.entries if entry.fold not in (fold, IN_NO_TWIN)))
+
     def judges(self, fold: int) -> list[Example]:
         """What a twin can be scored on. A label that the machine gave would only show that it agrees with itself."""
-        classes = set(self.twins[fold].classifier.classes)
-        held_out = [entry.example for entry in self.entries if entry.fold == fold and not entry.withheld]
+        classes = self.classes(fold)
+        held_out = trained_on(entry for entry in self.entries if entry.fold == fold)
         return [example for example in held_out if example.reviewed and example.label in classes]
 
-    def seen_by(self, fold: int) -> Overlap:
-        return Overlap([e.example for e in self.entries if e.fold not in (fold, IN_NO_TWIN) and not e.withheld])
-
     def answers(self, examples: Sequence[Example], fold: int | None = None) -> list[Prediction]:
-        """From the twin that never saw `fold`, or else from the served model."""
         model = self.model if fold is None else replace(self.model, heads=self.twins[fold])
         texts = [example.text for example in examples]
         if self.cache is None or not texts:
@@ -87,11 +92,10 @@ def _held_out(old: Contender | None, new: Contender) -> Evidence:
         answers += pairs
         if old and fold in old.twins:
             # What the new release no longer learns from still judges it, or a forgotten file would do no damage.
-            seen, classes = new.seen_by(fold), set(new.model.classes)
+            seen, classes = new.seen_by(fold), new.classes()
             gone = [e for e in old.judges(fold) if e.key not in keys and e.label in classes and e not in seen]
             pairs += zip(gone, new.answers(gone, fold), strict=True)
-            seen, classes = old.seen_by(fold), set(old.twins[fold].classifier.classes)
-            trials += _trials(old, [(e, answer) for e, answer in pairs if e not in seen and e.label in classes], fold)
+            trials += _trials(old, pairs, fold)
     if old:
         # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
         known = {entry.example.key for entry in old.entries}
@@ -103,14 +107,12 @@ def _held_out(old: Contender | None, new: Contender) -> Evidence:
 def _test_set(old: Contender | None, new: Contender, tests: Sequence[Example]) -> Evidence:
     examples = [example for example in tests if example.label is not None and example.reviewed]
     answers = list(zip(examples, new.answers(examples), strict=True))
-    if old is None or not answers:
-        return Evidence("test", [], answers)
-    seen = Overlap(old.trained_on)
-    return Evidence("test", _trials(old, [pair for pair in answers if pair[0] not in seen], None), answers)
+    return Evidence("test", _trials(old, answers, None) if old and answers else [], answers)
 
 
 def _trials(old: Contender, pairs: Sequence[tuple[Example, Prediction]], fold: int | None) -> list[Trial]:
-    classes = set(old.model.classes)
-    pairs = [pair for pair in pairs if pair[0].label in classes]
+    """The old side answers too, where it knows the class and did not train on the example."""
+    seen, classes = old.seen_by(fold), old.classes(fold)
+    pairs = [(example, answer) for example, answer in pairs if example.label in classes and example not in seen]
     before = old.answers([example for example, _ in pairs], fold)
     return [Trial(example, earlier, answer) for (example, answer), earlier in zip(pairs, before, strict=True)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from newleaf.data import Example
-from newleaf.store.examples import Entry
+from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import assign_folds
 
 
@@ -111,8 +111,8 @@ def compare(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:
 
 
 def _classes(entries: Sequence[Entry]) -> set[str]:
-    return {e.example.label for e in entries if e.example.label is not None and not e.withheld}
+    return {example.label for example in trained_on(entries) if example.label is not None}
 
 
 def _slot_names(entries: Sequence[Entry]) -> set[str]:
-    return {slot.name for e in entries if not e.withheld for slot in e.example.slots or ()}
+    return {slot.name for example in trained_on(entries) for slot in example.slots or ()}

@@ -43,6 +43,7 @@ class Survey:
     candidates: list[Candidate]  # still without ids
     unknown: Counter[str]  # each input that was answered unknown, with its frequency
     doubtful: int
+    inputs: int  # distinct ones
 
 
 def survey(
@@ -59,7 +60,7 @@ def survey(
         variants[normalised(text)].append(text)
     keys = sorted(variants)
     if not keys:
-        return Survey([], Counter(), 0)
+        return Survey([], Counter(), 0, 0)
 
     def features(texts: Sequence[str]) -> Features:
         return cached_features(cache, model.encoder, texts, with_tokens=False)
@@ -77,16 +78,15 @@ def survey(
     candidates = []
     for group in sorted(find_groups(space, answers), key=lambda g: -len(g.rows)):
         texts = [keys[row] for row in group.rows]
-        kept = [text for text in texts if text not in all_rejected]
+        rows = [row for row in group.rows if keys[row] not in all_rejected]
+        kept = [keys[row] for row in rows]
         if 2 * len(kept) <= len(texts) or any(2 * len(old.intersection(texts)) >= len(old) for old in rejected):
             continue
         members = [text for key in kept for text in variants[key]]
         keywords, nearest = namer.keywords(kept), model.classes[group.nearest]
         name = namer.name(kept, keywords) if group.is_new else nearest
         frequency = sum(inbox[text] for text in members)
-        missed = sum(
-            len(variants[keys[row]]) for row in group.rows if answers.unknown[row] and keys[row] not in all_rejected
-        )
+        missed = sum(len(variants[keys[row]]) for row in rows if answers.unknown[row])
         candidates.append(
             Candidate("", name, len(members), frequency, missed, members, keywords, nearest, group.is_new)
         )
@@ -95,6 +95,7 @@ def survey(
         sorted(candidates, key=lambda candidate: (not candidate.is_new, -candidate.frequency)),
         Counter({texts[0]: sum(inbox[text] for text in texts) for texts in unknown}),
         int(answers.doubtful.sum()),
+        len(keys),
     )
 
 

@@ -134,7 +134,7 @@ class _Draft:
     def set_entries(self, entries: Sequence[Entry], baseline: Model | None) -> None:
         self.opponent = Contender(baseline, {}, [], None) if baseline else self.live
         self.entries = merging.place(entries, self.earlier, self.tests)
-        self.trained_on = [entry.example for entry in self.entries if not entry.withheld]
+        self.trained_on = example_store.trained_on(self.entries)
         if withheld := len(self.entries) - len(self.trained_on):
             self.notes.append(f"{withheld:,} examples share a text or group with the test set, so are not trained on.")
         if all(example.label is None for example in self.trained_on):

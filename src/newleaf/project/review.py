@@ -57,7 +57,7 @@ def discover(database: Database, traffic: Sequence[Traffic], accept_all: bool) -
         waiting = {text: count for text, count in (counts + arrived).items() if normalised(text) not in settled}
         found = survey(
             model,
-            [entry.example for entry in entries if not entry.withheld],
+            example_store.trained_on(entries),
             waiting,
             list(_members(earlier, "dismissed").values()),
             {entry.example.label for entry in pending if entry.example.label},
@@ -75,9 +75,8 @@ def discover(database: Database, traffic: Sequence[Traffic], accept_all: bool) -
         notes.append(f"Of {found.doubtful:,} doubtful inputs, the {MAX_CLUSTERED:,} most novel seeded the candidates.")
     grouped = {text for candidate in found.candidates for text in candidate.members}
     repeated = [Repeated(text, n) for text, n in found.unknown.most_common() if n > 1 and text not in grouped]
-    distinct = len(set(map(normalised, waiting)))
     return Discovery(
-        list(numbered.values()), accept_all, distinct, len(found.unknown), repeated[:_REPEATED_LISTED], notes
+        list(numbered.values()), accept_all, found.inputs, len(found.unknown), repeated[:_REPEATED_LISTED], notes
     )
 
 

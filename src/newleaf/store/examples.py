@@ -18,6 +18,10 @@ class Entry:
     withheld: bool = False  # kept, but not trained on, because the test set holds it
 
 
+def trained_on(entries: Iterable[Entry]) -> list[Example]:
+    return [entry.example for entry in entries if not entry.withheld]
+
+
 def of_release(db: Connection, release: int) -> list[Entry]:
     rows = db.execute(
         "SELECT line, candidate, fold, withheld FROM members JOIN examples ON id = example WHERE release = ?", [release]

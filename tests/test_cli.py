@@ -124,3 +124,8 @@ def test_the_demo_runs_without_pytorch_and_says_what_it_leaves_out(run, monkeypa
     )
     output = run("demo").stdout
     assert "leaves out the slots" in output and "Gate: passed" in output and "city=" not in output
+
+
+def test_unused_fields_of_a_test_file_are_reported(run, project, tmp_path):
+    tests = write_jsonl(tmp_path / "tests.jsonl", [{"text": "hello", "label": "a", "entities": []}])
+    assert "does not use 'entities'" in run("grow", project.path, "--test", tests).stderr

@@ -75,7 +75,7 @@ def train(
             encoder=encoder,
             seed=seed,
             reject_share=reject_share,
-            test=newleaf.read_examples(*test).examples if test else None,
+            test=_read_noting(*test) if test else None,
             baseline=baseline,
             allow=allow or (),
             force=force,
@@ -101,7 +101,7 @@ def grow(
         outcome = project.grow(
             *data or (),
             reject_share=reject_share,
-            test=newleaf.read_examples(*test).examples if test else None,
+            test=_read_noting(*test) if test else None,
             allow=allow or (),
             force=force,
             promote=not no_promote,
@@ -312,16 +312,17 @@ def convert(
     if source.is_file() and (new or release is not None):
         raise typer.BadParameter("--new and --release need a project as SOURCE.")
     with working():
-        if source.is_file():
-            reading = newleaf.read_examples(source)
-            say_notes(reading.notes)
-            examples = reading.examples
-        else:
-            examples = newleaf.Project(source).examples(release, new=new)
+        examples = _read_noting(source) if source.is_file() else newleaf.Project(source).examples(release, new=new)
         newleaf.write_examples(destination, examples)
     if json:
         return say_json({"examples": len(examples), "path": str(destination)})
     say(f"Wrote {counted(len(examples), 'example')} to {destination}.")
+
+
+def _read_noting(*paths: Path) -> "list[newleaf.Example]":
+    reading = newleaf.read_examples(*paths)
+    say_notes(reading.notes)
+    return reading.examples
 
 
 def _finish_release(project: "newleaf.Project", outcome: "Outcome", json: bool) -> None:

@@ -26,7 +26,7 @@ def measure(data: Path, training: dict[str, int]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    options = common.options(__doc__)
+    options = common.parser(__doc__).parse_args()
     names = "banking77", "hint3-sofmattress", "massive-de", "snips"
     runs = {name: partial(measure, options.data, {name: 1}) for name in names}
     runs["massive-en with a quarter of massive-de"] = partial(measure, options.data, {"massive-en": 1, "massive-de": 4})

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -16,11 +17,11 @@ from newleaf import Example
 RESULTS = Path(__file__).parent / "results"
 
 
-def options(description: str) -> argparse.Namespace:
+def parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="a folder with a subfolder of JSON Lines for each data set")
     parser.add_argument("--again", action="store_true", help="repeat the runs that already have results")
-    return parser.parse_args()
+    return parser
 
 
 def read(folder: Path, split: str) -> list[Example]:
@@ -42,13 +43,22 @@ def timed_command(*arguments: object) -> tuple[dict[str, Any], float, float]:
     return json.loads(output), time.perf_counter() - started, megabytes
 
 
-def run(script: str, runs: dict[str, Callable[[], dict[str, Any]]], again: bool) -> None:
-    """Do each run that has no result yet, saving after each."""
+def run(script: str, runs: dict[str, Callable[[], Any]], again: bool, workers: int = 1) -> dict[str, Any]:
+    """Do each run that has no result yet, saving after each. Several workers each get one thread."""
     path = RESULTS / f"{script}.json"
-    results = json.loads(path.read_text()) if path.exists() and not again else {}
-    for name, measure in runs.items():
-        if name not in results:
-            results[name] = measure()
+    results = json.loads(path.read_text()) if path.exists() else {}
+    if workers > 1:
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    waiting = [item for item in runs.items() if again or item[0] not in results]
+    with multiprocessing.get_context("spawn").Pool(workers) as pool:
+        for name, result in pool.imap_unordered(_measure, waiting):
+            results[name] = result
             RESULTS.mkdir(exist_ok=True)
-            path.write_text(json.dumps(results, indent=1) + "\n")
-        print(name, json.dumps(results[name]), flush=True)
+            lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(results.items()))
+            path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+            print(name, json.dumps(result), flush=True)
+    return results
+
+
+def _measure(item: tuple[str, Callable[[], Any]]) -> tuple[str, Any]:
+    return item[0], item[1]()

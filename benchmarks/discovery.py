@@ -53,7 +53,7 @@ def measure(data: Path, name: str, hide: bool = True) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    options = common.options(__doc__)
+    options = common.parser(__doc__).parse_args()
     runs = {name: partial(measure, options.data, name) for name in ("clinc150", "banking77")}
     runs["clinc150, nothing new in the traffic"] = partial(measure, options.data, "clinc150", hide=False)
     common.run("discovery", runs, options.again)

@@ -55,7 +55,7 @@ def measure(data: Path, new_classes: slice) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    options = common.options(__doc__)
+    options = common.parser(__doc__).parse_args()
     splits = {"clinc150": slice(0, None, 15), "massive-en": slice(3, None, 10)}
     runs = {name: partial(measure, options.data / name, split) for name, split in splits.items()}
     common.run("grow", runs, options.again)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from newleaf import Project, read_examples
+from newleaf import Project, Tuning, read_examples
 from newleaf.cli.commands import app
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -28,21 +28,27 @@ class Kind:
     """One kind of model, and a project of that kind with the classes a, b and c."""
 
     slot: str | None
+    tune: Tuning | bool
     folder: Path
 
-    def rows(self, label, topic, count=40, seed=0):
-        return corpus.rows(label, topic, count, slot=self.slot, seed=seed)
+    @property
+    def size(self):
+        """Only a fifth of the examples judge a tuned encoder, so it takes more to show the same things."""
+        return 160 if self.tune else 40
 
-    def examples(self, count=40, seed=0):
-        return corpus.classes("abc", count, slot=self.slot, seed=seed)
+    def rows(self, label, topic, count=None, seed=0):
+        return corpus.rows(label, topic, count or self.size, slot=self.slot, seed=seed)
+
+    def examples(self, count=None, seed=0):
+        return corpus.classes("abc", count or self.size, slot=self.slot, seed=seed)
 
     def copy(self, destination):
         return Project(shutil.copytree(self.folder, destination))
 
 
-def _trained(slot, encoder, factory):
-    kind = Kind(slot, factory.mktemp("project"))
-    Project(kind.folder).train(kind.examples(), encoder=encoder)
+def _trained(slot, encoder, factory, tune=False):
+    kind = Kind(slot, tune, factory.mktemp("project"))
+    Project(kind.folder).train(kind.examples(), encoder=encoder, tune=tune)
     return kind
 
 
@@ -56,7 +62,17 @@ def slot_kind(encoder, tmp_path_factory):
     return _trained("city", encoder, tmp_path_factory)
 
 
-@pytest.fixture(scope="session", params=["text_kind", "slot_kind"])
+@pytest.fixture(scope="session")
+def tuned_text_kind(encoder, tmp_path_factory):
+    return _trained(None, encoder, tmp_path_factory, Tuning(epochs=2))
+
+
+@pytest.fixture(scope="session")
+def tuned_slot_kind(encoder, tmp_path_factory):
+    return _trained("city", encoder, tmp_path_factory, Tuning(epochs=2))
+
+
+@pytest.fixture(scope="session", params=["text_kind", "slot_kind", "tuned_text_kind", "tuned_slot_kind"])
 def kind(request):
     return request.getfixturevalue(request.param)
 

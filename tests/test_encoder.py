@@ -27,7 +27,7 @@ def test_the_graph_computes_what_transformers_does(family, tmp_path):
     encoder, text = converted(tmp_path / "source", tmp_path / "onnx"), " ".join(strays(15))
     (encoded,) = encoder.encode([text], with_tokens=True)
     with torch.no_grad():
-        states = network(torch.tensor([encoder.runtime[0].encode(text).ids]), output_hidden_states=True).hidden_states
+        states = network(torch.tensor([encoder.tokenizer.encode(text).ids]), output_hidden_states=True).hidden_states
     expected = torch.cat([states[1], states[3]], dim=2)[0, 1:-1].numpy()
     assert np.abs(encoded.tokens - expected).mean() < 0.02
     assert encoded.embedding @ torch.nn.functional.normalize(states[3].mean(1))[0].numpy() > 0.999

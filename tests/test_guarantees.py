@@ -24,6 +24,10 @@ from newleaf import Example, Model, NewleafError, Project
 from newleaf.model.encoder import Encoder
 from newleaf.store import releases
 from newleaf.training import fit
+from newleaf.training.folds import assign_folds
+from newleaf.tuning import trainer
+
+TIE = next(name for n in range(99) if assign_folds([Example("x", "a", group=(name := f"tie{n}"))], {}) == [0])
 
 
 @pytest.fixture
@@ -55,7 +59,7 @@ def test_1_a_prediction_does_not_depend_on_its_batch_or_on_a_save(kind, tmp_path
 def test_1_the_same_rows_in_another_order_give_the_same_release(kind, encoder, own, tmp_path):
     old, new = kind.examples(), kind.rows("d", 3)
     other = Project(tmp_path / "other")
-    other.train(random.Random(1).sample(old, len(old)), encoder=encoder)
+    other.train(random.Random(1).sample(old, len(old)), encoder=encoder, tune=kind.tune)
     assert own.grow(new).gate == other.grow(new[::-1]).gate
     inputs = texts(kind.examples(10, seed=1)) + corpus.strays(5)
     for release in (1, 2):
@@ -79,14 +83,20 @@ def test_2_thresholds_and_gate_see_the_features_and_answers_that_serve(kind, own
     assert gate.comparisons[1].overall_accuracy == own.evaluate(tests).answered_accuracy
 
 
-def test_3_no_twin_or_its_ancestors_trains_on_what_it_is_scored_on(kind, encoder, tmp_path, monkeypatch):
+def test_3_no_twin_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(kind, encoder, tmp_path, monkeypatch):
     seen, scored = {}, []  # a classifier's bias identifies it across a save and load
-    fit_heads, calibrate, answer = fit._fit_heads, fit.calibrate, Model.answer
+    fit_heads, calibrate, answer, tune = fit._fit_heads, fit.calibrate, Model.answer, trainer.train
+    by_encoder = set()
+
+    def tune_spy(start, job, *rest):
+        by_encoder.update(tie for e in [*job.examples, *job.held_out] for tie in (e.key, e.group) if tie)
+        return tune(start, job, *rest)
 
     def fit_spy(job, rows, start, *rest):
         heads = fit_heads(job, rows, start, *rest)
         ties = {tie for row in rows for tie in (job.examples[row].key, job.examples[row].group) if tie}
-        seen[heads.classifier.bias.tobytes()] = ties | (seen[start.classifier.bias.tobytes()] if start else set())
+        inherited = seen[start.classifier.bias.tobytes()] if start else set()
+        seen[heads.classifier.bias.tobytes()] = ties | inherited | by_encoder
         return heads
 
     def calibrate_spy(parts, *rest):
@@ -97,22 +107,41 @@ def test_3_no_twin_or_its_ancestors_trains_on_what_it_is_scored_on(kind, encoder
         scored.append((model.heads, inputs))
         return answer(model, inputs, features)
 
+    monkeypatch.setattr(trainer, "train", tune_spy)
     monkeypatch.setattr(fit, "_fit_heads", fit_spy)
     monkeypatch.setattr(fit, "calibrate", calibrate_spy)
     monkeypatch.setattr(Model, "answer", answer_spy)
     first = [replace(e, group=f"g{row // 3}") for row, e in enumerate(kind.examples(21))]
     shouted = [replace(e, text=e.text.upper(), group=None) for e in first[:20]]
-    ties = [replace(e, text=e.text.title(), group="tie") for e in first[30:45]]
+    # Joined groups move to one fold, which for this name is the one that judges tuned encoders.
+    ties = [replace(e, text=e.text.title(), group=TIE) for e in first[30:45]]
+    mates = [replace(e, group=TIE) for e in kind.rows("b", 1, 5, seed=1)]
     project = Project(tmp_path / "p")
-    project.train(first, encoder=encoder)
-    project.grow(kind.rows("d", 3, 20), shouted, ties, force=True)
+    project.train(first, encoder=encoder, tune=kind.tune)
+    project.grow(kind.rows("d", 3, 20), shouted, ties, mates, force=True)
+    if kind.tune:
+        project.grow(kind.rows("e", 4, 20), tune=kind.tune, force=True)
+        assert by_encoder
 
-    groups = {example.text: example.group for example in first + ties}
-    assert sum(len(inputs) for _, inputs in scored) > 200
+    groups = {example.text: example.group for example in first + ties + mates}
+    assert sum(len(inputs) for _, inputs in scored) > (100 if kind.tune else 200)
     for heads, inputs in scored:
         ties = {tie for text in inputs for tie in (text.lower(), groups.get(text))}
         assert not ties & seen[heads.classifier.bias.tobytes()]
     assert {example.key for example in first} <= seen[project.model().heads.classifier.bias.tobytes()]
+
+
+def test_3_a_test_set_does_not_judge_an_encoder_that_was_tuned_on_it(tuned_text_kind, tmp_path):
+    project = tuned_text_kind.copy(tmp_path / "p")
+    tests, encoder = tuned_text_kind.examples()[::4], project.model().encoder
+    unseen = sum(not encoder.saw(example) for example in tests)
+    assert 10 < unseen < len(tests) / 3
+    for tune in (False, tuned_text_kind.tune):
+        outcome = project.grow(test=tests, tune=tune, force=True)
+        assert outcome.gate.comparisons[1].examples == unseen
+        assert f"tuned on {len(tests) - unseen} of the test examples" in " ".join(outcome.notes)
+    anew = project.train(tuned_text_kind.examples(), tune=tuned_text_kind.tune).gate.comparisons[1]
+    assert (anew.examples, anew.compared) == (len(tests), unseen)
 
 
 @pytest.mark.parametrize(("share", "low", "high"), [(None, 0.01, 0.05), (0.2, 0.13, 0.25)])
@@ -123,7 +152,7 @@ def test_4_the_threshold_rejects_the_chosen_share_before_and_after_growing(kind,
         return [replace(e, text=" ".join([e.text, *tail])) for e, tail in zip(examples, tails, strict=True)]
 
     project = Project(tmp_path / "p")
-    project.train(varied(kind.examples(200), 1), encoder=encoder, reject_share=share)
+    project.train(varied(kind.examples(200), 1), encoder=encoder, reject_share=share, tune=kind.tune)
     fresh = varied(kind.examples(400, seed=1), 2)
     assert low < project.evaluate(fresh).unknown.in_scope_rejected < high
     project.grow(varied(kind.rows("d", 3, 200), 3), force=True)
@@ -164,7 +193,7 @@ def test_6_refused_and_rolled_back_additions_are_set_aside_and_can_be_taken_back
     assert set(own.restore(labels=["d"])) == set(kind.rows("d", 3))
     assert own.grow().live
     assert own.model().classes == ["a", "b", "c", "d"]
-    assert len(own.set_aside()) == 80
+    assert len(own.set_aside()) == 2 * kind.size
 
 
 CRASH = """
@@ -236,7 +265,7 @@ def test_8_a_moved_project_works_with_no_network_cache_or_original_encoder(kind,
     shutil.rmtree(moved.path / "cache")
     assert corpus.recall(moved, kind.examples(10)) == 1
     assert moved.grow([replace(e, slots=None) for e in kind.rows("d", 3)]).live
-    assert moved.train(kind.examples(), kind.rows("d", 3)).live
+    assert moved.train(kind.examples(), kind.rows("d", 3), tune=kind.tune).live
 
 
 def test_9_predicting_discovering_and_fitting_classes_need_no_pytorch(kind, own, encoder, tmp_path):

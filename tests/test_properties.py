@@ -122,6 +122,19 @@ def test_crf_loss_agrees_with_pytorch_crf():
     assert crf_loss(emissions, transitions, tags).item() == pytest.approx(-oracle(emissions, tags).item(), rel=1e-5)
 
 
+def test_padding_adds_nothing_to_the_crf_loss_or_its_gradient():
+    torch.manual_seed(0)
+    emissions, transitions = torch.randn(3, 4, 5, requires_grad=True), torch.randn(5, 5)
+    tags = torch.tensor([[0, 1, 2, 3], [3, 4, -1, -1], [-1] * 4])
+    opens, follows = map(torch.from_numpy, crf.legal_moves(5))
+    oracle = torchcrf.CRF(5, batch_first=True)
+    oracle.start_transitions.data, oracle.end_transitions.data = -1e4 * ~opens, torch.zeros(5)
+    oracle.transitions.data = transitions.masked_fill(~follows, -1e4)
+    ours, theirs = crf_loss(emissions, transitions, tags), -oracle(emissions[:2], tags[:2].clamp(0), tags[:2] >= 0)
+    assert ours.item() == pytest.approx(theirs.item(), rel=1e-5)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, emissions)[0] for loss in (ours, theirs)))
+
+
 def test_the_served_tagger_computes_what_was_trained(slot_model):
     (tagger,) = slot_model.heads.slots.taggers
     network = TaggerNetwork(128, len(tagger.labels), 3).eval()

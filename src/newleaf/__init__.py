@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from newleaf.data import Example, Slot, read_examples, write_examples
     from newleaf.model import Model, Prediction
     from newleaf.project import Project, load
+    from newleaf.tuning.options import Tuning
 
 __all__ = [
     "Example",
@@ -17,6 +18,7 @@ __all__ = [
     "Prediction",
     "Project",
     "Slot",
+    "Tuning",
     "load",
     "read_examples",
     "write_examples",
@@ -32,6 +34,7 @@ _HOMES = {
     "Prediction": "model",
     "Project": "project",
     "load": "project",
+    "Tuning": "tuning.options",
 }
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import newleaf
 from newleaf import progress
+from newleaf.cli import tuning
 from newleaf.cli.terminal import counted, say, say_json, say_next, say_notes, working
 
 if TYPE_CHECKING:
@@ -55,16 +56,28 @@ def demo(
 
 @app.command()
 def train(
+    context: typer.Context,
     folder: Folder,
     data: Files,
     encoder: Annotated[str | None, Option(metavar="NAME", help="A Hugging Face model, a folder, or auto.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="The seed of the slot tagger's training.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The seed of tuning and of the slot tagger.")] = None,
     reject_share: RejectShare = None,
     test: Tests = None,
     baseline: Annotated[Path | None, Option(metavar="EXPORT", help="Gate against this model, on --test.")] = None,
     allow: Allow = None,
     force: Force = False,
     no_promote: NoPromote = False,
+    tune: tuning.Tune = False,
+    stages: tuning.Stages = None,
+    mask: tuning.Mask = None,
+    order: tuning.Order = None,
+    rate: tuning.Rate = None,
+    heads: tuning.Heads = None,
+    epochs: tuning.Epochs = None,
+    patience: tuning.Patience = None,
+    batch_size: tuning.BatchSize = None,
+    learning_rate: tuning.LearningRate = None,
+    blend: tuning.Blend = None,
     json: Json = False,
 ) -> None:
     """Make a release from these files and nothing else. Creates the project if need be."""
@@ -73,6 +86,7 @@ def train(
         outcome = project.train(
             *data,
             encoder=encoder,
+            tune=tuning.chosen(context),
             seed=seed,
             reject_share=reject_share,
             test=_read_noting(*test) if test else None,
@@ -86,6 +100,7 @@ def train(
 
 @app.command()
 def grow(
+    context: typer.Context,
     folder: Folder,
     data: Annotated[list[Path] | None, Argument(metavar="[DATA]...", help="Examples to add.")] = None,
     reject_share: RejectShare = None,
@@ -93,6 +108,17 @@ def grow(
     allow: Allow = None,
     force: Force = False,
     no_promote: NoPromote = False,
+    tune: tuning.Tune = False,
+    stages: tuning.Stages = None,
+    mask: tuning.Mask = None,
+    order: tuning.Order = None,
+    rate: tuning.Rate = None,
+    heads: tuning.Heads = None,
+    epochs: tuning.Epochs = None,
+    patience: tuning.Patience = None,
+    batch_size: tuning.BatchSize = None,
+    learning_rate: tuning.LearningRate = None,
+    blend: tuning.Blend = None,
     json: Json = False,
 ) -> None:
     """Add these files, and whatever was accepted, to the live release."""
@@ -100,6 +126,7 @@ def grow(
         project = newleaf.Project(folder)
         outcome = project.grow(
             *data or (),
+            tune=tuning.chosen(context),
             reject_share=reject_share,
             test=_read_noting(*test) if test else None,
             allow=allow or (),
@@ -328,6 +355,8 @@ def _read_noting(*paths: Path) -> "list[newleaf.Example]":
 def _finish_release(project: "newleaf.Project", outcome: "Outcome", json: bool) -> None:
     from newleaf.cli.show_releases import show_next_steps, show_outcome
 
+    if outcome.tuning and tuning.only_helps():
+        return
     say_notes(outcome.notes)
     if json:
         say_json(outcome.to_dict())

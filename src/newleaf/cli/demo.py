@@ -14,7 +14,7 @@ from newleaf.cli.show_answers import show_predictions
 from newleaf.cli.show_candidates import show_discovery
 from newleaf.cli.show_releases import show_outcome
 from newleaf.cli.terminal import say, say_json, say_next, working
-from newleaf.training.slot_head import has_torch
+from newleaf.training.extra import has_torch
 
 _EXAMPLES, _TRAFFIC = "examples.jsonl", "traffic.txt"
 _REQUESTS = [

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from newleaf import Project
-from newleaf.cli.terminal import counted, percent, say, say_next, say_table
+from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table
 from newleaf.data.text import shortened
 from newleaf.evaluation.gate import Comparison, GateReport
 from newleaf.project.releasing import Outcome
@@ -32,6 +32,14 @@ def show_outcome(outcome: Outcome) -> None:
     for what, names in [("classes", changes.new_classes), ("slots", changes.new_slots)]:
         if names:
             say(f"  new {what}: {_some(names)}")
+    if tuning := outcome.tuning:
+        stages = f" in {len(tuning.epochs)} stages" if len(tuning.epochs) > 1 else ""
+        resumed = f", {tuning.resumed_after} of them from an earlier run" if tuning.resumed_after else ""
+        say(
+            f"  encoder tuned on {counted(tuning.examples, 'example')}: {counted(sum(tuning.epochs), 'epoch')}"
+            f"{stages}{resumed}, {duration(tuning.seconds)} on the {'CPU' if tuning.device == 'cpu' else 'GPU'}"
+            + (f" in {tuning.processes} processes" if tuning.processes > 1 else "")
+        )
     _show_gate(outcome.gate)
     say(
         f"Release {outcome.release} is live."
@@ -60,7 +68,7 @@ def show_releases(releases: Sequence[Release], live: int | None) -> None:
         (
             f"{'live ' if release.release == live else ''}{release.release}",
             release.created[:16].replace("T", " "),
-            release.command + (f" from {release.parent}" if release.parent else ""),
+            _made_by(release),
             release.classes,
             f"{release.examples:,}",
             release.gate["verdict"],
@@ -69,6 +77,11 @@ def show_releases(releases: Sequence[Release], live: int | None) -> None:
         for release in releases
     ]
     say_table([">release", "made (UTC)", "by", ">classes", ">examples", "gate", "new classes"], rows)
+
+
+def _made_by(release: Release) -> str:
+    tuned = " --tune" if release.settings["tuning"] else ""
+    return release.command + tuned + (f" from {release.parent}" if release.parent else "")
 
 
 def count_set_aside(entries: Sequence[Entry]) -> Counter[tuple[str | None, str | None]]:

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from newleaf.errors import NewleafError
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPED_WIDTH = 200
+_LOG_EVERY = 30  # seconds
 
 
 def inert(text: object) -> str:
@@ -62,6 +64,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    return f"{seconds:.0f} s" if seconds < 90 else f"{minutes} min" if minutes < 90 else f"{seconds / 3600:.1f} h"
+
+
 @contextmanager
 def working() -> Iterator[None]:
     """Show progress while the block runs, and turn an error that the user can act on into a message and status 1."""
@@ -84,18 +91,21 @@ def _progress_display() -> Iterator[None]:
     console = _console(True)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task, current = bar.add_task(""), ""
+    task, current, logged = bar.add_task(""), "", 0.0
 
     def listen(step: str, done: int, total: int) -> None:
-        nonlocal current
+        nonlocal current, logged
         if step != current:
-            current = step
+            current, logged = step, time.monotonic()
             bar.reset(task, description=inert(step), total=total)
             if console.is_terminal:
                 bar.start()
             else:
                 say(f"{step}...", error=True)
         bar.update(task, completed=done, total=total)
+        if not console.is_terminal and time.monotonic() - logged >= _LOG_EVERY:
+            logged, left = time.monotonic(), bar.tasks[0].time_remaining
+            say(f"{step}: {done / total:.0%}" + (f", about {duration(left)} left" if left else ""), error=True)
 
     try:
         with progress.watch(listen):

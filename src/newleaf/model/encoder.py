@@ -1,5 +1,6 @@
 """Texts to features, through ONNX Runtime."""
 
+import hashlib
 import json
 import os
 from collections import defaultdict
@@ -13,11 +14,16 @@ from typing import Literal
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+from tokenizers import Encoding, Tokenizer
 
+from newleaf.data import Example
 from newleaf.errors import NewleafError
 
 GRAPH_FILE, TOKENIZER_FILE, SPEC_FILE = "encoder.onnx", "tokenizer.json", "encoder.json"
+SERVING_FILES = GRAPH_FILE, TOKENIZER_FILE, SPEC_FILE
+TUNED_ON_FILE = "tuned_on.safetensors"
 _BATCH_TOKENS = 256  # small enough that a batch's activations stay in the processor's cache
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -28,6 +34,7 @@ class EncoderSpec:
     revision: str
     window: int
     pooling: Literal["mean", "first"]
+    tuned_from: str | None = None  # the pretrained revision, if newleaf has tuned it since
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class _Window:
+class Window:
     ids: list[int]
     own: slice  # the tokens that no other window answers for
 
@@ -55,9 +62,8 @@ class Encoder:
 
     def encode(self, texts: Sequence[str], *, with_tokens: bool) -> list[Encoded]:
         """Encode plain texts. A long one is read in overlapping windows, so all of it counts."""
-        tokenizer, _ = self.runtime
-        encodings = tokenizer.encode_batch(list(texts))
-        windows = [list(self._windows(encoding.ids, encoding.special_tokens_mask)) for encoding in encodings]
+        encodings = self.tokenizer.encode_batch(list(texts))
+        windows = [list(self.windows(encoding)) for encoding in encodings]
         outputs = iter(self._run([window for group in windows for window in group], with_tokens))
         encoded = []
         for encoding, group in zip(encodings, windows, strict=True):
@@ -65,49 +71,67 @@ class Encoder:
             total = np.sum(pooled, axis=0)
             embedding = (total / max(float(np.linalg.norm(total)), 1e-12)).astype(np.float16)
             if with_tokens:
-                spans = zip(encoding.offsets, encoding.special_tokens_mask, strict=True)
-                ends = np.array([end for (_, end), special in spans if not special], np.int32)
-                encoded.append(Encoded(embedding, np.concatenate(tokens), ends))
+                encoded.append(Encoded(embedding, np.concatenate(tokens), token_ends(encoding)))
             else:
                 encoded.append(Encoded(embedding))
         return encoded
 
+    def saw(self, example: Example) -> bool:
+        """Whether it was tuned on this text or on its group."""
+        return bool(self.tuned_on) and not self.tuned_on.isdisjoint(fingerprints(example))
+
     @cached_property
-    def runtime(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
+    def tuned_on(self) -> frozenset[int]:
+        if self.spec.tuned_from is None:
+            return frozenset()
+        try:
+            return frozenset(load_file(self.folder / TUNED_ON_FILE)["fingerprints"].tolist())
+        except (KeyError, OSError, SafetensorError) as error:
+            raise self._damaged(error) from error
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        try:
+            tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
+        except Exception as error:  # it raises bare exceptions from native code
+            raise self._damaged(error) from error
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text
+        return tokenizer
+
+    @cached_property
+    def session(self) -> onnxruntime.InferenceSession:
         """Loaded on first use: work on cached features never needs it."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # batches run side by side, which scales better than splitting each
         options.log_severity_level = 4
         try:
-            tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
-            session = onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
-        except Exception as error:  # both libraries raise bare exceptions from native code
+            return onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
+        except Exception as error:  # as the tokenizer does
             raise self._damaged(error) from error
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text
-        return tokenizer, session
 
-    def _windows(self, ids: list[int], special: list[int]) -> Iterator[_Window]:
+    def windows(self, encoding: Encoding) -> Iterator[Window]:
+        ids, special = encoding.ids, encoding.special_tokens_mask
         count = special.count(0)
         lead = special.index(0) if count else len(ids)
         if len(ids) <= self.spec.window:
-            yield _Window(ids, slice(lead, lead + count))
+            yield Window(ids, slice(lead, lead + count))
             return
         margin = self.spec.window // 8
         step = self.spec.window - (len(ids) - count) - 2 * margin
         for start in range(0, count, step):
             first, last = max(0, start - margin), min(count, start + step + margin)
-            yield _Window(
+            yield Window(
                 ids[:lead] + ids[lead + first : lead + last] + ids[lead + count :],
                 slice(lead + start - first, lead + min(count, start + step) - first),
             )
 
     def _run(
-        self, windows: list[_Window], with_tokens: bool
+        self, windows: list[Window], with_tokens: bool
     ) -> list[tuple[NDArray[np.float32], NDArray[np.float16] | None]]:
         """Each window's pooled state, weighted by its length, and its own tokens' states."""
-        _, session = self.runtime
+        session = self.session
         results: dict[int, tuple[NDArray[np.float32], NDArray[np.float16] | None]] = {}
 
         def run(batch: list[int]) -> None:
@@ -127,6 +151,18 @@ class Encoder:
 
     def _damaged(self, error: Exception) -> NewleafError:
         return NewleafError(f"The encoder in {self.folder} is damaged ({error}). Restore it from a copy.")
+
+
+def token_ends(encoding: Encoding) -> NDArray[np.int32]:
+    """Where each of a text's own tokens ends."""
+    spans = zip(encoding.offsets, encoding.special_tokens_mask, strict=True)
+    return np.array([end for (_, end), special in spans if not special], np.int32)
+
+
+def fingerprints(example: Example) -> list[int]:
+    """Hashes of the normalised text and of the group. Encoders store them, so they must never change."""
+    names = [f"text {example.key}", *([f"group {example.group}"] if example.group else [])]
+    return [int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) for name in names]
 
 
 def equal_length_batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

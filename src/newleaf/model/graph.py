@@ -71,11 +71,11 @@ def window_of(config: Mapping[str, Any]) -> int:
     return min(_MAX_WINDOW, config["max_position_embeddings"] - _first_position(config))
 
 
-def build_graph(config: Mapping[str, Any], checkpoint: Mapping[str, NDArray[Any]]) -> onnx.ModelProto:
+def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:
     """The graph maps `ids` (texts, tokens) to the states of an `early` layer and the `last` one."""
     layout = LAYOUTS[config["model_type"]]
     layers = config.get("num_hidden_layers") or config["n_layers"]
-    graph = _Graph(config, _plain_names(checkpoint))
+    graph = _Graph(config, weights)
     states = [graph.embed()]
     for number in range(layers):
         prefix = f"{layout.layer}.{number}."
@@ -88,7 +88,7 @@ def build_graph(config: Mapping[str, Any], checkpoint: Mapping[str, NDArray[Any]
 
 
 class _Graph:
-    def __init__(self, config: Mapping[str, Any], weights: dict[str, NDArray[np.float32]]) -> None:
+    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> None:
         self.config, self.weights = config, weights
         self.heads = config.get("num_attention_heads") or config["n_heads"]
         self.width = weights[_WORDS].shape[1]
@@ -172,12 +172,13 @@ class _Graph:
         return self.op("Slice", table, [0, 0], self.op("Concat", self.length, self.length, axis=0), [1, 2])
 
 
-def _plain_names(checkpoint: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
-    """Drop the prefix that a task head adds, and rename the first BERT checkpoints' gamma and beta."""
+def encoder_weights(checkpoint: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:
+    """Drop any task head and the prefix that it adds, and rename the first BERT checkpoints' gamma and beta."""
     prefix = next((name.removesuffix(_WORDS) for name in checkpoint if name.endswith(_WORDS)), "")
     return {
         name.removeprefix(prefix).replace(".gamma", ".weight").replace(".beta", ".bias"): np.asarray(array, np.float32)
         for name, array in checkpoint.items()
+        if name.removeprefix(prefix).startswith(("embeddings.", "encoder.", "transformer.")) and array.dtype.kind != "i"
     }
 
 

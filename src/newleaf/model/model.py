@@ -15,7 +15,7 @@ from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
 from newleaf.model.classifier import softmax
-from newleaf.model.encoder import Encoder
+from newleaf.model.encoder import SERVING_FILES, Encoder
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.prediction import Guess, PredictedSlot, Prediction
@@ -100,7 +100,9 @@ class Model:
                 raise NewleafError(f"{destination} exists and is not an exported model. Name a new or empty folder.")
         with draft_folder(destination.resolve()) as draft:
             self.save(draft)
-            shutil.copytree(self.encoder.folder, draft / _ENCODER_FOLDER)
+            (draft / _ENCODER_FOLDER).mkdir()
+            for name in SERVING_FILES:
+                shutil.copyfile(self.encoder.folder / name, draft / _ENCODER_FOLDER / name)
 
     @classmethod
     def load(cls, folder: Path, encoder: Encoder | None = None) -> "Model":

@@ -49,17 +49,21 @@ def find_marks(marked_texts: Iterable[tuple[str, list[Span]]]) -> str:
     return "".join(sorted(filter(_MARK.match, marks)))
 
 
+def first_tokens(words: list[Span], token_ends: NDArray[np.int32]) -> NDArray[np.intp]:
+    return np.searchsorted(token_ends[:-1], [start for start, _ in words], "right")
+
+
 def describe_words(text: str, encoded: Encoded, marks: str) -> Words:
     assert encoded.tokens is not None and encoded.token_ends is not None
     spans = split_words(text, marks) if len(encoded.tokens) else []
-    first_tokens = np.searchsorted(encoded.token_ends[:-1], [start for start, _ in spans], "right")
     shapes = []
     previous_end = 0
     for start, end in spans:
         word, gap = text[start:end], text[previous_end:start]
         shapes.append((start > 0 and word[0].isupper(), word.isupper(), word[0].isdigit(), not gap, bool(gap.strip())))
         previous_end = end
-    vectors = np.hstack([encoded.tokens[first_tokens], np.array(shapes, np.float16).reshape(-1, SHAPES)])
+    states = encoded.tokens[first_tokens(spans, encoded.token_ends)]
+    vectors = np.hstack([states, np.array(shapes, np.float16).reshape(-1, SHAPES)])
     spellings = [zlib.crc32(text[start:end].casefold().encode()) % SPELLINGS for start, end in spans]
     return Words(spans, vectors, np.array(spellings, np.int64))
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from newleaf.data import Example
 from newleaf.data.language import foreign_share
@@ -12,6 +13,9 @@ from newleaf.files import draft_folder
 from newleaf.model.encoder import Encoder
 from newleaf.store.database import Database
 from newleaf.store.settings import AUTO, Settings
+
+if TYPE_CHECKING:
+    from newleaf.model.pretrained import Checkpoint
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -51,9 +55,26 @@ def choose_for_grow(
         if settings.encoder == AUTO and foreign_share(example.key for example in examples):
             return choose_for_train(database, settings, examples)
         notes = english_only_note(foreign_share(example.key for example in added), "new examples")
-    if settings.encoder != AUTO and settings.revisions.get(settings.encoder) != live.spec.revision:
+    if settings.encoder != AUTO and settings.encoder not in _names_for(live, settings):
         notes.append(f"The settings name the encoder {settings.encoder}. Growing keeps the live one; train changes it.")
     return Choice(live, settings, notes)
+
+
+def keeping_tuned(choice: Choice, live: Encoder) -> Choice:
+    """A team that trains on every commit tunes only now and then, and must not lose that in between."""
+    if live.spec.tuned_from != choice.encoder.spec.revision:
+        return choice
+    note = (
+        "This release keeps the live one's tuned encoder. Pass --tune to tune anew on these files alone, "
+        f"or --encoder {AUTO if choice.settings.encoder == AUTO else 'NAME'} to go back to the pretrained one."
+    )
+    return Choice(live, choice.settings, [*choice.notes, note])
+
+
+def _names_for(encoder: Encoder, settings: Settings) -> list[str]:
+    """The names whose pinned revision is this encoder, or the one that it was tuned from."""
+    own = encoder.spec.revision, encoder.spec.tuned_from
+    return [name for name, revision in settings.revisions.items() if revision in own]
 
 
 def english_only_note(share: float, what: str) -> list[str]:
@@ -65,6 +86,13 @@ def english_only_note(share: float, what: str) -> list[str]:
     ]
 
 
+def keep(database: Database, checkpoint: "Checkpoint") -> Encoder:
+    if not (folder := database.encoders / checkpoint.spec.revision).is_dir():
+        with draft_folder(folder) as draft:
+            checkpoint.convert(draft)
+    return Encoder(folder)
+
+
 def _obtain(database: Database, settings: Settings, name: str, notes: list[str]) -> Choice:
     revision = settings.revisions.get(name)
     folder = database.folder / name if name.startswith(".") else Path(name)
@@ -72,10 +100,6 @@ def _obtain(database: Database, settings: Settings, name: str, notes: list[str])
     if not revision or not kept or folder.is_dir():  # a folder's files may have changed
         from newleaf.model.pretrained import fetch  # predicting needs neither the hub nor the onnx package
 
-        checkpoint = fetch(str(folder) if folder.is_dir() else name, revision)
-        revision = checkpoint.spec.revision
-        if not (database.encoders / revision).is_dir():
-            with draft_folder(database.encoders / revision) as draft:
-                checkpoint.convert(draft)
+        revision = keep(database, fetch(str(folder) if folder.is_dir() else name, revision)).spec.revision
     pinned = settings.changed(revisions={**settings.revisions, name: revision})
     return Choice(Encoder(database.encoders / revision), pinned, notes)

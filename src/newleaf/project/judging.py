@@ -12,7 +12,7 @@ from newleaf.evaluation.damage import Trial, vanished_class, vanished_slot
 from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Evidence, GateReport, judge
 from newleaf.model import Model, Prediction
 from newleaf.model.heads import Heads
-from newleaf.project.merging import Overlap
+from newleaf.project.merging import Overlap, tuned_on
 from newleaf.store.cache import cached_features
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import IN_NO_TWIN
@@ -50,7 +50,17 @@ class Contender:
         """What a twin can be scored on. A label that the machine gave would only show that it agrees with itself."""
         classes = self.classes(fold)
         held_out = trained_on(entry for entry in self.entries if entry.fold == fold)
-        return [example for example in held_out if example.reviewed and example.label in classes]
+        return self.new_to_encoder([e for e in held_out if e.reviewed and e.label in classes])
+
+    def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
+        """An exported baseline does not say what it learnt from."""
+        if not self.entries:
+            return list(examples)
+        return [e for e in examples if not self.model.encoder.saw(e) and e not in self._tuned_on]
+
+    @cached_property
+    def _tuned_on(self) -> Overlap:
+        return Overlap(tuned_on(self.model.encoder, [entry.example for entry in self.entries]))
 
     def answers(self, examples: Sequence[Example], fold: int | None = None) -> list[Prediction]:
         model = self.model if fold is None else replace(self.model, heads=self.twins[fold])
@@ -94,6 +104,7 @@ def _held_out(old: Contender | None, new: Contender) -> Evidence:
             # What the new release no longer learns from still judges it, or a forgotten file would do no damage.
             seen, classes = new.seen_by(fold), new.classes()
             gone = [e for e in old.judges(fold) if e.key not in keys and e.label in classes and e not in seen]
+            gone = new.new_to_encoder(gone)
             pairs += zip(gone, new.answers(gone, fold), strict=True)
             trials += _trials(old, pairs, fold)
     if old:
@@ -105,7 +116,7 @@ def _held_out(old: Contender | None, new: Contender) -> Evidence:
 
 
 def _test_set(old: Contender | None, new: Contender, tests: Sequence[Example]) -> Evidence:
-    examples = [example for example in tests if example.label is not None and example.reviewed]
+    examples = new.new_to_encoder([example for example in tests if example.label is not None and example.reviewed])
     answers = list(zip(examples, new.answers(examples), strict=True))
     return Evidence("test", _trials(old, answers, None) if old and answers else [], answers)
 
@@ -113,6 +124,7 @@ def _test_set(old: Contender | None, new: Contender, tests: Sequence[Example]) -
 def _trials(old: Contender, pairs: Sequence[tuple[Example, Prediction]], fold: int | None) -> list[Trial]:
     """The old side answers too, where it knows the class and did not train on the example."""
     seen, classes = old.seen_by(fold), old.classes(fold)
-    pairs = [(example, answer) for example, answer in pairs if example.label in classes and example not in seen]
+    fair = set(old.new_to_encoder([e for e, _ in pairs if e.label in classes and e not in seen]))
+    pairs = [(example, answer) for example, answer in pairs if example in fair]
     before = old.answers([example for example, _ in pairs], fold)
     return [Trial(example, earlier, answer) for (example, answer), earlier in zip(pairs, before, strict=True)]

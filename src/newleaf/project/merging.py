@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from newleaf.data import Example
+from newleaf.model.encoder import Encoder
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import assign_folds
 
@@ -81,6 +82,12 @@ class Overlap:
 
     def __contains__(self, example: Example) -> bool:
         return example.key in self.keys or example.group in self.groups
+
+
+def tuned_on(encoder: Encoder, examples: Sequence[Example]) -> list[Example]:
+    """Those that an encoder has seen, and any that a group has tied to them since."""
+    seen = Overlap([example for example in examples if encoder.saw(example)])
+    return [example for example in examples if example in seen]
 
 
 def compare(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:

@@ -1,7 +1,7 @@
 """The Python API: one method for each command."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, TypeVar, overload
@@ -16,6 +16,8 @@ from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
+from newleaf.training.extra import require_tuning
+from newleaf.tuning.options import Tuning
 
 if TYPE_CHECKING:  # imported where they are used, so that a process that only predicts starts quickly
     from newleaf.project.proposing import Candidate
@@ -41,6 +43,7 @@ class Project:
         self,
         *data: Data,
         encoder: FilePath | None = None,
+        tune: bool | Tuning = False,
         seed: int | None = None,
         reject_share: float | None = None,
         test: Data | None = None,
@@ -52,13 +55,17 @@ class Project:
         """Make a release from these examples and no others."""
         from newleaf.project import releasing
 
-        request = _request(data, test, reject_share, allow, force, promote)
-        named = None if encoder is None else os.fspath(encoder)
-        return releasing.train(self._database, request, named, seed, None if baseline is None else load(baseline))
+        def command() -> "Outcome":
+            request = _request(data, test, reject_share, allow, force, promote, tune)
+            named = None if encoder is None else os.fspath(encoder)
+            return releasing.train(self._database, request, named, seed, None if baseline is None else load(baseline))
+
+        return _launched(command) if tune else command()
 
     def grow(
         self,
         *data: Data,
+        tune: bool | Tuning = False,
         reject_share: float | None = None,
         test: Data | None = None,
         allow: Collection[str] = (),
@@ -68,7 +75,10 @@ class Project:
         """Make a release from the live one, these examples, and whatever was accepted or restored."""
         from newleaf.project import releasing
 
-        return releasing.grow(self._database, _request(data, test, reject_share, allow, force, promote))
+        def command() -> "Outcome":
+            return releasing.grow(self._database, _request(data, test, reject_share, allow, force, promote, tune))
+
+        return _launched(command) if tune else command()
 
     def model(self, release: int | None = None) -> Model:
         """A release's model. By default, that of the release that is live now."""
@@ -195,6 +205,14 @@ def evaluate(model: Model, *data: Data) -> Report:
     return score(pairs, reading.notes)
 
 
+def _launched(command: Callable[[], T]) -> T:
+    require_tuning()
+    progress.report("Loading PyTorch")
+    from newleaf.tuning.launch import together
+
+    return together(command)
+
+
 def _request(
     data: Sequence[Data],
     test: Data | None,
@@ -202,14 +220,15 @@ def _request(
     allow: Collection[str],
     force: bool,
     promote: bool,
+    tune: bool | Tuning,
 ) -> "Request":
     from newleaf.project.releasing import Request
 
     reading, tests = read_examples(*data), None if test is None else read_examples(test)
     notes = reading.notes + (tests.notes if tests else [])
-    return Request(
-        reading.examples, tests.examples if tests else None, reject_share, _several(allow), force, promote, notes
-    )
+    tuning = tune if isinstance(tune, Tuning) else Tuning() if tune else None
+    given_tests = tests.examples if tests else None
+    return Request(reading.examples, given_tests, reject_share, _several(allow), force, promote, tuning, notes)
 
 
 def _several(names: Collection[T]) -> list[T]:

@@ -1,7 +1,7 @@
 """Train and grow: from examples to a stored release that has met the gate."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from newleaf import progress
@@ -13,16 +13,18 @@ from newleaf.evaluation.gate import GateReport
 from newleaf.model import Model
 from newleaf.project import encoders, merging
 from newleaf.project.judging import Contender, run_gate
+from newleaf.project.tuning import TuningReport, tune_encoder
 from newleaf.store import examples as example_store
 from newleaf.store import inbox, releases
 from newleaf.store.cache import cached_features
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.store.settings import read_settings, write_settings
+from newleaf.training.extra import require_torch
 from newleaf.training.fit import Job, Lineage, fit_release
 from newleaf.training.folds import IN_NO_TWIN
 from newleaf.training.probes import PROBES, Probes
-from newleaf.training.slot_head import require_torch
+from newleaf.tuning.options import Tuning
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Request:
     allow: Collection[str]
     force: bool
     promote: bool
+    tuning: Tuning | None
     notes: list[str]
 
 
@@ -49,6 +52,7 @@ class Outcome:
     classes: int
     changes: merging.Changes
     notes: list[str]
+    tuning: TuningReport | None = None
 
     @property
     def refused(self) -> bool:
@@ -78,6 +82,8 @@ def train(
             )
         draft.set_entries(merging.distinct(map(Entry, request.examples)), baseline)
         choice = encoders.choose_for_train(database, draft.settings, draft.trained_on)
+        if draft.live and not (request.tuning or encoder):
+            choice = encoders.keeping_tuned(choice, draft.live.model.encoder)
         if still_pending := [entry for entry in draft.pending if entry.example.key not in in_files]:
             draft.notes.append(f"{len(still_pending):,} accepted or restored examples still wait for the next grow.")
         return draft.release("train", choice, None, still_pending)
@@ -90,7 +96,7 @@ def grow(database: Database, request: Request) -> Outcome:
             raise NewleafError("No release is live, so there is nothing to grow. Run newleaf train first.")
         incoming = merging.merge(draft.pending, list(map(Entry, request.examples)))
         draft.set_entries(merging.merge(draft.earlier, incoming), None)
-        if draft.entries == draft.earlier and not draft.has_new_terms:
+        if draft.entries == draft.earlier and not draft.has_new_terms and not request.tuning:
             with database.transaction() as db:
                 example_store.set_pending(db, [])
             changes = merging.compare(draft.earlier, draft.entries)
@@ -105,7 +111,8 @@ def grow(database: Database, request: Request) -> Outcome:
 def _warm_start(live: Contender, draft: "_Draft", choice: encoders.Choice) -> Lineage | None:
     """What of the live release may be built on. No head may remember examples that will judge it."""
     in_tests = merging.Overlap(draft.tests)
-    if choice.encoder.spec != live.model.encoder.spec or any(example in in_tests for example in live.trained_on):
+    same_encoder = choice.encoder.spec == live.model.encoder.spec and not draft.request.tuning
+    if not same_encoder or any(example in in_tests for example in live.trained_on):
         return None
     folds = {entry.example.key: entry.fold for entry in live.entries}
     moved = any(e.fold not in (folds.get(e.example.key, e.fold), IN_NO_TWIN) for e in draft.entries)
@@ -149,7 +156,18 @@ class _Draft:
             require_torch()  # before minutes of encoding
 
     def release(self, command: str, choice: encoders.Choice, parent: Lineage | None, pending: list[Entry]) -> Outcome:
-        request, new = self.request, self._fit(choice, parent)
+        request, tuning = self.request, None
+        if request.tuning:
+            tuned, tuning = tune_encoder(
+                self.database, choice.encoder, self.entries, request.tuning, self.settings.seed
+            )
+            choice = replace(choice, encoder=tuned)
+        new = self._fit(choice, parent)
+        if seen := len(self.tests) - len(new.new_to_encoder(self.tests)):
+            self.notes.append(
+                f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "
+                "train --tune makes an encoder that has not seen them."
+            )
         gate = run_gate(self.opponent, new, self.tests, request.allow, request.force)
         refused = gate.verdict == "refused"
         if refused and self.settings.reject_share > self.live_share:
@@ -164,6 +182,7 @@ class _Draft:
         counts = len(self.entries), len(new.model.classes)
         spec = choice.encoder.spec
         used = {**choice.settings.model_dump(exclude={"revisions"}), "encoder": spec.name, "revision": spec.revision}
+        used.update(tuned_from=spec.tuned_from, tuning=tuning and asdict(tuning))
         parent_number = self.live.model.release if self.live else None
         record = releases.Release(
             self.number, parent_number, inbox.now(), command, *counts, asdict(changes), used, gate.to_dict()
@@ -180,7 +199,7 @@ class _Draft:
             example_store.set_pending(db, pending)
             if goes_live:
                 releases.make_live(db, self.number)
-        return Outcome(self.number, goes_live, gate, *counts, changes, [*choice.notes, *self.notes])
+        return Outcome(self.number, goes_live, gate, *counts, changes, [*choice.notes, *self.notes], tuning)
 
     def _fit(self, choice: encoders.Choice, parent: Lineage | None) -> Contender:
         cache, encoder, settings = self.database.cache, choice.encoder, choice.settings
@@ -188,6 +207,7 @@ class _Draft:
         job = Job(
             self.trained_on,
             [entry.fold for entry in self.entries if not entry.withheld],
+            set(merging.tuned_on(encoder, self.trained_on)),
             cached_features(cache, encoder, [example.text for example in self.trained_on], with_tokens=with_tokens),
             Probes(cached_features(cache, encoder, PROBES, with_tokens=False)),
             settings.seed,

@@ -19,7 +19,7 @@ class Settings(BaseModel):
 
     encoder: str = Field(AUTO, description='a hub name, a folder, or "auto" to choose by the language of the data')
     reject_share: float = Field(0.03, gt=0, le=0.5, description="share of in-scope input that may be called unknown")
-    seed: int = Field(0, ge=0, lt=2**63, description="for the slot tagger's training")
+    seed: int = Field(0, ge=0, lt=2**63, description="for tuning and the slot tagger")
     revisions: dict[str, str] = Field({}, description="each encoder, pinned when first used")
 
     def changed(self, **changes: Any) -> "Settings":

@@ -27,7 +27,10 @@ class HeldOut:
     features: Features
 
 
-def calibrate(parts: Sequence[HeldOut], served: Heads, probes: Features, reject_share: float) -> Calibration:
+def calibrate(
+    parts: Sequence[HeldOut], sizes: Counter[str | None], served: Heads, probes: Features, reject_share: float
+) -> Calibration:
+    """Each class counts by its `sizes`, whatever share of it the parts hold."""
     logits = [part.twin.classifier.logits(part.features) for part in parts]
     unrelated = served.familiarity.score(probes.embeddings, served.classifier.logits(probes))
     above_nonsense = float(unrelated.mean() + 2.5 * unrelated.std())
@@ -36,7 +39,7 @@ def calibrate(parts: Sequence[HeldOut], served: Heads, probes: Features, reject_
     scores = np.concatenate(
         [part.twin.familiarity.score(part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
     )
-    weights = _class_weights([example.label for part in parts for example in part.examples])
+    weights = _class_weights([example.label for part in parts for example in part.examples], sizes)
     # Few examples leave the threshold uncertain. Within that uncertainty, choose one that turns nonsense away.
     error = math.sqrt(reject_share * (1 - reject_share) / len(scores))
     shares = reject_share, reject_share + 2 * error, max(_DOUBTFUL_SHARE, reject_share + 2 * error)
@@ -45,11 +48,10 @@ def calibrate(parts: Sequence[HeldOut], served: Heads, probes: Features, reject_
     return Calibration(_temperature(parts, logits), threshold, doubtful, *_slot_curve(parts, logits))
 
 
-def _class_weights(labels: list[str | None]) -> NDArray[np.float64]:
+def _class_weights(labels: list[str | None], sizes: Counter[str | None]) -> NDArray[np.float64]:
     """No class counts for more than two typical ones, or one huge class would get all the others rejected."""
-    sizes = Counter(labels)
-    cap = 2 * statistics.median(sizes.values())
-    return np.array([min(1.0, cap / sizes[label]) for label in labels])
+    cap, scored = 2 * statistics.median(sizes.values()), Counter(labels)
+    return np.array([min(sizes[label], cap) / scored[label] for label in labels])
 
 
 def _quantiles(scores: NDArray[np.float64], weights: NDArray[np.float64], shares: Sequence[float]) -> list[float]:

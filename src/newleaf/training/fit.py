@@ -34,6 +34,7 @@ class Lineage:
 class Job:
     examples: Sequence[Example]
     folds: Sequence[int]
+    tuned_on: Set[Example]  # by the encoder, so these set no threshold
     features: Features
     probes: Probes
     seed: int
@@ -55,7 +56,7 @@ def fit_release(
     start = parent.heads if parent else next(iter(twins.values()), None)
     heads = _fit_heads(job, range(len(job.examples)), start, change, _ticker(count, count + 1))
     progress.report("Setting the unknown threshold")
-    calibration = calibrate(_held_out(job, twins), heads, job.probes.features, reject_share)
+    calibration = calibrate(*_held_out(job, twins), heads, job.probes.features, reject_share)
     return Model(encoder, heads, calibration, release, _slot_values(job.examples)), twins
 
 
@@ -101,9 +102,10 @@ def _ticker(finished: int, heads: int) -> Callable[[float], None]:
     return lambda done: progress.report("Learning", round(100 * (finished + done)), 100 * heads)
 
 
-def _held_out(job: Job, twins: Mapping[int, Heads]) -> list[HeldOut]:
+def _held_out(job: Job, twins: Mapping[int, Heads]) -> tuple[list[HeldOut], Counter[str | None]]:
+    """What each twin is scored on, and how many of each class that would be if the encoder had seen none."""
     any_reviewed = any(example.reviewed and example.label is not None for example in job.examples)
-    parts = []
+    parts, sizes = [], Counter[str | None]()
     for fold, twin in twins.items():
         classes = set(twin.classifier.classes)
         rows = [
@@ -111,9 +113,10 @@ def _held_out(job: Job, twins: Mapping[int, Heads]) -> list[HeldOut]:
             for row, example in enumerate(job.examples)
             if job.folds[row] == fold and example.label in classes and (example.reviewed or not any_reviewed)
         ]
-        if rows:
+        sizes.update(job.examples[row].label for row in rows)
+        if rows := [row for row in rows if job.examples[row] not in job.tuned_on]:
             parts.append(HeldOut(twin, [job.examples[row] for row in rows], job.features.take(rows)))
-    return parts
+    return parts, sizes
 
 
 def _slot_values(examples: Sequence[Example]) -> dict[str, dict[str, str]]:

@@ -13,6 +13,7 @@ from newleaf.data import Example
 
 FOLDS = 5
 IN_NO_TWIN = -1
+NEVER_TUNED_ON = 0  # every release has this fold's twin, so it can always judge a tuned encoder
 _WANTED_IN_ALL = 2000
 _WANTED_PER_CLASS = 15
 

@@ -1,6 +1,5 @@
 """Fit the slot head: decide which tagger to start from, what it studies, and which classes it will serve."""
 
-import importlib.util
 from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.data import Example
-from newleaf.data.text import PlainText
-from newleaf.errors import NewleafError
 from newleaf.model.encoder import equal_length_batches
 from newleaf.model.features import Features
 from newleaf.model.tagger import SlotHead, Tagger
-from newleaf.model.words import Span, Words, describe_words, find_marks
+from newleaf.model.words import Words, describe_words, find_marks
+from newleaf.training.extra import require_torch
+from newleaf.training.tags import open_first, plain_slots, tag_words
 
 _FEWEST_BATCH_WORDS, _BATCH_WORDS = 64, 256
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
@@ -34,18 +33,6 @@ _COLD = _Schedule(8, 150, 3e-3)
 _POLISH = _Schedule(3, 50, 1.5e-3)
 _NEW_CLASSES = _Schedule(5, 100, 2e-3)
 _OLD_CLASSES = _Schedule(6, 150, 1e-3, hold=8.0)  # gentler, because this tagger takes over answers that were right
-
-
-def has_torch() -> bool:
-    return importlib.util.find_spec("torch") is not None
-
-
-def require_torch() -> None:
-    if not has_torch():
-        raise NewleafError(
-            "Learning slots needs PyTorch, which comes with newleaf's train extra: "
-            "run pip install '.[train]' in newleaf's folder, or pip install torch."
-        )
 
 
 def fit_slot_head(
@@ -97,7 +84,7 @@ class _Lessons:
 
     def __init__(self, examples: Sequence[Example], features: Features, rows: list[int], start: Tagger | None) -> None:
         self.examples, self.features, self.start = examples, features, start
-        self.slots = {row: _plain_slots(examples[row], features.texts[row]) for row in rows}
+        self.slots = {row: plain_slots(examples[row], features.texts[row]) for row in rows}
         names = {name for slots in self.slots.values() for name in slots.values()}
         self.slot_names = _extended(start.slot_names if start else [], names)
         self.labels = _extended(start.labels if start else [], {examples[row].label or "" for row in rows})
@@ -115,13 +102,11 @@ class _Lessons:
         studied = set(study)
 
         def batch(pieces: list[tuple[int, slice]]) -> Batch:
-            tags = np.array([lesson(row)[1][piece] for row, piece in pieces])
-            tags[:, 0] -= (tags[:, 0] > 0) & (tags[:, 0] % 2 == 0)  # a piece that starts inside a slot opens it
             return Batch(
                 np.array([lesson(row)[0].vectors[piece] for row, piece in pieces]),
                 np.array([lesson(row)[0].spellings[piece] for row, piece in pieces]),
                 np.array([label_rows[self.examples[row].label or ""] for row, _ in pieces], np.int64),
-                tags,
+                np.array([open_first(lesson(row)[1][piece]) for row, piece in pieces]),
                 np.array([row not in studied for row, _ in pieces]),
             )
 
@@ -147,16 +132,7 @@ class _Lessons:
 
     def _lesson(self, row: int) -> tuple[Words, NDArray[np.int64]]:
         words = describe_words(self.features.texts[row].text, self.features.encoded[row], self.marks)
-        tags = np.zeros(len(words.spans), np.int64)
-        for (start, end), name in self.slots[row].items():
-            inside = [i for i, (first, last) in enumerate(words.spans) if first < end and start < last and not tags[i]]
-            tags[inside] = 2 * self.slot_names.index(name) + 2
-            tags[inside[:1]] -= 1
-        return words, tags
-
-
-def _plain_slots(example: Example, text: PlainText) -> dict[Span, str]:
-    return {text.from_given(*example.bounds(slot)): slot.name for slot in example.learnable_slots()}
+        return words, tag_words(words.spans, self.slots[row], self.slot_names)
 
 
 def _extended(known: list[str], wanted: Set[str]) -> list[str]:

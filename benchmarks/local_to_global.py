@@ -1,0 +1,118 @@
+"""The experiments of the local-to-global paper on MASSIVE, scored on the joint network's own heads."""
+
+import math
+import tempfile
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import common
+
+from newleaf import Example, Tuning
+from newleaf.evaluation.metrics import score
+from newleaf.model.encoder import Encoder
+from newleaf.model.pretrained import fetch
+from newleaf.project.encoders import ENGLISH, MULTILINGUAL
+from newleaf.tuning import answers, trainer
+
+SEEDS = 1, 2, 3
+DOMAINS = "play", "music", "audio"  # the nearest that MASSIVE has to the paper's Music domain
+EPOCHS, FULL_EPOCHS = 4, 10  # at most, in each stage
+RELEASES = {"stages": 4, "mask": "absent"}
+SCHEDULES = {
+    "en": {
+        "one stage": {},
+        "intents, random, 5": {"stages": 5},
+        "intents, gradual, 5": {"stages": 5, "order": "gradual"},
+        "intents, random, 10": {"stages": 10},
+        "intents, random, 5, constant rate": {"stages": 5, "rate": "constant"},
+        **{f"slots, random, {stages}": {"stages": stages, "mask": "slots"} for stages in (3, 5, 10)},
+        "releases": RELEASES,
+    },
+    "de": {"one stage": {}, "releases": RELEASES},
+}
+# Each of these gets a one-stage baseline with as many steps. So, in effect, do the others with as many stages.
+MATCHED = "slots, random, 3", "intents, random, 5", "intents, random, 10", "releases"
+
+
+@dataclass(frozen=True)
+class Setting:
+    data: Path
+    language: str
+    encoder: str
+    seed: int
+    full: bool
+
+    def name(self, run: str) -> str:
+        return f"{self.language} | {run} | {self.seed}"
+
+    def rows(self, split: str) -> list[Example]:
+        examples = common.read(self.data / f"massive-{self.language}", split)
+        return [example for example in examples if self.full or example.label.partition("_")[0] in DOMAINS]
+
+    def job(self, **schedule: Any) -> trainer.Job:
+        tuning = Tuning(heads="fresh", epochs=FULL_EPOCHS if self.full else EPOCHS)
+        return trainer.Job(self.rows("train"), self.rows("dev"), replace(tuning, **schedule), self.seed)
+
+    def measure(self, job: trainer.Job, test: list[Example]) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            fetch(self.encoder).convert(Path(folder))
+            encoder = Encoder(Path(folder))
+            trained = trainer.train(encoder, job, Path(folder, "snapshots"))
+            result: dict[str, Any] = {"device": trained.network.encoder.device.type}
+            for split, examples in [("dev", job.held_out), ("test", test)]:
+                predictions, _ = answers.answer(trained.network, encoder, examples, job.tuning.batch_size)
+                report = score(list(zip(examples, predictions, strict=True)))
+                result[split] = {"icer": common.percent(report.icer), "semer": common.percent(report.semer)}
+        return result | {
+            "shares": [common.percent(stage.share) for stage in job.stages],
+            "steps": [sum(epoch.steps for epoch in stage) for stage in trained.history],
+            "seconds": [round(sum(epoch.seconds for epoch in stage), 1) for stage in trained.history],
+            "dev_semer_by_epoch": [[common.percent(epoch.error) for epoch in stage] for stage in trained.history],
+        }
+
+    def scheduled(self, schedule: dict[str, Any]) -> dict[str, Any]:
+        return self.measure(self.job(**schedule), self.rows("test"))
+
+    def cold_start(self, release: int) -> dict[str, Any]:
+        """From the pretrained encoder, on just the classes of one release."""
+        stage, job = self.job(**RELEASES).stages[release - 1], self.job()
+        own = replace(job, examples=stage.view(job.examples), held_out=stage.view(job.held_out))
+        return self.measure(own, stage.view(self.rows("test")))
+
+    def same_steps(self, steps: int) -> dict[str, Any]:
+        epochs = round(steps / math.ceil(len(self.rows("train")) / Tuning.batch_size))
+        return self.scheduled({"epochs": epochs, "patience": epochs})
+
+
+if __name__ == "__main__":
+    parser = common.parser(__doc__)
+    parser.add_argument("--full", action="store_true", help=f"all domains, and up to {FULL_EPOCHS} epochs a stage")
+    parser.add_argument("--workers", type=int, default=2, help="runs at once")
+    parser.add_argument("--languages", nargs="+", choices=SCHEDULES, default=list(SCHEDULES))
+    parser.add_argument("--encoder", help="instead of newleaf's default for each language")
+    options = parser.parse_args()
+    script = "local_to_global" + "_full" * options.full
+    encoders = {"en": options.encoder or ENGLISH, "de": options.encoder or MULTILINGUAL}
+    settings = [
+        Setting(options.data, language, encoders[language], seed, options.full)
+        for seed in SEEDS
+        for language in options.languages
+    ]
+
+    runs = {}
+    for setting in settings:
+        for name, schedule in SCHEDULES[setting.language].items():
+            runs[setting.name(name)] = partial(setting.scheduled, schedule)
+        for release in (2, 3):  # release 1 always starts cold, and a cold release 4 is "one stage"
+            runs[setting.name(f"cold release {release}")] = partial(setting.cold_start, release)
+    results = common.run(script, runs, options.again, options.workers)
+
+    baselines = {
+        setting.name(f"steps of {name}"): partial(setting.same_steps, sum(results[setting.name(name)]["steps"]))
+        for setting in settings
+        for name in MATCHED
+        if name in SCHEDULES[setting.language]
+    }
+    common.run(script, baselines, options.again, options.workers)

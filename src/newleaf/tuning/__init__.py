@@ -1,0 +1,1 @@
+"""Fine-tuning the encoder. Only `options` and `schedule` can be imported without PyTorch."""

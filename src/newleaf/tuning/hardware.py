@@ -1,0 +1,57 @@
+"""Where tuning runs, and in what precision."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import torch
+from accelerate import Accelerator, PartialState
+from accelerate.state import is_initialized
+from accelerate.utils import parse_flag_from_env
+from accelerate.utils.memory import should_reduce_batch_size
+
+from newleaf.errors import NewleafError
+
+_LONGEST_WAIT = timedelta(hours=12)  # the other processes wait while the first fits the heads
+
+
+def processes() -> PartialState:
+    """Joins the other processes, if this one was launched with any."""
+    # accelerate joins processes that have no GPU only when it is told that they have none.
+    on_cpu = parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.accelerator.is_available()
+    return PartialState(on_cpu, timeout=_LONGEST_WAIT)
+
+
+@contextmanager
+def accelerated(batch_size: int) -> Iterator[Accelerator]:
+    """Repeatable, and leaving the caller's PyTorch as it was."""
+    device = processes().device
+    # accelerate has one state for each process, so a program that set it up first keeps its own precision.
+    accelerator = Accelerator(mixed_precision=None if is_initialized() else _precision(device))
+    strict = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+    on_gpu = device.type == "cuda"
+    if on_gpu:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True)
+    try:
+        with torch.random.fork_rng(range(torch.cuda.device_count() * on_gpu)), torch.enable_grad():
+            yield accelerator
+    except (MemoryError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or should_reduce_batch_size(error)):
+            raise
+        lower = f"Lower --batch-size from {batch_size} to {batch_size // 2}, or use" if batch_size > 1 else "Use"
+        raise NewleafError(
+            f"Tuning ran out of memory on the {'CPU' if device.type == 'cpu' else 'GPU'}. {lower} a smaller encoder."
+        ) from None
+    finally:
+        torch.use_deterministic_algorithms(strict[0], warn_only=strict[1])
+        accelerator.free_memory()
+
+
+def _precision(device: torch.device) -> str:
+    """bfloat16 only where it has instructions of its own: emulated, it is far slower than full precision."""
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "no"
+    abilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    return "bf16" if abilities.get("amx_bf16") or abilities.get("avx512_bf16") else "no"

@@ -1,0 +1,66 @@
+"""Several processes under `accelerate launch`. The first does the command, and the others help it to train."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from accelerate.utils import broadcast_object_list
+
+from newleaf import progress
+from newleaf.errors import NewleafError
+from newleaf.model.encoder import Encoder
+from newleaf.tuning import trainer
+from newleaf.tuning.hardware import processes
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Call:
+    """All that another machine needs, so that only the first has to hold the project."""
+
+    job: trainer.Job
+    encoder: dict[str, bytes]
+    snapshots: dict[str, bytes]
+
+
+def is_first() -> bool:
+    return processes().is_main_process
+
+
+def together(command: Callable[[], T]) -> T:
+    """Do the command in the first process, and give every process its result."""
+    if is_first():
+        return _share(command())
+    while isinstance(message := _share(None), _Call):
+        with tempfile.TemporaryDirectory() as name, progress.watch(lambda *_: None):
+            encoder, snapshots = _unpack(message.encoder, Path(name, "a")), _unpack(message.snapshots, Path(name, "b"))
+            trainer.train(Encoder(encoder), message.job, snapshots)
+    return message
+
+
+def train(encoder: Encoder, job: trainer.Job, snapshots: Path) -> trainer.Trained:
+    """For the command that runs under `together`."""
+    if processes().num_processes > 1:
+        _share(_Call(job, _pack(encoder.folder), _pack(snapshots)))
+    return trainer.train(encoder, job, snapshots)
+
+
+def _share(message: object) -> Any:
+    try:
+        return broadcast_object_list([message])[0]
+    except RuntimeError as error:
+        raise NewleafError("Another process of this launch has stopped. Its own message says why.") from error
+
+
+def _pack(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.glob("*")}
+
+
+def _unpack(files: dict[str, bytes], folder: Path) -> Path:
+    folder.mkdir()
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return folder

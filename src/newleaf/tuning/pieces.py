@@ -1,0 +1,100 @@
+"""Examples as the joint network reads them: in the windows that serving uses, batched by length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from newleaf.data import Example
+from newleaf.data.text import plain
+from newleaf.model.encoder import Encoder, token_ends
+from newleaf.model.words import Span, find_marks, first_tokens, split_words
+from newleaf.training.tags import open_first, plain_slots, tag_words
+
+PADDING = -1
+_LENGTH_SPREAD = 2  # tokens; enough that an example meets other neighbours in each epoch
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What the heads tell apart."""
+
+    labels: list[str | None]
+    slot_names: list[str]
+    marks: str
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "Outputs":
+        texts = [(plain(e.text), e) for e in examples if e.slots and e.label is not None]
+        marked = [(text.text, plain_slots(example, text)) for text, example in texts]
+        return cls(
+            sorted({example.label for example in examples}, key=lambda label: (label is None, label or "")),
+            sorted({name for _, slots in marked for name in slots.values()}),
+            find_marks((text, list(slots)) for text, slots in marked),
+        )
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One window of one example."""
+
+    row: int
+    ids: list[int]
+    words: list[Span]  # those whose first token is the window's own
+    first_tokens: NDArray[np.intp]
+    label: int  # PADDING here, and no tags, where there is nothing to learn
+    tags: NDArray[np.int64]
+
+
+class Batch(NamedTuple):
+    ids: Tensor
+    first_tokens: Tensor
+    labels: Tensor
+    tags: Tensor
+
+    @classmethod
+    def of(cls, pieces: Sequence[Piece], device: torch.device) -> "Batch":
+        tokens, words = max(len(piece.ids) for piece in pieces), max(1, *(len(piece.words) for piece in pieces))
+
+        def padded(rows: Sequence[Sequence[int] | NDArray[np.integer]], width: int, filler: int) -> Tensor:
+            table = np.full((len(rows), width), filler, np.int64)
+            for place, row in zip(table, rows, strict=True):
+                place[: len(row)] = row
+            return torch.as_tensor(table, device=device)
+
+        return cls(
+            padded([piece.ids for piece in pieces], tokens, PADDING),
+            padded([piece.first_tokens for piece in pieces], words, 0),
+            torch.tensor([piece.label for piece in pieces], device=device),
+            padded([piece.tags for piece in pieces], words, PADDING),
+        )
+
+
+def cut(examples: Sequence[Example], encoder: Encoder, outputs: Outputs) -> list[Piece]:
+    texts = [plain(example.text) for example in examples]
+    column_of = {label: column for column, label in enumerate(outputs.labels)}
+    pieces = []
+    for row, encoding in enumerate(encoder.tokenizer.encode_batch([text.text for text in texts])):
+        example, ends = examples[row], token_ends(encoding)
+        words = split_words(texts[row].text, outputs.marks) if outputs.slot_names and len(ends) else []
+        slots = {span: name for span, name in plain_slots(example, texts[row]).items() if name in outputs.slot_names}
+        taught = example.slots is not None and example.label is not None
+        tags = tag_words(words if taught else [], slots, outputs.slot_names)
+        firsts, passed = first_tokens(words, ends), 0
+        for window in encoder.windows(encoding):
+            own = slice(*np.searchsorted(firsts, [passed, passed + window.own.stop - window.own.start]))
+            places, label = firsts[own] - passed + window.own.start, column_of.get(example.label, PADDING)
+            pieces.append(Piece(row, window.ids, words[own], places, label, open_first(tags[own])))
+            passed += window.own.stop - window.own.start
+    return pieces
+
+
+def batches_by_length(pieces: Sequence[Piece], size: int, random: np.random.Generator) -> list[list[Piece]]:
+    """Shuffled batches of at most `size`, each with little padding."""
+    lengths = [len(piece.ids) for piece in pieces] + _LENGTH_SPREAD * random.random(len(pieces))
+    groups = np.array_split(np.argsort(lengths), -(-len(pieces) // size))
+    return [[pieces[i] for i in groups[number]] for number in random.permutation(len(groups))]

@@ -1,0 +1,61 @@
+"""From an encoder's folder to the weights that tuning starts with, and from tuned weights to a new encoder."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from safetensors.torch import load_file, save
+
+from newleaf.errors import NewleafError
+from newleaf.model.encoder import TOKENIZER_FILE, TUNED_ON_FILE, Encoder
+from newleaf.model.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE, Checkpoint
+from newleaf.tuning.network import ENCODER, JointNetwork, Weights
+from newleaf.tuning.pieces import Outputs
+
+
+@dataclass(frozen=True)
+class Start:
+    encoder: Encoder
+    config: dict[str, Any]
+    weights: Weights
+    outputs: Outputs | None  # of the heads among the weights, if the encoder was tuned before
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> "Start":
+        folder, outputs = encoder.folder, None
+        try:
+            config = json.loads((folder / CONFIG_FILE).read_bytes())
+            weights = {ENCODER + name: weight for name, weight in load_file(folder / WEIGHTS_FILE).items()}
+            if encoder.spec.tuned_from:
+                weights.update(load_file(folder / TUNING_HEADS_FILE))
+                with safetensors.safe_open(folder / TUNING_HEADS_FILE, "pt") as file:
+                    outputs = Outputs(**json.loads(file.metadata()["outputs"]))
+        except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise NewleafError(f"The encoder in {folder} is damaged ({error}). Restore it from a copy.") from error
+        return cls(encoder, config, weights, outputs)
+
+
+def write_checkpoint(
+    folder: Path, start: Encoder, network: JointNetwork, blend: float, tuned_on: Iterable[int]
+) -> Checkpoint:
+    """The encoder that lies `blend` of the way from `start` to the network's."""
+    weights, heads = load_file(start.folder / WEIGHTS_FILE), {}
+    for name, trained in network.trained_weights().items():
+        if name.startswith(ENCODER):
+            own = name.removeprefix(ENCODER)
+            weights[own] = weights[own].float().lerp(trained, blend).half()
+        else:
+            heads[name] = trained
+    (folder / WEIGHTS_FILE).write_bytes(save(weights))
+    (folder / TUNING_HEADS_FILE).write_bytes(save(heads, {"outputs": json.dumps(asdict(network.outputs))}))
+    fingerprints = np.array(sorted(start.tuned_on.union(tuned_on)), np.uint64)
+    (folder / TUNED_ON_FILE).write_bytes(safetensors.numpy.save({"fingerprints": fingerprints}))
+    for name in (CONFIG_FILE, TOKENIZER_FILE):
+        shutil.copyfile(start.folder / name, folder / name)
+    return Checkpoint.of_project(folder, replace(start.spec, tuned_from=start.spec.tuned_from or start.spec.revision))

@@ -10,11 +10,13 @@ from typing import Any
 import common
 
 import newleaf
+from newleaf import Example
 
 HIDDEN, HIDDEN_ROWS, KNOWN_ROWS = 10, 50, 15
 
 
-def measure(data: Path, name: str, hide: bool = True) -> dict[str, Any]:
+def split(data: Path, name: str, hide: bool = True) -> tuple[list[Example], list[Example], list[Example]]:
+    """The rows to train on, the traffic, and all rows of the hidden classes."""
     rows = defaultdict(list)
     for example in common.read(data / name, "train"):
         rows[example.label].append(example)
@@ -30,12 +32,13 @@ def measure(data: Path, name: str, hide: bool = True) -> dict[str, Any]:
             training += rows[label][KNOWN_ROWS:]
         elif hide:
             traffic += rows[label][:HIDDEN_ROWS]
+    return training, traffic, [example for label in hidden for example in rows[label]]
 
-    with tempfile.TemporaryDirectory() as folder:
-        project = newleaf.Project(folder)
-        project.train(training)
-        candidates = [c for c in project.discover([example.text for example in traffic]).candidates if c.is_new]
-    if not hide:
+
+def discover(project: newleaf.Project, traffic: list[Example]) -> dict[str, Any]:
+    candidates = [c for c in project.discover([example.text for example in traffic]).candidates if c.is_new]
+    hidden = {example.label for example in traffic} - {None, *project.model().classes}
+    if not hidden:
         return {"proposed": len(candidates)}
 
     truth = {example.text: example.label for example in traffic}
@@ -50,6 +53,14 @@ def measure(data: Path, name: str, hide: bool = True) -> dict[str, Any]:
         "gathered": common.percent(gathered.total() / sum(example.label in hidden for example in traffic)),
         "names": names,
     }
+
+
+def measure(data: Path, name: str, hide: bool = True) -> dict[str, Any]:
+    training, traffic, _ = split(data, name, hide)
+    with tempfile.TemporaryDirectory() as folder:
+        project = newleaf.Project(folder)
+        project.train(training)
+        return discover(project, traffic)
 
 
 if __name__ == "__main__":

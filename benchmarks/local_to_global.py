@@ -29,6 +29,7 @@ SCHEDULES = {
         "intents, random, 5, constant rate": {"stages": 5, "rate": "constant"},
         **{f"slots, random, {stages}": {"stages": stages, "mask": "slots"} for stages in (3, 5, 10)},
         "releases": RELEASES,
+        "releases, heads kept": {**RELEASES, "heads": "kept"},
     },
     "de": {"one stage": {}, "releases": RELEASES},
 }
@@ -40,7 +41,6 @@ MATCHED = "slots, random, 3", "intents, random, 5", "intents, random, 10", "rele
 class Setting:
     data: Path
     language: str
-    encoder: str
     seed: int
     full: bool
 
@@ -53,11 +53,13 @@ class Setting:
 
     def job(self, **schedule: Any) -> trainer.Job:
         tuning = Tuning(heads="fresh", epochs=FULL_EPOCHS if self.full else EPOCHS)
-        return trainer.Job(self.rows("train"), self.rows("dev"), replace(tuning, **schedule), self.seed)
+        training, dev = self.rows("train"), self.rows("dev")
+        unseen = {example.key for example in dev + self.rows("test")} - {example.key for example in training}
+        return trainer.Job(training, dev, replace(tuning, **schedule), self.seed, frozenset(unseen))
 
     def measure(self, job: trainer.Job, test: list[Example]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
-            fetch(self.encoder).convert(Path(folder))
+            fetch(ENGLISH if self.language == "en" else MULTILINGUAL).convert(Path(folder))
             encoder = Encoder(Path(folder))
             trained = trainer.train(encoder, job, Path(folder, "snapshots"))
             result: dict[str, Any] = {"device": trained.network.encoder.device.type}
@@ -91,15 +93,9 @@ if __name__ == "__main__":
     parser.add_argument("--full", action="store_true", help=f"all domains, and up to {FULL_EPOCHS} epochs a stage")
     parser.add_argument("--workers", type=int, default=2, help="runs at once")
     parser.add_argument("--languages", nargs="+", choices=SCHEDULES, default=list(SCHEDULES))
-    parser.add_argument("--encoder", help="instead of newleaf's default for each language")
     options = parser.parse_args()
     script = "local_to_global" + "_full" * options.full
-    encoders = {"en": options.encoder or ENGLISH, "de": options.encoder or MULTILINGUAL}
-    settings = [
-        Setting(options.data, language, encoders[language], seed, options.full)
-        for seed in SEEDS
-        for language in options.languages
-    ]
+    settings = [Setting(options.data, language, seed, options.full) for seed in SEEDS for language in options.languages]
 
     runs = {}
     for setting in settings:

@@ -77,7 +77,7 @@ def test_2_thresholds_and_gate_see_the_features_and_answers_that_serve(kind, own
     with monkeypatch.context() as patch:
         patch.setattr(Model, "answer", spy)
         gate = own.grow(kind.rows("d", 3), test=tests).gate
-    assert len(answered) > 10
+    assert sum(len(inputs) for _, inputs, _ in answered) > 200
     for model, inputs, from_cache in answered:
         assert_same(from_cache, model.predict(inputs))
     assert gate.comparisons[1].overall_accuracy == own.evaluate(tests).answered_accuracy
@@ -131,6 +131,32 @@ def test_3_no_twin_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(
     assert {example.key for example in first} <= seen[project.model().heads.classifier.bias.tobytes()]
 
 
+def test_3_varying_slot_values_never_spells_out_an_example_that_judges(encoder, tmp_path, monkeypatch):
+    learnt, cut = set(), trainer.cut
+    monkeypatch.setattr(trainer, "cut", lambda rows, *rest: learnt.update(rows) or cut(rows, *rest))
+    templated = [
+        corpus.marked(f"{row.text} [{city}](city)", row.label)
+        for row in corpus.classes("ab", 10)
+        for city in corpus.VALUES["city"]
+    ]
+    random.Random(0).shuffle(templated)
+    given, tests, later = templated[:80], templated[80:100], templated[100:]
+    project = Project(tmp_path / "p")
+    held_out, test = project.train(given, encoder=encoder, tune=True, test=tests).gate.comparisons
+    assert (held_out.examples, test.examples) == (assign_folds(given, {}).count(0), len(tests))
+    assert learnt.isdisjoint(tests) and len(set(given) - learnt) == held_out.examples
+    assert learnt & set(later) and all(map(project.model().encoder.saw, learnt))
+
+
+def test_3_a_text_in_every_group_does_not_take_the_judges_of_a_tuned_encoder(tuned_text_kind, encoder, tmp_path):
+    rows = [replace(e, group=f"g{row // 4}") for row, e in enumerate(corpus.classes("abc", 100))]
+    thanks = [Example("thanks", "c", group=f"g{number}") for number in range(75)]
+    project = Project(tmp_path / "p")
+    project.train(rows, thanks, encoder=encoder, tune=tuned_text_kind.tune)
+    gate = project.grow(corpus.rows("copy", 0, 200, seed=1)).gate
+    assert (gate.verdict, gate.comparisons[0].compared) == ("refused", assign_folds(rows, {}).count(0))
+
+
 def test_3_a_test_set_does_not_judge_an_encoder_that_was_tuned_on_it(tuned_text_kind, tmp_path):
     project = tuned_text_kind.copy(tmp_path / "p")
     tests, encoder = tuned_text_kind.examples()[::4], project.model().encoder
@@ -151,11 +177,11 @@ def test_4_the_threshold_rejects_the_chosen_share_before_and_after_growing(kind,
         tails = [tail.split()[: row % 5] for row, tail in enumerate(corpus.strays(len(examples), seed))]
         return [replace(e, text=" ".join([e.text, *tail])) for e, tail in zip(examples, tails, strict=True)]
 
-    project = Project(tmp_path / "p")
-    project.train(varied(kind.examples(200), 1), encoder=encoder, reject_share=share, tune=kind.tune)
+    project, size = Project(tmp_path / "p"), 600 if kind.tune else 200
+    project.train(varied(kind.examples(size), 1), encoder=encoder, reject_share=share, tune=kind.tune)
     fresh = varied(kind.examples(400, seed=1), 2)
     assert low < project.evaluate(fresh).unknown.in_scope_rejected < high
-    project.grow(varied(kind.rows("d", 3, 200), 3), force=True)
+    project.grow(varied(kind.rows("d", 3, size), 3), force=True)
     assert low < project.evaluate(fresh, varied(kind.rows("d", 3, 400, seed=1), 4)).unknown.in_scope_rejected < high
     assert sum(answer.label is None for answer in project.predict(corpus.strays(50))) >= 45
 

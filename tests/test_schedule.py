@@ -90,7 +90,7 @@ def test_a_stage_ends_when_neither_error_nor_loss_has_improved_for_a_while():
 def test_varied_examples_keep_their_wording_and_take_values_from_their_own_class():
     examples = [marked(f"to [{city}](city) now", "fly") for city in ("new york", "lima")] * 20
     examples += [marked("in [oslo](city)", "weather"), Example("unmarked", "fly", None)]
-    varied = with_other_values(examples, np.random.default_rng(0))
+    varied = with_other_values(examples, set(), np.random.default_rng(0))
     assert set(varied) == set(examples)
     assert varied[:40] != examples[:40] and varied[40:] == examples[40:]
 

@@ -18,6 +18,7 @@ from test_encoder import converted
 
 from newleaf import Example, NewleafError, Project, Tuning, progress
 from newleaf.model.graph import LAYOUTS
+from newleaf.training.folds import assign_folds
 from newleaf.tuning import hardware, trainer
 from newleaf.tuning.answers import answer
 from newleaf.tuning.network import JointNetwork
@@ -199,6 +200,9 @@ def test_a_tuned_encoder_remembers_its_examples_in_another_project(tuned, tmp_pa
     other, examples = Project(tmp_path / "other"), tuned.examples()
     outcome = other.train(examples, encoder=tuned.model().encoder.folder)
     assert outcome.gate.comparisons[0].examples == sum(not tuned.model().encoder.saw(e) for e in examples)
+    other.grow(tune=QUICK)
+    other.train(examples)
+    assert other.model(3).encoder.spec == other.model(2).encoder.spec != other.model(1).encoder.spec
 
 
 def test_an_export_holds_only_what_serves_and_can_be_a_baseline(tuned, tmp_path):
@@ -249,6 +253,21 @@ def test_every_option_reaches_the_release(project, run):
 def test_one_class_without_slots_is_too_little(encoder, tmp_path):
     with pytest.raises(NewleafError, match="two classes"):
         Project(tmp_path / "p").train(corpus.rows("a", 0, 20), encoder=encoder, tune=True)
+
+
+def test_tuning_is_refused_with_no_example_left_to_judge_it_and_noted_with_few(project, encoder, tmp_path):
+    grouped = [replace(example, group="one call") for example in corpus.classes("ab", 20)]
+    assert 0 not in assign_folds(grouped, {})
+    with pytest.raises(NewleafError, match="more groups"):
+        Project(tmp_path / "p").train(grouped, encoder=encoder, tune=True)
+    assert "can judge the tuned encoder" in project.grow(tune=QUICK).notes[0]
+
+
+def test_only_the_live_and_the_newest_encoder_keep_their_features(project):
+    for blend in (0.2, 0.4, 0.6):
+        project.grow(tune=replace(QUICK, blend=blend), promote=False)
+    kept = {path.stem for path in (project.path / "cache").glob("*.db")}
+    assert kept == {project.model(release).encoder.spec.revision for release in (1, 4)}
 
 
 def test_tuning_leaves_the_random_state_alone(base, tmp_path):

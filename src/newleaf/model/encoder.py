@@ -34,7 +34,7 @@ class EncoderSpec:
     revision: str
     window: int
     pooling: Literal["mean", "first"]
-    tuned_from: str | None = None  # the pretrained revision, if newleaf has tuned it since
+    tuned_from: str | None = None  # if newleaf tuned it, the revision that the project's settings pinned
 
 
 @dataclass(frozen=True)

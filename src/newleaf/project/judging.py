@@ -12,7 +12,7 @@ from newleaf.evaluation.damage import Trial, vanished_class, vanished_slot
 from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Evidence, GateReport, judge
 from newleaf.model import Model, Prediction
 from newleaf.model.heads import Heads
-from newleaf.project.merging import Overlap, tuned_on
+from newleaf.project.merging import Overlap, TunedOn
 from newleaf.store.cache import cached_features
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import IN_NO_TWIN
@@ -54,13 +54,11 @@ class Contender:
 
     def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
         """An exported baseline does not say what it learnt from."""
-        if not self.entries:
-            return list(examples)
-        return [e for e in examples if not self.model.encoder.saw(e) and e not in self._tuned_on]
+        return [example for example in examples if not self.entries or example not in self._tuned_on]
 
     @cached_property
-    def _tuned_on(self) -> Overlap:
-        return Overlap(tuned_on(self.model.encoder, [entry.example for entry in self.entries]))
+    def _tuned_on(self) -> TunedOn:
+        return TunedOn(self.model.encoder, self.entries)
 
     def answers(self, examples: Sequence[Example], fold: int | None = None) -> list[Prediction]:
         model = self.model if fold is None else replace(self.model, heads=self.twins[fold])

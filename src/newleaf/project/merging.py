@@ -8,7 +8,7 @@ from itertools import chain
 from newleaf.data import Example
 from newleaf.model.encoder import Encoder
 from newleaf.store.examples import Entry, trained_on
-from newleaf.training.folds import assign_folds
+from newleaf.training.folds import IN_NO_TWIN, assign_folds
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,17 @@ class Overlap:
         return example.key in self.keys or example.group in self.groups
 
 
-def tuned_on(encoder: Encoder, examples: Sequence[Example]) -> list[Example]:
-    """Those that an encoder has seen, and any that a group has tied to them since."""
-    seen = Overlap([example for example in examples if encoder.saw(example)])
-    return [example for example in examples if example in seen]
+class TunedOn:
+    """Holds every example that an encoder has seen, and those that the entries' groups have tied to one since."""
+
+    def __init__(self, encoder: Encoder, entries: Sequence[Entry]) -> None:
+        # A text that several groups share ties none of them.
+        placed = trained_on(entry for entry in entries if entry.fold != IN_NO_TWIN)
+        groups = {example.group for example in placed if example.group and encoder.saw(example)}
+        self.encoder, self.tied = encoder, Overlap([example for example in placed if example.group in groups])
+
+    def __contains__(self, example: Example) -> bool:
+        return example in self.tied or self.encoder.saw(example)
 
 
 def compare(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:

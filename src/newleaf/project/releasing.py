@@ -1,7 +1,7 @@
 """Train and grow: from examples to a stored release that has met the gate."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from newleaf import progress
@@ -16,7 +16,7 @@ from newleaf.project.judging import Contender, run_gate
 from newleaf.project.tuning import TuningReport, tune_encoder
 from newleaf.store import examples as example_store
 from newleaf.store import inbox, releases
-from newleaf.store.cache import cached_features
+from newleaf.store.cache import cached_features, keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.store.settings import read_settings, write_settings
@@ -111,12 +111,11 @@ def grow(database: Database, request: Request) -> Outcome:
 def _warm_start(live: Contender, draft: "_Draft", choice: encoders.Choice) -> Lineage | None:
     """What of the live release may be built on. No head may remember examples that will judge it."""
     in_tests = merging.Overlap(draft.tests)
-    same_encoder = choice.encoder.spec == live.model.encoder.spec and not draft.request.tuning
-    if not same_encoder or any(example in in_tests for example in live.trained_on):
+    if choice.encoder.spec != live.model.encoder.spec or any(example in in_tests for example in live.trained_on):
         return None
     folds = {entry.example.key: entry.fold for entry in live.entries}
     moved = any(e.fold not in (folds.get(e.example.key, e.fold), IN_NO_TWIN) for e in draft.entries)
-    return Lineage(live.model.heads, {} if moved else live.twins, live.trained_on)
+    return Lineage(live.model.heads, {} if moved else live.twins, None if draft.request.tuning else live.trained_on)
 
 
 class _Draft:
@@ -158,10 +157,8 @@ class _Draft:
     def release(self, command: str, choice: encoders.Choice, parent: Lineage | None, pending: list[Entry]) -> Outcome:
         request, tuning = self.request, None
         if request.tuning:
-            tuned, tuning = tune_encoder(
-                self.database, choice.encoder, self.entries, request.tuning, self.settings.seed
-            )
-            choice = replace(choice, encoder=tuned)
+            choice, tuning = tune_encoder(self.database, choice, self.entries, self.tests, request.tuning)
+            keep_only(self.database.cache, [choice.encoder, *([self.live.model.encoder] if self.live else [])])
         new = self._fit(choice, parent)
         if seen := len(self.tests) - len(new.new_to_encoder(self.tests)):
             self.notes.append(
@@ -204,10 +201,11 @@ class _Draft:
     def _fit(self, choice: encoders.Choice, parent: Lineage | None) -> Contender:
         cache, encoder, settings = self.database.cache, choice.encoder, choice.settings
         with_tokens = any(example.slots for example in self.trained_on)
+        tuned_on = merging.TunedOn(encoder, self.entries)
         job = Job(
             self.trained_on,
             [entry.fold for entry in self.entries if not entry.withheld],
-            set(merging.tuned_on(encoder, self.trained_on)),
+            {example for example in self.trained_on if example in tuned_on},
             cached_features(cache, encoder, [example.text for example in self.trained_on], with_tokens=with_tokens),
             Probes(cached_features(cache, encoder, PROBES, with_tokens=False)),
             settings.seed,

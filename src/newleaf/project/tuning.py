@@ -3,14 +3,16 @@
 import hashlib
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from newleaf.data import Example
 from newleaf.errors import NewleafError
 from newleaf.files import DRAFT_PREFIX
 from newleaf.model.encoder import Encoder, fingerprints
-from newleaf.project import encoders
+from newleaf.project.encoders import Choice, keep
+from newleaf.project.merging import TunedOn
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import IN_NO_TWIN, NEVER_TUNED_ON
@@ -18,6 +20,7 @@ from newleaf.tuning.options import Tuning
 
 _ONE_IN = 16  # of the examples to tune on, decide when to stop
 _FEWEST_TO_STOP = 20
+_ENOUGH_TO_JUDGE = 50
 
 
 @dataclass(frozen=True)
@@ -33,27 +36,28 @@ class TuningReport:
 
 
 def tune_encoder(
-    database: Database, start: Encoder, entries: Sequence[Entry], tuning: Tuning, seed: int
-) -> tuple[Encoder, TuningReport]:
+    database: Database, choice: Choice, entries: Sequence[Entry], tests: Sequence[Example], tuning: Tuning
+) -> tuple[Choice, TuningReport]:
+    from newleaf.model.pretrained import Checkpoint
     from newleaf.tuning import hardware, launch, trainer, weights
 
-    available = trained_on(entry for entry in entries if entry.fold not in (NEVER_TUNED_ON, IN_NO_TWIN))
-    held_out = [e for e in available if e.label is not None and e.reviewed and _decides_stop(e.group or e.key)]
-    taught = {example.label for example in set(available) - set(held_out)}
-    held_out = [example for example in held_out if example.label in taught]
-    if len(held_out) < _FEWEST_TO_STOP:
-        held_out = []
-    apart = set(held_out)
-    examples = [example for example in available if example not in apart]
-    if len({example.label for example in examples}) < 2 and not any(e.slots and e.label for e in examples):
-        raise NewleafError("There is too little to tune on: it takes two classes, or slots, and a fifth is held out.")
+    start, notes = choice.encoder, _check_judges(choice.encoder, entries)
+    examples, held_out = _divide(trained_on(e for e in entries if e.fold not in (NEVER_TUNED_ON, IN_NO_TWIN)))
+    others = {example.key for example in [*tests, *(e.example for e in entries)]} - {e.key for e in examples}
+    job = trainer.Job(examples, held_out, tuning, choice.settings.seed, frozenset(others))
+    trained = launch.train(start, job, database.cache / "tuning")
 
-    trained = launch.train(start, trainer.Job(examples, held_out, tuning, seed), database.cache / "tuning")
-    seen = [fingerprint for example in available for fingerprint in fingerprints(example)]
+    seen = set(start.tuned_on)
+    for stage, epochs in enumerate(trained.history):
+        for epoch in range(len(epochs)):
+            seen.update(*map(fingerprints, job.lessons(stage, epoch)))
+    seen.update(*map(fingerprints, [*examples, *held_out]))
+    pinned = start.spec.revision in choice.settings.revisions.values()
+    spec = replace(start.spec, tuned_from=(not pinned and start.spec.tuned_from) or start.spec.revision)
     with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=database.cache) as folder:
-        checkpoint = weights.write_checkpoint(Path(folder), start, trained.network, tuning.blend, seen)
-        encoder = encoders.keep(database, checkpoint)
-    return encoder, TuningReport(
+        weights.write_checkpoint(Path(folder), start, trained.network, tuning.blend, seen)
+        encoder = keep(database, Checkpoint.of_project(Path(folder), spec))
+    return Choice(encoder, choice.settings, choice.notes + notes), TuningReport(
         asdict(tuning),
         len(examples),
         len(held_out),
@@ -63,6 +67,36 @@ def tune_encoder(
         trained.network.encoder.device.type,
         hardware.processes().num_processes,
     )
+
+
+def _check_judges(start: Encoder, entries: Sequence[Entry]) -> list[str]:
+    """Refuse, or give a note, if tuning would leave too little to set the threshold and judge the gate."""
+    seen = TunedOn(start, entries)
+    spared = trained_on(entry for entry in entries if entry.fold == NEVER_TUNED_ON)
+    count = sum(example.label is not None and example not in seen for example in spared)
+    if not count:
+        raise NewleafError(
+            "No example would be left to judge a tuned encoder: none is in the fifth that is kept for that. "
+            "Tuning needs more examples, or more groups."
+        )
+    if count >= _ENOUGH_TO_JUDGE:
+        return []
+    return [
+        f"Only {count} examples can judge the tuned encoder, so its threshold and gate are rough. "
+        "With so few examples, a release without --tune is judged on all of them."
+    ]
+
+
+def _divide(available: list[Example]) -> tuple[list[Example], list[Example]]:
+    """Those to learn from, and those that decide when to stop."""
+    apart = {e for e in available if e.label is not None and e.reviewed and _decides_stop(e.group or e.key)}
+    taught = {example.label for example in available if example not in apart}
+    held_out = [example for example in available if example in apart and example.label in taught]
+    apart = set(held_out if len(held_out) >= _FEWEST_TO_STOP else [])
+    examples = [example for example in available if example not in apart]
+    if len({example.label for example in examples}) < 2 and not any(e.slots and e.label for e in examples):
+        raise NewleafError("There is too little to tune on: it takes two classes, or slots, and a fifth is held out.")
+    return examples, held_out if apart else []
 
 
 def _decides_stop(name: str) -> bool:

@@ -28,6 +28,13 @@ def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[str], *, wi
     return Features.of(texts, [encoded[text.text] for text in texts])
 
 
+def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
+    """Each tuning makes a new encoder, whose features would otherwise pile up."""
+    for path in folder.glob("*.db"):
+        if all(path.stem != encoder.folder.name for encoder in encoders):
+            path.unlink()
+
+
 def _look_up_or_encode(
     db: sqlite3.Connection, encoder: Encoder, texts: set[str], with_tokens: bool
 ) -> dict[str, Encoded]:

@@ -23,11 +23,11 @@ _LOGITS_PER_COSINE = 10.0
 
 @dataclass(frozen=True)
 class Lineage:
-    """What a warm start takes from the release before, which must have the same encoder."""
+    """What a warm start takes from the release before, whose encoder is this one or was tuned into it."""
 
     heads: Heads
     twins: Mapping[int, Heads]
-    examples: Sequence[Example]
+    examples: Sequence[Example] | None  # None after a tuning, when every example has changed for the heads
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def fit_release(
     job: Job, encoder: Encoder, parent: Lineage | None, *, release: int, reject_share: float
 ) -> tuple[Model, dict[int, Heads]]:
     """The served model, and each twin by the fold that it never saw."""
-    change = _Change.between(parent.examples, job.examples) if parent else None
+    change = _Change.between(parent.examples, job.examples) if parent and parent.examples is not None else None
     count = twins_wanted(job.examples)
     twins: dict[int, Heads] = {}
     for fold in range(count):

@@ -24,7 +24,7 @@ class Tuning:
     patience: int = 2
     batch_size: int = 32
     learning_rate: float | None = None  # by default, by the encoder's width
-    blend: float = 0.7  # how far the result lies from the encoder that it started from, towards the trained one
+    blend: float = 0.6  # how far the result lies from the encoder that it started from, towards the trained one
 
     def __post_init__(self) -> None:
         for name, kind in [("mask", Mask), ("order", Order), ("rate", Rate), ("heads", HeadsRule)]:

@@ -30,6 +30,7 @@ from newleaf.tuning.weights import Start
 _EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 5, 20, 300
 _RATE, _RATE_WIDTH = 1.5e-4, 384  # a wider encoder takes smaller steps
 _HEAD_RATE = 2e-3
+_HEADS, _VARIATIONS, _BATCHES = range(3)  # random streams, each seeded anew so that a resumed run draws the same
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Job:
     held_out: Sequence[Example]  # decides when to stop
     tuning: Tuning
     seed: int
+    unseen: frozenset[str] = frozenset()  # normalised texts that no variation may spell out
 
     @cached_property
     def stages(self) -> list[Stage]:
@@ -48,10 +50,20 @@ class Job:
         for_enough_steps = math.ceil(_LEAST_STEPS / math.ceil(len(self.examples) / self.tuning.batch_size))
         return self.tuning.epochs or min(max(_EPOCHS, for_enough_steps), _MOST_EPOCHS)
 
+    def lessons(self, stage: int, epoch: int) -> list[Example]:
+        random = np.random.default_rng([self.seed, stage, epoch, _VARIATIONS])
+        return self.stages[stage].view(with_other_values(self.examples, self.unseen, random))
+
     def digest(self, start: Encoder) -> str:
         """Of all that decides the training. The blend comes after it, so another can be tried at once."""
         lines = [[example.line for example in part] for part in (self.examples, self.held_out)]
-        parts = start.spec.revision, replace(self.tuning, blend=1, epochs=self.epochs), self.seed, lines
+        parts = (
+            start.spec.revision,
+            replace(self.tuning, blend=1, epochs=self.epochs),
+            self.seed,
+            lines,
+            sorted(self.unseen),
+        )
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
@@ -74,7 +86,7 @@ def train(encoder: Encoder, job: Job, snapshots: Path) -> Trained:
         for number, examples in enumerate(views):
             outputs = Outputs.of(examples)
             if number + 1 >= len(snapshot.history):
-                torch.manual_seed(int(np.random.default_rng([job.seed, number]).integers(2**63)))
+                torch.manual_seed(int(np.random.default_rng([job.seed, number, 0, _HEADS]).integers(2**63)))
                 network = JointNetwork(start.config, encoder.spec.pooling, outputs)
                 if number < len(snapshot.history):
                     network.start_from(start.weights | (snapshot.latest or snapshot.best), outputs)
@@ -82,7 +94,7 @@ def train(encoder: Encoder, job: Job, snapshots: Path) -> Trained:
                     network.start_from(start.weights | snapshot.best, earlier if job.tuning.heads == "kept" else None)
                     snapshot.history.append([])
                 run = _StageRun(accelerator, encoder, job, network, snapshot)
-                run.finish(examples, snapshots, _ticker(sizes, number))
+                run.finish(snapshots, _ticker(sizes, number))
                 del run  # its hooks and optimiser, before the next stage makes its own
             earlier = outputs
         network.load_state_dict(snapshot.best, strict=False)
@@ -112,12 +124,12 @@ class _StageRun:
             name, _, part = key.partition("/")
             self.optimiser.state[self.trained[name]][part] = value.to(accelerator.device)
 
-    def finish(self, examples: Sequence[Example], snapshots: Path, tick: Callable[[float], None]) -> None:
+    def finish(self, snapshots: Path, tick: Callable[[float], None]) -> None:
         job, snapshot = self.job, self.snapshot
         held_out = job.stages[self.number].view(job.held_out)
         while not has_ended(self.history, job.epochs, job.tuning.patience):
             started = time.perf_counter()
-            steps = self._train_epoch(examples, tick)
+            steps = self._train_epoch(tick)
             error, loss = self._score(held_out)
             self.history.append(Epoch(steps, time.perf_counter() - started, error, loss))
             snapshot.latest, snapshot.optimiser = self.network.trained_weights(), {}
@@ -133,12 +145,11 @@ class _StageRun:
             if self.accelerator.is_main_process:
                 snapshot.save(snapshots)
 
-    def _train_epoch(self, examples: Sequence[Example], tick: Callable[[float], None]) -> int:
+    def _train_epoch(self, tick: Callable[[float], None]) -> int:
         accelerator, job = self.accelerator, self.job
-        # Seeded anew, so that a resumed run draws what an unbroken one would have.
-        random = np.random.default_rng([job.seed, self.number, 1 + len(self.history)])
+        random = np.random.default_rng([job.seed, self.number, len(self.history), _BATCHES])
         torch.manual_seed(int(random.integers(2**62)) + accelerator.process_index)
-        pieces = cut(with_other_values(examples, random), self.encoder, self.network.outputs)
+        pieces = cut(job.lessons(self.number, len(self.history)), self.encoder, self.network.outputs)
         batches = batches_by_length(pieces, job.tuning.batch_size, random)
         self.shared.train()
         for step, group in enumerate(batches):

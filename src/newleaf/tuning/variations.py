@@ -1,19 +1,22 @@
 """Vary the examples in each epoch, so that the network learns where a slot stands as well as what fills it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
 
 from newleaf.data import Example, Slot
-from newleaf.data.text import MAX_CHARACTERS
+from newleaf.data.text import MAX_CHARACTERS, normalised
 
 _VARIED_SHARE = 0.5
 
 
-def with_other_values(examples: Sequence[Example], random: np.random.Generator) -> list[Example]:
-    """Some of the examples get, in each slot, the value of another example of their class."""
+def with_other_values(examples: Sequence[Example], forbidden: Set[str], random: np.random.Generator) -> list[Example]:
+    """Some of the examples get, in each slot, the value of another example of their class.
+
+    That can spell out an example that must stay unseen. `forbidden` holds their normalised texts.
+    """
     values = defaultdict(list)
     for example in examples:
         for slot in example.slots or ():
@@ -28,6 +31,8 @@ def with_other_values(examples: Sequence[Example], random: np.random.Generator) 
             slots.append(Slot(slot.name, len(text) - len(value), len(text)))
             copied = end
         text += example.text[copied:]
-        return replace(example, text=text, slots=tuple(slots)) if len(text) <= MAX_CHARACTERS else example
+        if len(text) > MAX_CHARACTERS or normalised(text) in forbidden:
+            return example
+        return replace(example, text=text, slots=tuple(slots))
 
     return [varied(example) if example.slots and random.random() < _VARIED_SHARE else example for example in examples]

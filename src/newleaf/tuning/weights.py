@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,13 @@ from safetensors.torch import load_file, save
 
 from newleaf.errors import NewleafError
 from newleaf.model.encoder import TOKENIZER_FILE, TUNED_ON_FILE, Encoder
-from newleaf.model.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE, Checkpoint
+from newleaf.model.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE
 from newleaf.tuning.network import ENCODER, JointNetwork, Weights
 from newleaf.tuning.pieces import Outputs
 
 
 @dataclass(frozen=True)
 class Start:
-    encoder: Encoder
     config: dict[str, Any]
     weights: Weights
     outputs: Outputs | None  # of the heads among the weights, if the encoder was tuned before
@@ -38,12 +37,12 @@ class Start:
                     outputs = Outputs(**json.loads(file.metadata()["outputs"]))
         except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
             raise NewleafError(f"The encoder in {folder} is damaged ({error}). Restore it from a copy.") from error
-        return cls(encoder, config, weights, outputs)
+        return cls(config, weights, outputs)
 
 
 def write_checkpoint(
     folder: Path, start: Encoder, network: JointNetwork, blend: float, tuned_on: Iterable[int]
-) -> Checkpoint:
+) -> None:
     """The encoder that lies `blend` of the way from `start` to the network's."""
     weights, heads = load_file(start.folder / WEIGHTS_FILE), {}
     for name, trained in network.trained_weights().items():
@@ -54,8 +53,7 @@ def write_checkpoint(
             heads[name] = trained
     (folder / WEIGHTS_FILE).write_bytes(save(weights))
     (folder / TUNING_HEADS_FILE).write_bytes(save(heads, {"outputs": json.dumps(asdict(network.outputs))}))
-    fingerprints = np.array(sorted(start.tuned_on.union(tuned_on)), np.uint64)
+    fingerprints = np.array(sorted(tuned_on), np.uint64)
     (folder / TUNED_ON_FILE).write_bytes(safetensors.numpy.save({"fingerprints": fingerprints}))
     for name in (CONFIG_FILE, TOKENIZER_FILE):
         shutil.copyfile(start.folder / name, folder / name)
-    return Checkpoint.of_project(folder, replace(start.spec, tuned_from=start.spec.tuned_from or start.spec.revision))

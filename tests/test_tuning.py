@@ -12,6 +12,7 @@ import corpus
 import numpy as np
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 from corpus import marked, spans
 from safetensors.torch import load_file
 from test_encoder import converted
@@ -282,6 +283,23 @@ def test_tuning_leaves_the_random_state_alone(base, tmp_path):
 def test_half_precision_only_on_a_processor_that_has_it(monkeypatch, abilities, precision):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: abilities)
     assert hardware._precision(CPU) == precision
+
+
+def test_the_network_learns_in_half_precision_and_with_repeatable_kernels(base, tmp_path, monkeypatch):
+    precisions, forward = set(), torch.nn.Linear.forward
+
+    def spy(layer, inputs):
+        precisions.add((outputs := forward(layer, inputs)).dtype)
+        return outputs
+
+    monkeypatch.setattr(torch.nn.Linear, "forward", spy)
+    monkeypatch.setattr(hardware, "_precision", lambda device: "bf16")
+    monkeypatch.setattr(AcceleratorState, "_shared_state", {})  # as in a new process
+    with hardware._repeatable_kernels():
+        job = trainer.Job(EXAMPLES, EXAMPLES, Tuning(batch_size=8, epochs=4), 0)
+        ((first, *_, last),) = trainer.train(base, job, tmp_path / "s").history
+    assert precisions == {torch.bfloat16} and last.error < first.error / 2
+    assert not torch.are_deterministic_algorithms_enabled()
 
 
 LAUNCHED = """

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 import torch
@@ -10,6 +10,7 @@ from accelerate import Accelerator, PartialState
 from accelerate.state import is_initialized
 from accelerate.utils import parse_flag_from_env
 from accelerate.utils.memory import should_reduce_batch_size
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from newleaf.errors import NewleafError
 
@@ -29,13 +30,9 @@ def accelerated(batch_size: int) -> Iterator[Accelerator]:
     device = processes().device
     # accelerate has one state for each process, so a program that set it up first keeps its own precision.
     accelerator = Accelerator(mixed_precision=None if is_initialized() else _precision(device))
-    strict = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
-    on_gpu = device.type == "cuda"
-    if on_gpu:
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True)
+    gpus = [device] if device.type == "cuda" else []
     try:
-        with torch.random.fork_rng(range(torch.cuda.device_count() * on_gpu)), torch.enable_grad():
+        with torch.random.fork_rng(gpus), torch.enable_grad(), _repeatable_kernels() if gpus else nullcontext():
             yield accelerator
     except (MemoryError, RuntimeError) as error:
         if not (isinstance(error, MemoryError) or should_reduce_batch_size(error)):
@@ -45,8 +42,20 @@ def accelerated(batch_size: int) -> Iterator[Accelerator]:
             f"Tuning ran out of memory on the {'CPU' if device.type == 'cpu' else 'GPU'}. {lower} a smaller encoder."
         ) from None
     finally:
-        torch.use_deterministic_algorithms(strict[0], warn_only=strict[1])
         accelerator.free_memory()
+
+
+@contextmanager
+def _repeatable_kernels() -> Iterator[None]:
+    """CUDA's fastest kernels add in no fixed order. Windows are short, so plain attention costs little."""
+    before = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.use_deterministic_algorithms(before[0], warn_only=before[1])
 
 
 def _precision(device: torch.device) -> str:

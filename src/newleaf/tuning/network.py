@@ -13,7 +13,6 @@ from newleaf.tuning.pieces import PADDING, Batch, Outputs
 
 ENCODER = "encoder."  # how the names of its weights start
 _SMOOTHING = 0.1
-_SLOT_WEIGHT = 0.25
 
 Weights = dict[str, Tensor]
 
@@ -48,7 +47,7 @@ class JointNetwork(nn.Module):
         )
         if self.slots is None or emissions is None:
             return loss
-        return loss + _SLOT_WEIGHT * crf_loss(emissions, self.slots.transitions, batch.tags)
+        return loss + crf_loss(emissions, self.slots.transitions, batch.tags)
 
     @torch.no_grad()
     def start_from(self, weights: Mapping[str, Tensor], earlier: Outputs | None) -> None:

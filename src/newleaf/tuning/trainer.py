@@ -27,8 +27,8 @@ from newleaf.tuning.snapshot import Snapshot
 from newleaf.tuning.variations import with_other_values
 from newleaf.tuning.weights import Start
 
-_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 5, 20, 300
-_RATE, _RATE_WIDTH = 1.5e-4, 384  # a wider encoder takes smaller steps
+_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 6, 20, 300
+_RATE, _RATE_WIDTH = 2e-4, 384  # a wider encoder takes smaller steps
 _HEAD_RATE = 2e-3
 _HEADS, _VARIATIONS, _BATCHES = range(3)  # random streams, each seeded anew so that a resumed run draws the same
 

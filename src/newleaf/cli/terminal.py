@@ -90,7 +90,7 @@ def working() -> Iterator[None]:
 def _progress_display() -> Iterator[None]:
     console = _console(True)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
-    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=300)
     task, current, logged = bar.add_task(""), "", 0.0
 
     def listen(step: str, done: int, total: int) -> None:

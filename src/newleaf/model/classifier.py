@@ -1,5 +1,6 @@
 """The class head: a linear layer over the embedding and the n-grams."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,10 @@ class Classifier:
     def logits(self, features: Features) -> NDArray[np.float32]:
         spelling = self.vocabulary.vectors(features.ngrams) @ self.ngram_weights
         return features.embeddings @ self.embedding_weights + spelling + self.bias
+
+
+def label_columns(labels: Iterable[str | None]) -> list[str | None]:
+    return sorted(set(labels), key=lambda label: (label is None, label or ""))
 
 
 def softmax(logits: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -58,7 +58,7 @@ class Encoder:
         try:
             self.spec = EncoderSpec(**json.loads((folder / SPEC_FILE).read_bytes()))
         except (OSError, TypeError, ValueError) as error:
-            raise self._damaged(error) from error
+            raise self.damaged(error) from error
 
     def encode(self, texts: Sequence[str], *, with_tokens: bool) -> list[Encoded]:
         """Encode plain texts. A long one is read in overlapping windows, so all of it counts."""
@@ -87,14 +87,14 @@ class Encoder:
         try:
             return frozenset(load_file(self.folder / TUNED_ON_FILE)["fingerprints"].tolist())
         except (KeyError, OSError, SafetensorError) as error:
-            raise self._damaged(error) from error
+            raise self.damaged(error) from error
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
         try:
             tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
         except Exception as error:  # it raises bare exceptions from native code
-            raise self._damaged(error) from error
+            raise self.damaged(error) from error
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text
@@ -109,7 +109,7 @@ class Encoder:
         try:
             return onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
         except Exception as error:  # as the tokenizer does
-            raise self._damaged(error) from error
+            raise self.damaged(error) from error
 
     def windows(self, encoding: Encoding) -> Iterator[Window]:
         ids, special = encoding.ids, encoding.special_tokens_mask
@@ -149,7 +149,7 @@ class Encoder:
                 list(pool.map(run, batches))
         return [results[i] for i in range(len(windows))]
 
-    def _damaged(self, error: Exception) -> NewleafError:
+    def damaged(self, error: Exception) -> NewleafError:
         return NewleafError(f"The encoder in {self.folder} is damaged ({error}). Restore it from a copy.")
 
 

@@ -55,7 +55,8 @@ def choose_for_grow(
         if settings.encoder == AUTO and foreign_share(example.key for example in examples):
             return choose_for_train(database, settings, examples)
         notes = english_only_note(foreign_share(example.key for example in added), "new examples")
-    if settings.encoder != AUTO and settings.encoder not in _names_for(live, settings):
+    pinned = settings.revisions.get(settings.encoder)
+    if settings.encoder != AUTO and (pinned is None or pinned not in (live.spec.revision, live.spec.tuned_from)):
         notes.append(f"The settings name the encoder {settings.encoder}. Growing keeps the live one; train changes it.")
     return Choice(live, settings, notes)
 
@@ -69,12 +70,6 @@ def keeping_tuned(choice: Choice, live: Encoder) -> Choice:
         f"or --encoder {AUTO if choice.settings.encoder == AUTO else 'NAME'} to go back to the pretrained one."
     )
     return Choice(live, choice.settings, [*choice.notes, note])
-
-
-def _names_for(encoder: Encoder, settings: Settings) -> list[str]:
-    """The names whose pinned revision is this encoder, or the one that it was tuned from."""
-    own = encoder.spec.revision, encoder.spec.tuned_from
-    return [name for name, revision in settings.revisions.items() if revision in own]
 
 
 def english_only_note(share: float, what: str) -> list[str]:

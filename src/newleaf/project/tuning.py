@@ -89,14 +89,16 @@ def _check_judges(start: Encoder, entries: Sequence[Entry]) -> list[str]:
 
 def _divide(available: list[Example]) -> tuple[list[Example], list[Example]]:
     """Those to learn from, and those that decide when to stop."""
-    apart = {e for e in available if e.label is not None and e.reviewed and _decides_stop(e.group or e.key)}
-    taught = {example.label for example in available if example not in apart}
-    held_out = [example for example in available if example in apart and example.label in taught]
-    apart = set(held_out if len(held_out) >= _FEWEST_TO_STOP else [])
+    drawn = {e for e in available if e.label is not None and e.reviewed and _decides_stop(e.group or e.key)}
+    taught = {example.label for example in available if example not in drawn}
+    held_out = [example for example in available if example in drawn and example.label in taught]
+    if len(held_out) < _FEWEST_TO_STOP:
+        held_out = []
+    apart = set(held_out)
     examples = [example for example in available if example not in apart]
     if len({example.label for example in examples}) < 2 and not any(e.slots and e.label for e in examples):
         raise NewleafError("There is too little to tune on: it takes two classes, or slots, and a fifth is held out.")
-    return examples, held_out if apart else []
+    return examples, held_out
 
 
 def _decides_stop(name: str) -> bool:

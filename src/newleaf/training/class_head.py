@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence, Set
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.model.classifier import Classifier, softmax
+from newleaf.model.classifier import Classifier, label_columns, softmax
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary
 from newleaf.training.lbfgs import minimise
@@ -28,7 +28,7 @@ def fit_classifier(
     tick: Callable[[float], None] = lambda share: None,
 ) -> Classifier:
     """Every example takes part. Given `start` and the `changed` labels, only those and their rivals move."""
-    columns = sorted(set(labels), key=lambda label: (label is None, label or ""))
+    columns = label_columns(labels)
     problem = _Problem(features, labels, columns, embedding_scale)
     small = len(labels) * len(columns) <= _SMALL_PROBLEM
     free = np.arange(len(columns))

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from newleaf.data import Example
 from newleaf.data.text import plain
+from newleaf.model.classifier import label_columns
 from newleaf.model.encoder import Encoder, token_ends
 from newleaf.model.words import Span, find_marks, first_tokens, split_words
 from newleaf.training.tags import open_first, plain_slots, tag_words
@@ -32,7 +33,7 @@ class Outputs:
         texts = [(plain(e.text), e) for e in examples if e.slots and e.label is not None]
         marked = [(text.text, plain_slots(example, text)) for text, example in texts]
         return cls(
-            sorted({example.label for example in examples}, key=lambda label: (label is None, label or "")),
+            label_columns(example.label for example in examples),
             sorted({name for _, slots in marked for name in slots.values()}),
             find_marks((text, list(slots)) for text, slots in marked),
         )

@@ -12,7 +12,6 @@ import safetensors
 import safetensors.numpy
 from safetensors.torch import load_file, save
 
-from newleaf.errors import NewleafError
 from newleaf.model.encoder import TOKENIZER_FILE, TUNED_ON_FILE, Encoder
 from newleaf.model.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE
 from newleaf.tuning.network import ENCODER, JointNetwork, Weights
@@ -36,7 +35,7 @@ class Start:
                 with safetensors.safe_open(folder / TUNING_HEADS_FILE, "pt") as file:
                     outputs = Outputs(**json.loads(file.metadata()["outputs"]))
         except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise NewleafError(f"The encoder in {folder} is damaged ({error}). Restore it from a copy.") from error
+            raise encoder.damaged(error) from error
         return cls(config, weights, outputs)
 
 

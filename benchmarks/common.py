@@ -19,13 +19,18 @@ RESULTS = Path(__file__).parent / "results"
 
 def parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="a folder with a subfolder of JSON Lines for each data set")
+    parser.add_argument("data", type=Path, help="a folder with a subfolder for each data set")
     parser.add_argument("--again", action="store_true", help="repeat the runs that already have results")
     return parser
 
 
+def file(folder: Path, split: str) -> Path:
+    zipped = folder / f"{split}.zip"
+    return zipped if zipped.exists() else folder / f"{split}.jsonl"
+
+
 def read(folder: Path, split: str) -> list[Example]:
-    return newleaf.read_examples(folder / f"{split}.jsonl").examples
+    return newleaf.read_examples(file(folder, split)).examples
 
 
 def percent(share: float | None) -> float | None:

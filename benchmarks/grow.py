@@ -11,7 +11,7 @@ import common
 import newleaf
 from newleaf import Example, Prediction
 
-NEW_CLASSES = {"clinc150": slice(0, None, 15), "massive-en": slice(3, None, 10)}
+NEW_CLASSES = {"clinc150": slice(0, None, 15), "massive-en": slice(3, None, 10), "caltech101": slice(0, None, 10)}
 
 
 def exact(example: Example, answer: Prediction) -> bool:
@@ -32,7 +32,7 @@ def compare(project: newleaf.Project, release: int, data: Path) -> dict[str, Any
     """A grown release on the test set, beside release 1."""
     test, old = common.read(data, "test"), project.model(1).classes
     outside = common.read(data, "out_of_scope_test") if (data / "out_of_scope_test.jsonl").exists() else []
-    before, after = (project.predict([example.text for example in test], number) for number in (1, release))
+    before, after = (project.predict([example.input for example in test], number) for number in (1, release))
     report = project.evaluate(test, outside, release=release)
     answers = list(zip(test, before, after, strict=True))
     figures = {
@@ -54,7 +54,7 @@ def measure(data: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         old_file, new_file = write_split(data, folder)
-        newleaf.Project(folder / "download").train([Example("hello", "greet")])  # keeps the download out of the times
+        newleaf.Project(folder / "download").train(common.read(data, "train")[:1])  # keeps it out of the times
         _, train_seconds, train_megabytes = common.timed_command("train", folder / "project", old_file)
         _, grow_seconds, _ = common.timed_command("grow", folder / "project", new_file)
         return compare(newleaf.Project(folder / "project"), 2, data) | {

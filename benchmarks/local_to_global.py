@@ -11,8 +11,8 @@ import common
 
 from newleaf import Example, Tuning
 from newleaf.evaluation.metrics import score
-from newleaf.model.encoder import Encoder
-from newleaf.model.pretrained import fetch
+from newleaf.model.encoder import open_encoder
+from newleaf.model.encoder.pretrained import fetch
 from newleaf.project.encoders import ENGLISH, MULTILINGUAL
 from newleaf.tuning import answers, trainer
 
@@ -60,9 +60,9 @@ class Setting:
     def measure(self, job: trainer.Job, test: list[Example]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             fetch(ENGLISH if self.language == "en" else MULTILINGUAL).convert(Path(folder))
-            encoder = Encoder(Path(folder))
+            encoder = open_encoder(Path(folder))
             trained = trainer.train(encoder, job, Path(folder, "snapshots"))
-            result: dict[str, Any] = {"device": trained.network.encoder.device.type}
+            result: dict[str, Any] = {"device": trained.network.device.type}
             for split, examples in [("dev", job.held_out), ("test", test)]:
                 predictions, _ = answers.answer(trained.network, encoder, examples, job.tuning.batch_size)
                 report = score(list(zip(examples, predictions, strict=True)))

@@ -1,10 +1,11 @@
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 
 import corpus
+import pictures
 import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
@@ -23,12 +24,21 @@ def encoder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def vision_encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny-vision-encoder")
+    pictures.make_encoder(folder)
+    return folder
+
+
 @dataclass(frozen=True)
 class Kind:
     """One kind of model, and a project of that kind with the classes a, b and c."""
 
     slot: str | None
     tune: Tuning | bool
+    images: bool
+    encoder: Path
     folder: Path
 
     @property
@@ -37,17 +47,27 @@ class Kind:
         return 160 if self.tune else 40
 
     def rows(self, label, topic, count=None, seed=0):
-        return corpus.rows(label, topic, count or self.size, slot=self.slot, seed=seed)
+        return list(map(self.example, corpus.rows(label, topic, count or self.size, slot=self.slot, seed=seed)))
 
     def examples(self, count=None, seed=0):
-        return corpus.classes("abc", count or self.size, slot=self.slot, seed=seed)
+        return list(map(self.example, corpus.classes("abc", count or self.size, slot=self.slot, seed=seed)))
+
+    def strays(self, count, seed=0):
+        return list(map(self.input, corpus.strays(count, seed)))
+
+    def input(self, words):
+        """The words, or a picture of them that has them as its name."""
+        return pictures.drawn(words) if self.images else words
+
+    def example(self, like, words=None, **changes):
+        return replace(like, input=self.input(words or like.text), **changes)
 
     def copy(self, destination):
         return Project(shutil.copytree(self.folder, destination))
 
 
-def _trained(slot, encoder, factory, tune=False):
-    kind = Kind(slot, tune, factory.mktemp("project"))
+def _trained(slot, encoder, factory, tune=False, images=False):
+    kind = Kind(slot, tune, images, encoder, factory.mktemp("project"))
     Project(kind.folder).train(kind.examples(), encoder=encoder, tune=tune)
     return kind
 
@@ -72,9 +92,19 @@ def tuned_slot_kind(encoder, tmp_path_factory):
     return _trained("city", encoder, tmp_path_factory, Tuning(epochs=2))
 
 
-@pytest.fixture(scope="session", params=["text_kind", "slot_kind", "tuned_text_kind", "tuned_slot_kind"])
+@pytest.fixture(scope="session")
+def image_kind(vision_encoder, tmp_path_factory):
+    return _trained(None, vision_encoder, tmp_path_factory, images=True)
+
+
+@pytest.fixture(scope="session")
+def tuned_image_kind(vision_encoder, tmp_path_factory):
+    return _trained(None, vision_encoder, tmp_path_factory, Tuning(epochs=2), images=True)
+
+
+@pytest.fixture(scope="session", params=["text", "slot", "image", "tuned_text", "tuned_slot", "tuned_image"])
 def kind(request):
-    return request.getfixturevalue(request.param)
+    return request.getfixturevalue(f"{request.param}_kind")
 
 
 @pytest.fixture

@@ -61,12 +61,16 @@ def marked(markup, label):
     return Example(text, label, tuple(slots))
 
 
+def inputs(examples):
+    return [example.input for example in examples]
+
+
 def spans(item):
     return [(slot.name, slot.start, slot.end) for slot in item.slots]
 
 
 def recall(model, examples):
-    answers = model.predict(texts(examples))
+    answers = model.predict(inputs(examples))
     return sum(a.label == e.label for e, a in zip(examples, answers, strict=True)) / len(examples)
 
 

@@ -2,20 +2,23 @@ import json
 import shutil
 
 import numpy as np
+import pictures
 import pytest
 import torch
 from corpus import classes, make_encoder, strays
 
 from newleaf import NewleafError, Project
-from newleaf.model.encoder import Encoder
-from newleaf.model.graph import LAYOUTS
-from newleaf.model.pretrained import fetch
+from newleaf.model.encoder import open_encoder
+from newleaf.model.encoder.bert import LAYOUTS
+from newleaf.model.encoder.pretrained import fetch
+from newleaf.tuning.pieces import Outputs
+from newleaf.tuning.weights import Start
 
 
 def converted(source, destination):
     destination.mkdir()
     fetch(str(source)).convert(destination)
-    return Encoder(destination)
+    return open_encoder(destination)
 
 
 @pytest.mark.parametrize("family", LAYOUTS)
@@ -65,3 +68,27 @@ def test_a_truncated_file_is_named(project, pattern):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(NewleafError, match="damaged"):
         project.predict("hello")
+
+
+@pytest.mark.parametrize(
+    ("family", "shape"),
+    [
+        ("dinov2", {}),
+        ("dinov2", {"image_size": 518, "patch_size": 14}),
+        ("vit", {}),
+        ("resnet", {"layer_type": "basic", "hidden_sizes": [8, 16]}),
+        ("resnet", {"layer_type": "bottleneck"}),
+    ],
+)
+def test_vision_graphs_and_their_tuning_compute_what_transformers_does(family, shape, tmp_path):
+    network = pictures.make_encoder(tmp_path / "source", family, bag=False, **shape)
+    encoder, image = converted(tmp_path / "source", tmp_path / "onnx"), pictures.drawn("one two three")
+    pixels = torch.tensor(encoder.pixels(image))[None]
+    assert pixels.shape[-1] == min(224, network.config.image_size)
+    with torch.no_grad():
+        states = network(pixels).last_hidden_state
+        expected = states.flatten(2).transpose(1, 2) if family == "resnet" else states
+        tuned = Start.of(encoder).network(Outputs(["a"], [], "")).encoder(pixels)
+    assert (tuned - expected).abs().max() < 0.01 * expected.abs().mean()
+    pooled = expected[0].mean(0) if family == "resnet" else expected[0, 0]
+    assert encoder.encode([image], with_tokens=False)[0].embedding @ (pooled / pooled.norm()).numpy() > 0.999

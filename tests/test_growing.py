@@ -74,7 +74,7 @@ def test_allow_excuses_one_class_and_force_all(project):
 def test_relabelling_splits_a_class(encoder, tmp_path):
     project = Project(tmp_path / "p")
     project.train(classes("ab", 30), rows("a", 2, 30), encoder=encoder)
-    outcome = project.grow([replace(example, text=example.text.upper()) for example in rows("c", 2, 30)])
+    outcome = project.grow([replace(example, input=example.text.upper()) for example in rows("c", 2, 30)])
     assert outcome.live
     assert [(move.old, move.new) for move in outcome.changes.relabelled] == [("a", "c")]
     assert sum(example.label == "a" for example in project.examples()) == 30
@@ -140,7 +140,7 @@ def test_every_score_stays_with_its_own_name(encoder, tmp_path):
 def test_a_test_set_is_remembered_and_never_trained_on(project):
     tests = classes("abc", 10, seed=1) + rows("a", 0, 5)
     outcome = project.grow(rows("d", 3, 30), test=tests)
-    assert "5 examples share a text" in outcome.notes[0]
+    assert "5 examples share an input" in outcome.notes[0]
     assert len(project.model().heads.familiarity.known) == 145 and len(project.examples()) == 150
     assert outcome.gate.comparisons[1].compared == 30  # release 1 had trained on the other five
     gate = project.grow(rows("e", 4, 30), tests).gate

@@ -9,6 +9,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 
@@ -16,12 +17,12 @@ import corpus
 import onnx
 import pytest
 import safetensors.numpy
-from corpus import spans, texts
+from corpus import inputs, spans
 from filelock import FileLock
 
 import newleaf
 from newleaf import Example, Model, NewleafError, Project
-from newleaf.model.encoder import Encoder
+from newleaf.data.inputs import key_of, name_of
 from newleaf.store import releases
 from newleaf.training import fit
 from newleaf.training.folds import assign_folds
@@ -42,48 +43,53 @@ def assert_same(first, second):
         assert numbers[0] == pytest.approx(numbers[1], abs=1e-4)
 
 
+def written(folder, examples):
+    newleaf.write_examples(folder / "d.jsonl", examples)
+    return folder / "d.jsonl"
+
+
 def python(code, *arguments):
     return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
 
 
 def test_1_a_prediction_does_not_depend_on_its_batch_or_on_a_save(kind, tmp_path):
-    inputs = [*texts(kind.examples(10, seed=1)), *corpus.strays(5), "", " ".join(corpus.strays(60))]
+    batch = [*inputs(kind.examples(10, seed=1)), *kind.strays(5), "", kind.input(" ".join(corpus.strays(60)))]
     model = newleaf.load(kind.folder)
-    together = model.predict(inputs)
-    assert_same(together, [model.predict(text) for text in inputs])
-    assert_same(together, model.predict(inputs[::-1])[::-1])
+    together = model.predict(batch)
+    assert_same(together, [model.predict(given) for given in batch])
+    assert_same(together, model.predict(batch[::-1])[::-1])
     model.export(tmp_path / "export")
-    assert_same(together, newleaf.load(tmp_path / "export").predict(inputs))
+    assert_same(together, newleaf.load(tmp_path / "export").predict(batch))
 
 
-def test_1_the_same_rows_in_another_order_give_the_same_release(kind, encoder, own, tmp_path):
+def test_1_the_same_rows_in_another_order_give_the_same_release(kind, own, tmp_path):
     old, new = kind.examples(), kind.rows("d", 3)
     other = Project(tmp_path / "other")
-    other.train(random.Random(1).sample(old, len(old)), encoder=encoder, tune=kind.tune)
+    other.train(random.Random(1).sample(old, len(old)), encoder=kind.encoder, tune=kind.tune)
     assert own.grow(new).gate == other.grow(new[::-1]).gate
-    inputs = texts(kind.examples(10, seed=1)) + corpus.strays(5)
+    batch = inputs(kind.examples(10, seed=1)) + kind.strays(5)
     for release in (1, 2):
-        assert own.predict(inputs, release) == other.predict(inputs, release)
+        assert own.predict(batch, release) == other.predict(batch, release)
 
 
 def test_2_thresholds_and_gate_see_the_features_and_answers_that_serve(kind, own, monkeypatch):
     answered, answer = [], Model.answer
 
-    def spy(model, inputs, features):
-        answered.append((model, inputs, answer(model, inputs, features)))
+    def spy(model, batch, features):
+        answered.append((model, batch, answer(model, batch, features)))
         return answered[-1][2]
 
     tests = kind.examples(10, seed=1) + kind.rows("d", 3, 10, seed=1)
     with monkeypatch.context() as patch:
         patch.setattr(Model, "answer", spy)
         gate = own.grow(kind.rows("d", 3), test=tests).gate
-    assert sum(len(inputs) for _, inputs, _ in answered) > 200
-    for model, inputs, from_cache in answered:
-        assert_same(from_cache, model.predict(inputs))
+    assert sum(len(batch) for _, batch, _ in answered) > 200
+    for model, batch, from_cache in answered:
+        assert_same(from_cache, model.predict(batch))
     assert gate.comparisons[1].overall_accuracy == own.evaluate(tests).answered_accuracy
 
 
-def test_3_no_twin_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(kind, encoder, tmp_path, monkeypatch):
+def test_3_no_twin_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(kind, tmp_path, monkeypatch):
     seen, scored = {}, []  # a classifier's bias identifies it across a save and load
     fit_heads, calibrate, answer, tune = fit._fit_heads, fit.calibrate, Model.answer, trainer.train
     by_encoder = set()
@@ -100,33 +106,33 @@ def test_3_no_twin_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(
         return heads
 
     def calibrate_spy(parts, *rest):
-        scored.extend((part.twin, texts(part.examples)) for part in parts)
+        scored.extend((part.twin, inputs(part.examples)) for part in parts)
         return calibrate(parts, *rest)
 
-    def answer_spy(model, inputs, features):
-        scored.append((model.heads, inputs))
-        return answer(model, inputs, features)
+    def answer_spy(model, batch, features):
+        scored.append((model.heads, batch))
+        return answer(model, batch, features)
 
     monkeypatch.setattr(trainer, "train", tune_spy)
     monkeypatch.setattr(fit, "_fit_heads", fit_spy)
     monkeypatch.setattr(fit, "calibrate", calibrate_spy)
     monkeypatch.setattr(Model, "answer", answer_spy)
     first = [replace(e, group=f"g{row // 3}") for row, e in enumerate(kind.examples(21))]
-    shouted = [replace(e, text=e.text.upper(), group=None) for e in first[:20]]
+    shouted = [kind.example(e, name_of(e.input).upper(), group=None) for e in first[:20]]
     # Joined groups move to one fold, which for this name is the one that judges tuned encoders.
-    ties = [replace(e, text=e.text.title(), group=TIE) for e in first[30:45]]
+    ties = [kind.example(e, name_of(e.input).title(), group=TIE) for e in first[30:45]]
     mates = [replace(e, group=TIE) for e in kind.rows("b", 1, 5, seed=1)]
     project = Project(tmp_path / "p")
-    project.train(first, encoder=encoder, tune=kind.tune)
+    project.train(first, encoder=kind.encoder, tune=kind.tune)
     project.grow(kind.rows("d", 3, 20), shouted, ties, mates, force=True)
     if kind.tune:
         project.grow(kind.rows("e", 4, 20), tune=kind.tune, force=True)
         assert by_encoder
 
-    groups = {example.text: example.group for example in first + ties + mates}
-    assert sum(len(inputs) for _, inputs in scored) > (100 if kind.tune else 200)
-    for heads, inputs in scored:
-        ties = {tie for text in inputs for tie in (text.lower(), groups.get(text))}
+    groups = {name_of(example.input): example.group for example in first + ties + mates}
+    assert sum(len(batch) for _, batch in scored) > (100 if kind.tune else 200)
+    for heads, batch in scored:
+        ties = {tie for given in batch for tie in (key_of(given), groups.get(name_of(given)))}
         assert not ties & seen[heads.classifier.bias.tobytes()]
     assert {example.key for example in first} <= seen[project.model().heads.classifier.bias.tobytes()]
 
@@ -171,24 +177,24 @@ def test_3_a_test_set_does_not_judge_an_encoder_that_was_tuned_on_it(tuned_text_
 
 
 @pytest.mark.parametrize(("share", "low", "high"), [(None, 0.01, 0.05), (0.2, 0.13, 0.25)])
-def test_4_the_threshold_rejects_the_chosen_share_before_and_after_growing(kind, encoder, tmp_path, share, low, high):
+def test_4_the_threshold_rejects_the_chosen_share_before_and_after_growing(kind, tmp_path, share, low, high):
     def varied(examples, seed):
         """Real inputs differ in how typical they are."""
         tails = [tail.split()[: row % 5] for row, tail in enumerate(corpus.strays(len(examples), seed))]
-        return [replace(e, text=" ".join([e.text, *tail])) for e, tail in zip(examples, tails, strict=True)]
+        return [kind.example(e, " ".join([name_of(e.input), *tail])) for e, tail in zip(examples, tails, strict=True)]
 
     project, size = Project(tmp_path / "p"), 600 if kind.tune else 200
-    project.train(varied(kind.examples(size), 1), encoder=encoder, reject_share=share, tune=kind.tune)
+    project.train(varied(kind.examples(size), 1), encoder=kind.encoder, reject_share=share, tune=kind.tune)
     fresh = varied(kind.examples(400, seed=1), 2)
     assert low < project.evaluate(fresh).unknown.in_scope_rejected < high
     project.grow(varied(kind.rows("d", 3, size), 3), force=True)
     assert low < project.evaluate(fresh, varied(kind.rows("d", 3, 400, seed=1), 4)).unknown.in_scope_rejected < high
-    assert sum(answer.label is None for answer in project.predict(corpus.strays(50))) >= 45
+    assert sum(answer.label is None for answer in project.predict(kind.strays(50))) >= 45
 
 
 def test_4_null_labelled_examples_sharpen_the_threshold(kind, own):
     def near_misses(seed):
-        return [Example(f"{example.text} dog", None) for example in kind.examples(20, seed=seed)]
+        return [Example(kind.input(f"{name_of(example.input)} dog"), None) for example in kind.examples(20, seed=seed)]
 
     before = own.evaluate(near_misses(2)).unknown.out_of_scope_caught
     assert own.grow(near_misses(1)).live
@@ -236,11 +242,11 @@ newleaf.Project(sys.argv[1]).grow(sys.argv[2])
 
 @pytest.mark.parametrize("after", ["files", "renamed", "row"])
 def test_7_a_crash_leaves_the_live_release_usable(kind, own, tmp_path, after):
-    inputs = texts(kind.examples(3, seed=1))
-    before = own.predict(inputs)
-    data = corpus.write_jsonl(tmp_path / "d.jsonl", [replace(e, slots=None) for e in kind.rows("d", 3)])
+    batch = inputs(kind.examples(3, seed=1))
+    before = own.predict(batch)
+    data = written(tmp_path, [replace(e, slots=None) for e in kind.rows("d", 3)])
     assert python(CRASH, own.path, data, after).returncode == 9
-    assert Project(own.path).predict(inputs) == before
+    assert Project(own.path).predict(batch) == before
     assert own.grow(data).release == own.live == 2
     assert sorted(path.name for path in (own.path / "releases").iterdir()) == ["1", "2"]
 
@@ -255,7 +261,7 @@ def test_7_a_full_disk_leaves_the_live_release_usable(kind, own, run, tmp_path, 
         add(db, *rest)
 
     add = releases.add
-    data = corpus.write_jsonl(tmp_path / "d.jsonl", [replace(e, slots=None) for e in kind.rows("d", 3, 200)])
+    data = written(tmp_path, [replace(e, slots=None) for e in kind.rows("d", 3, 200)])
     monkeypatch.setattr(*{"files": (os, "fsync", no_space), "database": (releases, "add", cap_database)}[full])
     assert "full" in run("grow", own.path, data, status=1).stderr
     assert [release.release for release in own.releases()] == [1]
@@ -294,29 +300,31 @@ def test_8_a_moved_project_works_with_no_network_cache_or_original_encoder(kind,
     assert moved.train(kind.examples(), kind.rows("d", 3), tune=kind.tune).live
 
 
-def test_9_predicting_discovering_and_fitting_classes_need_no_pytorch(kind, own, encoder, tmp_path):
-    data = corpus.write_jsonl(tmp_path / "d.jsonl", corpus.rows("d", 3, 40))
+def test_9_predicting_discovering_and_fitting_classes_need_no_pytorch(kind, own, tmp_path):
+    data = written(tmp_path, map(kind.example, corpus.rows("d", 3, 40)))
     code = """
 import sys, newleaf
 project = newleaf.Project(sys.argv[1])
 project.discover(sys.argv[2], accept_all=True)
 assert project.grow().release == 2
 project.export(sys.argv[1] + "-export")
-assert newleaf.load(sys.argv[1] + "-export").predict("hello").release == 2
+(example, *_) = newleaf.read_examples(sys.argv[2]).examples
+assert newleaf.load(sys.argv[1] + "-export").predict(example.input).release == 2
 fresh = newleaf.Project(sys.argv[1] + "-fresh")
 fresh.train(sys.argv[2], encoder=sys.argv[3])
-assert fresh.grow([{"text": "hello", "label": "e"}]).release == 2
+assert fresh.grow([newleaf.Example(example.input, "e")], force=True).release == 2
 assert "torch" not in sys.modules
 """
-    result = python(code, own.path, data, encoder)
+    result = python(code, own.path, data, kind.encoder)
     assert result.returncode == 0, result.stderr
 
 
-def test_a_text_is_encoded_once(kind, own, monkeypatch):
-    encoded, encode = [], Encoder.encode
+def test_an_input_is_encoded_once(kind, own, monkeypatch):
+    family = type(own.model().encoder)
+    encoded, encode = [], family.encode
     monkeypatch.setattr(
-        Encoder, "encode", lambda self, batch, **how: encoded.extend(batch) or encode(self, batch, **how)
+        family, "encode", lambda self, batch, **how: encoded.extend(batch) or encode(self, batch, **how)
     )
     new = [replace(example, slots=None) for example in kind.rows("d", 3)]
     own.grow(new)
-    assert sorted(encoded) == sorted(texts(new))
+    assert Counter(encoded) == Counter(inputs(new))

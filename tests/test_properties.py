@@ -76,6 +76,7 @@ def slot_model(slot_kind):
 @settings(max_examples=20)
 def test_saving_and_loading_changes_no_answer(kind, inputs):
     model = newleaf.load(kind.folder)
+    inputs = [kind.input(text) if text.strip() else text for text in inputs]
     with tempfile.TemporaryDirectory() as folder:
         model.export(Path(folder) / "export")
         assert newleaf.load(Path(folder) / "export").predict(inputs) == model.predict(inputs)

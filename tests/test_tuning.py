@@ -18,7 +18,7 @@ from safetensors.torch import load_file
 from test_encoder import converted
 
 from newleaf import Example, NewleafError, Project, Tuning, progress
-from newleaf.model.graph import LAYOUTS
+from newleaf.model.encoder.bert import LAYOUTS
 from newleaf.training.folds import assign_folds
 from newleaf.tuning import hardware, trainer
 from newleaf.tuning.answers import answer
@@ -60,7 +60,7 @@ def test_every_family_tunes_on_the_states_that_serve_whatever_the_padding(family
     encoder = converted(tmp_path / "source", tmp_path / "encoder")
     examples = [marked("to [new york](city) now", "a"), marked(" ".join(corpus.strays(5)), "b")]
     start, outputs = Start.of(encoder), Outputs.of(examples)
-    network = JointNetwork(start.config, "mean", outputs).eval()
+    network = start.network(outputs).eval()
     network.start_from(start.weights, None)
     read = []
     for head in (network.intents, network.slots):
@@ -96,7 +96,7 @@ def test_batches_hold_each_piece_once_with_little_padding(base):
     batches = batches_by_length(cut(examples, base, Outputs.of(examples)), 16, np.random.default_rng(0))
     assert sorted(piece.row for batch in batches for piece in batch) == list(range(500))
     assert max(map(len, batches)) == 16
-    assert np.mean([(Batch.of(batch, CPU).ids < 0).float().mean() for batch in batches]) < 0.05
+    assert np.mean([(Batch.of(batch, CPU).inputs < 0).float().mean() for batch in batches]) < 0.05
 
 
 def test_the_network_learns_intents_and_slots_together(base, tmp_path):

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
-    from newleaf.data import Example, Slot, read_examples, write_examples
+    from newleaf.data import Example, Image, Slot, read_examples, write_examples
     from newleaf.model import Model, Prediction
     from newleaf.project import Project, load
     from newleaf.tuning.options import Tuning
 
 __all__ = [
     "Example",
+    "Image",
     "Model",
     "NewleafError",
     "Prediction",
@@ -27,6 +28,7 @@ __all__ = [
 # Imported on first use, so that `newleaf --help` is instant.
 _HOMES = {
     "Example": "data",
+    "Image": "data",
     "Slot": "data",
     "read_examples": "data",
     "write_examples": "data",

@@ -19,21 +19,21 @@ def draft_folder(destination: Path) -> Iterator[Path]:
     try:
         yield draft
         for path in [*draft.rglob("*"), draft]:
-            _flush(path)
+            flush(path)
         if destination.exists():
             destination.rename(replaced)
         draft.rename(destination)
-        _flush(destination.parent)
+        flush(destination.parent)
         shutil.rmtree(replaced, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def write_whole(destination: Path, text: str) -> None:
+def write_whole(destination: Path, content: str | bytes) -> None:
     draft = _beside(destination)
     try:
-        draft.write_text(text, encoding="utf-8")
-        _flush(draft)
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        flush(draft)
         draft.replace(destination)
     finally:
         draft.unlink(missing_ok=True)
@@ -43,7 +43,7 @@ def _beside(path: Path) -> Path:
     return path.parent / f"{DRAFT_PREFIX}{uuid.uuid4().hex}"
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     if os.name == "nt" and path.is_dir():  # Windows cannot open a folder
         return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)

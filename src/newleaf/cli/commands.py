@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -10,6 +10,7 @@ from typer import Argument, Option
 import newleaf
 from newleaf import progress
 from newleaf.cli import tuning
+from newleaf.cli.inputs import gather, sample_input
 from newleaf.cli.terminal import counted, say, say_json, say_next, say_notes, working
 
 if TYPE_CHECKING:
@@ -28,7 +29,10 @@ app = typer.Typer(
 
 Folder = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
 Source = Annotated[Path, Argument(metavar="PROJECT", help="A project, or an exported model.")]
-Files = Annotated[list[Path], Argument(metavar="DATA...", help="Examples, as JSON Lines or CSV.")]
+Files = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="Examples: JSON Lines, CSV, or a folder or zip with a subfolder for each class."),
+]
 CandidateId = Annotated[str, Argument(metavar="CANDIDATE", help="An id that discover showed, such as c7.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ReleaseNumber = Annotated[int | None, Option("--release", metavar="N", help="Use this release, not the live one.")]
@@ -40,6 +44,9 @@ Force = Annotated[bool, Option("--force", help="Excuse all damage.")]
 NoPromote = Annotated[bool, Option("--no-promote", help="Make the release, but leave the live one live.")]
 RejectShare = Annotated[
     float | None, Option(metavar="SHARE", help="How much in-scope input may be called unknown (at first, 0.03).")
+]
+UnknownRule = Annotated[
+    Literal["calibrated", "cct"] | None, Option(help="cct takes the confidence-threshold paper's rule for unknowns.")
 ]
 
 
@@ -62,6 +69,7 @@ def train(
     encoder: Annotated[str | None, Option(metavar="NAME", help="A Hugging Face model, a folder, or auto.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The seed of tuning and of the slot tagger.")] = None,
     reject_share: RejectShare = None,
+    unknown_rule: UnknownRule = None,
     test: Tests = None,
     baseline: Annotated[Path | None, Option(metavar="EXPORT", help="Gate against this model, on --test.")] = None,
     allow: Allow = None,
@@ -89,6 +97,7 @@ def train(
             tune=tuning.chosen(context),
             seed=seed,
             reject_share=reject_share,
+            unknown_rule=unknown_rule,
             test=_read_noting(*test) if test else None,
             baseline=baseline,
             allow=allow or (),
@@ -104,6 +113,7 @@ def grow(
     folder: Folder,
     data: Annotated[list[Path] | None, Argument(metavar="[DATA]...", help="Examples to add.")] = None,
     reject_share: RejectShare = None,
+    unknown_rule: UnknownRule = None,
     test: Tests = None,
     allow: Allow = None,
     force: Force = False,
@@ -128,6 +138,7 @@ def grow(
             *data or (),
             tune=tuning.chosen(context),
             reject_share=reject_share,
+            unknown_rule=unknown_rule,
             test=_read_noting(*test) if test else None,
             allow=allow or (),
             force=force,
@@ -139,28 +150,27 @@ def grow(
 @app.command()
 def predict(
     source: Source,
-    inputs: Annotated[list[str] | None, Argument(metavar="[INPUT]...", help="Texts. Or pipe in one a line.")] = None,
-    file: Annotated[Path | None, Option(metavar="DATA", help="Read inputs from .txt, JSON Lines or CSV.")] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Argument(metavar="[INPUT]...", help="Texts, or paths of images or documents. Or pipe in one a line."),
+    ] = None,
+    file: Annotated[
+        Path | None, Option(metavar="DATA", help="Read inputs from .txt, JSON Lines, CSV, a folder or a zip.")
+    ] = None,
     release: ReleaseNumber = None,
     json: Json = False,
 ) -> None:
-    """Classify texts and find their slots."""
+    """Classify texts, documents or images, and find any slots."""
     from newleaf.cli.show_answers import show_predictions
-    from newleaf.data import read_inputs
-    from newleaf.data.read import read_piped_inputs
 
     if not inputs and file is None and sys.stdin.isatty():
-        raise typer.BadParameter("give a text or --file, or pipe in one text a line.")
-    if inputs and inputs[0].endswith((".txt", ".jsonl", ".csv", ".tsv")):
-        say_notes([f"{inputs[0]} is taken as a text. To read a file, use --file."])
+        raise typer.BadParameter("give an input or --file, or pipe in one a line.")
     with working():
         model = newleaf.load(source, release)
-        texts = [*(inputs or ()), *(read_inputs(file) if file else ())]
-        if not inputs and file is None:
-            texts = read_piped_inputs(sys.stdin.buffer.read())
-        predictions = model.stream(texts)
-        if len(texts) > 1000 and not sys.stdout.isatty():
-            predictions = progress.counting("Predicting", predictions, len(texts))
+        given = gather(model, inputs or [], file)
+        predictions = model.stream(given)
+        if len(given) > (50 if model.takes_images or model.takes_documents else 1000) and not sys.stdout.isatty():
+            predictions = progress.counting("Predicting", predictions, len(given))
         if json:
             for prediction in predictions:
                 say_json(prediction.to_dict())
@@ -192,10 +202,17 @@ def evaluate(
 def discover(
     folder: Folder,
     traffic: Annotated[
-        list[Path] | None, Argument(metavar="[TRAFFIC]...", help="Inputs: .txt (one a line), JSON Lines or CSV.")
+        list[Path] | None,
+        Argument(metavar="[TRAFFIC]...", help="Inputs: .txt (one a line), JSON Lines, CSV, a folder or a zip."),
     ] = None,
     accept_all: Annotated[bool, Option("--accept-all", help="Accept every candidate, as not reviewed.")] = False,
     everything: Annotated[bool, Option("--all", help="List every member, not only the most typical.")] = False,
+    clustering: Annotated[
+        Literal["linkage", "spectral"], Option(help="spectral takes the confidence-threshold paper's method.")
+    ] = "linkage",
+    count: Annotated[
+        int | None, Option(metavar="N", min=1, help="For spectral: how many new classes there are.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Add traffic to the inbox, and propose new classes from it."""
@@ -203,7 +220,7 @@ def discover(
 
     with working():
         project = newleaf.Project(folder)
-        discovery = project.discover(*traffic or (), accept_all=accept_all)
+        discovery = project.discover(*traffic or (), accept_all=accept_all, clustering=clustering, count=count)
     say_notes(discovery.notes)
     if json:
         return say_json(discovery.to_dict())
@@ -320,26 +337,28 @@ def export(
 ) -> None:
     """Write a self-contained model, which needs no network or PyTorch."""
     with working():
-        number = newleaf.Project(folder).export(destination, release)
+        project = newleaf.Project(folder)
+        number = project.export(destination, release)
     if json:
         return say_json({"release": number, "path": str(destination)})
     say(f"Exported release {number} to {destination}.")
-    say_next("Try it", "predict", destination, "some text")
+    say_next("Try it", "predict", destination, sample_input(project.model(number)))
 
 
 @app.command()
 def convert(
-    source: Annotated[Path, Argument(metavar="SOURCE", help="A project, or a data file.")],
+    source: Annotated[Path, Argument(metavar="SOURCE", help="A project, or data.")],
     destination: Annotated[Path, Argument(metavar="DEST", help="A new .jsonl file.")],
     new: Annotated[bool, Option("--new", help="Only the examples that were accepted in the project.")] = False,
     release: ReleaseNumber = None,
     json: Json = False,
 ) -> None:
     """Write examples as JSON Lines."""
-    if source.is_file() and (new or release is not None):
+    is_data = source.exists() and not (source / "newleaf.db").exists()
+    if is_data and (new or release is not None):
         raise typer.BadParameter("--new and --release need a project as SOURCE.")
     with working():
-        examples = _read_noting(source) if source.is_file() else newleaf.Project(source).examples(release, new=new)
+        examples = _read_noting(source) if is_data else newleaf.Project(source).examples(release, new=new)
         newleaf.write_examples(destination, examples)
     if json:
         return say_json({"examples": len(examples), "path": str(destination)})

@@ -16,7 +16,10 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
         say(f"{candidate.id}  {candidate.name}  ({counted(candidate.size, 'input')}{seen}; {kind})", "bold")
         if answered := candidate.size - candidate.unknown:
             say(f"  today {candidate.unknown:,} are unknown, and {answered:,} get an old class")
-        say(f"  keywords: {', '.join(candidate.keywords)}")
+        if candidate.contact_sheet:
+            say(f"  contact sheet: {candidate.contact_sheet}")
+        else:
+            say(f"  keywords: {', '.join(candidate.keywords)}")
         for member in candidate.members[:most]:
             say(f"  - {shortened(member, 100)}")
         if most is not None and candidate.size > most:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from newleaf import Project
+from newleaf.cli.inputs import sample_input
 from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table
 from newleaf.data.text import shortened
 from newleaf.evaluation.gate import Comparison, GateReport
@@ -52,8 +53,10 @@ def show_next_steps(project: Project, outcome: Outcome) -> None:
     if outcome.gate is None:
         return
     if outcome.live:
-        say_next("Try it", "predict", project.path, "some text")
-        say_next("Look for new classes", "discover", project.path, "TRAFFIC.txt")
+        model = project.model()
+        say_next("Try it", "predict", project.path, sample_input(model))
+        traffic = "FOLDER" if model.takes_images or model.takes_documents else "TRAFFIC.txt"
+        say_next("Look for new classes", "discover", project.path, traffic)
         return
     if outcome.refused:
         hurt = dict.fromkeys(damage.label for damage in outcome.gate.damage if damage.label)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from newleaf.data.example import Example
+from newleaf.data.inputs import path_of
 from newleaf.data.text import excerpt, normalised
 
 _SHOWN = 5
@@ -11,7 +12,7 @@ _SHOWN = 5
 
 def find_oddities(examples: Sequence[Example]) -> list[str]:
     return [
-        *_first_few(_label_conflicts(examples), "texts have two labels"),
+        *_first_few(_label_conflicts(examples), "inputs have two labels"),
         *_first_few(_overlapping_slots(examples), "examples have overlapping slots"),
     ]
 
@@ -32,14 +33,14 @@ def find_label_slips(examples: Sequence[Example], tests: Sequence[Example]) -> l
 
 
 def _label_conflicts(examples: Sequence[Example]) -> list[str]:
-    by_text: dict[str, dict[str | None, Example]] = defaultdict(dict)
+    by_key: dict[str, dict[str | None, Example]] = defaultdict(dict)
     for example in examples:
-        by_text[example.key].setdefault(example.label, example)
+        by_key[example.key].setdefault(example.label, example)
     return [
-        f"{excerpt(text)} is labelled "
+        f"{path_of(next(iter(rivals.values())).input) or excerpt(key)} is labelled "
         + " and ".join(f"{'null' if e.label is None else repr(e.label)} ({e.source})" for e in rivals.values())
         + ". The model learns from each."
-        for text, rivals in by_text.items()
+        for key, rivals in by_key.items()
         if len(rivals) > 1
     ]
 

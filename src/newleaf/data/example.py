@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank, normalised
+from newleaf.data.inputs import Input, checked_input, input_in, is_empty, key_of, record_of, text_of
+from newleaf.data.text import excerpt, is_blank
 from newleaf.errors import NewleafError
 
 MAX_SLOTS = 1000
-RECORD_FIELDS = frozenset({"text", "label", "slots", "group", "reviewed"})
+RECORD_FIELDS = frozenset({"text", "image", "label", "slots", "group", "reviewed"})
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Slot:
 
 @dataclass(frozen=True)
 class Example:
-    """A text with its label. A `label` of None means "none of my classes"; `slots` of None, "not marked"."""
+    """An input with its label. A `label` of None means "none of my classes"; `slots` of None, "not marked"."""
 
-    text: str
+    input: Input
     label: str | None
     slots: tuple[Slot, ...] | None = ()
     group: str | None = None
@@ -43,8 +44,13 @@ class Example:
     source: str = field(default="", compare=False)  # the file and row, for messages
 
     def __post_init__(self) -> None:
-        if is_blank(checked_text(self.text)):
+        object.__setattr__(self, "input", checked_input(self.input))
+        if is_empty(self.input):
             raise NewleafError("the text is empty")
+        if not self.text:
+            if self.slots:
+                raise NewleafError("an image cannot have slots")
+            object.__setattr__(self, "slots", ())
         if self.label is not None:
             check_name(self.label, "the label")
         if self.slots is not None:
@@ -62,14 +68,19 @@ class Example:
         except UnicodeEncodeError:
             raise NewleafError("it holds half of a surrogate pair, such as an emoji that was cut in two") from None
 
+    @property
+    def text(self) -> str:
+        """Empty for an image."""
+        return text_of(self.input)
+
     @cached_property
     def key(self) -> str:
-        return normalised(self.text)
+        return key_of(self.input)
 
     @cached_property
     def line(self) -> str:
-        """The example as a line of JSON Lines. Equal examples have equal lines."""
-        record: dict[str, Any] = {"text": self.text, "label": self.label}
+        """The example as a line of JSON Lines, with a digest for an image. Equal examples have equal lines."""
+        record = {**record_of(self.input), "label": self.label}
         if self.slots is None:
             record["slots"] = None
         elif self.slots:
@@ -95,30 +106,16 @@ class Example:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], source: str = "") -> "Example":
-        text = text_of(record)
+        given = input_in(record)
         if "label" not in record:
-            raise NewleafError('there is no "label" (write "label": null for a text that fits no class)')
+            raise NewleafError('there is no "label" (write "label": null for an input that fits no class)')
         slots, reviewed = record.get("slots", []), record.get("reviewed", True)
         if slots is not None and not (isinstance(slots, list) and all(isinstance(s, Mapping) for s in slots)):
             raise NewleafError('"slots" must be a list like [{"name": "city", "start": 7, "end": 11}]')
         if not isinstance(reviewed, bool):
             raise NewleafError('"reviewed" must be true or false')
         marked = None if slots is None else tuple(map(_slot_from, slots))
-        return cls(text, _string(record, "label"), marked, _string(record, "group") or None, reviewed, source)
-
-
-def text_of(record: Mapping[str, Any]) -> str:
-    if "text" not in record:
-        raise NewleafError(f'there is no "text", only {excerpt(", ".join(record))}')
-    return checked_text(record["text"])
-
-
-def checked_text(text: object) -> str:
-    if not isinstance(text, str):
-        raise NewleafError(f"the text must be a string, not {json.dumps(text, default=repr)[:60]}")
-    if len(text) > MAX_CHARACTERS:
-        raise NewleafError(f"the text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
-    return text
+        return cls(given, _string(record, "label"), marked, _string(record, "group") or None, reviewed, source)
 
 
 def check_name(name: object, what: str) -> None:

@@ -12,6 +12,7 @@ from newleaf.errors import NewleafError
 
 _COLUMNS = {
     "text": ("text", "sentence", "utterance", "query", "message", "input"),
+    "image": ("image", "image_path", "photo", "picture"),
     "label": ("label", "intent", "category", "class"),
     "group": ("group",),
     "reviewed": ("reviewed",),
@@ -51,21 +52,23 @@ def read_records(content: str, labelled: bool) -> Iterator[tuple[int, dict[str, 
 
 
 def _find_header(content: str, labelled: bool) -> tuple[int, str, list[str]]:
-    needed = ["text", "label"] if labelled else ["text"]
+    needed = {"text or image": _COLUMNS["text"] + _COLUMNS["image"]}
+    if labelled:
+        needed["label"] = _COLUMNS["label"]
     lines = list(islice(split_lines(content), _HEADER_WITHIN))
     for row, line in enumerate(lines, 1):
         for separator in _SEPARATORS if any(mark in line for mark in _SEPARATORS) else _NO_SEPARATOR:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             names = set(map(normalised, cells))
-            if all(names.intersection(_COLUMNS[field]) for field in needed):
+            if all(map(names.intersection, needed.values())):
                 return row, separator, cells
-    wanted = " and ".join(f"a {field} column ({', '.join(_COLUMNS[field])})" for field in needed)
+    wanted = " and ".join(f"a {field} column ({', '.join(names)})" for field, names in needed.items())
     raise RowError(1, f"found {excerpt(lines[0]) if lines else 'nothing'}, not a header with {wanted}")
 
 
 def _name_columns(header: list[str], row: int, labelled: bool) -> list[str]:
     fields = [normalised(cell) for cell in header]
-    for field in _COLUMNS if labelled else ["text"]:
+    for field in _COLUMNS if labelled else ["text", "image"]:
         matches = [i for i, name in enumerate(fields) if name == field] or [
             i for i, name in enumerate(fields) if name in _COLUMNS[field]
         ]
@@ -82,7 +85,7 @@ def _name_columns(header: list[str], row: int, labelled: bool) -> list[str]:
 def _with_labels(cells: dict[str, str], row: int) -> dict[str, Any]:
     label = cells["label"].strip()
     if not label:
-        raise RowError(row, 'the label is empty. For a text that fits no class, use JSON Lines and "label": null')
+        raise RowError(row, 'the label is empty. For an input that fits no class, use JSON Lines and "label": null')
     reviewed = _TRUTH.get(cells.get("reviewed", "").strip().lower())
     # A table marks no slots, which is not the same as saying that there are none.
     return {**cells, "label": label, "slots": None, "group": cells.get("group", "").strip(), "reviewed": reviewed}

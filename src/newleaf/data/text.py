@@ -13,6 +13,7 @@ MAX_CHARACTERS = 200_000
 _INVISIBLE = regex.compile(r"[[\p{Cf}\p{Cc}\p{Cs}]--[\s\u200c\u200d]]", regex.V1)
 _NOT_PLAIN = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}]|[^\S ]|^ | $|  ")
 _VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}\p{Cs}]")
+_PATH = regex.compile(r"[/\\][^/\\]+\.\w{3,4}$")  # whose end says most
 _GRAPHEME = regex.compile(r"\X")
 
 
@@ -63,7 +64,9 @@ def normalised(text: str) -> str:
 
 
 def shortened(text: str, width: int = 70) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+    if len(text) <= width:
+        return text
+    return "…" + text[1 - width :] if _PATH.search(text[-width:]) else text[: width - 1] + "…"
 
 
 def excerpt(text: str) -> str:

@@ -27,6 +27,10 @@ class Answers:
     doubtful: NDArray[np.bool_]
     unknown: NDArray[np.bool_]
 
+    def most_novel(self, among: NDArray[np.bool_], most: int) -> Rows:
+        rows = np.flatnonzero(among)
+        return np.sort(rows[np.argsort(-self.novelty[rows], kind="stable")[:most]])
+
 
 @dataclass(frozen=True)
 class Group:
@@ -36,8 +40,7 @@ class Group:
 
 
 def find_groups(space: Space, answers: Answers) -> list[Group]:
-    pool = np.flatnonzero(answers.doubtful)
-    pool = np.sort(pool[np.argsort(-answers.novelty[pool], kind="stable")[:MAX_CLUSTERED]])
+    pool = answers.most_novel(answers.doubtful, MAX_CLUSTERED)
     fewest = int(np.clip(np.sqrt(len(pool)) / 3, *_FEWEST_MEMBERS))
     (numbers,) = cluster(space.traffic[pool], [space.cut])
     seeds = [rows for number in np.unique(numbers) if len(rows := pool[numbers == number]) >= fewest]
@@ -55,10 +58,15 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
     old = [np.setdiff1d(rows, taken) for rows in old]
     old = [rows for rows in old if len(rows) >= fewest and answers.unknown[rows].mean() >= _UNKNOWN_WITHIN]
     return [
-        Group(_typical_first(space.traffic, rows), _commonest(answers.guesses[rows]), is_new)
+        describe(space.traffic, answers, rows, is_new=is_new)
         for groups, is_new in ((new, True), (old, False))
         for rows in groups
     ]
+
+
+def describe(vectors: Vectors, answers: Answers, rows: Rows, *, is_new: bool) -> Group:
+    typical_first = rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(0)), kind="stable")]
+    return Group(typical_first.tolist(), _commonest(answers.guesses[rows]), is_new)
 
 
 def _halves(vectors: Vectors, rows: Rows, fewest: int) -> list[Rows]:
@@ -116,10 +124,6 @@ def _closeness(vectors: Vectors, references: Vectors) -> NDArray[np.float32]:
 def _top_mean(cosines: NDArray[np.float32]) -> NDArray[np.float32]:
     count = min(_NEIGHBOURS, cosines.shape[1])
     return np.partition(cosines, -count, axis=1)[:, -count:].mean(1)
-
-
-def _typical_first(vectors: Vectors, rows: Rows) -> list[int]:
-    return rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(0)), kind="stable")].tolist()
 
 
 def _commonest(values: NDArray[np.intp]) -> int:

@@ -36,7 +36,7 @@ class Namer:
     def name(self, texts: Sequence[str], keywords: Sequence[str]) -> str:
         """The top keyword and the next that often goes with it, in the order in which people write them."""
         worded = [_words(text) for text in texts]
-        parts = list(keywords[:1]) or ["class"]
+        parts = list(keywords[:1]) or ["new_class"]
         for partner in keywords[1:]:
             after = [
                 words.index(partner) > words.index(parts[0]) for words in worded if {parts[0], partner} <= set(words)

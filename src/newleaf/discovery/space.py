@@ -15,7 +15,7 @@ from newleaf.model.ngrams import Vocabulary
 Vectors = NDArray[np.float32]
 
 _SPELLING_WEIGHT, _SPELLING_WIDTH = 0.5, 512
-_USUAL_CUT, _WIDEST_CUT = 0.75, 0.92  # of the distance between unrelated sentences
+_USUAL_CUT, _WIDEST_CUT = 0.75, 0.92  # of the distance between unrelated inputs
 _PRIOR_CLASSES = 10  # a project with this many classes trusts its own measurements half way
 _SAMPLED_CLASSES, _SAMPLED_ROWS = 300, 25
 

@@ -112,10 +112,10 @@ def _attributed(found: Iterable[Damage], evidence: Evidence) -> list[Damage]:
 def _compare(evidence: Evidence, old_classes: Collection[str]) -> Comparison:
     trials = evidence.trials
     marked = [trial for trial in trials if trial.example.slots is not None]
-    flips = [Flip(t.example.text, t.example.label, t.after.label, "label") for t in damage.lost(trials)]
+    flips = [Flip(t.after.input, t.example.label, t.after.label, "label") for t in damage.lost(trials)]
     negative_flips = len(flips)
     flips += [
-        Flip(t.example.text, t.example.label, t.after.label, "slots")
+        Flip(t.after.input, t.example.label, t.after.label, "slots")
         for t in damage.lost(marked, damage.slots_are_right)
         if t.before.label == t.after.label == t.example.label
     ]

@@ -17,6 +17,7 @@ class Classifier:
     embedding_weights: NDArray[np.float32]
     ngram_weights: NDArray[np.float32]
     bias: NDArray[np.float32]
+    spelling: float  # the weight that fitting gave the n-grams, which a grow keeps
 
     @property
     def classes(self) -> list[str]:

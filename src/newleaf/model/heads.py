@@ -38,6 +38,7 @@ class Heads:
             arrays.update({f"tagger{number}/{name}": array for name, array in tagger.weights.items()})
         description = {
             "labels": classifier.labels,
+            "spelling": classifier.spelling,
             "similarity_weight": self.familiarity.similarity_weight,
             "taggers": [{"slot_names": t.slot_names, "labels": t.labels, "marks": t.marks} for t in taggers],
             "routes": self.slots.routes if self.slots else {},
@@ -61,7 +62,7 @@ class Heads:
             for number, tagger in enumerate(description["taggers"])
         ]
         return cls(
-            Classifier(description["labels"], vocabulary, *weights),
+            Classifier(description["labels"], vocabulary, *weights, description["spelling"]),
             Familiarity(known, outside, description["similarity_weight"]),
             SlotHead(taggers, description["routes"]) if taggers else None,
         )

@@ -4,18 +4,20 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
-from newleaf.data.example import checked_text
-from newleaf.data.text import PlainText, is_blank, plain
+from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, name_of, text_of
+from newleaf.data.text import PlainText
 from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
 from newleaf.model.classifier import softmax
-from newleaf.model.encoder import SERVING_FILES, Encoder
+from newleaf.model.encoder import Encoder, open_encoder
+from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.prediction import Guess, PredictedSlot, Prediction
@@ -24,7 +26,6 @@ from newleaf.model.tagger import FoundSlot
 FORMAT_VERSION = 1
 MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
 _RANKED = 10
-_CHUNK_CHARACTERS = 60_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +35,7 @@ class Model:
     calibration: Calibration
     release: int
     slot_values: dict[str, dict[str, str]]  # slot name -> normalised text -> the value that examples gave it
+    takes_documents: bool  # whether it learnt from any, so that the command line reads a .txt file as one
 
     def __repr__(self) -> str:
         return f"<Model: release {self.release}, {len(self.classes)} classes, {self.encoder.spec.name}>"
@@ -42,31 +44,37 @@ class Model:
     def classes(self) -> list[str]:
         return self.heads.classifier.classes
 
-    @overload
-    def predict(self, inputs: str) -> Prediction: ...  # type: ignore[overload-overlap]
-    @overload
-    def predict(self, inputs: Iterable[str]) -> list[Prediction]: ...
-    def predict(self, inputs: str | Iterable[str]) -> Prediction | list[Prediction]:
-        """One prediction for a text, or a list of them for several."""
-        return next(self.stream([inputs])) if isinstance(inputs, str) else list(self.stream(inputs))
+    @property
+    def takes_images(self) -> bool:
+        return self.encoder.spec.takes_images
 
-    def stream(self, inputs: Iterable[str]) -> Iterator[Prediction]:
+    @overload
+    def predict(self, inputs: Given) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, inputs: Iterable[Given]) -> list[Prediction]: ...
+    def predict(self, inputs: Any) -> Prediction | list[Prediction]:
+        """One prediction for an input, or a list of them for several."""
+        return next(self.stream([inputs])) if is_one(inputs) else list(self.stream(inputs))
+
+    def stream(self, inputs: Iterable[Given]) -> Iterator[Prediction]:
         """Predictions in input order, in bounded memory."""
-        for chunk in chunks(map(checked_text, inputs)):
-            given = [text for text in chunk if not is_blank(text)]
-            answers = iter(self.answer(given, self.features(given)) if given else [])
-            for text in chunk:
-                yield Prediction(text, None, 0.0, 1.0, self.release, [], []) if is_blank(text) else next(answers)
+        for chunk in chunks(for_model(given, takes_images=self.takes_images) for given in inputs):
+            filled = [given for given in chunk if not is_empty(given)]
+            answers = iter(self.answer(filled, self.features(filled)) if filled else [])
+            for given in chunk:
+                yield (
+                    Prediction(name_of(given), None, 0.0, 1.0, self.release, [], [])
+                    if is_empty(given)
+                    else next(answers)
+                )
 
-    def features(self, inputs: Sequence[str]) -> Features:
-        texts = [plain(text) for text in inputs]
-        encoded = self.encoder.encode([text.text for text in texts], with_tokens=self.heads.slots is not None)
-        return Features.of(texts, encoded)
+    def features(self, inputs: Sequence[Input]) -> Features:
+        return Features.of(inputs, partial(self.encoder.encode, with_tokens=self.heads.slots is not None))
 
-    def answer(self, inputs: Sequence[str], features: Features) -> list[Prediction]:
+    def answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         classes = self.classes
         logits = self.heads.classifier.logits(features)
-        novelties = self.calibration.novelty(self.heads.familiarity.score(features.embeddings, logits)).tolist()
+        novelties = self.calibration.novelty(self.heads, features.embeddings, logits).tolist()
         confidences = softmax(logits.astype(np.float64) / self.calibration.temperature)
         orders = np.argsort(-logits[:, : len(classes)], axis=1, kind="stable")[:, :_RANKED].tolist()
         best = [classes[order[0]] for order in orders]
@@ -75,9 +83,9 @@ class Model:
         for row, given in enumerate(inputs):
             ranking = [Guess(classes[column], float(confidences[row, column])) for column in orders[row]]
             label = None if novelties[row] > UNKNOWN_ABOVE else best[row]
-            slots = [self._slot(slot, given, features.texts[row]) for slot in found[row]]
+            slots = [self._slot(slot, text_of(given), features.texts[row]) for slot in found[row]]
             predictions.append(
-                Prediction(given, label, ranking[0].confidence, novelties[row], self.release, ranking, slots)
+                Prediction(name_of(given), label, ranking[0].confidence, novelties[row], self.release, ranking, slots)
             )
         return predictions
 
@@ -89,6 +97,7 @@ class Model:
             "release": self.release,
             "calibration": asdict(self.calibration),
             "slot_values": self.slot_values,
+            "takes_documents": self.takes_documents,
         }
         (folder / MODEL_FILE).write_text(json.dumps(description, indent=1, ensure_ascii=False), encoding="utf-8")
 
@@ -101,7 +110,7 @@ class Model:
         with draft_folder(destination.resolve()) as draft:
             self.save(draft)
             (draft / _ENCODER_FOLDER).mkdir()
-            for name in SERVING_FILES:
+            for name in (GRAPH_FILE, SPEC_FILE, *self.encoder.spec.input_files):
                 shutil.copyfile(self.encoder.folder / name, draft / _ENCODER_FOLDER / name)
 
     @classmethod
@@ -109,10 +118,11 @@ class Model:
         try:
             description = json.loads((folder / MODEL_FILE).read_bytes())
             check_format(description["format"], FORMAT_VERSION, f"The model in {folder}")
-            details = Calibration(**description["calibration"]), description["release"], description["slot_values"]
+            calibration = Calibration.from_record(description["calibration"])
+            details = calibration, description["release"], description["slot_values"], description["takes_documents"]
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise NewleafError(f"{folder / MODEL_FILE} is damaged ({error}). Restore it from a copy.") from error
-        return cls(encoder or Encoder(folder / _ENCODER_FOLDER), Heads.load(folder / _HEADS_FILE), *details)
+        return cls(encoder or open_encoder(folder / _ENCODER_FOLDER), Heads.load(folder / _HEADS_FILE), *details)
 
     def _slot(self, slot: FoundSlot, given: str, text: PlainText) -> PredictedSlot:
         start, end = text.to_given(slot.start, slot.end)
@@ -124,17 +134,3 @@ class Model:
 def check_format(found: object, known: int, what: str) -> None:
     if found != known:
         raise NewleafError(f"{what} has format version {found}, and this newleaf reads version {known}. Upgrade it.")
-
-
-def chunks(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Runs of texts that are small enough to hold all their features at once."""
-    chunk: list[str] = []
-    size = 0
-    for text in texts:
-        chunk.append(text)
-        size += len(text) + 10
-        if size >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk

@@ -8,7 +8,9 @@ from itertools import pairwise
 import numpy as np
 import regex
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
+
+from newleaf.data.inputs import chunks
 
 _LONGEST = 5
 _HASHES = 2**31 - 1
@@ -20,6 +22,10 @@ _MAX_VOCABULARY = 100_000
 
 def hash_ngrams(texts: Sequence[str]) -> csr_array:
     """A row for each text, with a one in the column of each of its n-grams' hashes."""
+    return vstack([_hashed(chunk) for chunk in chunks(texts)] or [_hashed([])], format="csr")
+
+
+def _hashed(texts: Sequence[str]) -> csr_array:
     folded = [text.casefold() for text in texts]
     entries = np.sort(np.concatenate([*_character_entries(folded), _word_entries(folded)]))
     entries = entries[np.diff(entries, prepend=-1) > 0]
@@ -62,7 +68,7 @@ class Vocabulary:
 
 
 def _character_entries(texts: list[str]) -> list[NDArray[np.int64]]:
-    padded = [f" {text} " for text in texts]
+    padded = [f" {text} " if text else "" for text in texts]
     characters = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32).astype(np.uint64)
     rows = np.repeat(np.arange(len(texts), dtype=np.int64), [len(text) for text in padded])
     entries = []
@@ -81,6 +87,6 @@ def _word_entries(texts: list[str]) -> NDArray[np.int64]:
     entries = []
     for row, text in enumerate(texts):
         words = _WORD.findall(text)
-        for gram in [*words, *map(" ".join, pairwise(["^", *words, "$"]))]:
+        for gram in [*words, *map(" ".join, pairwise(["^", *words, "$"]))] if text else ():
             entries.append(row << 32 | zlib.crc32(gram.encode()) % _HASHES)
     return np.array(entries, np.int64)

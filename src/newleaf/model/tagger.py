@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.model import crf
-from newleaf.model.encoder import equal_length_batches
+from newleaf.model.encoder.text import equal_length_batches
 from newleaf.model.features import Features
 from newleaf.model.words import SHAPES, describe_words
 

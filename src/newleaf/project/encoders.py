@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from newleaf.data import Example
+from newleaf.data import Example, Image
+from newleaf.data.inputs import check_kind
 from newleaf.data.language import foreign_share
 from newleaf.files import draft_folder
-from newleaf.model.encoder import Encoder
+from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.store.database import Database
 from newleaf.store.settings import AUTO, Settings
 
 if TYPE_CHECKING:
-    from newleaf.model.pretrained import Checkpoint
+    from newleaf.model.encoder.pretrained import Checkpoint
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+VISION = "facebook/dinov2-small"
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,16 @@ def setting_for(encoder: str, project: Path) -> str:
 
 
 def choose_for_train(database: Database, settings: Settings, examples: Sequence[Example]) -> Choice:
-    share = foreign_share(e.key for e in examples) if settings.encoder in (AUTO, ENGLISH) else 0
+    """The examples are all text, or all images."""
+    images = isinstance(examples[0].input, Image)
+    share = foreign_share(e.key for e in examples) if settings.encoder in (AUTO, ENGLISH) and not images else 0
     if settings.encoder != AUTO:
-        return _obtain(database, settings, settings.encoder, english_only_note(share, "examples"))
+        choice = _obtain(database, settings, settings.encoder, english_only_note(share, "examples"))
+        whose = f"The encoder {settings.encoder}"
+        check_kind([examples[0].input], takes_images=choice.encoder.spec.takes_images, whose=whose)
+        return choice
     if not share:
-        return _obtain(database, settings, ENGLISH, [])
+        return _obtain(database, settings, VISION if images else ENGLISH, [])
     note = f"About {share:.0%} of the examples are not English, so newleaf uses the multilingual {MULTILINGUAL}."
     return _obtain(database, settings, MULTILINGUAL, [note])
 
@@ -85,7 +92,7 @@ def keep(database: Database, checkpoint: "Checkpoint") -> Encoder:
     if not (folder := database.encoders / checkpoint.spec.revision).is_dir():
         with draft_folder(folder) as draft:
             checkpoint.convert(draft)
-    return Encoder(folder)
+    return open_encoder(folder)
 
 
 def _obtain(database: Database, settings: Settings, name: str, notes: list[str]) -> Choice:
@@ -93,8 +100,8 @@ def _obtain(database: Database, settings: Settings, name: str, notes: list[str])
     folder = database.folder / name if name.startswith(".") else Path(name)
     kept = revision and re.fullmatch("[0-9a-f]{40}", revision) and (database.encoders / revision).is_dir()
     if not revision or not kept or folder.is_dir():  # a folder's files may have changed
-        from newleaf.model.pretrained import fetch  # predicting needs neither the hub nor the onnx package
+        from newleaf.model.encoder.pretrained import fetch  # predicting needs neither the hub nor the onnx package
 
         revision = keep(database, fetch(str(folder) if folder.is_dir() else name, revision)).spec.revision
     pinned = settings.changed(revisions={**settings.revisions, name: revision})
-    return Choice(Encoder(database.encoders / revision), pinned, notes)
+    return Choice(open_encoder(database.encoders / revision), pinned, notes)

@@ -62,11 +62,11 @@ class Contender:
 
     def answers(self, examples: Sequence[Example], fold: int | None = None) -> list[Prediction]:
         model = self.model if fold is None else replace(self.model, heads=self.twins[fold])
-        texts = [example.text for example in examples]
-        if self.cache is None or not texts:
-            return model.predict(texts)
+        inputs = [example.input for example in examples]
+        if self.cache is None or not inputs:
+            return model.predict(inputs)
         with_tokens = model.heads.slots is not None
-        return model.answer(texts, cached_features(self.cache, model.encoder, texts, with_tokens=with_tokens))
+        return model.answer(inputs, cached_features(self.cache, model.encoder, inputs, with_tokens=with_tokens))
 
 
 def run_gate(

@@ -21,7 +21,7 @@ class Relabelling:
 @dataclass(frozen=True)
 class Changes:
     added: int
-    updated: int  # the same text and label, with other slots or marks
+    updated: int  # the same input and label, with other slots or marks
     dropped: int
     relabelled: list[Relabelling]
     new_classes: list[str]
@@ -29,7 +29,7 @@ class Changes:
 
 
 def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
-    """Add entries. Where a text is known, the incoming label wins, unless a machine gave it and a person the other."""
+    """Where an input is known, the incoming label wins, unless a machine gave it and a person the other."""
     reviewed = {entry.example.key for entry in known if entry.example.reviewed}
     arriving = defaultdict(list)
     for entry in distinct(incoming):
@@ -37,12 +37,12 @@ def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
             arriving[entry.example.key].append(entry)
     merged, replaced = [], {}
     labels = {key: {entry.example.label for entry in entries} for key, entries in arriving.items()}
-    rows = {(entry.example.text, entry.example.group) for entries in arriving.values() for entry in entries}
-    texts, copies = {text for text, _ in rows}, Counter(entry.example.text for entry in known)
+    rows = {(entry.example.input, entry.example.group) for entries in arriving.values() for entry in entries}
+    inputs, copies = {given for given, _ in rows}, Counter(entry.example.input for entry in known)
     for entry in known:
         old = entry.example
-        if (old.text, old.group) in rows or (old.text in texts and (old.group is None or copies[old.text] == 1)):
-            replaced[old.text, old.group if copies[old.text] > 1 else None] = old
+        if (old.input, old.group) in rows or (old.input in inputs and (old.group is None or copies[old.input] == 1)):
+            replaced[old.input, old.group if copies[old.input] > 1 else None] = old
         elif old.key in labels and old.label not in labels[old.key]:
             new = arriving[old.key][0].example
             merged.append(replace(entry, example=replace(old, label=new.label, reviewed=new.reviewed)))
@@ -50,7 +50,7 @@ def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
             merged.append(entry)
     for entry in chain.from_iterable(arriving.values()):
         new = entry.example
-        if before := replaced.get((new.text, new.group)) or replaced.get((new.text, None)):
+        if before := replaced.get((new.input, new.group)) or replaced.get((new.input, None)):
             # A row that is silent on slots or the group does not erase them.
             new = replace(new, slots=before.slots if new.slots is None else new.slots, group=new.group or before.group)
         merged.append(replace(entry, example=new))
@@ -64,7 +64,7 @@ def distinct(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Example]) -> list[Entry]:
-    """Give each entry its fold, and withhold those that share a text or a group with the test set."""
+    """Give each entry its fold, and withhold those that share an input or a group with the test set."""
     folds = assign_folds([entry.example for entry in entries], {entry.example.key: entry.fold for entry in earlier})
     in_tests = Overlap(tests)
     return [
@@ -74,7 +74,7 @@ def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Ex
 
 
 class Overlap:
-    """Holds every example that shares a text or a group with the given ones."""
+    """Holds every example that shares an input or a group with the given ones."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.keys = {example.key for example in examples}
@@ -103,14 +103,14 @@ def compare(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:
     labels = defaultdict(list)
     for example in old:
         labels[example.key].append(example.label)
-    texts = {example.text for example in old}
+    inputs = {example.input for example in old}
     added, updated, relabelled = 0, 0, Counter[tuple[str | None, str | None]]()
     for example in new:
         if example.line in lines:
             continue
         if labels[example.key] and example.label not in labels[example.key]:
             relabelled[labels[example.key][0], example.label] += 1
-        elif example.text in texts:
+        elif example.input in inputs:
             updated += 1
         else:
             added += 1

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from newleaf import progress
 from newleaf.data import Data, Example, FilePath, read_examples
+from newleaf.data.inputs import Given, check_kind
 from newleaf.errors import NewleafError
 from newleaf.evaluation.metrics import Report, score
 from newleaf.model import Model, Prediction
@@ -26,6 +27,8 @@ if TYPE_CHECKING:  # imported where they are used, so that a process that only p
 
 
 T = TypeVar("T")
+UnknownRule = Literal["calibrated", "cct"]
+Clustering = Literal["linkage", "spectral"]
 
 
 class Project:
@@ -46,6 +49,7 @@ class Project:
         tune: bool | Tuning = False,
         seed: int | None = None,
         reject_share: float | None = None,
+        unknown_rule: UnknownRule | None = None,
         test: Data | None = None,
         baseline: FilePath | None = None,
         allow: Collection[str] = (),
@@ -56,7 +60,7 @@ class Project:
         from newleaf.project import releasing
 
         def command() -> "Outcome":
-            request = _request(data, test, reject_share, allow, force, promote, tune)
+            request = _request(data, test, reject_share, unknown_rule, allow, force, promote, tune)
             named = None if encoder is None else os.fspath(encoder)
             return releasing.train(self._database, request, named, seed, None if baseline is None else load(baseline))
 
@@ -67,6 +71,7 @@ class Project:
         *data: Data,
         tune: bool | Tuning = False,
         reject_share: float | None = None,
+        unknown_rule: UnknownRule | None = None,
         test: Data | None = None,
         allow: Collection[str] = (),
         force: bool = False,
@@ -76,7 +81,9 @@ class Project:
         from newleaf.project import releasing
 
         def command() -> "Outcome":
-            return releasing.grow(self._database, _request(data, test, reject_share, allow, force, promote, tune))
+            return releasing.grow(
+                self._database, _request(data, test, reject_share, unknown_rule, allow, force, promote, tune)
+            )
 
         return _launched(command) if tune else command()
 
@@ -89,10 +96,10 @@ class Project:
             return self._loaded[1]
 
     @overload
-    def predict(self, inputs: str, release: int | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
+    def predict(self, inputs: Given, release: int | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
-    def predict(self, inputs: Iterable[str], release: int | None = None) -> list[Prediction]: ...
-    def predict(self, inputs: str | Iterable[str], release: int | None = None) -> Prediction | list[Prediction]:
+    def predict(self, inputs: Iterable[Given], release: int | None = None) -> list[Prediction]: ...
+    def predict(self, inputs: Any, release: int | None = None) -> Prediction | list[Prediction]:
         return self.model(release).predict(inputs)
 
     def evaluate(self, *data: Data, release: int | None = None) -> Report:
@@ -104,11 +111,18 @@ class Project:
         model.export(Path(destination))
         return model.release
 
-    def discover(self, *traffic: "Traffic", accept_all: bool = False) -> "Discovery":
-        """Add files, or lists of texts, to the inbox, and propose candidates from all that it holds."""
+    def discover(
+        self,
+        *traffic: "Traffic",
+        accept_all: bool = False,
+        clustering: Clustering = "linkage",
+        count: int | None = None,
+    ) -> "Discovery":
+        """Add files, folders or lists of inputs to the inbox, and propose candidates from all that it holds."""
         from newleaf.project import review
+        from newleaf.project.proposing import Method
 
-        return review.discover(self._database, traffic, accept_all)
+        return review.discover(self._database, traffic, accept_all, Method(clustering, count))
 
     def accept(self, candidate: str, label: str | None) -> "Candidate":
         """Queue a candidate's members for the next grow. A label of None marks them as out of scope."""
@@ -149,11 +163,11 @@ class Project:
 
     def _take_up(self, db: Connection, number: int) -> int:
         """Check that a release loads, and let the next grow keep its meaning of unknown."""
-        from newleaf.store.settings import read_settings, write_settings
+        from newleaf.store.settings import Settings, read_settings, write_settings
 
         releases.load_model(self._database, db, number)
-        share = releases.find(db, number).settings["reject_share"]
-        write_settings(self.path, read_settings(self.path).changed(reject_share=share))
+        unknowns = Settings.meaning_of_unknown(releases.find(db, number).settings)
+        write_settings(self.path, read_settings(self.path).changed(**unknowns))
         return number
 
     def examples(self, release: int | None = None, *, new: bool = False) -> list[Example]:
@@ -197,7 +211,9 @@ def evaluate(model: Model, *data: Data) -> Report:
     reading = read_examples(*data)
     if not (examples := reading.examples):
         raise NewleafError("There are no examples to evaluate on.")
-    answers = progress.counting("Predicting", model.stream(example.text for example in examples), len(examples))
+    inputs = [example.input for example in examples]
+    check_kind(inputs, takes_images=model.takes_images)
+    answers = progress.counting("Predicting", model.stream(inputs), len(inputs))
     pairs = list(zip(examples, answers, strict=True))
     if strangers := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
         listed = ", ".join(map(repr, strangers[:5])) + (", …" if len(strangers) > 5 else "")
@@ -217,6 +233,7 @@ def _request(
     data: Sequence[Data],
     test: Data | None,
     reject_share: float | None,
+    unknown_rule: UnknownRule | None,
     allow: Collection[str],
     force: bool,
     promote: bool,
@@ -228,7 +245,8 @@ def _request(
     notes = reading.notes + (tests.notes if tests else [])
     tuning = tune if isinstance(tune, Tuning) else Tuning() if tune else None
     given_tests = tests.examples if tests else None
-    return Request(reading.examples, given_tests, reject_share, _several(allow), force, promote, tuning, notes)
+    unknowns = {"reject_share": reject_share, "unknown_rule": unknown_rule}
+    return Request(reading.examples, given_tests, unknowns, _several(allow), force, promote, tuning, notes)
 
 
 def _several(names: Collection[T]) -> list[T]:

@@ -1,16 +1,19 @@
 """Train and grow: from examples to a stored release that has met the gate."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 from newleaf import progress
-from newleaf.data import Example
+from newleaf.data import Example, Image
 from newleaf.data.checks import find_label_slips, find_oddities
+from newleaf.data.inputs import check_kind, name_of
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import GateReport
 from newleaf.model import Model
+from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.project import encoders, merging
 from newleaf.project.judging import Contender, run_gate
 from newleaf.project.tuning import TuningReport, tune_encoder
@@ -19,11 +22,11 @@ from newleaf.store import inbox, releases
 from newleaf.store.cache import cached_features, keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
-from newleaf.store.settings import read_settings, write_settings
+from newleaf.store.settings import Settings, read_settings, write_settings
 from newleaf.training.extra import require_torch
 from newleaf.training.fit import Job, Lineage, fit_release
 from newleaf.training.folds import IN_NO_TWIN
-from newleaf.training.probes import PROBES, Probes
+from newleaf.training.probes import Probes, probe_inputs
 from newleaf.tuning.options import Tuning
 
 
@@ -33,7 +36,7 @@ class Request:
 
     examples: list[Example]
     tests: list[Example] | None  # None keeps the remembered test set
-    reject_share: float | None
+    unknowns: dict[str, Any]  # settings of what unknown means; None keeps one
     allow: Collection[str]
     force: bool
     promote: bool
@@ -77,8 +80,8 @@ def train(
         if dropped and not request.force:
             raise NewleafError(
                 f"{len(dropped):,} examples that were accepted in this project are not in these files, such as "
-                f"{excerpt(dropped[0].example.text)}. Write them out with newleaf convert --new and train on that "
-                "file too, or pass --force to train without them."
+                f"{excerpt(name_of(dropped[0].example.input))}. Write them out with newleaf convert --new and "
+                "train on that file too, or pass --force to train without them."
             )
         draft.set_entries(merging.distinct(map(Entry, request.examples)), baseline)
         choice = encoders.choose_for_train(database, draft.settings, draft.trained_on)
@@ -108,6 +111,15 @@ def grow(database: Database, request: Request) -> Outcome:
         return draft.release("grow", choice, _warm_start(live, draft, choice), [])
 
 
+def _check_one_kind(examples: Sequence[Example], model: Model | None) -> None:
+    inputs = [example.input for example in examples]
+    if model:
+        check_kind(inputs, takes_images=model.takes_images, whose="This project")
+    elif inputs:
+        whose = f"A project has one kind of input. From {examples[0].source}, this one"
+        check_kind(inputs, takes_images=isinstance(inputs[0], Image), whose=whose)
+
+
 def _warm_start(live: Contender, draft: "_Draft", choice: encoders.Choice) -> Lineage | None:
     """What of the live release may be built on. No head may remember examples that will judge it."""
     in_tests = merging.Overlap(draft.tests)
@@ -123,26 +135,30 @@ class _Draft:
 
     def __init__(self, database: Database, request: Request, **settings: Any) -> None:
         self.database, self.request, self.notes = database, request, list(request.notes)
-        self.settings = read_settings(database.folder).changed(reject_share=request.reject_share, **settings)
+        self.settings = read_settings(database.folder).changed(**request.unknowns, **settings)
         self.live: Contender | None = None
-        self.live_share = self.settings.reject_share
+        self.live_unknowns = unknowns = Settings.meaning_of_unknown(self.settings.model_dump())
         with database.transaction() as db:
             self.number = releases.next_number(db)
             self.pending, self.remembered = example_store.pending(db), example_store.tests(db)
             if (number := releases.live(db)) is not None:
                 model, twins = releases.load_model(database, db, number), releases.load_twins(database, number)
                 self.live = Contender(model, twins, example_store.of_release(db, number), database.cache)
-                self.live_share = releases.find(db, number).settings["reject_share"]
+                self.live_unknowns = Settings.meaning_of_unknown(releases.find(db, number).settings)
+            first = self.live.model if self.live else releases.load_model(database, db, 1) if self.number > 1 else None
+        _check_one_kind([*request.examples, *(request.tests or ())], first)
         self.earlier = list(self.live.entries) if self.live else []
         self.tests = self.remembered if request.tests is None else sorted(set(request.tests), key=lambda e: e.line)
-        self.has_new_terms = set(self.tests) != set(self.remembered) or self.live_share != self.settings.reject_share
+        self.has_new_terms = set(self.tests) != set(self.remembered) or self.live_unknowns != unknowns
 
     def set_entries(self, entries: Sequence[Entry], baseline: Model | None) -> None:
         self.opponent = Contender(baseline, {}, [], None) if baseline else self.live
         self.entries = merging.place(entries, self.earlier, self.tests)
         self.trained_on = example_store.trained_on(self.entries)
         if withheld := len(self.entries) - len(self.trained_on):
-            self.notes.append(f"{withheld:,} examples share a text or group with the test set, so are not trained on.")
+            self.notes.append(
+                f"{withheld:,} examples share an input or group with the test set, so are not trained on."
+            )
         if all(example.label is None for example in self.trained_on):
             cause = "is in the test set" if withheld else "has a label"
             raise NewleafError(f"There is nothing to learn: {'every' if withheld else 'no'} example {cause}.")
@@ -159,7 +175,7 @@ class _Draft:
         if request.tuning:
             choice, tuning = tune_encoder(self.database, choice, self.entries, self.tests, request.tuning)
             keep_only(self.database.cache, [choice.encoder, *([self.live.model.encoder] if self.live else [])])
-        new = self._fit(choice, parent)
+        new = self._fit(choice, parent, grown=command == "grow")
         if seen := len(self.tests) - len(new.new_to_encoder(self.tests)):
             self.notes.append(
                 f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "
@@ -167,7 +183,7 @@ class _Draft:
             )
         gate = run_gate(self.opponent, new, self.tests, request.allow, request.force)
         refused = gate.verdict == "refused"
-        if refused and self.settings.reject_share > self.live_share:
+        if refused and self.settings.reject_share > self.live_unknowns["reject_share"]:
             self.notes.append("A higher reject_share turns right answers into unknown. If you mean that, pass --force.")
         if self.opponent and gate.verdict == "no baseline":
             self.notes.append(
@@ -198,7 +214,7 @@ class _Draft:
                 releases.make_live(db, self.number)
         return Outcome(self.number, goes_live, gate, *counts, changes, [*choice.notes, *self.notes], tuning)
 
-    def _fit(self, choice: encoders.Choice, parent: Lineage | None) -> Contender:
+    def _fit(self, choice: encoders.Choice, parent: Lineage | None, *, grown: bool) -> Contender:
         cache, encoder, settings = self.database.cache, choice.encoder, choice.settings
         with_tokens = any(example.slots for example in self.trained_on)
         tuned_on = merging.TunedOn(encoder, self.entries)
@@ -206,9 +222,18 @@ class _Draft:
             self.trained_on,
             [entry.fold for entry in self.entries if not entry.withheld],
             {example for example in self.trained_on if example in tuned_on},
-            cached_features(cache, encoder, [example.text for example in self.trained_on], with_tokens=with_tokens),
-            Probes(cached_features(cache, encoder, PROBES, with_tokens=False)),
+            cached_features(cache, encoder, [example.input for example in self.trained_on], with_tokens=with_tokens),
+            Probes(cached_features(cache, encoder, probe_inputs(encoder), with_tokens=False)),
             settings.seed,
+            settings.reject_share,
+            partial(self._rule, grown) if settings.unknown_rule == "cct" else None,
         )
-        model, twins = fit_release(job, encoder, parent, release=self.number, reject_share=settings.reject_share)
+        model, twins = fit_release(job, encoder, parent, self.number)
         return Contender(model, twins, self.entries, cache)
+
+    def _rule(self, grown: bool, accuracy: float) -> ConfidenceRule:
+        """Rounds count from the last train, and a round is a grow that adds a class."""
+        if not (grown and self.live and (before := self.live.model.calibration.rule)):
+            return ConfidenceRule(accuracy, self.settings.increment)
+        rule = replace(before, increment=self.settings.increment)
+        return rule.next_round() if merging.compare(self.earlier, self.entries).new_classes else rule

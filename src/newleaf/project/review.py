@@ -8,20 +8,21 @@ from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.data import Example, FilePath, read_inputs
-from newleaf.data.example import checked_text
+from newleaf.data import Example, FilePath, Image, Input, read_inputs
+from newleaf.data.image import identify
+from newleaf.data.inputs import Given, for_model, is_empty, key_of, name_of, record_of
 from newleaf.data.language import foreign_share
-from newleaf.data.text import is_blank, normalised
 from newleaf.discovery.groups import MAX_CLUSTERED
 from newleaf.errors import NewleafError
+from newleaf.files import draft_folder
 from newleaf.project import encoders
-from newleaf.project.proposing import Candidate, survey
+from newleaf.project.proposing import Candidate, Method, Proposal, survey
 from newleaf.store import examples as example_store
 from newleaf.store import inbox, releases
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 
-Traffic = FilePath | Iterable[str]
+Traffic = FilePath | Iterable[Given]
 _REPEATED_LISTED = 10
 
 
@@ -44,46 +45,49 @@ class Discovery:
         return asdict(self)
 
 
-def discover(database: Database, traffic: Sequence[Traffic], accept_all: bool) -> Discovery:
+def discover(database: Database, traffic: Sequence[Traffic], accept_all: bool, method: Method) -> Discovery:
     with database.writing():
         with database.transaction() as db:
             live = releases.find(db, None).release
             model, entries = releases.load_model(database, db, live), example_store.of_release(db, live)
             pending, earlier, counts = example_store.pending(db), inbox.candidates(db), inbox.counts(db)
             digests = inbox.file_digests(db)
-        arrived, notes = _read_traffic(traffic, digests)
+        arrived, notes = _read_traffic(traffic, digests, model.takes_images)
         settled = {entry.example.key for entry in entries + pending}
-        settled.update(normalised(text) for members in _members(earlier, "accepted").values() for text in members)
-        waiting = {text: count for text, count in (counts + arrived).items() if normalised(text) not in settled}
+        settled.update(key_of(given) for members in _members(earlier, "accepted").values() for given in members)
+        # What has just arrived comes first, so that it goes by its newest path.
+        waiting = {given: count for given, count in (arrived + counts).items() if key_of(given) not in settled}
         found = survey(
             model,
             example_store.trained_on(entries),
             waiting,
             list(_members(earlier, "dismissed").values()),
             {entry.example.label for entry in pending if entry.example.label},
+            method,
             database.cache,
         )
-        numbered = _numbered(found.candidates, earlier)
+        numbered = _numbered(found.proposals, earlier)
+        candidates = [candidate for candidate, _ in numbered.values()]
+        if model.takes_images:
+            candidates = _with_contact_sheets(database, numbered.values())
         with database.transaction() as db:
             inbox.add(db, arrived, digests)
-            inbox.replace_open(db, {number: candidate.to_dict() for number, candidate in numbered.items()})
+            inbox.replace_open(db, {number: (c.to_dict(), members) for number, (c, members) in numbered.items()})
             if accept_all:
-                _accept(db, {number: (c, c.name) for number, c in numbered.items()}, reviewed=False)
+                _accept(db, {number: (members, c.name) for number, (c, members) in numbered.items()}, reviewed=False)
     if arrived and model.encoder.spec.name == encoders.ENGLISH:
-        notes += encoders.english_only_note(foreign_share(map(normalised, arrived)), "new inputs")
+        notes += encoders.english_only_note(foreign_share(map(key_of, arrived)), "new inputs")
     if found.doubtful > MAX_CLUSTERED:
         notes.append(f"Of {found.doubtful:,} doubtful inputs, the {MAX_CLUSTERED:,} most novel seeded the candidates.")
-    grouped = {text for candidate in found.candidates for text in candidate.members}
-    repeated = [Repeated(text, n) for text, n in found.unknown.most_common() if n > 1 and text not in grouped]
-    return Discovery(
-        list(numbered.values()), accept_all, found.inputs, len(found.unknown), repeated[:_REPEATED_LISTED], notes
-    )
+    grouped = {given for _, members in found.proposals for given in members}
+    repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
+    return Discovery(candidates, accept_all, found.inputs, len(found.unknown), repeated[:_REPEATED_LISTED], notes)
 
 
 def accept(database: Database, name: str, label: str | None) -> Candidate:
     with database.writing(), database.transaction() as db:
         number, candidate = _find(db, name, "open")
-        _accept(db, {number: (candidate, label)}, reviewed=True)
+        _accept(db, {number: (inbox.candidates(db)[number].inputs, label)}, reviewed=True)
         return candidate
 
 
@@ -105,58 +109,68 @@ def undo(database: Database, name: str) -> Candidate:
         return candidate
 
 
-def _read_traffic(sources: Sequence[Traffic], digests: set[str]) -> tuple[Counter[str], list[str]]:
+def _read_traffic(sources: Sequence[Traffic], digests: set[str], images: bool) -> tuple[Counter[Input], list[str]]:
     """Count the inputs, adding each file's digest to `digests`: the same log given twice is not twice the traffic."""
-    counts, notes = Counter[str](), []
+    counts, notes = Counter[Input](), list[str]()
     for source in sources:
+        listed = read_inputs(source, notes) if isinstance(source, str | os.PathLike) else source
+        inputs = [for_model(given, takes_images=images) for given in listed]
+        identify(inputs)
         if isinstance(source, str | os.PathLike):
-            texts = read_inputs(source)
-            digest = hashlib.sha256(ascii(texts).encode()).hexdigest()
-            if digest in digests and texts:
+            digest = hashlib.sha256(ascii(list(map(record_of, inputs))).encode()).hexdigest()
+            if digest in digests and inputs:
                 notes.append(f"{source} is already in the inbox.")
                 continue
             digests.add(digest)
-        else:
-            texts = list(map(checked_text, source))
         # Logs do hold emoji that were cut in half, and no database can store those.
-        counts.update(text.encode(errors="ignore").decode() for text in texts if not is_blank(text))
+        counts.update(i.encode(errors="ignore").decode() if type(i) is str else i for i in inputs if not is_empty(i))
     return counts, notes
 
 
-def _members(stored: Mapping[int, tuple[inbox.State, dict[str, Any]]], state: inbox.State) -> dict[int, list[str]]:
-    return {number: record["members"] for number, (own, record) in stored.items() if own == state}
+def _with_contact_sheets(database: Database, proposals: Iterable[Proposal]) -> list[Candidate]:
+    """The sheets replace those of the last discover."""
+    from newleaf.discovery.sheet import contact_sheet
+
+    candidates = []
+    with draft_folder(database.sheets) as draft:
+        for candidate, members in proposals:
+            file = f"{candidate.id}.png"
+            (draft / file).write_bytes(contact_sheet([given for given in members if isinstance(given, Image)]))
+            candidates.append(replace(candidate, contact_sheet=str(database.sheets / file)))
+    return candidates
 
 
-def _numbered(
-    candidates: Sequence[Candidate], stored: Mapping[int, tuple[inbox.State, dict[str, Any]]]
-) -> dict[int, Candidate]:
+def _members(stored: Mapping[int, inbox.Stored], state: inbox.State) -> dict[int, list[Input]]:
+    return {number: candidate.inputs for number, candidate in stored.items() if candidate.state == state}
+
+
+def _numbered(proposals: Sequence[Proposal], stored: Mapping[int, inbox.Stored]) -> dict[int, Proposal]:
     """A candidate that is mostly one that is still open keeps its id. No id is ever used for something else."""
     unclaimed = {number: set(members) for number, members in _members(stored, "open").items()}
     newest = max(stored, default=0)
     numbered = {}
-    for candidate in candidates:
-        same = (
-            n for n, members in unclaimed.items() if 2 * len(members.intersection(candidate.members)) > len(members)
-        )
+    for candidate, inputs in proposals:
+        same = (n for n, members in unclaimed.items() if 2 * len(members.intersection(inputs)) > len(members))
         if (number := next(same, None)) is None:
             number = newest = newest + 1
         unclaimed.pop(number, None)
-        numbered[number] = replace(candidate, id=f"c{number}")
+        numbered[number] = replace(candidate, id=f"c{number}"), inputs
     return numbered
 
 
-def _accept(db: Connection, choices: Mapping[int, tuple[Candidate, str | None]], *, reviewed: bool) -> None:
+def _accept(db: Connection, choices: Mapping[int, tuple[list[Input], str | None]], *, reviewed: bool) -> None:
     entries = example_store.pending(db)
-    for number, (candidate, label) in choices.items():
-        # Nobody has marked these texts' slots, so the tagger must not learn that they have none.
-        entries += [Entry(Example(text, label, None, reviewed=reviewed), candidate.id) for text in candidate.members]
+    for number, (inputs, label) in choices.items():
+        # Nobody has marked their slots, so the tagger must not learn that they have none.
+        entries += [Entry(Example(given, label, None, reviewed=reviewed), f"c{number}") for given in inputs]
         inbox.set_state(db, number, "accepted")
     example_store.set_pending(db, entries)
 
 
 def _find(db: Connection, name: str, *states: inbox.State) -> tuple[int, Candidate]:
     stored = inbox.candidates(db)
-    for number, (state, record) in stored.items():
+    for number, candidate in stored.items():
+        state, record = candidate.state, candidate.record
         if record["id"] == name or (state == "open" and record["is_new"] and record["name"] == name):
             if state in states:
                 return number, Candidate(**record)

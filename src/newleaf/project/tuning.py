@@ -38,7 +38,7 @@ class TuningReport:
 def tune_encoder(
     database: Database, choice: Choice, entries: Sequence[Entry], tests: Sequence[Example], tuning: Tuning
 ) -> tuple[Choice, TuningReport]:
-    from newleaf.model.pretrained import Checkpoint
+    from newleaf.model.encoder.pretrained import Checkpoint
     from newleaf.tuning import hardware, launch, trainer, weights
 
     start, notes = choice.encoder, _check_judges(choice.encoder, entries)
@@ -64,7 +64,7 @@ def tune_encoder(
         [len(stage) for stage in trained.history],
         trained.resumed_after,
         round(sum(epoch.seconds for stage in trained.history for epoch in stage), 1),
-        trained.network.encoder.device.type,
+        trained.network.device.type,
         hardware.processes().num_processes,
     )
 

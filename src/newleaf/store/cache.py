@@ -1,4 +1,4 @@
-"""Features on disk, so that a text is encoded once. The folder can be deleted at any time."""
+"""Features on disk, so that an input is encoded once. The folder can be deleted at any time."""
 
 import hashlib
 import sqlite3
@@ -9,23 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from newleaf import progress
-from newleaf.data.text import plain
+from newleaf.data.inputs import Input, chunks, text_of
 from newleaf.errors import NewleafError
 from newleaf.model.encoder import Encoded, Encoder
 from newleaf.model.features import Features
-from newleaf.model.model import chunks
 
 
-def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[str], *, with_tokens: bool) -> Features:
-    texts = [plain(text) for text in inputs]
+def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, with_tokens: bool) -> Features:
     folder.mkdir(exist_ok=True)
     path = folder / f"{encoder.folder.name}.db"
     try:
         with closing(sqlite3.connect(path)) as db:
-            encoded = _look_up_or_encode(db, encoder, {text.text for text in texts}, with_tokens)
+            return Features.of(inputs, lambda plain: _look_up_or_encode(db, encoder, plain, with_tokens))
     except sqlite3.Error as error:
         raise NewleafError(f"The cache {path} cannot be used: {error}. It is safe to delete.") from error
-    return Features.of(texts, [encoded[text.text] for text in texts])
 
 
 def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
@@ -36,30 +33,30 @@ def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
 
 
 def _look_up_or_encode(
-    db: sqlite3.Connection, encoder: Encoder, texts: set[str], with_tokens: bool
-) -> dict[str, Encoded]:
+    db: sqlite3.Connection, encoder: Encoder, inputs: list[Input], with_tokens: bool
+) -> list[Encoded]:
     db.execute("PRAGMA page_size = 16384")
     db.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, embedding BLOB, ends BLOB, tokens BLOB)")
     query = f"SELECT embedding{', ends, tokens' if with_tokens else ''} FROM features WHERE key = ?"
-    encoded = {}
+    encoded, distinct = {}, set(inputs)
     db.execute("BEGIN")
-    for text in texts:
-        row = db.execute(query, [_key(text)]).fetchone()
+    for given in distinct:
+        row = db.execute(query, [_key(given)]).fetchone()
         if row and None not in row:
-            encoded[text] = _unpack(*row)
+            encoded[given] = _unpack(*row)
     db.commit()
-    missing = sorted(texts - encoded.keys(), key=lambda text: (len(text), text))  # like lengths make full batches
+    missing = sorted(distinct - encoded.keys(), key=lambda given: len(text_of(given)))  # like lengths fill batches
     for chunk in chunks(missing):
-        progress.report("Encoding", len(encoded) + len(missing) - len(texts), len(missing))
+        progress.report("Encoding", len(encoded) + len(missing) - len(distinct), len(missing))
         encoded.update(zip(chunk, encoder.encode(chunk, with_tokens=with_tokens), strict=True))
         with db:
-            rows = [(_key(text), *_pack(encoded[text])) for text in chunk]
+            rows = [(_key(given), *_pack(encoded[given])) for given in chunk]
             db.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?, ?)", rows)
-    return encoded
+    return [encoded[given] for given in inputs]
 
 
-def _key(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()[:16]
+def _key(given: Input) -> bytes:
+    return hashlib.sha256((given if isinstance(given, str) else given.digest).encode()).digest()[:16]
 
 
 def _pack(item: Encoded) -> list[bytes | None]:

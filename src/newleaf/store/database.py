@@ -12,10 +12,11 @@ from newleaf.model.model import check_format
 
 FORMAT_VERSION = 1
 _DATABASE, _LOCK = "newleaf.db", "newleaf.lock"
-_FOLDERS = ("releases", "encoders", "cache")
+IMAGES = "image-store"
+_FOLDERS = ("releases", "encoders", "cache", "contact-sheets", IMAGES)
 _WAIT_FOR_WRITER = 2  # seconds
 _SCHEMA = """
-CREATE TABLE examples (id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE);
+CREATE TABLE examples (id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path TEXT);
 CREATE TABLE releases (number INTEGER PRIMARY KEY, parent INTEGER, encoder TEXT NOT NULL, record TEXT NOT NULL);
 CREATE TABLE members (
     release INTEGER NOT NULL, example INTEGER NOT NULL, candidate TEXT, fold INTEGER NOT NULL,
@@ -24,16 +25,18 @@ CREATE TABLE members (
 CREATE TABLE live (position INTEGER PRIMARY KEY, release INTEGER NOT NULL);
 CREATE TABLE pending (example INTEGER PRIMARY KEY, candidate TEXT);
 CREATE TABLE tests (example INTEGER PRIMARY KEY);
-CREATE TABLE inbox (text TEXT PRIMARY KEY, count INTEGER NOT NULL, first_seen TEXT NOT NULL, last_seen TEXT NOT NULL);
+CREATE TABLE inbox (
+    line TEXT PRIMARY KEY, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL, last_seen TEXT NOT NULL
+);
 CREATE TABLE traffic_files (digest TEXT PRIMARY KEY);
-CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, record TEXT NOT NULL, inputs TEXT NOT NULL);
 """
 
 
 class Database:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.releases, self.encoders, self.cache = (folder / name for name in _FOLDERS)
+        self.releases, self.encoders, self.cache, self.sheets, _ = (folder / name for name in _FOLDERS)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -68,6 +71,7 @@ class Database:
             for leftover in self.folder.glob(f"*/{DRAFT_PREFIX}*"):
                 if leftover.parent.name in _FOLDERS:
                     shutil.rmtree(leftover, ignore_errors=True)
+                    leftover.unlink(missing_ok=True)
             yield
         except NewleafError:
             if made_folder and not any(self.releases.glob("*")):

@@ -1,11 +1,12 @@
 """Examples in the database: those of each release, those waiting for the next, and the team's test set."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
 from newleaf.data import Example
+from newleaf.data.inputs import path_of
+from newleaf.store import inputs
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,17 @@ def trained_on(entries: Iterable[Entry]) -> list[Example]:
 
 def of_release(db: Connection, release: int) -> list[Entry]:
     rows = db.execute(
-        "SELECT line, candidate, fold, withheld FROM members JOIN examples ON id = example WHERE release = ?", [release]
+        "SELECT line, path, candidate, fold, withheld FROM members JOIN examples ON id = example WHERE release = ?",
+        [release],
     )
     source = f"release {release}"
-    return [Entry(_parse(line, source), candidate, fold, bool(held)) for line, candidate, fold, held in sorted(rows)]
+    return [
+        Entry(_parse(db, line, path, source), name, fold, bool(held)) for line, path, name, fold, held in sorted(rows)
+    ]
 
 
 def add_to_release(db: Connection, release: int, entries: Sequence[Entry]) -> None:
-    _keep(db, (entry.example for entry in entries))
+    _keep(db, [entry.example for entry in entries])
     db.executemany(
         "INSERT INTO members SELECT ?, id, ?, ?, ? FROM examples WHERE line = ?",
         [(release, entry.candidate, entry.fold, entry.withheld, entry.example.line) for entry in entries],
@@ -39,12 +43,12 @@ def add_to_release(db: Connection, release: int, entries: Sequence[Entry]) -> No
 
 
 def pending(db: Connection) -> list[Entry]:
-    rows = db.execute("SELECT line, candidate FROM pending JOIN examples ON id = example ORDER BY line")
-    return [Entry(_parse(line, candidate or "restored"), candidate) for line, candidate in rows]
+    rows = db.execute("SELECT line, path, candidate FROM pending JOIN examples ON id = example ORDER BY line")
+    return [Entry(_parse(db, line, path, candidate or "restored"), candidate) for line, path, candidate in rows]
 
 
 def set_pending(db: Connection, entries: Sequence[Entry]) -> None:
-    _keep(db, (entry.example for entry in entries))
+    _keep(db, [entry.example for entry in entries])
     db.execute("DELETE FROM pending")
     db.executemany(
         "INSERT OR REPLACE INTO pending SELECT id, ? FROM examples WHERE line = ?",
@@ -53,8 +57,8 @@ def set_pending(db: Connection, entries: Sequence[Entry]) -> None:
 
 
 def tests(db: Connection) -> list[Example]:
-    rows = db.execute("SELECT line FROM tests JOIN examples ON id = example ORDER BY line")
-    return [_parse(line, "the test set") for (line,) in rows]
+    rows = db.execute("SELECT line, path FROM tests JOIN examples ON id = example ORDER BY line")
+    return [_parse(db, line, path, "the test set") for line, path in rows]
 
 
 def set_tests(db: Connection, examples: Sequence[Example]) -> None:
@@ -93,8 +97,8 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
 
     def entries(found: dict[int, str | None]) -> Iterator[Entry]:
         for example, candidate in found.items():
-            (line,) = db.execute("SELECT line FROM examples WHERE id = ?", [example]).fetchone()
-            yield Entry(_parse(line, "set aside"), candidate)
+            line, path = db.execute("SELECT line, path FROM examples WHERE id = ?", [example]).fetchone()
+            yield Entry(_parse(db, line, path, "set aside"), candidate)
 
     present = members(live).keys() | {example for (example,) in db.execute("SELECT example FROM pending")}
     kept = list(entries({example: candidate for example, candidate in aside.items() if example not in present}))
@@ -104,9 +108,15 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
     return sorted(kept, key=lambda entry: entry.example.line)
 
 
-def _keep(db: Connection, examples: Iterable[Example]) -> None:
-    db.executemany("INSERT OR IGNORE INTO examples (line) VALUES (?)", [(example.line,) for example in examples])
+def _keep(db: Connection, examples: Sequence[Example]) -> None:
+    """An example goes by the path under which it was last given."""
+    inputs.keep(db, (example.input for example in examples))
+    db.executemany(
+        "INSERT INTO examples (line, path) VALUES (?, ?) "
+        "ON CONFLICT DO UPDATE SET path = excluded.path WHERE path IS NOT excluded.path AND excluded.path NOT NULL",
+        [(example.line, path_of(example.input)) for example in examples],
+    )
 
 
-def _parse(line: str, source: str) -> Example:
-    return Example.from_record(json.loads(line), source)
+def _parse(db: Connection, line: str, path: str | None, source: str) -> Example:
+    return Example.from_record(inputs.record_from(db, line, path), source)

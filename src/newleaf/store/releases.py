@@ -10,7 +10,7 @@ from typing import Any
 from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
 from newleaf.model import Model
-from newleaf.model.encoder import Encoder
+from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.heads import Heads
 from newleaf.store.database import Database
 
@@ -79,7 +79,7 @@ def write_files(database: Database, model: Model, twins: Mapping[int, Heads]) ->
 
 def load_model(database: Database, db: Connection, number: int) -> Model:
     (encoder,) = db.execute("SELECT encoder FROM releases WHERE number = ?", [number]).fetchone()
-    return Model.load(_folder(database, number), Encoder(database.encoders / encoder))
+    return Model.load(_folder(database, number), open_encoder(database.encoders / encoder))
 
 
 def load_twins(database: Database, number: int) -> dict[int, Heads]:

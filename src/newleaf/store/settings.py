@@ -1,7 +1,8 @@
 """`newleaf.toml`: the project's settings, which a team can commit."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -17,10 +18,18 @@ _FILE = "newleaf.toml"
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    encoder: str = Field(AUTO, description='a hub name, a folder, or "auto" to choose by the language of the data')
+    encoder: str = Field(
+        AUTO, description='a hub name, a folder, or "auto" to choose by the kind and language of the data'
+    )
     reject_share: float = Field(0.03, gt=0, le=0.5, description="share of in-scope input that may be called unknown")
+    unknown_rule: Literal["calibrated", "cct"] = Field("calibrated", description='"cct" ignores reject_share')
+    increment: int = Field(1, ge=1, le=1000, description="for the cct rule: new classes expected in a round")
     seed: int = Field(0, ge=0, lt=2**63, description="for tuning and the slot tagger")
     revisions: dict[str, str] = Field({}, description="each encoder, pinned when first used")
+
+    @staticmethod
+    def meaning_of_unknown(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: values[name] for name in ("reject_share", "unknown_rule", "increment")}
 
     def changed(self, **changes: Any) -> "Settings":
         """A copy with the changes that are not None."""

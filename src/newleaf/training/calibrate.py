@@ -3,15 +3,17 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.data import Example
+from newleaf.errors import NewleafError
 from newleaf.model.calibration import Calibration, log_odds
 from newleaf.model.classifier import softmax
+from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.training.lbfgs import minimise
@@ -46,6 +48,28 @@ def calibrate(
     least, most, doubtful = _quantiles(scores, weights, shares)
     threshold = min(max(above_nonsense, least), most)
     return Calibration(_temperature(parts, logits), threshold, doubtful, *_slot_curve(parts, logits))
+
+
+def under_rule(
+    calibration: Calibration, parts: Sequence[HeldOut], classes: int, rule_for: Callable[[float], ConfidenceRule]
+) -> Calibration:
+    """With the paper's threshold in place of the calibrated one. `rule_for` takes the held-out accuracy."""
+    parts = [part for part in parts if len(part.twin.classifier.classes) > 1]
+    if not parts:
+        raise NewleafError("The cct rule for unknowns needs at least two classes, with a few examples each.")
+    logits, right = [part.twin.classifier.logits(part.features) for part in parts], []
+    for part, scores in zip(parts, logits, strict=True):
+        right += [guess == e.label for guess, e in zip(_guesses(part.twin, scores), part.examples, strict=True)]
+    rule = rule_for(max(sum(right), 1) / len(right))
+    ruled = replace(calibration, rule=rule, unknown_below=log_odds(rule.least_confidence(classes)))
+    odds = [ruled.familiarity(part.twin, part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
+    doubtful = float(np.quantile(np.concatenate(odds), _DOUBTFUL_SHARE))
+    return replace(ruled, doubtful_below=max(doubtful, ruled.unknown_below))
+
+
+def _guesses(twin: Heads, logits: NDArray[np.float32]) -> list[str]:
+    classes = twin.classifier.classes
+    return [classes[column] for column in logits[:, : len(classes)].argmax(1)]
 
 
 def _class_weights(labels: list[str | None], sizes: Counter[str | None]) -> NDArray[np.float64]:
@@ -90,8 +114,7 @@ def _slot_curve(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> 
         rows = rows[:: 1 + len(rows) * len(parts) // _SLOT_SAMPLE]
         if part.twin.slots is None or not rows:
             continue
-        classes = part.twin.classifier.classes
-        guesses = [classes[column] for column in scores[rows, : len(classes)].argmax(1)]
+        guesses = _guesses(part.twin, scores[rows])
         for row, found in zip(rows, part.twin.slots.tag(part.features.take(rows), guesses), strict=True):
             text = part.features.texts[row]
             marked = {(slot.name, *text.from_given(slot.start, slot.end)) for slot in part.examples[row].slots or ()}

@@ -23,13 +23,14 @@ def fit_classifier(
     labels: Sequence[str | None],
     *,
     embedding_scale: float,
+    spelling: float,
     start: Classifier | None = None,
     changed: Set[str | None] | None = None,
     tick: Callable[[float], None] = lambda share: None,
 ) -> Classifier:
     """Every example takes part. Given `start` and the `changed` labels, only those and their rivals move."""
     columns = label_columns(labels)
-    problem = _Problem(features, labels, columns, embedding_scale)
+    problem = _Problem(features, labels, columns, embedding_scale, spelling)
     small = len(labels) * len(columns) <= _SMALL_PROBLEM
     free = np.arange(len(columns))
     if start is None:
@@ -49,12 +50,12 @@ class _Problem:
     """The examples as a matrix. Embeddings are centred and scaled here, and that is folded into the result."""
 
     def __init__(
-        self, features: Features, labels: Sequence[str | None], columns: list[str | None], scale: float
+        self, features: Features, labels: Sequence[str | None], columns: list[str | None], scale: float, spelling: float
     ) -> None:
-        self.columns, self.scale = columns, np.float32(scale)
+        self.columns, self.scale, self.spelling = columns, np.float32(scale), spelling
         self.vocabulary = Vocabulary.of(features.ngrams)
         # The more examples a class has, the further its spelling can be trusted.
-        self.ngram_scale = np.float32(np.clip(np.sqrt(len(labels) / len(columns) / 75), 1, 2))
+        self.ngram_scale = np.float32(spelling * np.clip(np.sqrt(len(labels) / len(columns) / 75), 1, 2))
         self.sparse = self.vocabulary.vectors(features.ngrams) * self.ngram_scale
         self.centre = features.embeddings.mean(0)
         constant = np.full((len(labels), 1), _BIAS_INPUT, np.float32)
@@ -131,4 +132,4 @@ class _Problem:
         embedding_weights = weights[: self.width] * self.scale
         bias = weights[self.width] * _BIAS_INPUT - self.centre @ embedding_weights
         ngram_weights = weights[self.width + 1 :] * self.ngram_scale
-        return Classifier(self.columns, self.vocabulary, embedding_weights, ngram_weights, bias)
+        return Classifier(self.columns, self.vocabulary, embedding_weights, ngram_weights, bias, self.spelling)

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from newleaf import progress
 from newleaf.data import Example
+from newleaf.data.inputs import Document
 from newleaf.data.text import normalised
 from newleaf.model import Model
+from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.novelty import Familiarity
-from newleaf.training.calibrate import HeldOut, calibrate
+from newleaf.training.balance import choose_spelling_weight
+from newleaf.training.calibrate import HeldOut, calibrate, under_rule
 from newleaf.training.class_head import fit_classifier
 from newleaf.training.folds import IN_NO_TWIN, twins_wanted
 from newleaf.training.probes import Probes
@@ -38,26 +41,34 @@ class Job:
     features: Features
     probes: Probes
     seed: int
+    reject_share: float
+    rule_for: Callable[[float], ConfidenceRule] | None  # if the paper's rule decides what is unknown
 
 
-def fit_release(
-    job: Job, encoder: Encoder, parent: Lineage | None, *, release: int, reject_share: float
-) -> tuple[Model, dict[int, Heads]]:
+def fit_release(job: Job, encoder: Encoder, parent: Lineage | None, release: int) -> tuple[Model, dict[int, Heads]]:
     """The served model, and each twin by the fold that it never saw."""
     change = _Change.between(parent.examples, job.examples) if parent and parent.examples is not None else None
-    count = twins_wanted(job.examples)
+    count, labels = twins_wanted(job.examples), [example.label for example in job.examples]
+    if parent:
+        spelling = parent.heads.classifier.spelling
+    else:
+        spelling = choose_spelling_weight(job.features, labels, job.folds, job.probes.embedding_scale)
     twins: dict[int, Heads] = {}
     for fold in range(count):
         rows = [row for row, own in enumerate(job.folds) if own not in (fold, IN_NO_TWIN)]
-        if any(job.examples[row].label is not None for row in rows):
+        if any(labels[row] is not None for row in rows):
             # A twin starts only from the twin before it: any other head has seen its fold.
             start = parent.twins.get(fold) if parent else None
-            twins[fold] = _fit_heads(job, rows, start, change if start else None, _ticker(fold, count + 1))
+            twins[fold] = _fit_heads(job, rows, start, change if start else None, spelling, _ticker(fold, count + 1))
     start = parent.heads if parent else next(iter(twins.values()), None)
-    heads = _fit_heads(job, range(len(job.examples)), start, change, _ticker(count, count + 1))
+    heads = _fit_heads(job, range(len(job.examples)), start, change, spelling, _ticker(count, count + 1))
     progress.report("Setting the unknown threshold")
-    calibration = calibrate(*_held_out(job, twins), heads, job.probes.features, reject_share)
-    return Model(encoder, heads, calibration, release, _slot_values(job.examples)), twins
+    parts, sizes = _held_out(job, twins)
+    calibration = calibrate(parts, sizes, heads, job.probes.features, job.reject_share)
+    if job.rule_for:
+        calibration = under_rule(calibration, parts, len(heads.classifier.classes), job.rule_for)
+    documents = any(isinstance(example.input, Document) for example in job.examples)
+    return Model(encoder, heads, calibration, release, _slot_values(job.examples), documents), twins
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,12 @@ class _Change:
 
 
 def _fit_heads(
-    job: Job, rows: Sequence[int], start: Heads | None, change: _Change | None, tick: Callable[[float], None]
+    job: Job,
+    rows: Sequence[int],
+    start: Heads | None,
+    change: _Change | None,
+    spelling: float,
+    tick: Callable[[float], None],
 ) -> Heads:
     examples, features = [job.examples[row] for row in rows], job.features.take(rows)
     labels = [example.label for example in examples]
@@ -80,7 +96,8 @@ def _fit_heads(
     classifier = fit_classifier(
         features,
         labels,
-        embedding_scale=job.probes.spread**-0.5,
+        embedding_scale=job.probes.embedding_scale,
+        spelling=spelling,
         start=start.classifier if start else None,
         changed=change.labels if change else None,
         tick=lambda done: tick(done * class_share),

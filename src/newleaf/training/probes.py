@@ -1,9 +1,12 @@
-"""Texts that belong to no class, which show what "unrelated" looks like to an encoder."""
+"""Inputs that belong to no class, which show what "unrelated" looks like to an encoder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from newleaf.data import Input
+from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
 
 UNRELATED = [
@@ -34,7 +37,15 @@ _NONSENSE = [
     "vhq7",
     "k2 rr",
 ]
-PROBES = UNRELATED + _NONSENSE
+
+
+def probe_inputs(encoder: Encoder) -> Sequence[Input]:
+    """The unrelated ones, and then the nonsense."""
+    if not encoder.spec.takes_images:
+        return UNRELATED + _NONSENSE
+    from newleaf.training.patterns import patterns
+
+    return patterns()
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,17 @@ class Probes:
     features: Features
 
     @property
+    def unrelated(self) -> Features:
+        return self.features.take(range(len(UNRELATED)))
+
+    @property
     def spread(self) -> float:
-        """The cosine distance between unrelated sentences: near 1 for some encoders, and 0.3 for others."""
-        embeddings = self.features.embeddings[: len(UNRELATED)]
+        """The cosine distance between unrelated inputs: near 1 for some encoders, and 0.3 for others."""
+        embeddings = self.unrelated.embeddings
         pairs = (embeddings @ embeddings.T)[np.triu_indices(len(embeddings), 1)]
         return float(np.clip(1 - pairs.mean(), 0.02, 1))
+
+    @property
+    def embedding_scale(self) -> float:
+        """What makes unrelated inputs equally far apart under every encoder."""
+        return self.spread**-0.5

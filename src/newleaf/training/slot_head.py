@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.data import Example
-from newleaf.model.encoder import equal_length_batches
+from newleaf.model.encoder.text import equal_length_batches
 from newleaf.model.features import Features
 from newleaf.model.tagger import SlotHead, Tagger
 from newleaf.model.words import Words, describe_words, find_marks

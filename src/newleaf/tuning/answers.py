@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from newleaf.data import Example
+from newleaf.data.inputs import name_of
 from newleaf.data.text import plain
 from newleaf.evaluation.metrics import semer
 from newleaf.model import crf
@@ -24,14 +25,14 @@ from newleaf.tuning.pieces import Batch, batches_by_length, cut
 def answer(
     network: JointNetwork, encoder: Encoder, examples: Sequence[Example], batch_size: int
 ) -> tuple[list[Prediction], float]:
-    """A best guess for each example, and the mean loss. `encoder` lends its tokenizer."""
+    """A best guess for each example, and the mean loss. `encoder` turns inputs into numbers."""
     network.eval()
     pieces, loss = cut(examples, encoder, network.outputs), 0.0
     logits = np.zeros((len(examples), len(network.outputs.labels)))
     tagged: dict[int, list[tuple[Span, NDArray[np.float32]]]] = defaultdict(list)
     for group in batches_by_length(pieces, batch_size, np.random.default_rng(0)):
-        batch = Batch.of(group, network.encoder.device)
-        scores, emissions = network(batch.ids, batch.first_tokens)
+        batch = Batch.of(group, network.device)
+        scores, emissions = network(batch.inputs, batch.first_tokens)
         loss += network.loss(batch, scores, emissions).item()
         np.add.at(logits, [piece.row for piece in group], scores.cpu().numpy())
         for piece, own in zip(group, () if emissions is None else emissions.cpu().numpy(), strict=False):
@@ -41,7 +42,7 @@ def answer(
     for row, confidences in enumerate(softmax(logits)[:, : len(classes)]):
         text, best = examples[row].text, Guess(classes[confidences.argmax()], float(confidences.max()))
         slots = _slots(network, text, sorted(tagged[row], key=lambda word: word[0]))
-        predictions.append(Prediction(text, best.label, best.confidence, 0.0, 0, [best], slots))
+        predictions.append(Prediction(name_of(examples[row].input), best.label, best.confidence, 0.0, 0, [best], slots))
     return predictions, loss / len(pieces)
 
 

@@ -10,7 +10,7 @@ from accelerate.utils import broadcast_object_list
 
 from newleaf import progress
 from newleaf.errors import NewleafError
-from newleaf.model.encoder import Encoder
+from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.tuning import trainer
 from newleaf.tuning.hardware import processes
 
@@ -37,7 +37,7 @@ def together(command: Callable[[], T]) -> T:
     while isinstance(message := _share(None), _Call):
         with tempfile.TemporaryDirectory() as name, progress.watch(lambda *_: None):
             encoder, snapshots = _unpack(message.encoder, Path(name, "a")), _unpack(message.snapshots, Path(name, "b"))
-            trainer.train(Encoder(encoder), message.job, snapshots)
+            trainer.train(open_encoder(encoder), message.job, snapshots)
     return message
 
 

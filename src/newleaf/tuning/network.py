@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModel
 
 from newleaf.training.network import crf_loss
 from newleaf.tuning.pieces import PADDING, Batch, Outputs
+from newleaf.tuning.vision import VisionNetwork
 
 ENCODER = "encoder."  # how the names of its weights start
 _SMOOTHING = 0.1
@@ -17,26 +18,36 @@ _SMOOTHING = 0.1
 Weights = dict[str, Tensor]
 
 
+def text_network(config: Mapping[str, Any]) -> nn.Module:
+    network = AutoModel.from_config(AutoConfig.for_model(**config), dtype=torch.float32)  # type: ignore[no-untyped-call]
+    network.pooler = None
+    # Most of a vocabulary never occurs in one project, and moving the rest would pull its words apart.
+    network.get_input_embeddings().requires_grad_(False)
+    return network
+
+
 class JointNetwork(nn.Module):
-    def __init__(self, config: Mapping[str, Any], pooling: str, outputs: Outputs) -> None:
+    def __init__(self, encoder: Any, pooling: str, outputs: Outputs) -> None:
         super().__init__()
-        self.pooling, self.outputs = pooling, outputs
-        shape = AutoConfig.for_model(**config)
-        self.encoder = AutoModel.from_config(shape, dtype=torch.float32)  # type: ignore[no-untyped-call]
-        self.encoder.pooler = None
-        # Most of a vocabulary never occurs in one project, and moving the rest would pull its words apart.
-        self.encoder.get_input_embeddings().requires_grad_(False)
-        self.width: int = self.encoder.config.hidden_size
+        self.encoder, self.pooling, self.outputs = encoder, pooling, outputs
+        self.width: int = encoder.width if isinstance(encoder, VisionNetwork) else encoder.config.hidden_size
         self.intents = _Head(self.width, len(outputs.labels))
         self.slots = _SlotHead(self.width, len(_tags(outputs))) if outputs.slot_names else None
 
-    def forward(self, ids: Tensor, first_tokens: Tensor) -> tuple[Tensor, Tensor | None]:
+    @property
+    def device(self) -> torch.device:
+        return self.intents.output.weight.device
+
+    def forward(self, inputs: Tensor, first_tokens: Tensor) -> tuple[Tensor, Tensor | None]:
         """Each piece's scores for the labels, and its words' for the tags."""
-        present = ids != PADDING
-        filled = ids.where(present, self.encoder.config.pad_token_id or 0)
-        states = self.encoder(input_ids=filled, attention_mask=present).last_hidden_state
+        if isinstance(self.encoder, VisionNetwork):
+            states = self.encoder(inputs)
+        else:
+            present = inputs != PADDING
+            filled = inputs.where(present, self.encoder.config.pad_token_id or 0)
+            states = self.encoder(input_ids=filled, attention_mask=present).last_hidden_state * present[..., None]
         # The head reads what serving keeps: the pooled state, without its length.
-        pooled = (states * present[..., None]).sum(1) if self.pooling == "mean" else states[:, 0]
+        pooled = states.sum(1) if self.pooling == "mean" else states[:, 0]
         logits = self.intents(functional.normalize(pooled) * self.width**0.5 / 2)
         return logits, self.slots(states.take_along_dim(first_tokens[..., None], 1)) if self.slots else None
 
@@ -55,9 +66,9 @@ class JointNetwork(nn.Module):
         for name, parameter in self.encoder.named_parameters():
             parameter.copy_(weights[ENCODER + name])
         if earlier:
-            self.intents.widen(_under("intents.", weights), earlier.labels, self.outputs.labels)
+            self.intents.widen(weights_under("intents.", weights), earlier.labels, self.outputs.labels)
         if earlier and earlier.slot_names and self.slots:
-            kept, source = self.slots.widen(_under("slots.", weights), _tags(earlier), _tags(self.outputs))
+            kept, source = self.slots.widen(weights_under("slots.", weights), _tags(earlier), _tags(self.outputs))
             self.slots.transitions[kept[:, None], kept] = weights["slots.transitions"][source[:, None], source]
 
     def trained_weights(self) -> Weights:
@@ -77,7 +88,7 @@ class _Head(nn.Module):
         """Copy the hidden layer, and the row of each output that stays. Returns where those rows are, and were."""
         places = [(after.index(name), row) for row, name in enumerate(before) if name in after]
         kept, source = torch.tensor(places, dtype=torch.int64).reshape(-1, 2).T
-        self.hidden.load_state_dict(_under("hidden.", weights))
+        self.hidden.load_state_dict(weights_under("hidden.", weights))
         for name, parameter in self.output.named_parameters():
             parameter[kept] = weights[f"output.{name}"][source]
         return kept, source
@@ -93,5 +104,5 @@ def _tags(outputs: Outputs) -> list[str]:
     return ["O", *(f"{part}-{name}" for name in outputs.slot_names for part in "BI")]
 
 
-def _under(prefix: str, weights: Mapping[str, Tensor]) -> Weights:
+def weights_under(prefix: str, weights: Mapping[str, Tensor]) -> Weights:
     return {name.removeprefix(prefix): weight for name, weight in weights.items() if name.startswith(prefix)}

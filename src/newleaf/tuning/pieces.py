@@ -1,7 +1,8 @@
 """Examples as the joint network reads them: in the windows that serving uses, batched by length."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from newleaf.data import Example
+from newleaf.data import Example, Image
 from newleaf.data.text import plain
 from newleaf.model.classifier import label_columns
-from newleaf.model.encoder import Encoder, token_ends
+from newleaf.model.encoder import Encoder, ImageEncoder, TextEncoder
+from newleaf.model.encoder.text import token_ends
 from newleaf.model.words import Span, find_marks, first_tokens, split_words
+from newleaf.parallel import on_all_cores
 from newleaf.training.tags import open_first, plain_slots, tag_words
 
 PADDING = -1
@@ -41,7 +44,7 @@ class Outputs:
 
 @dataclass(frozen=True)
 class Piece:
-    """One window of one example."""
+    """One window of a text, or an image."""
 
     row: int
     ids: list[int]
@@ -49,10 +52,11 @@ class Piece:
     first_tokens: NDArray[np.intp]
     label: int  # PADDING here, and no tags, where there is nothing to learn
     tags: NDArray[np.int64]
+    pixels: Callable[[], NDArray[np.float32]] | None = None  # decoded batch by batch
 
 
 class Batch(NamedTuple):
-    ids: Tensor
+    inputs: Tensor
     first_tokens: Tensor
     labels: Tensor
     tags: Tensor
@@ -67,8 +71,11 @@ class Batch(NamedTuple):
                 place[: len(row)] = row
             return torch.as_tensor(table, device=device)
 
+        images = list(on_all_cores(lambda pixels: pixels(), [piece.pixels for piece in pieces if piece.pixels]))
         return cls(
-            padded([piece.ids for piece in pieces], tokens, PADDING),
+            torch.as_tensor(np.stack(images), device=device)
+            if images
+            else padded([p.ids for p in pieces], tokens, PADDING),
             padded([piece.first_tokens for piece in pieces], words, 0),
             torch.tensor([piece.label for piece in pieces], device=device),
             padded([piece.tags for piece in pieces], words, PADDING),
@@ -76,8 +83,17 @@ class Batch(NamedTuple):
 
 
 def cut(examples: Sequence[Example], encoder: Encoder, outputs: Outputs) -> list[Piece]:
-    texts = [plain(example.text) for example in examples]
     column_of = {label: column for column, label in enumerate(outputs.labels)}
+    labels = [column_of.get(example.label, PADDING) for example in examples]
+    if isinstance(encoder, TextEncoder):
+        return _windows(examples, labels, encoder, outputs)
+    assert isinstance(encoder, ImageEncoder)
+    images, none = [example.input for example in examples if isinstance(example.input, Image)], np.zeros(0, np.int64)
+    return [Piece(row, [], [], none, labels[row], none, partial(encoder.pixels, i)) for row, i in enumerate(images)]
+
+
+def _windows(examples: Sequence[Example], labels: list[int], encoder: TextEncoder, outputs: Outputs) -> list[Piece]:
+    texts = [plain(example.text) for example in examples]
     pieces = []
     for row, encoding in enumerate(encoder.tokenizer.encode_batch([text.text for text in texts])):
         example, ends = examples[row], token_ends(encoding)
@@ -88,8 +104,8 @@ def cut(examples: Sequence[Example], encoder: Encoder, outputs: Outputs) -> list
         firsts, passed = first_tokens(words, ends), 0
         for window in encoder.windows(encoding):
             own = slice(*np.searchsorted(firsts, [passed, passed + window.own.stop - window.own.start]))
-            places, label = firsts[own] - passed + window.own.start, column_of.get(example.label, PADDING)
-            pieces.append(Piece(row, window.ids, words[own], places, label, open_first(tags[own])))
+            places = firsts[own] - passed + window.own.start
+            pieces.append(Piece(row, window.ids, words[own], places, labels[row], open_first(tags[own])))
             passed += window.own.stop - window.own.start
     return pieces
 

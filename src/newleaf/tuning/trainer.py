@@ -29,7 +29,7 @@ from newleaf.tuning.weights import Start
 
 _EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 6, 20, 300
 _RATE, _RATE_WIDTH = 2e-4, 384  # a wider encoder takes smaller steps
-_HEAD_RATE = 2e-3
+_VISION_RATE, _HEAD_RATE = 1e-4, 2e-3
 _HEADS, _VARIATIONS, _BATCHES = range(3)  # random streams, each seeded anew so that a resumed run draws the same
 
 
@@ -87,7 +87,7 @@ def train(encoder: Encoder, job: Job, snapshots: Path) -> Trained:
             outputs = Outputs.of(examples)
             if number + 1 >= len(snapshot.history):
                 torch.manual_seed(int(np.random.default_rng([job.seed, number, 0, _HEADS]).integers(2**63)))
-                network = JointNetwork(start.config, encoder.spec.pooling, outputs)
+                network = start.network(outputs)
                 if number < len(snapshot.history):
                     network.start_from(start.weights | (snapshot.latest or snapshot.best), outputs)
                 else:
@@ -117,7 +117,8 @@ class _StageRun:
         accelerator.free_memory()
         self.shared = accelerator.prepare(network)
         self.trained = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
-        self.rates = job.tuning.learning_rate or _RATE * min(_RATE_WIDTH / network.width, 2) ** 1.5, _HEAD_RATE
+        usual = _VISION_RATE if encoder.spec.takes_images else _RATE * min(_RATE_WIDTH / network.width, 2) ** 1.5
+        self.rates = job.tuning.learning_rate or usual, _HEAD_RATE
         groups = [[p for name, p in self.trained.items() if name.startswith(ENCODER) == own] for own in (True, False)]
         self.optimiser = torch.optim.AdamW([{"params": group} for group in groups], fused=True)
         for key, value in snapshot.optimiser.items():
@@ -159,7 +160,7 @@ class _StageRun:
             # Processes split each batch, so that their number changes the speed and not the training.
             own = group[accelerator.process_index :: accelerator.num_processes]
             batch = Batch.of(own or group[:1], accelerator.device)
-            loss = self.network.loss(batch, *self.shared(batch.ids, batch.first_tokens))
+            loss = self.network.loss(batch, *self.shared(batch.inputs, batch.first_tokens))
             accelerator.backward(loss * (bool(own) * accelerator.num_processes / len(group)))
             accelerator.clip_grad_norm_(self.trained.values(), 1.0)
             self.optimiser.step()

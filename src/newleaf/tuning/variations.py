@@ -33,6 +33,6 @@ def with_other_values(examples: Sequence[Example], forbidden: Set[str], random: 
         text += example.text[copied:]
         if len(text) > MAX_CHARACTERS or normalised(text) in forbidden:
             return example
-        return replace(example, text=text, slots=tuple(slots))
+        return replace(example, input=text, slots=tuple(slots))
 
     return [varied(example) if example.slots and random.random() < _VARIED_SHARE else example for example in examples]

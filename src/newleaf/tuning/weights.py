@@ -12,14 +12,17 @@ import safetensors
 import safetensors.numpy
 from safetensors.torch import load_file, save
 
-from newleaf.model.encoder import TOKENIZER_FILE, TUNED_ON_FILE, Encoder
-from newleaf.model.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE
-from newleaf.tuning.network import ENCODER, JointNetwork, Weights
+from newleaf.model.encoder import Encoder, EncoderSpec
+from newleaf.model.encoder.base import TUNED_ON_FILE, damaged
+from newleaf.model.encoder.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE
+from newleaf.tuning.network import ENCODER, JointNetwork, Weights, text_network, weights_under
 from newleaf.tuning.pieces import Outputs
+from newleaf.tuning.vision import VisionNetwork
 
 
 @dataclass(frozen=True)
 class Start:
+    spec: EncoderSpec
     config: dict[str, Any]
     weights: Weights
     outputs: Outputs | None  # of the heads among the weights, if the encoder was tuned before
@@ -35,8 +38,14 @@ class Start:
                 with safetensors.safe_open(folder / TUNING_HEADS_FILE, "pt") as file:
                     outputs = Outputs(**json.loads(file.metadata()["outputs"]))
         except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise encoder.damaged(error) from error
-        return cls(config, weights, outputs)
+            raise damaged(folder, error) from error
+        return cls(encoder.spec, config, weights, outputs)
+
+    def network(self, outputs: Outputs) -> JointNetwork:
+        """Of this shape. `start_from` gives it its weights."""
+        own = weights_under(ENCODER, self.weights)
+        body = VisionNetwork(self.config, own) if self.spec.takes_images else text_network(self.config)
+        return JointNetwork(body, self.spec.pooling, outputs)
 
 
 def write_checkpoint(
@@ -54,5 +63,5 @@ def write_checkpoint(
     (folder / TUNING_HEADS_FILE).write_bytes(save(heads, {"outputs": json.dumps(asdict(network.outputs))}))
     fingerprints = np.array(sorted(tuned_on), np.uint64)
     (folder / TUNED_ON_FILE).write_bytes(safetensors.numpy.save({"fingerprints": fingerprints}))
-    for name in (CONFIG_FILE, TOKENIZER_FILE):
+    for name in (CONFIG_FILE, *start.spec.input_files):
         shutil.copyfile(start.folder / name, folder / name)

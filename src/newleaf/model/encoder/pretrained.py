@@ -5,6 +5,7 @@ import json
 import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from huggingface_hub import snapshot_download
@@ -13,12 +14,11 @@ from safetensors.numpy import load_file, save
 
 from newleaf import progress
 from newleaf.errors import NewleafError
-from newleaf.model import graph
-from newleaf.model.encoder import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE, TUNED_ON_FILE, Encoder, EncoderSpec
+from newleaf.model.encoder import bert, open_encoder, vision, vision_graph
+from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE, TUNED_ON_FILE, EncoderSpec
 
 CONFIG_FILE, WEIGHTS_FILE, TUNING_HEADS_FILE = "config.json", "model.safetensors", "tuning_heads.safetensors"
-_POOLING = "1_Pooling/config.json"
-_NEEDED = [CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE]
+_POOLING, _PREPROCESSOR = "1_Pooling/config.json", "preprocessor_config.json"
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,9 @@ class Checkpoint:
         progress.report(f"Converting {self.spec.name}")
         config = json.loads((self.folder / CONFIG_FILE).read_bytes())
         try:
-            weights = graph.encoder_weights(load_file(self.folder / WEIGHTS_FILE))
-            model = graph.build_graph(config, weights)
+            stored = load_file(self.folder / WEIGHTS_FILE)
+            weights = vision.own_weights(config, stored) if self.spec.takes_images else bert.own_weights(stored)
+            model = (vision_graph if self.spec.takes_images else bert).build_graph(config, weights)
         except (KeyError, SafetensorError, TypeError) as error:
             raise NewleafError(f"The weights of the encoder {self.spec.name} cannot be read: {error}") from error
         (destination / GRAPH_FILE).write_bytes(model.SerializeToString())
@@ -51,25 +52,53 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
     """A hub model's revision is its commit. A folder's is a digest of its files."""
     local = Path(name).is_dir()
     folder = Path(name) if local else _download(name, revision)
-    if missing := [file for file in _NEEDED if not (folder / file).is_file()]:
-        raise NewleafError(f"The encoder {name} has no {' or '.join(missing)}. newleaf needs {', '.join(_NEEDED)}.")
     if (folder / SPEC_FILE).is_file():  # another project's encoder, which remembers what it was tuned on
-        return Checkpoint.of_project(folder, Encoder(folder).spec)
+        spec = open_encoder(folder).spec
+        _require(name, folder, _files(spec))
+        return Checkpoint.of_project(folder, spec)
+    _require(name, folder, [CONFIG_FILE, WEIGHTS_FILE])
     try:
         config = json.loads((folder / CONFIG_FILE).read_bytes())
-        graph.check_supported(config)
-        pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
-        window = graph.window_of(config)
-    except (NewleafError, ValueError, KeyError) as error:
+        family, families = config.get("model_type"), [*bert.LAYOUTS, *vision.FAMILIES]
+        if family not in families:
+            raise NewleafError(f"its type is {family!r}, and newleaf runs {', '.join(families)}")
+        shape = (_of_vision if family in vision.FAMILIES else _of_text)(config, folder)
+    except (NewleafError, OSError, ValueError, KeyError) as error:
         raise NewleafError(f"The encoder {name} cannot be used: {error}.") from error
+    spec = EncoderSpec(name, folder.name, **shape)
+    _require(name, folder, _files(spec))
+    if local:
+        files = [*_files(spec), *[_PREPROCESSOR] * spec.takes_images]
+        spec = replace(spec, name=folder.resolve().name, revision=_digest(folder, files))
+    return Checkpoint(folder, spec)
+
+
+def _of_text(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    bert.check_supported(config)
+    pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
     first_token = bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"
-    identity = (folder.resolve().name, _digest(folder, _NEEDED)) if local else (name, folder.name)
-    return Checkpoint(folder, EncoderSpec(*identity, window, "first" if first_token else "mean"))
+    return {"window": bert.window_of(config), "pooling": "first" if first_token else "mean"}
+
+
+def _of_vision(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    vision.check_supported(config)
+    processor = json.loads((folder / _PREPROCESSOR).read_bytes())
+    mean, deviation = (
+        (processor["image_mean"], processor["image_std"]) if processor.get("do_normalize", True) else ([0], [1])
+    )
+    pooling = "mean" if config["model_type"] == "resnet" else "first"
+    return {"window": vision.side_of(config), "pooling": pooling, "colours": {"mean": mean, "deviation": deviation}}
+
+
+def _require(name: str, folder: Path, files: list[str]) -> None:
+    if missing := [file for file in files if not (folder / file).is_file()]:
+        raise NewleafError(f"The encoder {name} has no {' or '.join(missing)}. newleaf needs {', '.join(files)}.")
 
 
 def _download(name: str, revision: str | None) -> Path:
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=[*_NEEDED, _POOLING]))
+        wanted = [CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, _POOLING, _PREPROCESSOR]
+        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
         cause = str(error).strip().partition("\n")[0]
         raise NewleafError(
@@ -78,7 +107,8 @@ def _download(name: str, revision: str | None) -> Path:
 
 
 def _files(spec: EncoderSpec) -> list[str]:
-    return [*_NEEDED, TUNED_ON_FILE, TUNING_HEADS_FILE] if spec.tuned_from else _NEEDED
+    of_tuning = [TUNED_ON_FILE, TUNING_HEADS_FILE] if spec.tuned_from else []
+    return [CONFIG_FILE, WEIGHTS_FILE, *spec.input_files, *of_tuning]
 
 
 def _digest(folder: Path, files: list[str]) -> str:

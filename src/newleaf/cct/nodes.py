@@ -1,0 +1,20 @@
+"""The nodes of an output layer. It is changed in place, so the network around it needs no change."""
+
+import torch
+from torch import nn
+
+SHARES = 1000  # the paper's N
+
+
+@torch.no_grad()
+def add_nodes(layer: nn.Linear, count: int, shares: int = SHARES) -> None:
+    """Eq. 5: each old node gives up one of its shares, and each new node starts as the sum of those."""
+    for name, old in list(layer.named_parameters()):
+        new = old.sum(0, keepdim=True).repeat_interleave(count, 0) / shares
+        setattr(layer, name, nn.Parameter(torch.cat([old * (1 - 1 / shares), new])))
+    layer.out_features += count
+
+
+def prime(layer: nn.Linear, shares: int = SHARES) -> None:
+    """Add the node that stands for every unknown class."""
+    add_nodes(layer, 1, shares)

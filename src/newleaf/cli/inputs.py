@@ -1,0 +1,42 @@
+"""What the words after `predict` stand for: texts, or the paths of what the model classifies."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from newleaf.cli.terminal import say_notes
+
+if TYPE_CHECKING:
+    from newleaf import Model
+    from newleaf.data.inputs import Given
+
+_LISTS = ".txt", ".jsonl", ".csv", ".tsv", ".zip"
+
+
+def gather(model: "Model", words: list[str], file: Path | None) -> "list[Given]":
+    from newleaf.data.image import SUFFIXES
+    from newleaf.data.read import ZIP, read_inputs, read_piped_inputs
+
+    if not words and file is None:
+        return list(read_piped_inputs(sys.stdin.buffer.read()))
+    inputs: list[Given] = []
+    notes: list[str] = []
+    of_files = model.takes_images or model.takes_documents
+    for word in words:
+        exists, ending = os.path.exists(word), word.lower()  # noqa: PTH110 (Path's raises for an overlong name)
+        if exists and of_files and (Path(word).is_dir() or ending.endswith(ZIP)):
+            inputs += read_inputs(word, notes)
+        elif exists and (ending.endswith(SUFFIXES) or (model.takes_documents and ending.endswith(".txt"))):
+            inputs.append(word if model.takes_images else Path(word))
+        else:
+            inputs.append(word)
+            if ending.endswith(_LISTS) and not notes:
+                notes.append(f"{word} is taken as one input. To read inputs from a file, use --file.")
+    inputs += read_inputs(file, notes) if file else ()
+    say_notes(notes)
+    return inputs
+
+
+def sample_input(model: "Model") -> str:
+    return "IMAGE.jpg" if model.takes_images else "DOCUMENT.txt" if model.takes_documents else "some text"

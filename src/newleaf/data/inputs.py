@@ -1,0 +1,134 @@
+"""An input is a text or an image. These functions are all that the rest of newleaf needs to treat them alike."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+from newleaf.data.decoding import decode
+from newleaf.data.image import Image, ImageSource, file_name, read_file
+from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank, normalised
+from newleaf.errors import NewleafError
+
+Input: TypeAlias = str | Image
+Given: TypeAlias = "Input | ImageSource"
+T = TypeVar("T", bound=Input)
+DOCUMENT_SUFFIX = ".txt"
+_CHUNK_CHARACTERS, _CHUNK_IMAGES = 60_000, 100
+
+
+class Document(str):
+    """A text that is a whole file, and goes by its path."""
+
+    name: str
+
+    @classmethod
+    def named(cls, text: str, name: str) -> "Document":
+        document = cls(text)
+        document.name = name
+        return document
+
+    @classmethod
+    def read(cls, content: Callable[[int], bytes], name: str) -> "Document":
+        """`content` takes a limit in bytes."""
+        try:
+            return cls.named(checked_text(decode(content(4 * MAX_CHARACTERS))), name)
+        except NewleafError as error:
+            raise NewleafError(f"{name}: {error}.") from None
+
+
+def text_of(given: Input) -> str:
+    return given if isinstance(given, str) else ""
+
+
+def path_of(given: Input) -> str | None:
+    return given.name if isinstance(given, Image | Document) else None
+
+
+def name_of(given: Input) -> str:
+    """How results show it."""
+    return path_of(given) or text_of(given)
+
+
+def key_of(given: Input) -> str:
+    """What duplicates share."""
+    return normalised(given) if isinstance(given, str) else given.digest
+
+
+def record_of(given: Input) -> dict[str, Any]:
+    return {"text": given} if isinstance(given, str) else {"image": given.digest}
+
+
+def is_empty(given: Input) -> bool:
+    return isinstance(given, str) and is_blank(given)
+
+
+def input_in(record: Mapping[str, Any]) -> Input:
+    if not record.get("image"):
+        if "text" not in record:
+            raise NewleafError(f'there is no "text" or "image", only {excerpt(", ".join(record))}')
+        return checked_text(record["text"])
+    if record.get("text") is not None:
+        raise NewleafError('there is both a "text" and an "image". Keep the one to classify')
+    return record["image"] if isinstance(record["image"], Image) else Image(record["image"])
+
+
+def checked_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise NewleafError(f"the text must be a string, not {json.dumps(text, default=repr)[:60]}")
+    if len(text) > MAX_CHARACTERS:
+        raise NewleafError(f"the text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+    return text
+
+
+def checked_input(given: Any) -> Input:
+    """A string is a text. A path object is a file: a document or an image."""
+    if isinstance(given, os.PathLike) and Path(given).suffix.lower() == DOCUMENT_SUFFIX:
+        return Document.read(partial(read_file, Path(given)), file_name(given))
+    if isinstance(given, os.PathLike | bytes) or _is_pillow_image(given):
+        return Image(given)
+    return given if isinstance(given, Image) else checked_text(given)
+
+
+def is_one(given: object) -> bool:
+    return isinstance(given, str | bytes) or not isinstance(given, Iterable)
+
+
+def for_model(given: Given, *, takes_images: bool) -> Input:
+    """To a model of images, a string is a path."""
+    if takes_images and type(given) is str and not is_blank(given):
+        if not os.path.isfile(given):  # noqa: PTH113 (Path's raises for an overlong name)
+            raise NewleafError(f"This model takes images, not text, and there is no file {excerpt(given)}.")
+        given = Path(given)
+    checked = checked_input(given)
+    if not is_empty(checked):
+        check_kind([checked], takes_images=takes_images)
+    return checked
+
+
+def check_kind(inputs: Iterable[Input], *, takes_images: bool, whose: str = "This model") -> None:
+    for given in inputs:
+        if isinstance(given, Image) and not takes_images:
+            raise NewleafError(f"{whose} takes text, and {given.name} is an image.")
+        if isinstance(given, str) and takes_images:
+            raise NewleafError(f"{whose} takes images, and {excerpt(name_of(given))} is text.")
+
+
+def chunks(inputs: Iterable[T]) -> Iterator[list[T]]:
+    """Runs of inputs that are small enough to hold all their features at once."""
+    chunk: list[T] = []
+    size = 0
+    for given in inputs:
+        chunk.append(given)
+        size += len(given) + 10 if isinstance(given, str) else _CHUNK_CHARACTERS // _CHUNK_IMAGES
+        if size >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _is_pillow_image(given: object) -> bool:
+    return any(kind.__module__ == "PIL.Image" for kind in type(given).__mro__)

@@ -1,0 +1,54 @@
+"""The confidence-threshold paper's way to find classes: spectral clustering of what was answered unknown."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.discovery.groups import MAX_CLUSTERED, Answers, Group, describe
+from newleaf.errors import NewleafError
+
+FEWEST_PER_CLASS = 5
+_NEIGHBOURS = 10
+_MOST_ESTIMATED = 30
+
+
+def spectral_clusters(features: NDArray[np.floating], count: int | None = None, seed: int = 0) -> NDArray[np.intp]:
+    """Each row's cluster, from 0, or -1 for all if the rows are too few. Without a `count`, it is estimated."""
+    try:
+        from sklearn.cluster import spectral_clustering
+        from sklearn.neighbors import kneighbors_graph
+    except ImportError:
+        raise NewleafError("Spectral clustering needs scikit-learn: run pip install scikit-learn.") from None
+
+    if len(features) < FEWEST_PER_CLASS * (count or 1):
+        return np.full(len(features), -1)
+    unit = features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-12)
+    neighbours = kneighbors_graph(unit, min(_NEIGHBOURS, len(unit) // (count or 2)), include_self=True)
+    affinity = (neighbours + neighbours.T) / 2
+    count = count or _by_eigengap(affinity.toarray())
+    if count == 1:
+        return np.zeros(len(unit), np.intp)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Graph is not fully connected")  # the best that clusters can be
+        clusters = spectral_clustering(affinity, n_clusters=count, assign_labels="discretize", random_state=seed)
+    return np.unique(clusters, return_inverse=True)[1]  # discretising can leave a cluster empty
+
+
+def spectral_groups(embeddings: NDArray[np.float32], answers: Answers, count: int | None) -> list[Group]:
+    """Every cluster is a new class: the method has no place for strays."""
+    pool = answers.most_novel(answers.unknown, MAX_CLUSTERED)
+    clusters = spectral_clusters(embeddings[pool], count)
+    return [
+        describe(embeddings, answers, pool[clusters == k], is_new=True) for k in range(clusters.max(initial=-1) + 1)
+    ]
+
+
+def _by_eigengap(affinity: NDArray[np.float64]) -> int:
+    """A graph of k loose parts has k eigenvalues near one, and then a gap."""
+    from scipy.linalg import eigvalsh
+
+    scale, size = affinity.sum(1) ** -0.5, len(affinity)
+    most = min(_MOST_ESTIMATED, size // FEWEST_PER_CLASS)
+    highest = eigvalsh(scale[:, None] * affinity * scale, subset_by_index=[size - most - 1, size - 1])[::-1]
+    return 1 + int(np.argmax(-np.diff(highest)))

@@ -1,0 +1,96 @@
+"""What the encoders of text and of images share."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from newleaf.data import Example
+from newleaf.errors import NewleafError
+
+GRAPH_FILE, TOKENIZER_FILE, SPEC_FILE = "encoder.onnx", "tokenizer.json", "encoder.json"
+TUNED_ON_FILE = "tuned_on.safetensors"
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    name: str
+    revision: str
+    window: int  # the tokens that it reads at once, or the side in pixels of the square that it sees
+    pooling: Literal["mean", "first"]
+    tuned_from: str | None = None  # if newleaf tuned it, the revision that the project's settings pinned
+    colours: dict[str, list[float]] | None = None  # for images, each channel's mean and deviation
+
+    @property
+    def takes_images(self) -> bool:
+        return self.colours is not None
+
+    @property
+    def input_files(self) -> list[str]:
+        """Those that turn an input into numbers."""
+        return [] if self.takes_images else [TOKENIZER_FILE]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One input's features. They are always rounded to half precision, so that a cache holds them exactly."""
+
+    embedding: NDArray[np.float16]  # of unit length
+    tokens: NDArray[np.float16] | None = None  # (tokens, 2 * width): an early layer beside the last
+    token_ends: NDArray[np.int32] | None = None
+
+
+class Encoder(ABC):
+    def __init__(self, folder: Path, spec: EncoderSpec) -> None:
+        self.folder, self.spec = folder, spec
+
+    @abstractmethod
+    def encode(self, inputs: Sequence[Any], *, with_tokens: bool) -> list[Encoded]:
+        """Encode plain texts, or images."""
+
+    def saw(self, example: Example) -> bool:
+        """Whether it was tuned on this input or on its group."""
+        return bool(self.tuned_on) and not self.tuned_on.isdisjoint(fingerprints(example))
+
+    @cached_property
+    def tuned_on(self) -> frozenset[int]:
+        if self.spec.tuned_from is None:
+            return frozenset()
+        try:
+            return frozenset(load_file(self.folder / TUNED_ON_FILE)["fingerprints"].tolist())
+        except (KeyError, OSError, SafetensorError) as error:
+            raise damaged(self.folder, error) from error
+
+    @cached_property
+    def session(self) -> onnxruntime.InferenceSession:
+        """Loaded on first use: work on cached features never needs it."""
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # batches run side by side, which scales better than splitting each
+        options.log_severity_level = 4
+        try:
+            return onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
+        except Exception as error:  # it raises bare exceptions from native code
+            raise damaged(self.folder, error) from error
+
+
+def embedding_of(pooled: NDArray[np.float32]) -> NDArray[np.float16]:
+    return (pooled / max(float(np.linalg.norm(pooled)), 1e-12)).astype(np.float16)
+
+
+def fingerprints(example: Example) -> list[int]:
+    """Hashes of the example's key and of its group. Encoders store them, so they must never change."""
+    names = [f"input {example.key}", *([f"group {example.group}"] if example.group else [])]
+    return [int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) for name in names]
+
+
+def damaged(folder: Path, error: Exception) -> NewleafError:
+    return NewleafError(f"The encoder in {folder} is damaged ({error}). Restore it from a copy.")

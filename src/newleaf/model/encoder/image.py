@@ -1,0 +1,28 @@
+"""Images to features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.data import Image
+from newleaf.model.encoder.base import Encoded, Encoder, embedding_of
+from newleaf.parallel import on_all_cores
+
+
+class ImageEncoder(Encoder):
+    def encode(self, inputs: Sequence[Image], *, with_tokens: bool) -> list[Encoded]:
+        """Each core decodes and encodes one image at a time."""
+        session = self.session
+
+        def run(image: Image) -> Encoded:
+            ((states,),) = session.run(None, {"pixels": self.pixels(image)[None]})
+            return Encoded(embedding_of(states.mean(0) if self.spec.pooling == "mean" else states[0]))
+
+        return list(on_all_cores(run, inputs))
+
+    def pixels(self, image: Image) -> NDArray[np.float32]:
+        """Channels first. The picture is squeezed into the square, since a crop could cut off what matters."""
+        assert self.spec.colours
+        square = np.asarray(image.picture().resize((self.spec.window,) * 2), np.float32) / 255
+        return ((square - self.spec.colours["mean"]) / self.spec.colours["deviation"]).astype("f").transpose(2, 0, 1)

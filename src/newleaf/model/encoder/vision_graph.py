@@ -1,0 +1,44 @@
+"""Turn a vision checkpoint into an ONNX graph that reads one image. Only dense layers are 8-bit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+
+from newleaf.model.encoder import vision
+from newleaf.model.encoder.graph import Graph
+
+
+def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:
+    graph, side = _VisionGraph(config, weights), vision.side_of(config)
+    pixels = helper.make_tensor_value_info("pixels", TensorProto.FLOAT, [1, 3, side, side])
+    return graph.finish(pixels, last=vision.states(graph, config, "pixels"))
+
+
+class _VisionGraph(Graph):
+    def relu(self, state: str) -> str:
+        return self.op("Relu", state)
+
+    def scale(self, state: str, name: str) -> str:
+        return self.op("Mul", state, self.weights[name])
+
+    def convolve(self, grid: str, name: str, stride: int, padding: int) -> str:
+        parts = [self.weights[own] for own in (f"{name}.weight", f"{name}.bias") if own in self.weights]
+        return self.op("Conv", grid, *parts, strides=[stride] * 2, pads=[padding] * 4)
+
+    def batch_norm(self, grid: str, name: str) -> str:
+        parts = (self.weights[f"{name}.{part}"] for part in ("weight", "bias", "running_mean", "running_var"))
+        return self.op("BatchNormalization", grid, *parts)
+
+    def max_pool(self, grid: str) -> str:
+        return self.op("MaxPool", grid, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+
+    def cells(self, grid: str) -> str:
+        return self.op("Transpose", self.op("Reshape", grid, [0, 0, -1]), perm=[0, 2, 1])
+
+    def place(self, patches: str) -> str:
+        tokens = self.op("Concat", self.weights[vision.CLASS_TOKEN], patches, axis=1)
+        return self.op("Add", tokens, self.weights[vision.POSITIONS])

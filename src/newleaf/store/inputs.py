@@ -1,0 +1,61 @@
+"""Inputs in a project. The database holds a text, or an image's digest, with any path that it went by.
+
+An image's plain form is a file named by its digest. It is written before the row that refers to it, and never changes.
+"""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from newleaf import progress
+from newleaf.data import Image, Input
+from newleaf.data.inputs import Document, input_in, path_of, record_of
+from newleaf.errors import NewleafError
+from newleaf.files import flush, write_whole
+from newleaf.parallel import on_all_cores
+from newleaf.store.database import IMAGES
+
+
+def keep(db: Connection, inputs: Iterable[Input]) -> None:
+    folder = _folder(db)
+    images = {given for given in inputs if isinstance(given, Image) and not _file(folder, given.digest).exists()}
+    if images:
+        folder.mkdir(exist_ok=True)
+        written = on_all_cores(lambda image: write_whole(_file(folder, image.digest), image.png()), list(images))
+        list(progress.counting("Keeping images", written, len(images)))
+        flush(folder)
+
+
+def stored_form(given: Input) -> tuple[str, str | None]:
+    return json.dumps(record_of(given), ensure_ascii=False), path_of(given)
+
+
+def record_from(db: Connection, line: str, path: str | None) -> dict[str, Any]:
+    """A stored line, with its document or image made whole."""
+    record = json.loads(line)
+    if digest := record.get("image"):
+        record["image"] = Image(partial(_read, _file(_folder(db), digest)), path or digest, digest)
+    elif path:
+        record["text"] = Document.named(record["text"], path)
+    return record
+
+
+def input_from(db: Connection, line: str, path: str | None) -> Input:
+    return input_in(record_from(db, line, path))
+
+
+def _folder(db: Connection) -> Path:
+    return Path(db.execute("PRAGMA database_list").fetchone()[2]).with_name(IMAGES)
+
+
+def _file(folder: Path, digest: str) -> Path:
+    return folder / f"{digest}.png"
+
+
+def _read(file: Path) -> bytes:
+    if not file.is_file():
+        raise NewleafError(f"the project's copy, {file}, is missing. Restore it, or give the image again")
+    return file.read_bytes()

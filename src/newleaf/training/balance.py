@@ -1,0 +1,38 @@
+"""How far the class head trusts spelling over meaning. Documents may be sorted by their topic, or by their style."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+
+from newleaf import progress
+from newleaf.model.features import Features
+from newleaf.training.class_head import fit_classifier
+
+_WEIGHTS = 1.0, 2.0, 4.0
+_LONG = 300  # characters; on short texts the first weight does best, and trying the others would slow training
+_SCORED_FOLD = 1  # and fold 0, which always judges the release, takes no part
+
+
+def choose_spelling_weight(
+    features: Features, labels: Sequence[str | None], folds: Sequence[int], embedding_scale: float
+) -> float:
+    """Each higher weight is taken if its gain on held-out examples is more than one standard error."""
+    taught = [row for row, fold in enumerate(folds) if fold > _SCORED_FOLD]
+    scored = [row for row, fold in enumerate(folds) if fold == _SCORED_FOLD]
+    if statistics.median(len(text.text) for text in features.texts) < _LONG or not taught or not scored:
+        return _WEIGHTS[0]
+    lesson, exam = features.take(taught), features.take(scored)
+
+    def right(weight: float) -> set[int]:
+        head = fit_classifier(lesson, [labels[row] for row in taught], embedding_scale=embedding_scale, spelling=weight)
+        guesses = np.argmax(head.logits(exam), 1)
+        return {row for row, guess in zip(scored, guesses, strict=True) if head.labels[guess] == labels[row]}
+
+    results = {weight: right(weight) for weight in progress.counting("Weighing spelling", _WEIGHTS, len(_WEIGHTS))}
+    best = _WEIGHTS[0]
+    for weight, own in results.items():
+        if len(own) - len(results[best]) > math.sqrt(len(own ^ results[best])):
+            best = weight
+    return best

@@ -1,0 +1,135 @@
+"""The experiments of the confidence-threshold paper. A key is `experiment | data | network | run | seed`."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import common
+import transformers
+from threshold import baselines, networks, protocol
+from threshold.size import FULL, REDUCED
+from threshold.stream import Stream
+
+TEXT = "ccat50", "amazon-reviews"
+IMAGES = "cifar100", "emnist", "tiny-imagenet", "caltech101"
+PAIRS = [(data, network) for data in TEXT for network in networks.TEXT_NETWORKS] + [
+    (data, network) for data in IMAGES for network in networks.IMAGE_NETWORKS
+]
+STUDIED = ("ccat50", "CNN"), ("cifar100", "ResNet-18")  # get every increment, and the ablations
+INCREMENTS, ALL_INCREMENTS = (1, 3), (1, 2, 3, 5, 10)
+TABLE_I, TABLE_II = {"first": 5, "most": 15}, {"first": 50, "increment": 5, "most": 10}
+TABLE_II_DATA = "cifar100", "tiny-imagenet", "caltech101"
+VARIANTS = {
+    "no priming": {"priming": False},
+    "no replay": {"replay": 0},
+    **{f"leak: {leak}": {"leaks": [leak]} for leak in protocol.LEAKS},
+    "all leaks": {"leaks": protocol.LEAKS},
+}
+BASELINES = {
+    "FT": baselines.TripletFineTuning,
+    "softmax FT": baselines.FineTuning,
+    "AL": baselines.AlignmentLoss,
+    "EWC": baselines.EWC,
+    "MAS": baselines.MAS,
+    "iCaRL": baselines.ICaRL,
+    "FearNet": baselines.FearNet,
+}
+# Chosen on dev rows, in the first rounds of one data set.
+BIASES = {"Transformer": (0, 10, 40), "BERT": (0, 10, 40)}
+STRENGTHS = {"EWC": (1e2, 1e4, 1e6), "MAS": (1e-2, 1, 1e2)}
+THRESHOLDS, COUNTS = (2, 4, 8, 16, 32, 64, 128, 512, 2048), (1, 2, 5, 10, 20, 35, 70, 100)
+
+Runs = dict[str, Callable[[], Any]]
+Streams = Callable[[str, str, int], Callable[[], Stream]]
+
+
+def measure(experiment: Callable[..., Any], stream: Callable[[], Stream], **options: Any) -> Any:
+    """The stream is made here, so that its tensors are freed when the run ends."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return experiment(stream(), **options)
+
+
+def choices(stream: Streams) -> Runs:
+    runs = {}
+    for network, biases in BIASES.items():
+        for bias in biases:
+            run = partial(measure, protocol.confidence_threshold, stream("ccat50", network, 0))
+            runs[f"choice | ccat50 | {network} | {bias} | 0"] = partial(run, first=5, increment=1, most=5, bias=bias)
+    for method, strengths in STRENGTHS.items():
+        for strength in strengths:
+            run = partial(measure, protocol.baseline, stream("caltech101", "ResNet-18", 0), **TABLE_II | {"most": 5})
+            make = partial(BASELINES[method], strength=strength)
+            runs[f"choice | caltech101 | {method} | {strength} | 0"] = partial(run, make=make)
+    return runs
+
+
+def chosen(results: dict[str, Any], name: str) -> float:
+    tried = {
+        key.split(" | ")[3]: run for key, run in results.items() if key.startswith("choice") and f"| {name} |" in key
+    }
+    return float(max(tried, key=lambda value: sum(tried[value]["dev"])))
+
+
+def table_i(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
+    runs = {}
+    for data, network in PAIRS:
+        bias = chosen(results, network) if network in BIASES else 0
+        run = partial(measure, protocol.confidence_threshold, stream(data, network, seed), bias=bias, **TABLE_I)
+        for increment in ALL_INCREMENTS if (data, network) in STUDIED else INCREMENTS:
+            runs[f"I | {data} | {network} | {increment} | {seed}"] = partial(run, increment=increment)
+        for name, options in VARIANTS.items() if (data, network) in STUDIED else ():
+            runs[f"ablation | {data} | {network} | {name} | {seed}"] = partial(run, increment=1, **options)
+    return runs
+
+
+def table_ii(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
+    runs = {}
+    for data in TABLE_II_DATA:
+        methods = {
+            "newleaf": protocol.default_loop,
+            "CCT": protocol.confidence_threshold,
+            "CCT, all leaks": partial(protocol.confidence_threshold, leaks=protocol.LEAKS),
+        }
+        for name, make in BASELINES.items():
+            options = {"strength": chosen(results, name)} if name in STRENGTHS else {}
+            methods[name] = partial(protocol.baseline, make=partial(make, **options))
+        for name, method in methods.items():
+            runs[f"II | {data} | {name} | 5 | {seed}"] = partial(
+                measure, method, stream(data, "ResNet-18", seed), **TABLE_II
+            )
+    return runs
+
+
+def figure_2(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
+    runs = {}
+    for data, network in [*((data, "CNN") for data in TEXT + IMAGES), STUDIED[1]]:
+        own = stream(data, network, seed)
+        runs[f"sweep | {data} | {network} | 5 | {seed}"] = partial(
+            measure, protocol.threshold_sweep, own, thresholds=THRESHOLDS
+        )
+        for known in (2, 5):
+            run = partial(measure, protocol.examples_needed, own, known=known, counts=COUNTS)
+            runs[f"needed | {data} | {network} | {known} | {seed}"] = run
+    return runs
+
+
+if __name__ == "__main__":
+    parser = common.parser(__doc__)
+    parser.add_argument("--full", action="store_true", help="full size, with three seeds throughout")
+    parser.add_argument("--workers", type=int, default=2, help="runs at once")
+    parser.add_argument(
+        "--vectors", type=Path, metavar="FILE", help="word vectors, in word2vec's or GloVe's text format"
+    )
+    options = parser.parse_args()
+    script = "confidence_threshold" + "_full" * options.full + "_vectors" * bool(options.vectors)
+
+    def stream(data: str, network: str, seed: int) -> Callable[[], Stream]:
+        return partial(Stream, options.data / data, network, seed, FULL if options.full else REDUCED, options.vectors)
+
+    results, runs = common.run(script, choices(stream), options.again, options.workers), {}
+    for seed in (1, 2, 3):
+        for experiment in [table_ii, table_i, figure_2] if options.full or seed == 1 else [table_i, figure_2]:
+            runs |= experiment(stream, seed, results)
+    common.run(script, runs, options.again, options.workers)

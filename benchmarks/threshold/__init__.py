@@ -1,0 +1,1 @@
+"""The networks, baselines and protocol of confidence_threshold.py."""

@@ -70,8 +70,8 @@ def by_release(runs: Runs, language: str, key: str) -> tuple[list[list[Any]], li
 
 
 def release_costs(runs: Runs, language: str) -> dict[str, np.ndarray]:
-    """Training time, in percent of one stage on all the data."""
-    warm, cold = map(np.array, by_release(runs, language, "seconds"))
+    """In percent of one stage on all the data. Steps stand for time, which other work on the machine would blur."""
+    warm, cold = map(np.array, by_release(runs, language, "steps"))
     return {"Warm start": 100 * warm / cold[:, -1:], "Cold start on the same data": 100 * cold / cold[:, -1:]}
 
 
@@ -128,7 +128,7 @@ def plot_times(runs: Runs) -> plt.Figure:
             )
         axis.axhline(75, color="grey", linestyle="--", linewidth=1, label="The paper's best")
         axis.set(title=f"massive-{language}", xticks=range(1, 5), xlabel="Release")
-    axes[0].set_ylabel("Time, % of training on all data")
+    axes[0].set_ylabel("Steps, % of training on all data")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 

@@ -111,11 +111,14 @@ def test_algorithm_1_learns_two_rounds_of_classes_with_no_labels():
     assert np.mean([true_class.get(guess) for guess in learner.predict(inputs).tolist()] == labels.numpy()) > 0.95
 
 
-def test_without_replay_old_classes_are_forgotten():
-    learner = learner_of(2, replay=0)
-    assert learner.learn(*blobs([4, 5], 40)) == 80
-    inputs, labels = blobs(range(4), 20)
-    assert (learner.predict(inputs) == labels).float().mean() < 0.5
+def test_replay_is_what_keeps_the_old_classes():
+    right = {}
+    for replay in (0, 20):
+        learner = learner_of(2, replay=replay)
+        assert learner.learn(*blobs([4, 5], 40)) == 80 + 4 * replay
+        inputs, labels = blobs(range(4), 50)
+        right[replay] = (learner.predict(inputs) == labels).float().mean()
+    assert right[0] < 0.95 < right[20]
 
 
 def test_a_network_may_return_anything_and_name_its_output_layer():

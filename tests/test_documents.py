@@ -35,6 +35,10 @@ def test_documents_go_round_the_loop_by_their_paths_and_their_ends_count(encoder
     assert [answer["input"] for answer in answers[:2]] == ["test/d/d9.txt", "test.zip/a/a0.txt"]
     assert [answer["ranking"][0]["label"] for answer in answers] == list("daaabbbcccddd")
     assert Project("p").predict(Path("test/d/d9.txt")).novelty == pytest.approx(answers[0]["novelty"], abs=1e-4)
+    for word, cause in [("stroy.txt", "no file"), ("gone/", "no file"), ("model/model.json", "not a .txt")]:
+        assert cause in run("predict", "model", word, status=1).stderr
+    with pytest.raises(NewleafError, match="No such file"):
+        Project("p").predict(Path("stroy.txt"))
 
 
 def test_a_project_of_short_texts_does_not_open_a_file_that_an_input_names(project, tmp_path, run):

@@ -120,7 +120,7 @@ def test_a_broken_or_gigantic_picture_is_named(photos, tmp_path, run, content, c
     assert len(photos.releases()) == 1 and photos.discover().inbox == 0
 
 
-@pytest.mark.parametrize("wrapper", ["", "export/", "export/photos/"])
+@pytest.mark.parametrize("wrapper", ["", "d/", "d/d/"])
 def test_clutter_is_passed_over_in_a_zip_and_in_a_folder(tmp_path, wrapper):
     wanted = {"007/one.JPG": "007", "007/two.png": "007", "cafe\u0301/three.Jpeg": "caf\u00e9"}
     clutter = ".DS_Store", "007/Thumbs.db", "007/._one.JPG", "__MACOSX/007/one.JPG", ".git/x.png", "README.txt"
@@ -133,7 +133,7 @@ def test_clutter_is_passed_over_in_a_zip_and_in_a_folder(tmp_path, wrapper):
         assert {e.input.name: e.label for e in reading.examples} == {
             f"{source}/{wrapper}{name}": label for name, label in wanted.items()
         }
-        assert [note.endswith("README.txt.") for note in reading.notes] == [True]
+        assert reading.notes[-1].endswith("README.txt.") and len(reading.notes) == 1 + wrapper.count("/")
         assert read_inputs(source) == corpus.inputs(reading.examples)
 
 
@@ -150,12 +150,40 @@ def test_names_in_a_zip_that_does_not_state_its_encoding(tmp_path, encoding):
     [
         (["1.png"], "has no subfolders"),
         (["a/1.pdf"], "holds no images and no .txt documents"),
-        (["train/a/1.png", "train/b/2.png", "test/a/3.png", "test/b/4.png"], "unclear which are the classes"),
+        (["train/a/1.png", "train/b/2.png", "test/a/3.png", "test/b/4.png"], "unclear whether 'test'"),
+        (["train/a/1.png", "train/b/2.png", "test/3.png"], "unclear whether 'train'"),
+        (["x/a/1.png", "x/b/2.png", "y/a/3.png", "y/b/4.png"], "unclear whether 'x'"),
     ],
 )
 def test_a_layout_that_names_no_classes_says_why(tmp_path, names, cause):
     with pytest.raises(NewleafError, match=cause):
         read_examples(zipped(tmp_path / "d.zip", dict.fromkeys(names, encoded(PHOTO))))
+
+
+def test_a_lone_folder_of_folders_could_be_a_class_so_only_a_zip_is_unwrapped(tmp_path):
+    archive = zipped(tmp_path / "d.zip", dict.fromkeys(["rust/monday/1.png", "rust/friday/2.png"], encoded(PHOTO)))
+    assert "folders inside 'rust'" in read_examples(archive).notes[0]
+    shutil.unpack_archive(archive, tmp_path / "new")
+    with pytest.raises(NewleafError, match="If 'rust' is the class"):
+        read_examples(tmp_path / "new")
+
+
+def test_a_folder_that_grows_and_moves_counts_each_file_once_under_its_newest_path(photos, tmp_path):
+    rows = corpus.rows("d", 3, 30)
+    photos.discover(write_folder(tmp_path / "in", rows[:20], flat=True))
+    photos.discover(write_folder(tmp_path / "in", rows[20:], flat=True))
+    shutil.rmtree(photos.path / "image-store")
+    (candidate,) = photos.discover((tmp_path / "in").rename(tmp_path / "archive")).candidates
+    assert candidate.frequency == candidate.size > 20
+    assert all(Path(member).is_file() for member in candidate.members)
+    assert photos.discover().candidates == [candidate]
+
+
+def test_a_table_of_texts_may_mention_photos_and_one_of_images_may_have_blank_texts(tmp_path):
+    PHOTO.save(tmp_path / "1.png")
+    for table, given in [("text,photo,label\nhello,1.png,a", "hello"), ("image,text,label\n1.png,,a", Image(PHOTO))]:
+        (tmp_path / "d.csv").write_text(table)
+        assert corpus.inputs(read_examples(tmp_path / "d.csv").examples) == [given]
 
 
 def test_lists_name_images_from_their_own_folder(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from newleaf.cli.terminal import say_notes
+from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
     from newleaf import Model
@@ -27,12 +28,16 @@ def gather(model: "Model", words: list[str], file: Path | None) -> "list[Given]"
         exists, ending = os.path.exists(word), word.lower()  # noqa: PTH110 (Path's raises for an overlong name)
         if exists and of_files and (Path(word).is_dir() or ending.endswith(ZIP)):
             inputs += read_inputs(word, notes)
-        elif exists and (ending.endswith(SUFFIXES) or (model.takes_documents and ending.endswith(".txt"))):
-            inputs.append(word if model.takes_images else Path(word))
+        elif exists and ending.endswith(SUFFIXES):
+            inputs.append(Path(word))
+        elif model.takes_documents and (exists or ending.endswith((".txt", ZIP, os.sep))):
+            if not exists:
+                raise NewleafError(f"There is no file or folder {word}.")
+            inputs.append(Path(word))
         else:
             inputs.append(word)
-            if ending.endswith(_LISTS) and not notes:
-                notes.append(f"{word} is taken as one input. To read inputs from a file, use --file.")
+            if (ending.endswith(_LISTS) or (exists and word.endswith(os.sep))) and not notes:
+                notes.append(f"{word} is taken as one input. To read inputs from it, use --file.")
     inputs += read_inputs(file, notes) if file else ()
     say_notes(notes)
     return inputs

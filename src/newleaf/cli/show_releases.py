@@ -136,7 +136,7 @@ def _show_comparison(comparison: Comparison) -> None:
     rows += [(f"recall of {label} (new)", "", percent(recall)) for label, recall in weakest]
     say_table([f"On {where} examples", ">before", ">after"], rows)
     broke, fixed = comparison.negative_flips, comparison.positive_flips
-    say(f"Of {comparison.compared:,} old answers, {broke:,} turned wrong and {fixed:,} turned right.")
+    say(f"Of {comparison.compared:,} old answers, {broke:,} labels turned wrong and {fixed:,} turned right.")
     if comparison.flips:
         flips = [
             (shortened(flip.input), flip.label, "wrong slots" if flip.wrong == "slots" else flip.now or "unknown")

@@ -4,7 +4,7 @@ import os
 import threading
 import unicodedata
 import zipfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +16,7 @@ from newleaf.data.inputs import DOCUMENT_SUFFIX, Document
 from newleaf.errors import NewleafError
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
 
 @dataclass(frozen=True)
@@ -56,19 +57,23 @@ def _in_classes(path: Path, files: list[_File], notes: list[str]) -> list[_File]
     """The files that are in a class's folder, with that folder as their first part."""
     files = [file for file in files if len(file.parts) > 1]
     if not files:
-        raise NewleafError(f"{path} has no subfolders. Put each class's files in a subfolder with the class's name.")
-    while len({file.parts[0] for file in files}) == 1 and _mostly_deeper(files):  # one wrapping folder
+        raise NewleafError(f"{path} has no subfolders. Name a folder that holds a subfolder for each class.")
+    while len({file.parts[0] for file in files}) == 1 and _mostly_deeper(files):
+        # Packing and unpacking add such folders. Elsewhere, it may as well be a new class that is sorted by day.
+        if path.is_dir() and (lone := files[0].parts[0]) != path.resolve().name:
+            raise NewleafError(
+                f"{path} holds only the folder {lone!r}, which has folders of its own. If those are the classes, name "
+                f"{path / lone}. If {lone!r} is the class, move the files up into it."
+            )
+        notes.append(f"{path}: the classes are the folders inside {files[0].parts[0]!r}.")
         files = [replace(file, parts=file.parts[1:]) for file in files if len(file.parts) > 2]
     if deeper := [file for file in files if len(file.parts) > 2]:
-        owners = defaultdict(set)
-        for file in deeper:
-            owners[file.parts[1]].add(file.parts[0])
-        shared = sorted(name for name, own in owners.items() if len(own) > 1)
-        if len(shared) > 1:
-            one, other, *_ = sorted(owners[shared[0]])
+        pairs = {file.parts[:2] for file in deeper}
+        shared = {inner for inner, count in Counter(inner for _, inner in pairs).items() if count > 1}
+        if unclear := sorted(p for p in pairs if p[0].lower() in _SPLITS or (p[1] in shared and len(shared) > 1)):
             raise NewleafError(
-                f"{path}: {one!r} and {other!r} both hold folders such as {shared[0]!r}, so it is unclear which are "
-                "the classes. Name the folder that holds the classes' folders, or list the files in JSON Lines."
+                f"{path}: it is unclear whether {unclear[0][0]!r} is a class, or {unclear[0][1]!r} inside it. "
+                "Name the folder that holds the classes' folders, or list the files in JSON Lines."
             )
         notes.append(f"A file takes its outermost folder's label: {deeper[0].name} is {deeper[0].parts[0]!r}.")
     return files

@@ -24,7 +24,7 @@ SUFFIXES = (
 
 
 class Image:
-    """A file, a file's bytes or a Pillow image, decoded only while it is needed. Equal pixels make equal images."""
+    """A file, a file's bytes or a Pillow image, decoded only while it is needed. Its plain form is its identity."""
 
     def __init__(self, source: "ImageSource | Callable[[], bytes]", name: str = "", digest: str = "") -> None:
         self.path = Path(source).absolute() if isinstance(source, str | os.PathLike) else None

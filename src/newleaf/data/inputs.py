@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from newleaf.data.decoding import decode
-from newleaf.data.image import Image, ImageSource, file_name, read_file
+from newleaf.data.image import SUFFIXES, Image, ImageSource, file_name, read_file
 from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank, normalised
 from newleaf.errors import NewleafError
 
@@ -16,6 +16,7 @@ Input: TypeAlias = str | Image
 Given: TypeAlias = "Input | ImageSource"
 T = TypeVar("T", bound=Input)
 DOCUMENT_SUFFIX = ".txt"
+_FILE_SUFFIXES = DOCUMENT_SUFFIX, *SUFFIXES
 _CHUNK_CHARACTERS, _CHUNK_IMAGES = 60_000, 100
 
 
@@ -35,8 +36,8 @@ class Document(str):
         """`content` takes a limit in bytes."""
         try:
             return cls.named(checked_text(decode(content(4 * MAX_CHARACTERS))), name)
-        except NewleafError as error:
-            raise NewleafError(f"{name}: {error}.") from None
+        except (NewleafError, OSError) as error:
+            raise NewleafError(f"{name}: {getattr(error, 'strerror', None) or error}.") from None
 
 
 def text_of(given: Input) -> str:
@@ -70,7 +71,7 @@ def input_in(record: Mapping[str, Any]) -> Input:
         if "text" not in record:
             raise NewleafError(f'there is no "text" or "image", only {excerpt(", ".join(record))}')
         return checked_text(record["text"])
-    if record.get("text") is not None:
+    if record.get("text"):
         raise NewleafError('there is both a "text" and an "image". Keep the one to classify')
     return record["image"] if isinstance(record["image"], Image) else Image(record["image"])
 
@@ -102,6 +103,8 @@ def for_model(given: Given, *, takes_images: bool) -> Input:
         if not os.path.isfile(given):  # noqa: PTH113 (Path's raises for an overlong name)
             raise NewleafError(f"This model takes images, not text, and there is no file {excerpt(given)}.")
         given = Path(given)
+    if not takes_images and isinstance(given, os.PathLike) and Path(given).suffix.lower() not in _FILE_SUFFIXES:
+        raise NewleafError(f"{file_name(given)} is not a {DOCUMENT_SUFFIX} document.")
     checked = checked_input(given)
     if not is_empty(checked):
         check_kind([checked], takes_images=takes_images)

@@ -54,9 +54,9 @@ def _reduced(size: tuple[int, int], slack: int = 1) -> tuple[int, int]:
 def _rgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
         grey = np.nan_to_num(np.array(picture, np.float32), copy=False)
-        peak = 65535 if picture.mode.startswith("I;16") else grey.max()
-        grey *= 255 / next(white for white in (1, 255, 65535, peak) if peak <= white)
-        picture = Image.fromarray(grey.clip(0, out=grey).round(out=grey).astype(np.uint8))
+        peak = 65535 if picture.mode.startswith("I;16") else grey.max()  # the other modes do not say what white is
+        grey *= 255 / next((white for white in (1, 255, 65535) if peak < 2 * white), peak)
+        picture = Image.fromarray(grey.clip(0, 255, out=grey).round(out=grey).astype(np.uint8))
     elif picture.mode == "CMYK" and (inks := picture.info.get("icc_profile")):
         screen = ImageCms.createProfile("sRGB")
         picture = ImageCms.profileToProfile(picture, io.BytesIO(inks), screen, outputMode="RGB") or picture

@@ -92,7 +92,7 @@ def _listed_in(path: Path, labelled: bool) -> Iterator[Row]:
     row = 0
     try:
         for row, record in _READERS[path.suffix.lower()].read_records(decode(path.read_bytes()), labelled):
-            if record.get("image") and record.get("text") is None:
+            if record.get("image") and not record.get("text"):
                 record["image"] = _image_beside(path, record["image"])
             yield f"{path}, row {row}", record
     except NewleafError as error:

@@ -70,7 +70,9 @@ def _name_columns(header: list[str], row: int, labelled: bool) -> list[str]:
     fields = [normalised(cell) for cell in header]
     for field in _COLUMNS if labelled else ["text", "image"]:
         matches = [i for i, name in enumerate(fields) if name == field] or [
-            i for i, name in enumerate(fields) if name in _COLUMNS[field]
+            i
+            for i, name in enumerate(fields)
+            if name in _COLUMNS[field] and not (field == "image" and "text" in fields)
         ]
         if len(matches) > 1:
             rivals = " and ".join(repr(header[i]) for i in matches)

@@ -5,12 +5,13 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import PurePath
 from sqlite3 import Connection
 from typing import Any
 
 from newleaf.data import Example, FilePath, Image, Input, read_inputs
 from newleaf.data.image import identify
-from newleaf.data.inputs import Given, for_model, is_empty, key_of, name_of, record_of
+from newleaf.data.inputs import Given, for_model, is_empty, key_of, name_of, path_of, record_of
 from newleaf.data.language import foreign_share
 from newleaf.discovery.groups import MAX_CLUSTERED
 from newleaf.errors import NewleafError
@@ -56,7 +57,9 @@ def discover(database: Database, traffic: Sequence[Traffic], accept_all: bool, m
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for members in _members(earlier, "accepted").values() for given in members)
         # What has just arrived comes first, so that it goes by its newest path.
-        waiting = {given: count for given, count in (arrived + counts).items() if key_of(given) not in settled}
+        waiting = {
+            given: arrived[given] + counts[given] for given in {**arrived, **counts} if key_of(given) not in settled
+        }
         found = survey(
             model,
             example_store.trained_on(entries),
@@ -110,20 +113,33 @@ def undo(database: Database, name: str) -> Candidate:
 
 
 def _read_traffic(sources: Sequence[Traffic], digests: set[str], images: bool) -> tuple[Counter[Input], list[str]]:
-    """Count the inputs, adding each file's digest to `digests`: the same log given twice is not twice the traffic."""
+    """Count the inputs, adding each file's digest to `digests`: the same file given twice is not twice the traffic.
+
+    An input that was counted before has a count of 0, so that its newest path is still learnt.
+    """
     counts, notes = Counter[Input](), list[str]()
+
+    def is_fresh(*content: object) -> bool:
+        known = len(digests)
+        digests.add(hashlib.sha256(ascii(content).encode()).hexdigest())
+        return len(digests) > known
+
     for source in sources:
         listed = read_inputs(source, notes) if isinstance(source, str | os.PathLike) else source
         inputs = [for_model(given, takes_images=images) for given in listed]
         identify(inputs)
-        if isinstance(source, str | os.PathLike):
-            digest = hashlib.sha256(ascii(list(map(record_of, inputs))).encode()).hexdigest()
-            if digest in digests and inputs:
-                notes.append(f"{source} is already in the inbox.")
-                continue
-            digests.add(digest)
-        # Logs do hold emoji that were cut in half, and no database can store those.
-        counts.update(i.encode(errors="ignore").decode() if type(i) is str else i for i in inputs if not is_empty(i))
+        if listed is source or not inputs:
+            fresh = [True] * len(inputs)
+        elif path_of(inputs[0]):  # a folder grows and moves, so each of its files counts by itself
+            fresh = [is_fresh(PurePath(name_of(given)).name, record_of(given)) for given in inputs]
+        else:
+            fresh = [is_fresh(inputs)] * len(inputs)
+        if inputs and not any(fresh):
+            notes.append(f"{source} is already in the inbox.")
+        for given, count in zip(inputs, fresh, strict=True):
+            if not is_empty(given):
+                # Logs do hold emoji that were cut in half, and no database can store those.
+                counts[given.encode(errors="ignore").decode() if type(given) is str else given] += count
     return counts, notes
 
 

@@ -22,7 +22,8 @@ _MAX_VOCABULARY = 100_000
 
 def hash_ngrams(texts: Sequence[str]) -> csr_array:
     """A row for each text, with a one in the column of each of its n-grams' hashes."""
-    return vstack([_hashed(chunk) for chunk in chunks(texts)] or [_hashed([])], format="csr")
+    parts = [_hashed(chunk) for chunk in chunks(texts)] or [_hashed([])]
+    return parts[0] if len(parts) == 1 else vstack(parts, format="csr")  # stacking would slow every prediction
 
 
 def _hashed(texts: Sequence[str]) -> csr_array:

@@ -89,21 +89,22 @@ def discover(database: Database, traffic: Sequence[Traffic], accept_all: bool, m
 
 def accept(database: Database, name: str, label: str | None) -> Candidate:
     with database.writing(), database.transaction() as db:
-        number, candidate = _find(db, name, "open")
-        _accept(db, {number: (inbox.candidates(db)[number].inputs, label)}, reviewed=True)
+        stored = inbox.candidates(db)
+        number, candidate = _find(stored, name, "open")
+        _accept(db, {number: (stored[number].inputs, label)}, reviewed=True)
         return candidate
 
 
 def dismiss(database: Database, name: str) -> Candidate:
     with database.writing(), database.transaction() as db:
-        number, candidate = _find(db, name, "open")
+        number, candidate = _find(inbox.candidates(db), name, "open")
         inbox.set_state(db, number, "dismissed")
         return candidate
 
 
 def undo(database: Database, name: str) -> Candidate:
     with database.writing(), database.transaction() as db:
-        number, candidate = _find(db, name, "accepted", "dismissed")
+        number, candidate = _find(inbox.candidates(db), name, "accepted", "dismissed")
         live = releases.find(db, None).release
         if any(entry.candidate == candidate.id for entry in example_store.of_release(db, live)):
             raise NewleafError(f"{candidate.id} is part of the live release, {live}. Roll that back first.")
@@ -183,8 +184,7 @@ def _accept(db: Connection, choices: Mapping[int, tuple[list[Input], str | None]
     example_store.set_pending(db, entries)
 
 
-def _find(db: Connection, name: str, *states: inbox.State) -> tuple[int, Candidate]:
-    stored = inbox.candidates(db)
+def _find(stored: Mapping[int, inbox.Stored], name: str, *states: inbox.State) -> tuple[int, Candidate]:
     for number, candidate in stored.items():
         state, record = candidate.state, candidate.record
         if record["id"] == name or (state == "open" and record["is_new"] and record["name"] == name):

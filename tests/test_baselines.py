@@ -100,7 +100,7 @@ def stream(tmp_path):
     for split, seed in [("train", 0), ("test", 1)]:
         rows = corpus.classes("abcdefg", 30, seed=seed)
         write_examples(tmp_path / f"{split}.jsonl", [Example(pictures.drawn(e.text), e.label) for e in rows])
-    return Stream(tmp_path, "LeNet-5", 1, Size(**vars(REDUCED) | {"first_steps": 30, "epochs": 1}))
+    return Stream(tmp_path, "LeNet-5", 1, Size(**vars(REDUCED) | {"first_steps": 30, "epochs_from_scratch": 1}))
 
 
 @pytest.mark.parametrize("leaks", [(), protocol.LEAKS])

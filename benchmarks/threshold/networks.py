@@ -11,7 +11,7 @@ from .size import Size
 
 IMAGE_NETWORKS = "CNN", "LeNet-5", "ResNet-18"
 TEXT_NETWORKS = (*IMAGE_NETWORKS, "Transformer", "BERT")
-_TOKENS_MERGED = 8
+_BERT_MERGES = 8
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Body:
     learning: list[nn.Module]
     width: int
     learning_rate: float = 1e-3
+    pretrained: bool = False
 
     def classifier(self, classes: int) -> nn.Module:
         from_half = Step(lambda given: given.float() if given.is_floating_point() else given)
@@ -36,7 +37,7 @@ def for_images(name: str, size: Size) -> Body:
     resnet = AutoModel.from_pretrained("microsoft/resnet-18")
     blocks = [first, resnet.embedder, *(block for stage in resnet.encoder.stages for block in stage.layers)]
     fixed = len(blocks) - 1 if size.frozen else 0
-    return Body(blocks[:fixed], [KeptStatistics(*blocks[fixed:]), _averaged()], 512, 3e-4)
+    return Body(blocks[:fixed], [KeptStatistics(*blocks[fixed:]), _averaged()], 512, 3e-4, pretrained=True)
 
 
 def for_text(name: str, size: Size, vectors: Tensor) -> Body:
@@ -45,9 +46,8 @@ def for_text(name: str, size: Size, vectors: Tensor) -> Body:
         *blocks, last = [bert.embeddings, *bert.encoder.layer]
         pooled, width = Step(lambda states: states.mean(1)), bert.config.hidden_size
         if not size.frozen:
-            return Body([], [*blocks, last, pooled], width, 3e-5)
-        merged = Step(lambda states: states.unflatten(1, (-1, _TOKENS_MERGED)).mean(2))
-        return Body([*blocks, merged], [last, pooled], width)
+            return Body([], [*blocks, last, pooled], width, 3e-5, pretrained=True)
+        return Body([*blocks, _merged(_BERT_MERGES)], [last, pooled], width, pretrained=True)
     embedding, width = nn.Embedding.from_pretrained(vectors), vectors.shape[1]
     if name == "Transformer":
         layers = [
@@ -55,7 +55,8 @@ def for_text(name: str, size: Size, vectors: Tensor) -> Body:
             for _ in range(size.transformer_layers)
         ]
         pooled = Step(lambda states: states.mean(1))
-        return Body([], [embedding, Positions(size.tokens, width), *layers, pooled, nn.LayerNorm(width)], width)
+        placed = _merged(size.transformer_merges), Positions(size.tokens // size.transformer_merges, width)
+        return Body([], [embedding, *placed, *layers, pooled, nn.LayerNorm(width)], width)
     layers, features = {
         "CNN": lambda: (_cnn(1, width, size.width), 128),
         "LeNet-5": lambda: (_lenet(1, width), 84),
@@ -91,6 +92,7 @@ class Residual(nn.Module):
         super().__init__()
         stride = after // before
         self.path = nn.Sequential(*_unit(1, before, after, 3, stride), nn.ReLU(), *_unit(1, after, after, 3))
+        nn.init.zeros_(self.path[-1].weight)  # so that it starts shallow, and overfits less
         self.shortcut = nn.Sequential(*(_unit(1, before, after, 1, stride) if stride > 1 else []))
 
     def forward(self, states: Tensor) -> Tensor:
@@ -124,6 +126,10 @@ def _unit(dimensions: int, before: int, after: int, size: int, stride: int = 1) 
 
 def _layer(kind: str, dimensions: int, *arguments: int) -> nn.Module:
     return getattr(nn, f"{kind}{dimensions}d")(*arguments)
+
+
+def _merged(tokens: int) -> nn.Module:
+    return Step(lambda states: states.unflatten(1, (-1, tokens)).mean(2))
 
 
 def _averaged() -> nn.Module:

@@ -15,8 +15,10 @@ class Size:
     bert: str
     frozen: bool  # whether the pretrained networks learn only in their last block
     first_steps: int  # the first training has at least these, and the epochs of a round
-    epochs: int  # in a round
+    epochs: int  # in a round, for a pretrained network
+    epochs_from_scratch: int
+    transformer_merges: int  # tokens into one, by their mean
 
 
-REDUCED = Size("reduced", 32, 96, 128, 96, 32, 2, "sentence-transformers/all-MiniLM-L6-v2", True, 300, 4)
-FULL = Size("full", 64, 224, 512, 300, 64, 6, "google-bert/bert-base-uncased", False, 3000, 20)
+REDUCED = Size("reduced", 32, 96, 128, 96, 32, 2, "sentence-transformers/all-MiniLM-L6-v2", True, 300, 4, 12, 4)
+FULL = Size("full", 64, 224, 512, 300, 64, 6, "google-bert/bert-base-uncased", False, 3000, 20, 20, 1)

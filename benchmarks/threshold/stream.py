@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -66,7 +66,7 @@ class Stream:
         for_enough_steps = first_examples and math.ceil(
             self.size.first_steps * cct.Training.batch_size / first_examples
         )
-        return cct.Training(epochs=max(self.size.epochs, for_enough_steps), learning_rate=self._learning_rate)
+        return replace(self._round, epochs=max(self._round.epochs, for_enough_steps))
 
     @cached_property
     def inputs(self) -> Tensor:
@@ -100,9 +100,11 @@ class Stream:
         return parts
 
     @cached_property
-    def _learning_rate(self) -> float:
+    def _round(self) -> cct.Training:
         with torch.random.fork_rng([]):
-            return self._body().learning_rate
+            body = self._body()
+        epochs = self.size.epochs if body.pretrained else self.size.epochs_from_scratch
+        return cct.Training(epochs=epochs, learning_rate=body.learning_rate)
 
     @property
     def _of_images(self) -> bool:

@@ -36,8 +36,8 @@ BASELINES = {
     "FearNet": baselines.FearNet,
 }
 # Chosen on dev rows, in the first rounds of one data set.
-BIASES = {"Transformer": (0, 10, 40), "BERT": (0, 10, 40)}
-STRENGTHS = {"EWC": (1e2, 1e4, 1e6), "MAS": (1e-2, 1, 1e2)}
+BIASES = dict.fromkeys(["Transformer", "BERT"], (0, 10, 40, 160))
+STRENGTHS = {"EWC": (1e2, 1e4, 1e6, 1e8, 1e10), "MAS": (1e-2, 1, 1e2, 1e4)}
 THRESHOLDS, COUNTS = (2, 4, 8, 16, 32, 64, 128, 512, 2048), (1, 2, 5, 10, 20, 35, 70, 100)
 
 Runs = dict[str, Callable[[], Any]]

@@ -117,3 +117,9 @@ def make_encoder(folder, family="bert", seed=0, spread=0.02):
     network.save_pretrained(folder)
     tokenizer.save(str(folder / "tokenizer.json"))
     return network
+
+
+def saved(folder, name, content):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name

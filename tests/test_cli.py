@@ -130,5 +130,5 @@ def test_the_demo_runs_without_pytorch_and_says_what_it_leaves_out(run, monkeypa
 
 
 def test_unused_fields_of_a_test_file_are_reported(run, project, tmp_path):
-    tests = write_jsonl(tmp_path / "tests.jsonl", [{"text": "hello", "label": "a", "entities": []}])
-    assert "does not use 'entities'" in run("grow", project.path, "--test", tests).stderr
+    tests = write_jsonl(tmp_path / "tests.jsonl", [{"text": "hello", "label": "a", "author": "x"}])
+    assert "does not use 'author'" in run("grow", project.path, "--test", tests).stderr

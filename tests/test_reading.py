@@ -1,19 +1,19 @@
-from pathlib import Path
+import io
+import json
+import zipfile
 
+import openpyxl
+import pyarrow
+import pyarrow.parquet
 import pytest
+from corpus import saved, spans
 
 from newleaf import NewleafError, read_examples
-from newleaf.data import read_inputs
-from newleaf.data.checks import find_oddities
+from newleaf.checking.notes import oddities
+from newleaf.data import archive, read_inputs
 
 TABLE = 'text,label\n"it costs 5 €, right?",007\nwhere is the café,NA\nNo,null\n'
 EXPECTED = [("it costs 5 €, right?", "007"), ("where is the café", "NA"), ("No", "null")]
-SHARED = Path(__file__).parents[2] / "shared"
-
-
-def saved(folder, name, content):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder / name
 
 
 @pytest.mark.parametrize(
@@ -40,8 +40,8 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("d.jsonl", "{oops", "not a line of JSON"),
         ("d.jsonl", "[" * 100_000, "nested too deeply"),
         ("d.jsonl", '["hello"]', "one object"),
-        ("d.jsonl", '{"text": "hello"}', 'no "label"'),
-        ("d.jsonl", '{"sentence": "hello", "label": "a"}', 'no "text"'),
+        ("d.jsonl", '{"text": "hello"}', "found 'text', not columns"),
+        ("d.jsonl", '{"words": "hello", "label": "a"}', "--text-column"),
         ("d.jsonl", '{"text": 5, "label": "a"}', "must be a string"),
         ("d.jsonl", '{"text": " ", "label": "a"}', "text is empty"),
         ("d.jsonl", '{"text": "hi", "label": ""}', "label is empty"),
@@ -89,16 +89,189 @@ def test_only_a_line_end_ends_a_line(tmp_path):
 
 def test_what_is_not_used_is_reported(tmp_path):
     slots = '[{"name": "city", "start": 0, "end": 3}, {"name": "place", "start": "0", "end": 8.0}]'
-    line = f'{{"text": "New York", "label": 7, "entities": [], "slots": {slots}}}'
+    line = f'{{"text": "New York", "label": 7, "author": "x", "slots": {slots}}}'
     reading = read_examples(saved(tmp_path, "d.jsonl", line))
     (example,) = reading.examples
-    assert "'entities'" in reading.notes[0] and example.label == "7"
+    assert "'author'" in reading.notes[0] and example.label == "7"
     assert [slot.name for slot in example.learnable_slots()] == ["place"]
-    assert "row 1: slots overlap. The tagger learns the longest, not 'city'" in find_oddities([example])[0]
+    assert "row 1: Slots overlap. The tagger learns the longest, not 'city'" in oddities([example])[0]
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the public samples are not beside this checkout")
-@pytest.mark.parametrize(("name", "rows", "labels"), [("banking77-test", 3080, 77), ("sofmattress-train", 328, 21)])
-def test_real_tables(name, rows, labels):
-    examples = read_examples(SHARED / f"formats/csv/{name}.csv").examples
-    assert (len(examples), len({example.label for example in examples})) == (rows, labels)
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def parquet(columns, metadata=None):
+    pyarrow.parquet.write_table(pyarrow.table(columns, metadata=metadata), content := io.BytesIO())
+    return content.getvalue()
+
+
+def pairs(*sources, **options):
+    return [(example.text, example.label) for example in read_examples(*sources, **options).examples]
+
+
+TEXTS, LABELS = map(list, zip(*EXPECTED, strict=True))
+RECORDS = [{"Sentence": text, "Intent": label} for text, label in EXPECTED]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "d.xlsx",
+            workbook(
+                notes=[["read me"]],
+                data=[["Intents"], [], [None, "Category", "Text"], *([None, b, a] for a, b in EXPECTED)],
+            ),
+        ),
+        ("d.parquet", parquet({"utterance": TEXTS, "label": LABELS, "id": [1, 2, 3]})),
+        (
+            "d.parquet",
+            parquet(
+                {"text": TEXTS, "label": [2, 0, 1]},
+                {"huggingface": json.dumps({"info": {"features": {"label": {"names": ["NA", "null", "007"]}}}})},
+            ),
+        ),
+        ("d.json", json.dumps(RECORDS, indent=1).encode("utf-16")),
+        ("d.json", json.dumps({"version": 2, "data": RECORDS})),
+        ("d.json", "\n".join(map(json.dumps, RECORDS))),
+        ("d.json", json.dumps({label: [text] for text, label in EXPECTED})),
+        ("d.json", json.dumps({"text": dict(enumerate(TEXTS)), "label": dict(enumerate(LABELS))})),
+        ("d.jsonl", "\n".join(json.dumps({"text": text, "label": 0, "label_text": label}) for text, label in EXPECTED)),
+        ("d.txt", "".join(f"__label__{label} {text}\r\n\r\n" for text, label in EXPECTED).encode("cp1252")),
+        ("d.train", "".join(f"{text} __label__{label}\n" for text, label in EXPECTED)),
+        ("d.yml", "nlu:\n" + "".join(f"- intent: {label}\n  examples: |\n    - {text}\n" for text, label in EXPECTED)),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 10 else "",
+)
+def test_every_format_gives_the_same_examples_and_inputs(tmp_path, name, content):
+    file = saved(tmp_path, name, content)
+    assert pairs(file) == EXPECTED
+    assert [text for text in read_inputs(file) if text] == TEXTS
+    with zipfile.ZipFile(tmp_path / "d.zip", "w") as zipped:
+        zipped.write(file, f"inside/{name}")
+    assert name == "d.txt" or pairs(tmp_path / "d.zip") == EXPECTED
+
+
+def test_cells_and_json_numbers_read_as_they_were_typed(tmp_path):
+    book = workbook(data=[["text", "label"], [42, 7], [0.1 + 0.2, 1.5], ["sure", True]])
+    assert pairs(saved(tmp_path, "d.xlsx", book)) == [("42", "7"), ("0.3", "1.5"), ("sure", "TRUE")]
+    assert pairs(saved(tmp_path, "d.jsonl", '{"text": "a", "label": 1.10}')) == [("a", "1.10")]
+
+
+def test_a_merged_cell_labels_all_its_rows(tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(data=[["intent", "text"], ["greet", "hi"], [], [None, "hey"]])))
+    book.active.merge_cells("A2:A4")
+    book.save(tmp_path / "d.xlsx")
+    assert pairs(tmp_path / "d.xlsx") == [("hi", "greet"), ("hey", "greet")]
+
+
+def test_options_name_columns_and_sheets(tmp_path):
+    table = saved(tmp_path, "d.csv", "Subject;text;Team Name\nhello;long story;sales\n")
+    assert pairs(table, text_column="subject", label_column="team name") == [("hello", "sales")]
+    with pytest.raises(NewleafError, match="--text-column was given, but the data has no column 'subjetc'"):
+        pairs(table, text_column="subjetc", label_column="team name")
+    bare = saved(tmp_path, "bare.tsv", "sales\thello, you\nhelp\tit broke\n")
+    assert pairs(bare, text_column="2", label_column="1") == [("hello, you", "sales"), ("it broke", "help")]
+    book = saved(
+        tmp_path, "d.xlsx", workbook(train=[["text", "label"], ["a", "b"]], test=[["text", "label"], ["c", "d"]])
+    )
+    assert pairs(book, sheet="Test") == [("c", "d")]
+    with pytest.raises(NewleafError, match=r"'train' and 'test' each hold a table.*--sheet"):
+        pairs(book)
+
+
+def test_test_rows_in_the_same_file_are_not_learnt_from(tmp_path, project):
+    file = saved(tmp_path, "d.csv", "text,label,split\none,a,train\ntwo,a,Test\nthree,a,\nfour,a,validation\n")
+    assert [text for text, _ in pairs(file)] == ["one", "three"]
+    assert "dev (1), test (1), train (2)" in read_examples(file).notes[0]
+    assert pairs(file, split="dev") == [("four", "a")] and len(pairs(file, split="all")) == 4
+    assert project.evaluate(file).examples == 1
+
+
+def test_a_tsv_that_quotes_nothing_keeps_its_quotation_marks(tmp_path):
+    file = saved(tmp_path, "d.tsv", 'text\tlabel\n"hi there\ta\n"so" what\tb\nsay no"\tc\n')
+    assert pairs(file) == [('"hi there', "a"), ('"so" what', "b"), ('say no"', "c")]
+
+
+def test_a_table_marks_slots_inline_and_a_link_is_no_slot(tmp_path):
+    rows = ["fly to [Köln](city)", "see [this](https://a.example/b) or [that](doc.md), a[0][1]"]
+    marked, linked = read_examples(
+        saved(tmp_path, "d.tsv", "text\tlabel\n" + "".join(f"{r}\ta\n" for r in rows))
+    ).examples
+    assert (marked.text, spans(marked), linked.text, linked.slots) == ("fly to Köln", [("city", 7, 11)], rows[1], ())
+    assert read_examples(saved(tmp_path, "e.tsv", f"text\tlabel\n{rows[1]}\ta")).examples[0].slots is None
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("d.jsonl", '{"utt": "to New York now", "annot_utt": "to [city : New York] now", "intent": "go"}'),
+        ("d.jsonl", '{"text": "to New York now", "intent": "go", "entities": [[3, 11, "city"]]}'),
+        (
+            "d.json",
+            '[{"text": "to New York now", "intent": "go", '
+            '"entities": [{"entity": "city", "start": 3, "end": 11, "value": "New York"}]}]',
+        ),
+        (
+            "d.conll",
+            "# text = to New York now\n# intent = go\n1\tto\tO\n2\tNew\tB-city\n3\tYork\tI-city\n4\tnow\tO\n\n",
+        ),
+        ("d.bio", "# label: go\nto O\nNew I-city\nYork E-city\nnow O"),
+    ],
+)
+def test_other_ways_to_mark_a_slot(tmp_path, name, content):
+    (example,) = read_examples(saved(tmp_path, name, content)).examples
+    assert json.loads(example.line) == {
+        "text": "to New York now",
+        "label": "go",
+        "slots": [{"name": "city", "start": 3, "end": 11}],
+    }
+
+
+def test_bio_files_that_do_not_line_up_say_so(tmp_path):
+    for name, content in [("seq.in", "a b\n\nc d\n"), ("seq.out", "B-x B-x\nO\n"), ("label", "p\nq\n")]:
+        saved(tmp_path, name, content)
+    with pytest.raises(NewleafError, match=r"seq\.in, row 3: there are 2 words and 1 tags"):
+        read_examples(tmp_path)
+    saved(tmp_path, "label", "p\n")
+    with pytest.raises(NewleafError, match="label has 1"):
+        read_examples(tmp_path / "seq.in")
+
+
+def test_input_past_a_limit_is_refused_before_it_is_loaded(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "text", "stray"
+    book.save(tmp_path / "corner.xlsx")
+    for name, cause in [
+        ("corner.xlsx", "limit is 100,000,000 cells"),
+        ("deep.json", "too deeply"),
+        ("deep.yml", "too deeply"),
+    ]:
+        with pytest.raises(NewleafError, match=cause):
+            read_examples(saved(tmp_path, name, "[" * 100_000) if "deep" in name else tmp_path / name)
+    monkeypatch.setattr(archive, "MAX_DATA_BYTES", 50_000)
+    with zipfile.ZipFile(tmp_path / "d.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr("a.yml", "#" * 30_000)
+        zipped.writestr("b.yml", "#" * 30_000)
+    saved(tmp_path, "d.xlsx", workbook(data=[["text", "label"], *([letter * 30_000, "a"] for letter in "xy")]))
+    saved(tmp_path, "d.parquet", parquet({"text": ["x" * 1000] * 100, "label": ["a"] * 100}))
+    for file in ("d.zip", "d.xlsx", "d.parquet", saved(tmp_path, "d.csv", "x" * 50_001)):
+        with pytest.raises(NewleafError, match="the limit is 50,000"):
+            read_examples(tmp_path / file)
+
+
+def test_reading_a_zip_writes_nothing(tmp_path):
+    (inside := tmp_path / "a/b").mkdir(parents=True)
+    with zipfile.ZipFile(inside / "d.zip", "w") as zipped:
+        for name in ("nlu.yml", "../out.yml", "../../out.yml"):
+            zipped.writestr(name, "nlu:\n- intent: a\n  examples: |\n    - hi\n")
+    assert pairs(inside / "d.zip") == [("hi", "a")]
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["d.zip"]

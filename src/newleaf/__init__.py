@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
-    from newleaf.data import Example, Image, Slot, read_examples, write_examples
+    from newleaf.data import Example, Image, Reading, Slot, Term, read_examples, write_examples
     from newleaf.model import Model, Prediction
     from newleaf.project import Project, load
+    from newleaf.project.checking import check
+    from newleaf.project.scoring import cross_validate
     from newleaf.tuning.options import Tuning
 
 __all__ = [
@@ -18,8 +20,12 @@ __all__ = [
     "NewleafError",
     "Prediction",
     "Project",
+    "Reading",
     "Slot",
+    "Term",
     "Tuning",
+    "check",
+    "cross_validate",
     "load",
     "read_examples",
     "write_examples",
@@ -29,13 +35,17 @@ __all__ = [
 _HOMES = {
     "Example": "data",
     "Image": "data",
+    "Reading": "data",
     "Slot": "data",
+    "Term": "data",
     "read_examples": "data",
     "write_examples": "data",
     "Model": "model",
     "Prediction": "model",
     "Project": "project",
     "load": "project",
+    "check": "project.checking",
+    "cross_validate": "project.scoring",
     "Tuning": "tuning.options",
 }
 

@@ -1,5 +1,17 @@
-"""The one exception that newleaf raises on purpose."""
+"""The exception that newleaf raises on purpose, and its kinds."""
 
 
 class NewleafError(Exception):
     """Something the user can put right. The message says what was found and what to do."""
+
+
+class RowError(NewleafError):
+    """Raised by code that knows the row. Its caller adds the file."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+class SpanError(NewleafError):
+    """A slot that is marked wrongly."""

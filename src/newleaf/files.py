@@ -8,6 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_PREFIX = ".draft-"
+DATABASE_FILE = "newleaf.db"
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / DATABASE_FILE).is_file()
 
 
 @contextmanager

@@ -1,23 +1,24 @@
-"""What the words after `predict` stand for: texts, or the paths of what the model classifies."""
+"""What a command's words stand for: texts, files of examples, or the paths of what the model classifies."""
 
 import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from newleaf.cli.options import ReadWith
 from newleaf.cli.terminal import say_notes
 from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
-    from newleaf import Model
+    from newleaf import Model, Reading
     from newleaf.data.inputs import Given
 
-_LISTS = ".txt", ".jsonl", ".csv", ".tsv", ".zip"
 
-
-def gather(model: "Model", words: list[str], file: Path | None) -> "list[Given]":
+def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadWith) -> "list[Given]":
+    from newleaf.data.formats.intake import ReadOptions
+    from newleaf.data.formats.recognise import READERS, ZIP
     from newleaf.data.image import SUFFIXES
-    from newleaf.data.read import ZIP, read_inputs, read_piped_inputs
+    from newleaf.data.read import read_inputs, read_piped_inputs
 
     if not words and file is None:
         return list(read_piped_inputs(sys.stdin.buffer.read()))
@@ -36,11 +37,27 @@ def gather(model: "Model", words: list[str], file: Path | None) -> "list[Given]"
             inputs.append(Path(word))
         else:
             inputs.append(word)
-            if (ending.endswith(_LISTS) or (exists and word.endswith(os.sep))) and not notes:
+            if (ending.endswith((*READERS, ZIP)) or (exists and word.endswith(os.sep))) and not notes:
                 notes.append(f"{word} is taken as one input. To read inputs from it, use --file.")
-    inputs += read_inputs(file, notes) if file else ()
+    inputs += read_inputs(file, notes, ReadOptions(**read_with)) if file else ()
     say_notes(notes)
     return inputs
+
+
+def read_data(usual_split: str, paths: list[Path], read_with: ReadWith) -> "Reading":
+    from newleaf.data.formats.intake import ReadOptions
+    from newleaf.data.read import read_for
+
+    return read_for(usual_split, paths, ReadOptions(**read_with))
+
+
+def read_tests(paths: list[Path] | None, read_with: ReadWith) -> "Reading | None":
+    """The options were given for the training data, so a test set follows them only where they fit."""
+    from newleaf.data.formats.intake import ReadOptions
+    from newleaf.data.read import read_for
+
+    options = ReadOptions(**read_with | {"sheet": None, "split": None}, insist=False)
+    return read_for("test", paths, options) if paths else None
 
 
 def sample_input(model: "Model") -> str:

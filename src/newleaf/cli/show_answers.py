@@ -19,7 +19,11 @@ def show_predictions(predictions: Iterable[Prediction]) -> None:
 
 
 def show_report(report: Report, most: int | None) -> None:
-    say(f"Release {report.release} on {counted(report.examples, 'example')}", "bold")
+    subject = "Five-fold cross-validation" if report.method == "cross-validation" else f"Release {report.release}"
+    say(
+        f"{subject} on {counted(report.examples, 'held-out example' if report.method == 'held out' else 'example')}",
+        "bold",
+    )
     has_slots = report.slot_f1 is not None
     figures = {
         "accuracy": report.accuracy,
@@ -44,7 +48,10 @@ def show_report(report: Report, most: int | None) -> None:
 def _row(prediction: Prediction) -> tuple[str, ...]:
     unknown = f"unknown ({prediction.best_guess}?)" if prediction.ranking else "unknown"
     confidence = "" if prediction.label is None else f"{prediction.confidence:.2f}"
-    slots = ", ".join(f"{slot.name}={shortened(slot.value)}" for slot in prediction.slots)
+    slots = ", ".join(
+        f"{':'.join(filter(None, (slot.name, slot.role, slot.group)))}={shortened(slot.value)}"
+        for slot in prediction.slots
+    )
     return shortened(prediction.input), prediction.label or unknown, confidence, f"{prediction.novelty:.2f}", slots
 
 

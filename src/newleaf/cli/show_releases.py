@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from newleaf import Project
 from newleaf.cli.inputs import sample_input
 from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table
-from newleaf.data.text import shortened
+from newleaf.data.text import listing, shortened
 from newleaf.evaluation.gate import Comparison, GateReport
-from newleaf.project.releasing import Outcome
+from newleaf.project.draft import Outcome
 from newleaf.store.examples import Entry
 from newleaf.store.releases import Release
 
@@ -18,7 +18,7 @@ _VERDICT_STYLES = {"passed": "bold green", "refused": "bold red", "forced": "bol
 
 def show_outcome(outcome: Outcome) -> None:
     if outcome.gate is None:
-        say(f"There is nothing new to add. Release {outcome.release} stays live.")
+        say(f"There is nothing to add or change. Release {outcome.release} stays live.")
         return
     changes = outcome.changes
     say(
@@ -30,9 +30,13 @@ def show_outcome(outcome: Outcome) -> None:
             say(f"  {counted(count, 'example')} {verb}")
     for move in changes.relabelled:
         say(f"  {counted(move.count, 'example')} relabelled from {_label(move.old)} to {_label(move.new)}")
+    if changes.new_terms:
+        say(f"  {counted(changes.new_terms, 'term')} added: synonyms, lookup entries or regexes")
+    if changes.removed:
+        say(f"  removed classes: {listing(changes.removed)}")
     for what, names in [("classes", changes.new_classes), ("slots", changes.new_slots)]:
         if names:
-            say(f"  new {what}: {_some(names)}")
+            say(f"  new {what}: {listing(names)}")
     if tuning := outcome.tuning:
         stages = f" in {len(tuning.epochs)} stages" if len(tuning.epochs) > 1 else ""
         resumed = f", {tuning.resumed_after} of them from an earlier run" if tuning.resumed_after else ""
@@ -60,9 +64,9 @@ def show_next_steps(project: Project, outcome: Outcome) -> None:
         return
     if outcome.refused:
         hurt = dict.fromkeys(damage.label for damage in outcome.gate.damage if damage.label)
-        say(f"Fix the data, or repeat the command with --allow LABEL to accept the damage to {_some(list(hurt))}.")
+        say(f"Fix the data, or repeat the command with --allow LABEL to accept the damage to {listing(list(hurt))}.")
     say_next("To make it live as it is", "promote", project.path, outcome.release)
-    if outcome.changes.added or outcome.changes.updated or outcome.changes.relabelled:
+    if project.set_aside():
         say_next("Its additions are set aside. To take some back", "restore", project.path)
 
 
@@ -75,7 +79,7 @@ def show_releases(releases: Sequence[Release], live: int | None) -> None:
             release.classes,
             f"{release.examples:,}",
             release.gate["verdict"],
-            _some(release.changes["new_classes"], 3) if release.parent else "",
+            listing(release.changes["new_classes"], 3) if release.parent else "",
         )
         for release in releases
     ]
@@ -110,7 +114,7 @@ def _show_gate(gate: GateReport) -> None:
         _show_comparison(comparison)
     say()
     if gate.untested:
-        say(f"Untested, too small to judge: {_some(gate.untested)}")
+        say(f"Untested, too small to judge: {listing(gate.untested)}")
     say(f"Gate: {gate.verdict}", _VERDICT_STYLES[gate.verdict])
     for damage in gate.damage:
         say(f"  {damage.message}", "red")
@@ -147,7 +151,3 @@ def _show_comparison(comparison: Comparison) -> None:
 
 def _label(label: str | None) -> str:
     return "null" if label is None else label
-
-
-def _some(names: Sequence[str], most: int = _LISTED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -18,6 +18,7 @@ from newleaf import progress
 from newleaf.errors import NewleafError
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+GATE_REFUSED = 3
 _PIPED_WIDTH = 200
 _LOG_EVERY = 30  # seconds
 

@@ -1,6 +1,5 @@
 """The options of --tune, which train and grow share."""
 
-from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
@@ -30,9 +29,21 @@ LearningRate = Annotated[float | None, _option("the encoder's peak learning rate
 Blend = Annotated[float | None, _option("how much of the change in weights to keep", Tuning.blend, "SHARE")]
 
 
-def chosen(context: typer.Context) -> Tuning | bool:
-    given = {field.name: value for field in fields(Tuning) if (value := context.params[field.name]) is not None}
-    if not context.params["tune"]:
+def chosen(
+    tune: Tune = False,
+    stages: Stages = None,
+    mask: Mask = None,
+    order: Order = None,
+    rate: Rate = None,
+    heads: Heads = None,
+    epochs: Epochs = None,
+    patience: Patience = None,
+    batch_size: BatchSize = None,
+    learning_rate: LearningRate = None,
+    blend: Blend = None,
+) -> Tuning | bool:
+    given = {name: value for name, value in locals().items() if name != "tune" and value is not None}
+    if not tune:
         if given:
             raise typer.BadParameter(f"--{next(iter(given)).replace('_', '-')} needs --tune.")
         return False

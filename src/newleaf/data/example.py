@@ -9,10 +9,9 @@ from typing import Any
 
 from newleaf.data.inputs import Input, checked_input, input_in, is_empty, key_of, record_of, text_of
 from newleaf.data.text import excerpt, is_blank
-from newleaf.errors import NewleafError
+from newleaf.errors import NewleafError, SpanError
 
 MAX_SLOTS = 1000
-RECORD_FIELDS = frozenset({"text", "image", "label", "slots", "group", "reviewed"})
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,11 @@ class Slot:
     def __post_init__(self) -> None:
         check_name(self.name, "a slot's name")
         if type(self.start) is not int or type(self.end) is not int:
-            raise NewleafError(f'the slot {self.name!r} needs whole numbers for "start" and "end"')
+            raise SpanError(f'the slot {self.name!r} needs whole numbers for "start" and "end"')
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Example:
     slots: tuple[Slot, ...] | None = ()
     group: str | None = None
     reviewed: bool = True
-    source: str = field(default="", compare=False)  # the file and row, for messages
+    source: str = field(default="", compare=False)  # the file, for messages
+    row: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "input", checked_input(self.input))
@@ -59,7 +63,7 @@ class Example:
             object.__setattr__(self, "slots", tuple(sorted(self.slots, key=lambda s: (s.start, s.end, s.name))))
         for slot in self.slots or ():
             if not 0 <= slot.start < slot.end <= len(self.text) or is_blank(self.text[slot.start : slot.end]):
-                raise NewleafError(
+                raise SpanError(
                     f"the slot {slot.name!r} runs from {slot.start} to {slot.end}, "
                     f"which marks nothing in a text of {len(self.text)} characters"
                 )
@@ -73,6 +77,10 @@ class Example:
         """Empty for an image."""
         return text_of(self.input)
 
+    @property
+    def place(self) -> str:
+        return place(self.source, self.row)
+
     @cached_property
     def key(self) -> str:
         return key_of(self.input)
@@ -84,7 +92,7 @@ class Example:
         if self.slots is None:
             record["slots"] = None
         elif self.slots:
-            record["slots"] = [{k: v for k, v in vars(slot).items() if v is not None} for slot in self.slots]
+            record["slots"] = [slot.record for slot in self.slots]
         if self.group is not None:
             record["group"] = self.group
         if not self.reviewed:
@@ -105,7 +113,7 @@ class Example:
         return sorted(kept, key=lambda s: s.start)
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any], source: str = "") -> "Example":
+    def from_record(cls, record: Mapping[str, Any], source: str = "", row: int | None = None) -> "Example":
         given = input_in(record)
         if "label" not in record:
             raise NewleafError('there is no "label" (write "label": null for an input that fits no class)')
@@ -115,7 +123,11 @@ class Example:
         if not isinstance(reviewed, bool):
             raise NewleafError('"reviewed" must be true or false')
         marked = None if slots is None else tuple(map(_slot_from, slots))
-        return cls(given, _string(record, "label"), marked, _string(record, "group") or None, reviewed, source)
+        return cls(given, _string(record, "label"), marked, _string(record, "group") or None, reviewed, source, row)
+
+
+def place(source: str, row: int | None) -> str:
+    return f"{source}, row {row}" if row else source
 
 
 def check_name(name: object, what: str) -> None:
@@ -141,6 +153,6 @@ def _string(record: Mapping[str, Any], key: str) -> str | None:
     value = record.get(key)
     if value is None or isinstance(value, str):
         return value
-    if type(value) in (int, float):
-        return str(value)
+    if isinstance(value, int | float):
+        return json.dumps(value)
     raise NewleafError(f'"{key}" must be one string, not {excerpt(json.dumps(value, default=str))}')

@@ -1,109 +1,160 @@
 """The one way in for examples and inputs, from files or from Python."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from newleaf.data import folder, jsonl, lines, table
-from newleaf.data.decoding import decode
-from newleaf.data.example import RECORD_FIELDS, Example
-from newleaf.data.image import SUFFIXES, Image, identify
+from newleaf.data.decoding import decode, split_lines
+from newleaf.data.example import Example
+from newleaf.data.formats.intake import ALL, SPLITS, Fault, Intake, PlacedError, ReadOptions, Row, blaming
+from newleaf.data.image import identify
 from newleaf.data.inputs import Input, input_in
-from newleaf.data.text import excerpt
+from newleaf.data.terms import Term
+from newleaf.data.text import listing
 from newleaf.errors import NewleafError
-
-FilePath = str | os.PathLike[str]
-Data = FilePath | Iterable[Example | Mapping[str, Any]]
-Row = tuple[str, dict[str, Any]]  # where a record came from, and the record
-T = TypeVar("T")
-
-_READERS = {".jsonl": jsonl, ".ndjson": jsonl, ".csv": table, ".tsv": table, ".txt": lines}
-ZIP = ".zip"
 
 
 @dataclass(frozen=True)
 class Reading:
     examples: list[Example]
-    notes: list[str]  # what the data held that newleaf does not use
+    terms: list[Term] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what the data held that newleaf does not use
 
 
-def read_examples(*sources: Data) -> Reading:
+FilePath = str | os.PathLike[str]
+Data = FilePath | Reading | Iterable[Example | Term | Mapping[str, Any]]
+
+
+def read_examples(
+    *sources: Data,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    sheet: str | None = None,
+    language: str | None = None,
+    split: str | None = None,
+) -> Reading:
     """Read files and folders, or lists of examples or records. A fault raises an error that names its file and row."""
-    reading = Reading([], [])
+    options = ReadOptions(
+        text_column=text_column, label_column=label_column, sheet=sheet, language=language, split=split
+    )
+    return read_for("train", sources, options)
+
+
+def read_for(
+    usual_split: str, sources: Iterable[Data], options: ReadOptions | None = None, faults: list[Fault] | None = None
+) -> Reading:
+    """Of a file that has splits, take `usual_split` unless the options name one. `faults` collects the faulty rows."""
+    intake, examples, given_terms = Intake(options or ReadOptions(), True, faults), list[Example](), list[Term]()
     for source in sources:
         if isinstance(source, str | os.PathLike):
-            _read_example_file(Path(source), reading)
-        else:
-            reading.examples.extend(_at(f"example {row}", _from_python, item) for row, item in enumerate(source, 1))
-    return reading
+            examples += _examples_at(Path(source), usual_split, intake)
+            continue
+        if isinstance(source, Reading):
+            intake.notes += source.notes
+            source = [*source.examples, *source.terms]
+        for number, item in enumerate(source, 1):
+            if isinstance(item, Term):
+                given_terms.append(item)
+            else:
+                examples.append(_from_python(item, f"example {number}"))
+    _check_options(intake)
+    terms = _settle_declarations(examples, intake)
+    return Reading(examples, sorted({*terms, *given_terms}), intake.notes)
 
 
-def read_inputs(path: FilePath, notes: list[str] | None = None) -> list[Input]:
+def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOptions | None = None) -> list[Input]:
     """The inputs of a file or folder, in order, whether or not it has labels. `notes` gets what was passed over."""
-    rows = _rows(Path(path), False, [] if notes is None else notes)
-    return [_at(source, lambda record, _: input_in(record), record) for source, record in rows]
+    intake, inputs = Intake(options or ReadOptions(), False, notes=[] if notes is None else notes), []
+    for file, row, record in _rows(Path(path), ALL, intake):
+        try:
+            inputs.append(input_in(record))
+        except NewleafError as error:
+            intake.fault(file, row, error)
+    _check_options(intake)
+    return inputs
 
 
 def read_piped_inputs(content: bytes) -> list[str]:
-    return list(lines.split_lines(decode(content)))
+    return list(split_lines(decode(content)))
 
 
-def _read_example_file(path: Path, reading: Reading) -> None:
-    rows = list(_rows(path, True, reading.notes))
-    if not rows:
+def _examples_at(path: Path, usual_split: str, intake: Intake) -> list[Example]:
+    def gathered() -> int:
+        return sum(map(len, (intake.terms, intake.declared_slots, intake.declared_classes, intake.faults or ())))
+
+    before, examples = gathered(), []
+    rows = _rows(path, usual_split, intake)
+    passed = ", ".join(f"{what} ({count:,})" for what, count in (+intake.passed_over).items())
+    intake.passed_over.clear()
+    if passed:
+        intake.notes.append(f"{path}: passed over {passed}.")
+    elif not rows and gathered() == before:
         raise NewleafError(f"{path} holds no examples.")
-    identify(record.get("image") for _, record in rows)
-    reading.examples.extend(_at(source, Example.from_record, record) for source, record in rows)
-    if unused := {key for _, record in rows for key in record} - RECORD_FIELDS:
-        reading.notes.append(f"{path}: newleaf does not use {', '.join(map(repr, sorted(unused)))}.")
+    identify(record.get("image") for _, _, record in rows)
+    for file, row, record in rows:
+        try:
+            examples.append(Example.from_record(record, file, row))
+        except NewleafError as error:
+            intake.fault(file, row, error)
+    return examples
+
+
+def _rows(path: Path, usual_split: str, intake: Intake) -> list[Row]:
+    """Test rows that lie in one file with the training rows must not be learnt from by mistake."""
+    from newleaf.data.formats.recognise import rows_at  # predicting from Python needs no reader
+
+    rows = list(rows_at(path, intake))
+    marks = [str(row.record.get("split") or "train").strip().lower() for row in rows]
+    sizes = Counter(SPLITS.get(mark, mark) for mark in marks)
+    asked = intake.options.split and SPLITS.get(intake.options.split.lower(), intake.options.split.lower())
+    if len(sizes) < 2 or not (asked or sizes.keys() <= set(SPLITS.values())):
+        return rows
+    wanted = asked or ("dev" if usual_split not in (ALL, *sizes) and "dev" in sizes else usual_split)
+    held = listing([f"{name} ({size:,})" for name, size in sorted(sizes.items())])
+    if wanted not in (ALL, *sizes):
+        raise PlacedError(str(path), None, f"there is no split {wanted!r}, only {held}. Choose with --split")
+    intake.notes.append(f"{path} has the splits {held}. Read {wanted}; --split chooses another.")
+    return [row for row, mark in zip(rows, marks, strict=True) if wanted in (ALL, SPLITS.get(mark, mark))]
+
+
+def _check_options(intake: Intake) -> None:
+    """A mistyped option must not leave a column with a usual name to be read in its place."""
+    for name, value in asdict(intake.options).items():
+        if value and intake.options.insist and name not in {*intake.options_used, "split", "insist"}:
+            what = "choice of language" if name == "language" else f"{name.rpartition('_')[2]} {value!r}"
+            raise NewleafError(f"--{name.replace('_', '-')} was given, but the data has no {what}.")
+
+
+def _settle_declarations(examples: list[Example], intake: Intake) -> list[Term]:
+    """Note what a bot declares and no example shows. Returns the terms that are of use."""
+    if not (intake.terms or intake.declared_slots or intake.declared_classes):
+        return []
+    labels, marked = {e.label for e in examples}, {slot.name for e in examples for slot in e.slots or ()}
+    # In Rasa, a regex that is named after an intent hints at that intent, and marks no slot.
+    hints = {term.slot for term in intake.terms if term.slot in labels} - marked - intake.declared_slots
+    terms = [term for term in intake.terms if term.slot not in hints]
+    by_terms = {term.slot for term in terms if term.slot} - marked
+    taught = {name for label in labels if label for name in (label, label.partition("/")[0])}
+    for names, message in [
+        (hints, "Passed over the regexes and lookups that are named after an intent, and no slot: {}."),
+        (
+            intake.declared_slots - marked - by_terms,
+            "No example marks these declared entities, so the model will never produce them: {}.",
+        ),
+        (by_terms, "No example marks these entities, so only their lists and regexes will find them: {}."),
+        (intake.declared_classes - taught, "These intents have no examples, so they will not be classes: {}."),
+    ]:
+        intake.notes += [message.format(listing(sorted(names), 30))] if names else []
+    return terms
 
 
 def _from_python(item: object, source: str) -> Example:
     if isinstance(item, Example):
         return item if item.source else replace(item, source=source)
-    if not isinstance(item, Mapping):
-        raise NewleafError(f"expected an Example or a dict, not {type(item).__name__}")
-    return Example.from_record(item, source)
-
-
-def _at(source: str, convert: Callable[[Any, str], T], item: object) -> T:
-    try:
-        return convert(item, source)
-    except NewleafError as error:
-        raise NewleafError(f"{source}: {str(error).removesuffix('.')}.") from None
-
-
-def _rows(path: Path, labelled: bool, notes: list[str]) -> Iterator[Row]:
-    suffix = path.suffix.lower()
-    if not path.exists():
-        raise NewleafError(f"There is no file or folder {path}.")
-    if path.is_dir() or suffix == ZIP:
-        return folder.read_records(path, labelled, notes)
-    if suffix in SUFFIXES and not labelled:
-        return iter([(str(path), {"image": Image(path)})])
-    if suffix not in _READERS:
-        raise NewleafError(f"{path}: newleaf reads folders, and files that end in {', '.join([*_READERS, ZIP])}.")
-    return _listed_in(path, labelled)
-
-
-def _listed_in(path: Path, labelled: bool) -> Iterator[Row]:
-    row = 0
-    try:
-        for row, record in _READERS[path.suffix.lower()].read_records(decode(path.read_bytes()), labelled):
-            if record.get("image") and not record.get("text"):
-                record["image"] = _image_beside(path, record["image"])
-            yield f"{path}, row {row}", record
-    except NewleafError as error:
-        row = error.row if isinstance(error, lines.RowError) else row
-        raise NewleafError(f"{path}, row {row}: {error}." if row else f"{path}: {error}.") from None
-
-
-def _image_beside(listing: Path, name: object) -> Image:
-    if not isinstance(name, str):
-        raise NewleafError('"image" must be a path')
-    for spelling in (name, name.strip().replace("\\", "/")):  # the list may have been made on Windows
-        if os.path.isfile(path := listing.parent / spelling):  # noqa: PTH113 (Path's raises for an overlong name)
-            return Image(path, name)
-    raise NewleafError(f"there is no image {excerpt(name)}. Paths start from this file's folder")
+    with blaming(source):
+        if not isinstance(item, Mapping):
+            raise NewleafError(f"expected an Example or a dict, not {type(item).__name__}")
+        return Example.from_record(item, source)

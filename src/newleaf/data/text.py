@@ -72,3 +72,7 @@ def shortened(text: str, width: int = 70) -> str:
 def excerpt(text: str) -> str:
     """A text made short and inert enough to quote in a message."""
     return repr(shortened(text, 60))
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,34 +1,102 @@
-"""Write examples out."""
+"""Write examples out. What is written reads back the same, or is refused."""
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePath
 
+from newleaf.data.archive import File
 from newleaf.data.example import Example
+from newleaf.data.formats.intake import ALL, Intake, PlacedError, ReadOptions
+from newleaf.data.formats.rasa_project import YAML
 from newleaf.data.image import Image
-from newleaf.data.read import FilePath
+from newleaf.data.inputs import name_of
+from newleaf.data.read import Data, FilePath, read_for
+from newleaf.data.terms import Term
+from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 from newleaf.files import write_whole
 
+_JSONL, _EXCEL = ".jsonl", ".xlsx"
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_SUFFIXES = _JSONL, *_SEPARATORS, _EXCEL, *YAML
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
 
-def write_examples(destination: FilePath, examples: Iterable[Example]) -> None:
-    """An image that has no file of its own gets one, in a folder beside the list."""
-    path = Path(destination)
-    if path.suffix.lower() != ".jsonl":
-        raise NewleafError(f"{path}: newleaf writes files that end in .jsonl.")
-    if path.exists():
-        raise NewleafError(f"{path} already exists. Remove it, or name another file.")
+
+def write_examples(destination: FilePath, data: Data) -> list[str]:
+    """The ending picks the format. Images with no file, and terms that it cannot hold, go beside it. Returns notes."""
+    path, reading, notes = Path(destination), read_for(ALL, [data]), list[str]()
+    if (suffix := path.suffix.lower()) not in _SUFFIXES:
+        raise NewleafError(f"{path}: newleaf writes files that end in {', '.join(_SUFFIXES)}.")
+    beside = path.with_suffix(".terms.yml") if reading.terms and suffix not in YAML else None
+    if taken := [own for own in (path, beside) if own and own.exists()]:
+        raise NewleafError(f"{taken[0]} already exists. Remove it, or name another file.")
+    if suffix in YAML and any(isinstance(example.input, Image) for example in reading.examples):
+        raise NewleafError(f"{path}: Rasa's YAML cannot hold images. Write {_JSONL} or a table.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, "".join(f"{_line(example, path)}\n" for example in examples))
+    content = _content(path, reading.examples, reading.terms, notes)
+    if suffix != _JSONL and reading.examples:
+        _check_it_reads_back(path, content, reading.examples)
+    if beside:
+        write_whole(beside, _content(beside, [], reading.terms, notes))
+        notes.append(f"The {len(reading.terms):,} synonyms, lookup entries and regexes are in {beside}. Train on both.")
+    write_whole(path, content)
+    return notes
 
 
-def _line(example: Example, listing: Path) -> str:
-    if not isinstance(image := example.input, Image):
-        return example.line
+def _content(path: Path, examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) -> bytes:
+    if (suffix := path.suffix.lower()) in YAML:
+        from newleaf.data.formats import rasa_writer
+
+        return rasa_writer.write(examples, terms, notes)
+    images = [_image_path(e.input, path) if isinstance(e.input, Image) else None for e in examples]
+    if suffix == _JSONL:
+        return "".join(f"{_line(*pair)}\n" for pair in zip(examples, images, strict=True)).encode()
+    from newleaf.data.formats import delimited, excel, table
+
+    if suffix == _EXCEL and len(examples) > _SHEET_ROWS:
+        raise NewleafError(f"A sheet holds {_SHEET_ROWS:,} examples, and there are {len(examples):,}. Write CSV.")
+    rows = table.cells_of(examples, images)
+    return excel.write(rows) if suffix == _EXCEL else delimited.write(rows, _SEPARATORS[suffix])
+
+
+def _check_it_reads_back(path: Path, content: bytes, examples: Sequence[Example]) -> None:
+    from newleaf.data.formats.recognise import rows_in
+
+    def compared(example: Example) -> str:
+        return (example if any_slots or example.slots == () else replace(example, slots=())).line
+
+    any_slots, again = any(example.slots for example in examples), set()
+    for _, _, record in rows_in(
+        File(str(path), (path.name,), lambda _: content, path), Intake(ReadOptions(), True, [])
+    ):
+        with suppress(NewleafError):
+            again.add(compared(Example.from_record(record)))
+    for example in examples:
+        if compared(example) not in again:
+            cause = f"{excerpt(name_of(example.input))} would not read back from {path.suffix}: {_why(example, path)}"
+            raise PlacedError(example.source, example.row, f"{cause}. Change it, or write {_JSONL}")
+
+
+def _why(example: Example, path: Path) -> str:
+    if path.suffix.lower() == _EXCEL and len(example.line) > _CELL_CHARACTERS:
+        return f"a cell holds {_CELL_CHARACTERS:,} characters"
+    if path.suffix.lower() in YAML and "]" in example.text:
+        return "Rasa would take its brackets for markup"
+    if any(name and name != name.strip() for name in (example.label, example.group)):
+        return "its label or group starts or ends with a space"
+    return "the format gives its text or label another meaning"
+
+
+def _line(example: Example, image: str | None) -> str:
+    return json.dumps({**json.loads(example.line), "image": image}, ensure_ascii=False) if image else example.line
+
+
+def _image_path(image: Image, listing: Path) -> str:
     file = image.path or _copy(image, listing.with_name(f"{listing.stem}_images"))
-    relative = PurePath(os.path.relpath(file.parent.resolve(), listing.parent.resolve()), file.name)
-    return json.dumps({**json.loads(example.line), "image": relative.as_posix()}, ensure_ascii=False)
+    return PurePath(os.path.relpath(file.parent.resolve(), listing.parent.resolve()), file.name).as_posix()
 
 
 def _copy(image: Image, folder: Path) -> Path:

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from newleaf.evaluation import damage
+from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import Damage, Trial
-from newleaf.evaluation.metrics import Pair, mean, slot_f1
+from newleaf.evaluation.metrics import mean, slot_f1
 
 FEWEST_TO_JUDGE = 5
 _FLIPS_LISTED = 50

@@ -1,16 +1,17 @@
 """Scores of predictions against examples. Shares run from 0 to 1, and are None where nothing could be scored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from newleaf.data import Example
+from newleaf.evaluation import curves
+from newleaf.evaluation.curves import Pair
 from newleaf.model import Prediction
 
-Pair = tuple[Example, Prediction]
 _CONFUSIONS_LISTED = 10
 
 
@@ -33,6 +34,17 @@ class Confusion:
     label: str
     predicted: str
     count: int
+
+
+@dataclass(frozen=True)
+class Mistake:
+    input: str
+    label: str
+    predicted: str
+    confidence: float
+    unknown: bool  # whether it was answered unknown, so that the guess did no harm
+    file: str
+    row: int | None
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,11 @@ class Report:
     classes: dict[str, Score]
     slots: dict[str, Score]
     confusions: list[Confusion]
+    mistakes: list[Mistake]  # the most confident first
+    calibration: list[curves.Bin]
+    trade: list[curves.Threshold]
     notes: list[str]
+    method: Literal["data", "held out", "cross-validation"] = "data"
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -71,8 +87,13 @@ def score(pairs: Sequence[Pair], notes: Sequence[str] = ()) -> Report:
     outcomes = Counter((example.label or "", answer.best_guess or "") for example, answer in labelled)
     classes = _class_scores(outcomes)
     confusions = [Confusion(*pair, count) for pair, count in outcomes.most_common() if pair[0] != pair[1]]
+    mistakes = [
+        Mistake(a.input, e.label or "", a.best_guess or "", a.confidence, a.label is None, e.source, e.row)
+        for e, a in labelled
+        if a.best_guess != e.label
+    ]
     return Report(
-        release=pairs[0][1].release,
+        release=pairs[0][1].release if pairs else 0,
         examples=len(pairs),
         accuracy=mean(a.best_guess == e.label for e, a in labelled),
         answered_accuracy=mean(a.label == e.label for e, a in labelled),
@@ -85,8 +106,16 @@ def score(pairs: Sequence[Pair], notes: Sequence[str] = ()) -> Report:
         classes=classes,
         slots=_slot_scores(marked),
         confusions=confusions[:_CONFUSIONS_LISTED],
+        mistakes=sorted(mistakes, key=lambda mistake: -mistake.confidence),
+        calibration=curves.calibration(labelled),
+        trade=curves.trade(pairs),
         notes=list(notes),
     )
+
+
+def without_slots(answer: Prediction, names: Collection[str]) -> Prediction:
+    """A slot that only terms find, and that nobody marks, is neither right nor wrong."""
+    return replace(answer, slots=[slot for slot in answer.slots if slot.name not in names]) if names else answer
 
 
 def mean(values: Iterable[float]) -> float | None:
@@ -102,8 +131,9 @@ def slot_f1(pairs: Iterable[Pair]) -> float | None:
 
 
 def span_errors(example: Example, answer: Prediction) -> int:
-    expected, found = _spans(example, answer)
-    return len(expected ^ found)
+    """Here a wrong role or group counts too."""
+    expected = {(s.name, *example.bounds(s), s.role or None, s.group or None) for s in example.slots or ()}
+    return len(expected ^ {(s.name, s.start, s.end, s.role, s.group) for s in answer.slots})
 
 
 def semer(pairs: Sequence[Pair]) -> float | None:

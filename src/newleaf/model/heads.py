@@ -1,7 +1,8 @@
 """The heads that sit on an encoder, and their form on disk."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from newleaf.errors import NewleafError
-from newleaf.model.classifier import Classifier
+from newleaf.model.classifier import Classifier, label_columns
+from newleaf.model.lexicon import Trust
 from newleaf.model.ngrams import Vocabulary
 from newleaf.model.novelty import Familiarity
+from newleaf.model.slots import SlotType
 from newleaf.model.tagger import SlotHead, Tagger
 
 
@@ -22,6 +25,21 @@ class Heads:
     classifier: Classifier
     familiarity: Familiarity
     slots: SlotHead | None
+    trust: Trust
+
+    def renamed(self, names: Mapping[str, str]) -> "Heads":
+        """The same answers under other labels, which are all distinct."""
+        old, slots = self.classifier, self.slots
+        labels = [label and names.get(label, label) for label in old.labels]
+        order = list(map(labels.index, label_columns(labels)))
+        weights = old.embedding_weights[:, order], old.ngram_weights[:, order], old.bias[order]
+        if slots:
+            # A tagger may still have a row for a class that is gone, and whose name is taken again.
+            names = dict.fromkeys(names.values(), "") | dict(names)
+            taggers = [replace(t, labels=[names.get(label, label) for label in t.labels]) for t in slots.taggers]
+            slots = SlotHead(taggers, {names.get(label, label): number for label, number in slots.routes.items()})
+        classifier = Classifier(label_columns(labels), old.vocabulary, *weights, old.spelling)
+        return replace(self, classifier=classifier, slots=slots)
 
     def save(self, path: Path) -> None:
         classifier, taggers = self.classifier, self.slots.taggers if self.slots else []
@@ -40,8 +58,9 @@ class Heads:
             "labels": classifier.labels,
             "spelling": classifier.spelling,
             "similarity_weight": self.familiarity.similarity_weight,
-            "taggers": [{"slot_names": t.slot_names, "labels": t.labels, "marks": t.marks} for t in taggers],
+            "taggers": [{"types": t.types, "labels": t.labels, "marks": t.marks} for t in taggers],
             "routes": self.slots.routes if self.slots else {},
+            "trust": asdict(self.trust),
         }
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         path.write_bytes(safetensors.numpy.save(contiguous, {"heads": json.dumps(description)}))
@@ -58,13 +77,14 @@ class Heads:
         weights = arrays["embedding_weights"], arrays["ngram_weights"], arrays["bias"]
         known, outside = arrays["known"].astype(np.float32), arrays["outside"].astype(np.float32)
         taggers = [
-            Tagger(**tagger, weights=_under(f"tagger{number}/", arrays))
-            for number, tagger in enumerate(description["taggers"])
+            Tagger([SlotType(*own) for own in t["types"]], t["labels"], t["marks"], _under(f"tagger{number}/", arrays))
+            for number, t in enumerate(description["taggers"])
         ]
         return cls(
             Classifier(description["labels"], vocabulary, *weights, description["spelling"]),
             Familiarity(known, outside, description["similarity_weight"]),
             SlotHead(taggers, description["routes"]) if taggers else None,
+            Trust(**description["trust"]),
         )
 
 

@@ -13,18 +13,21 @@ import numpy as np
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, name_of, text_of
 from newleaf.data.text import PlainText
 from newleaf.errors import NewleafError
-from newleaf.files import draft_folder
+from newleaf.files import draft_folder, write_whole
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
 from newleaf.model.classifier import softmax
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
+from newleaf.model.lexicon import LEAST_TRUST, Lexicon
 from newleaf.model.prediction import Guess, PredictedSlot, Prediction
-from newleaf.model.tagger import FoundSlot
+from newleaf.model.slots import FoundSlot, settle
+from newleaf.model.tagger import Tagging
 
 FORMAT_VERSION = 1
 MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
+_CARD_FILE = "README.md"
 _RANKED = 10
 
 
@@ -34,7 +37,7 @@ class Model:
     heads: Heads
     calibration: Calibration
     release: int
-    slot_values: dict[str, dict[str, str]]  # slot name -> normalised text -> the value that examples gave it
+    lexicon: Lexicon
     takes_documents: bool  # whether it learnt from any, so that the command line reads a .txt file as one
 
     def __repr__(self) -> str:
@@ -78,12 +81,12 @@ class Model:
         confidences = softmax(logits.astype(np.float64) / self.calibration.temperature)
         orders = np.argsort(-logits[:, : len(classes)], axis=1, kind="stable")[:, :_RANKED].tolist()
         best = [classes[order[0]] for order in orders]
-        found = self.heads.slots.tag(features, best) if self.heads.slots else [[] for _ in inputs]
+        found = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)
         predictions = []
         for row, given in enumerate(inputs):
             ranking = [Guess(classes[column], float(confidences[row, column])) for column in orders[row]]
             label = None if novelties[row] > UNKNOWN_ABOVE else best[row]
-            slots = [self._slot(slot, text_of(given), features.texts[row]) for slot in found[row]]
+            slots = self._slots(found[row], text_of(given), features.texts[row])
             predictions.append(
                 Prediction(name_of(given), label, ranking[0].confidence, novelties[row], self.release, ranking, slots)
             )
@@ -92,23 +95,28 @@ class Model:
     def save(self, folder: Path) -> None:
         """Write all but the encoder, which a project's releases share."""
         self.heads.save(folder / _HEADS_FILE)
+        self.save_description(folder)
+
+    def save_description(self, folder: Path) -> None:
         description = {
             "format": FORMAT_VERSION,
             "release": self.release,
             "calibration": asdict(self.calibration),
-            "slot_values": self.slot_values,
+            "lexicon": self.lexicon.to_record(),
             "takes_documents": self.takes_documents,
         }
-        (folder / MODEL_FILE).write_text(json.dumps(description, indent=1, ensure_ascii=False), encoding="utf-8")
+        write_whole(folder / MODEL_FILE, json.dumps(description, ensure_ascii=False))
 
-    def export(self, destination: Path) -> None:
+    def export(self, destination: Path, card: str = "") -> None:
         """Write a self-contained model. It may replace an earlier export, and nothing else."""
         if destination.exists():
             names = {path.name for path in destination.iterdir()} if destination.is_dir() else {destination.name}
-            if names and names != {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}:
+            if names and names - {_CARD_FILE} != {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}:
                 raise NewleafError(f"{destination} exists and is not an exported model. Name a new or empty folder.")
         with draft_folder(destination.resolve()) as draft:
             self.save(draft)
+            if card:
+                write_whole(draft / _CARD_FILE, card)
             (draft / _ENCODER_FOLDER).mkdir()
             for name in (GRAPH_FILE, SPEC_FILE, *self.encoder.spec.input_files):
                 shutil.copyfile(self.encoder.folder / name, draft / _ENCODER_FOLDER / name)
@@ -119,16 +127,25 @@ class Model:
             description = json.loads((folder / MODEL_FILE).read_bytes())
             check_format(description["format"], FORMAT_VERSION, f"The model in {folder}")
             calibration = Calibration.from_record(description["calibration"])
-            details = calibration, description["release"], description["slot_values"], description["takes_documents"]
+            lexicon = Lexicon.from_record(description["lexicon"])
+            details = calibration, description["release"], lexicon, description["takes_documents"]
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise NewleafError(f"{folder / MODEL_FILE} is damaged ({error}). Restore it from a copy.") from error
         return cls(encoder or open_encoder(folder / _ENCODER_FOLDER), Heads.load(folder / _HEADS_FILE), *details)
 
-    def _slot(self, slot: FoundSlot, given: str, text: PlainText) -> PredictedSlot:
-        start, end = text.to_given(slot.start, slot.end)
-        value = self.slot_values.get(slot.name, {}).get(text.text[slot.start : slot.end].casefold(), given[start:end])
-        confidence = self.calibration.slot_confidence(slot.probability)
-        return PredictedSlot(slot.name, start, end, given[start:end], value, confidence)
+    def _slots(self, tagging: Tagging, given: str, text: PlainText) -> list[PredictedSlot]:
+        trust = self.heads.trust
+        tagged = [s._replace(probability=self.calibration.slot_confidence(s.probability)) for s in tagging.slots]
+        matches = [match for match in self.lexicon.find(text.text) if trust.of(match) > LEAST_TRUST]
+        matched = [FoundSlot(tagging.type_of(match), match.start, match.end, trust.of(match)) for match in matches]
+        slots = []
+        for (name, role, group), first, last, confidence in settle(tagged, matched, trust):
+            start, end = text.to_given(first, last)
+            value = self.lexicon.value(name, text.text[first:last]) or given[start:end]
+            slots.append(
+                PredictedSlot(name, start, end, given[start:end], value, confidence, role or None, group or None)
+            )
+        return slots
 
 
 def check_format(found: object, known: int, what: str) -> None:

@@ -18,6 +18,8 @@ class PredictedSlot:
     text: str
     value: str
     confidence: float
+    role: str | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,4 +39,5 @@ class Prediction:
         return self.ranking[0].label if self.ranking else None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """A slot has a role and a group only where it has one, as in the examples."""
+        return asdict(self) | {"slots": [{k: v for k, v in vars(s).items() if v is not None} for s in self.slots]}

@@ -1,9 +1,9 @@
 """The slot head: a small bidirectional LSTM and a CRF over the encoder's token states, told the class."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,30 +11,47 @@ from numpy.typing import NDArray
 from newleaf.model import crf
 from newleaf.model.encoder.text import equal_length_batches
 from newleaf.model.features import Features
-from newleaf.model.words import SHAPES, describe_words
+from newleaf.model.lexicon import Match
+from newleaf.model.slots import FoundSlot, SlotType
+from newleaf.model.words import SHAPES, Span, describe_words
 
 TABLE_GAIN = 4.0  # a row of a look-up table is seldom updated, so it takes larger steps
 _BATCH_WORDS = 512
 
 
-class FoundSlot(NamedTuple):
-    name: str
-    start: int  # in the plain text
-    end: int
-    probability: float
+@dataclass(frozen=True)
+class Tagging:
+    slots: list[FoundSlot] = field(default_factory=list)
+    types: Sequence[SlotType] = ()
+    words: Sequence[Span] = ()
+    emissions: NDArray[np.float32] | None = None
+
+    def type_of(self, match: Match) -> SlotType:
+        """A term finds a span. The tagger knows which of the term's slots, and which role, the words there suggest."""
+        place = bisect_right(self.slots, match.start, key=lambda slot: slot.end)
+        for slot in self.slots[place : place + 1]:
+            if slot.start < match.end and slot.type.name in match.slots:
+                return slot.type
+        first = bisect_right(self.words, match.start, key=lambda span: span[1])
+        end = bisect_left(self.words, match.end, key=lambda span: span[0])
+        fitting = [number for number, own in enumerate(self.types) if own.name in match.slots]
+        if self.emissions is None or not fitting:
+            return SlotType(match.slots[0])
+        scores = self.emissions[first:end, 1:].reshape(-1, len(self.types), 2).max(2).sum(0)
+        return self.types[max(fitting, key=scores.__getitem__)]
 
 
 @dataclass(frozen=True)
 class Tagger:
-    slot_names: list[str]
+    types: list[SlotType]
     labels: list[str]  # label k has row k + 1 of the label table; row 0 stands for any other
     marks: str
     weights: dict[str, NDArray[np.float32]]
 
-    def tag(self, features: Features, rows: Sequence[int], labels: Sequence[str]) -> list[list[FoundSlot]]:
+    def tag(self, features: Features, rows: Sequence[int], labels: Sequence[str]) -> list[Tagging]:
         words = [describe_words(features.texts[row].text, features.encoded[row], self.marks) for row in rows]
         label_rows = {label: number for number, label in enumerate(self.labels, 1)}
-        found: list[list[FoundSlot]] = [[] for _ in rows]
+        found = [Tagging() for _ in rows]
         for batch in equal_length_batches([len(item.spans) for item in words], _BATCH_WORDS):
             if not words[batch[0]].spans:
                 continue
@@ -43,12 +60,13 @@ class Tagger:
                 np.array([words[i].spellings for i in batch]),
                 np.array([label_rows.get(labels[i], 0) for i in batch]),
             )
-            for i, spans in zip(batch, crf.decode(emissions, self.weights["transitions"]), strict=True):
+            for i, own, spans in zip(batch, emissions, crf.decode(emissions, self.weights["transitions"]), strict=True):
                 bounds = words[i].spans
-                found[i] = [
-                    FoundSlot(self.slot_names[slot_type], bounds[first][0], bounds[last][1], probability)
+                slots = [
+                    FoundSlot(self.types[slot_type], bounds[first][0], bounds[last][1], probability)
                     for slot_type, first, last, probability in spans
                 ]
+                found[i] = Tagging(slots, self.types, bounds, own)
         return found
 
     def emissions(
@@ -87,11 +105,15 @@ class SlotHead:
     taggers: list[Tagger]  # oldest first
     routes: dict[str, int]
 
-    def tag(self, features: Features, labels: Sequence[str]) -> list[list[FoundSlot]]:
+    @property
+    def types(self) -> set[SlotType]:
+        return {own for tagger in self.taggers for own in tagger.types}
+
+    def tag(self, features: Features, labels: Sequence[str]) -> list[Tagging]:
         rows_by_tagger = defaultdict(list)
         for row, label in enumerate(labels):
             rows_by_tagger[self.routes[label]].append(row)
-        found: dict[int, list[FoundSlot]] = {}
+        found: dict[int, Tagging] = {}
         for number, rows in rows_by_tagger.items():
             found.update(zip(rows, self.taggers[number].tag(features, rows, [labels[r] for r in rows]), strict=True))
         return [found[row] for row in range(len(labels))]

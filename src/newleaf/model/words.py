@@ -19,8 +19,8 @@ SHAPES = 5
 SPELLINGS = 2**13
 Span = tuple[int, int]
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{UNSPACED}]]"
 _JOINERS = "-./:'’_@&+#=~\\"
 _MARK = regex.compile(r"[\p{P}\p{S}]")
 _PICTURE = regex.compile(r"\p{So}")
@@ -74,5 +74,5 @@ def _word_pattern(marks: str) -> regex.Pattern:
     joiners.append(r"(?<=\d),(?=\d)" if "," not in marks else "(?!)")
     pictures = r"\p{So}" if _PICTURE.search(marks) else ""  # where one emoji can be a slot, any can
     own = "".join(rf"\U{ord(mark):08x}" for mark in marks)
-    alone = rf"(?=[{_UNSPACED}{pictures}{own}])\X"
+    alone = rf"(?=[{UNSPACED}{pictures}{own}])\X"
     return regex.compile(rf"{alone}|(?=[\p{{L}}\p{{N}}]){_LETTER}+(?:(?:{'|'.join(joiners)}){_LETTER}+)*", regex.V1)

@@ -1,5 +1,5 @@
 """The loop: train, grow, discover, accept, promote."""
 
-from newleaf.project.project import Project, evaluate, load
+from newleaf.project.project import Project, load
 
-__all__ = ["Project", "evaluate", "load"]
+__all__ = ["Project", "load"]

@@ -2,19 +2,24 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from sqlite3 import Connection
 
 from newleaf import progress
 from newleaf.data import Example
+from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import Trial, vanished_class, vanished_slot
 from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Evidence, GateReport, judge
+from newleaf.evaluation.metrics import without_slots
 from newleaf.model import Model, Prediction
 from newleaf.model.heads import Heads
 from newleaf.project.merging import Overlap, TunedOn
+from newleaf.store import releases
 from newleaf.store.cache import cached_features
-from newleaf.store.examples import Entry, trained_on
+from newleaf.store.database import Database
+from newleaf.store.examples import Entry, of_release, trained_on
 from newleaf.training.folds import IN_NO_TWIN
 
 
@@ -26,6 +31,13 @@ class Contender:
     twins: Mapping[int, Heads]
     entries: Sequence[Entry]
     cache: Path | None
+    renamed: Mapping[str, str] = field(default_factory=dict)  # since it was made; its answers take the new names
+    removed: Collection[str] = ()
+
+    @classmethod
+    def stored(cls, database: Database, db: Connection, number: int) -> "Contender":
+        model, twins = releases.load_model(database, db, number), releases.load_twins(database, number)
+        return cls(model, twins, of_release(db, number), database.cache)
 
     @cached_property
     def trained_on(self) -> list[Example]:
@@ -35,20 +47,26 @@ class Contender:
     def slot_names(self) -> set[str]:
         if self.entries or self.model.heads.slots is None:
             return {slot.name for e in self.trained_on if e.label is not None for slot in e.slots or ()}
-        return {name for tagger in self.model.heads.slots.taggers for name in tagger.slot_names}
+        return {own.name for own in self.model.heads.slots.types}
 
     def classes(self, fold: int | None = None) -> set[str]:
         """Here and below, a `fold` names the twin that never saw it, and None the served model."""
-        return set((self.model.heads if fold is None else self.twins[fold]).classifier.classes)
+        own = (self.model.heads if fold is None else self.twins[fold]).classifier.classes
+        return {self.renamed.get(label, label) for label in own if label not in self.removed}
 
     def seen_by(self, fold: int | None) -> Overlap:
         if fold is None:
             return Overlap(self.trained_on)
         return Overlap(trained_on(entry for entry in self.entries if entry.fold not in (fold, IN_NO_TWIN)))
 
-    def judges(self, fold: int) -> list[Example]:
+    def held_out(self) -> list[Pair]:
+        """Each twin's answers to the fold that it never saw."""
+        folds = {fold: self.judges(fold, also=[None]) for fold in self.twins}
+        return [pair for fold, own in folds.items() for pair in zip(own, self.answers(own, fold), strict=True)]
+
+    def judges(self, fold: int, also: Collection[None] = ()) -> list[Example]:
         """What a twin can be scored on. A label that the machine gave would only show that it agrees with itself."""
-        classes = self.classes(fold)
+        classes = {*self.classes(fold), *also}
         held_out = trained_on(entry for entry in self.entries if entry.fold == fold)
         return self.new_to_encoder([e for e in held_out if e.reviewed and e.label in classes])
 
@@ -64,16 +82,24 @@ class Contender:
         model = self.model if fold is None else replace(self.model, heads=self.twins[fold])
         inputs = [example.input for example in examples]
         if self.cache is None or not inputs:
-            return model.predict(inputs)
-        with_tokens = model.heads.slots is not None
-        return model.answer(inputs, cached_features(self.cache, model.encoder, inputs, with_tokens=with_tokens))
+            answers = model.predict(inputs)
+        else:
+            with_tokens = model.heads.slots is not None
+            answers = model.answer(inputs, cached_features(self.cache, model.encoder, inputs, with_tokens=with_tokens))
+        return [self._as_today(without_slots(answer, self.model.heads.trust.unmarked)) for answer in answers]
+
+    def _as_today(self, answer: Prediction) -> Prediction:
+        if not (names := self.renamed):
+            return answer
+        ranking = [replace(guess, label=names.get(guess.label, guess.label)) for guess in answer.ranking]
+        return replace(answer, label=answer.label and ranking[0].label, ranking=ranking)
 
 
 def run_gate(
     old: Contender | None, new: Contender, tests: Sequence[Example], allow: Collection[str], force: bool
 ) -> GateReport:
     progress.report("Checking the gate")
-    old_classes = old.model.classes if old else []
+    old_classes = sorted(old.classes()) if old else []
     former = [*(old.trained_on if old else []), *tests]
     vanished = [
         vanished_class(label, new.answers([example for example in former if example.label == label]))

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from newleaf.data import Example
+from newleaf.data import Example, Term
+from newleaf.data.text import normalised
 from newleaf.model.encoder import Encoder
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import IN_NO_TWIN, assign_folds
@@ -26,6 +27,9 @@ class Changes:
     relabelled: list[Relabelling]
     new_classes: list[str]
     new_slots: list[str]
+    new_terms: int = 0
+    renamed: dict[str, str] = field(default_factory=dict)  # a merge gives several the same name
+    removed: list[str] = field(default_factory=list)
 
 
 def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
@@ -57,6 +61,16 @@ def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
     return distinct(merged)
 
 
+def merge_terms(known: Sequence[Term], incoming: Sequence[Term]) -> list[Term]:
+    """A known text under a new value takes that value."""
+
+    def key(term: Term) -> tuple[str, str, str]:
+        return term.kind, term.slot, term.text if term.kind == "regex" else normalised(term.text)
+
+    arriving = set(map(key, incoming))
+    return sorted({*incoming, *(term for term in known if key(term) not in arriving)})
+
+
 def distinct(entries: Iterable[Entry]) -> list[Entry]:
     """In a fixed order, so that the order of the rows in a file cannot matter."""
     by_line = {entry.example.line: entry for entry in reversed(list(entries))}
@@ -68,7 +82,7 @@ def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Ex
     folds = assign_folds([entry.example for entry in entries], {entry.example.key: entry.fold for entry in earlier})
     in_tests = Overlap(tests)
     return [
-        Entry(entry.example, entry.candidate, fold, entry.example in in_tests)
+        Entry(entry.example, entry.candidate, fold, entry.example in in_tests, entry.edited)
         for entry, fold in zip(entries, folds, strict=True)
     ]
 

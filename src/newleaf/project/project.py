@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from newleaf import progress
-from newleaf.data import Data, Example, FilePath, read_examples
+from newleaf.data import Data, Example, FilePath, Reading, Term
+from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.inputs import Given, check_kind
+from newleaf.data.read import read_for
 from newleaf.errors import NewleafError
-from newleaf.evaluation.metrics import Report, score
+from newleaf.evaluation.metrics import Report
 from newleaf.model import Model, Prediction
 from newleaf.model.model import MODEL_FILE
 from newleaf.store import examples as example_store
@@ -21,14 +24,25 @@ from newleaf.training.extra import require_tuning
 from newleaf.tuning.options import Tuning
 
 if TYPE_CHECKING:  # imported where they are used, so that a process that only predicts starts quickly
+    from newleaf.project.checking import Checkup
+    from newleaf.project.draft import Outcome, Request
+    from newleaf.project.erasing import Erasure
+    from newleaf.project.judging import Contender
     from newleaf.project.proposing import Candidate
-    from newleaf.project.releasing import Outcome, Request
     from newleaf.project.review import Discovery, Traffic
+    from newleaf.project.scoring import ClassSummary
+    from newleaf.project.workbench import Workbench
 
 
 T = TypeVar("T")
 UnknownRule = Literal["calibrated", "cct"]
 Clustering = Literal["linkage", "spectral"]
+
+
+class GateOptions(TypedDict, total=False):
+    allow: Collection[str]
+    force: bool
+    promote: bool
 
 
 class Project:
@@ -102,14 +116,95 @@ class Project:
     def predict(self, inputs: Any, release: int | None = None) -> Prediction | list[Prediction]:
         return self.model(release).predict(inputs)
 
-    def evaluate(self, *data: Data, release: int | None = None) -> Report:
-        return evaluate(self.model(release), *data)
+    def evaluate(self, *data: Data, release: int | None = None, cross_validate: bool = False) -> Report:
+        """With no data, score the examples that were held out of the release, or cross-validate on all of them."""
+        from newleaf.project import scoring
+
+        if not cross_validate:
+            return scoring.evaluate(self.model(release), *data) if data else scoring.held_out(self._contender(release))
+        own = self._contender(release)
+        reading = read_for("train", data) if data else Reading(own.trained_on, self.terms(release))
+        check_kind((example.input for example in reading.examples), takes_images=own.model.takes_images)
+        return scoring.across_folds(self._workbench(own.model), reading, own.model.release)
+
+    def write_report(self, destination: FilePath, scores: Report | None = None, *, release: int | None = None) -> None:
+        """One HTML file of a release's scores, by default its held-out ones, with its gate and the trend up to it."""
+        from newleaf.evaluation.page import write_page
+        from newleaf.project import scoring
+
+        scores = scores or scoring.held_out(self._contender(release))
+        with self._database.transaction() as db:
+            descent = [own.to_dict() for own in releases.descent(db, scores.release or None)]
+        write_page(Path(destination), self.path.resolve().name, scores, descent)
+
+    def check(self, release: int | None = None) -> "Checkup":
+        from newleaf.project.checking import examine
+
+        return examine(Reading(self.examples(release)), [], nullcontext(self._workbench(self.model(release))))
+
+    def classes(self, release: int | None = None) -> list["ClassSummary"]:
+        """Each class's size, and its scores on held-out examples."""
+        from newleaf.project.scoring import summarise_classes
+
+        return summarise_classes(self._contender(release))
+
+    def rename(self, old: str, new: str, **gate: Unpack[GateOptions]) -> "Outcome":
+        from newleaf.project import upkeep
+
+        return upkeep.rename(self._database, _request(**gate), old, new)
+
+    def merge(self, *labels: str, into: str, **gate: Unpack[GateOptions]) -> "Outcome":
+        """`into` is one of the classes, another that joins them, or a new name."""
+        from newleaf.project import upkeep
+
+        return upkeep.merge(self._database, _request(**gate), labels, into)
+
+    def remove(self, *labels: str, **gate: Unpack[GateOptions]) -> "Outcome":
+        from newleaf.project import upkeep
+
+        return upkeep.remove(self._database, _request(**gate), labels)
+
+    def relabel(self, example: Given, label: str | None, **gate: Unpack[GateOptions]) -> "Outcome":
+        """`example` is its text or its path. A label of None marks it as out of scope."""
+        from newleaf.project import upkeep
+
+        return upkeep.relabel(self._database, _request(**gate), example, label)
+
+    def delete(self, example: Given, **gate: Unpack[GateOptions]) -> "Outcome":
+        """Earlier releases keep it. `erase` does not."""
+        from newleaf.project import upkeep
+
+        return upkeep.delete(self._database, _request(**gate), example)
+
+    def erase(self, *inputs: Given, containing: bool = False) -> "Erasure":
+        """Take these out of every file of the project, for good. With `containing`, all texts that hold them too."""
+        from newleaf.project import erasing
+
+        self._loaded = None
+        return erasing.erase(self._database, inputs, containing)
 
     def export(self, destination: FilePath, release: int | None = None) -> int:
-        """Write a self-contained model, and return its release's number."""
+        """Write a self-contained model with its card, and return its release's number."""
+        from newleaf.project.card import model_card
+
         model = self.model(release)
-        model.export(Path(destination))
+        with self._database.transaction() as db:
+            record = releases.find(db, model.release)
+            examples = example_store.trained_on(example_store.of_release(db, model.release))
+        model.export(Path(destination), model_card(self.path.resolve().name, model, record, examples))
         return model.release
+
+    def _contender(self, release: int | None) -> "Contender":
+        from newleaf.project.judging import Contender
+
+        with self._database.transaction() as db:
+            return Contender.stored(self._database, db, releases.find(db, release).release)
+
+    def _workbench(self, model: Model) -> "Workbench":
+        from newleaf.project.workbench import Workbench
+        from newleaf.store.settings import read_settings
+
+        return Workbench(model.encoder, self._database.cache, read_settings(self.path))
 
     def discover(
         self,
@@ -117,12 +212,13 @@ class Project:
         accept_all: bool = False,
         clustering: Clustering = "linkage",
         count: int | None = None,
+        **options: Any,
     ) -> "Discovery":
         """Add files, folders or lists of inputs to the inbox, and propose candidates from all that it holds."""
         from newleaf.project import review
         from newleaf.project.proposing import Method
 
-        return review.discover(self._database, traffic, accept_all, Method(clustering, count))
+        return review.discover(self._database, traffic, accept_all, Method(clustering, count), ReadOptions(**options))
 
     def accept(self, candidate: str, label: str | None) -> "Candidate":
         """Queue a candidate's members for the next grow. A label of None marks them as out of scope."""
@@ -171,12 +267,15 @@ class Project:
         return number
 
     def examples(self, release: int | None = None, *, new: bool = False) -> list[Example]:
-        """A release's examples. With `new`, only those accepted in the project, including any still to be grown."""
+        """A release's examples. With `new`, only those accepted or edited here, including any still to be grown."""
         with self._database.transaction() as db:
             entries = example_store.of_release(db, releases.find(db, release).release)
             if new:
-                entries = [entry for entry in entries + example_store.pending(db) if entry.candidate]
+                entries = [entry for entry in entries + example_store.pending(db) if entry.candidate or entry.edited]
             return [entry.example for entry in entries]
+
+    def terms(self, release: int | None = None) -> list[Term]:
+        return list(self.model(release).lexicon.terms)
 
     def set_aside(self) -> list[Entry]:
         """What refused, unpromoted and rolled-back releases added."""
@@ -207,20 +306,6 @@ def load(path: FilePath, release: int | None = None) -> Model:
     return model
 
 
-def evaluate(model: Model, *data: Data) -> Report:
-    reading = read_examples(*data)
-    if not (examples := reading.examples):
-        raise NewleafError("There are no examples to evaluate on.")
-    inputs = [example.input for example in examples]
-    check_kind(inputs, takes_images=model.takes_images)
-    answers = progress.counting("Predicting", model.stream(inputs), len(inputs))
-    pairs = list(zip(examples, answers, strict=True))
-    if strangers := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
-        listed = ", ".join(map(repr, strangers[:5])) + (", …" if len(strangers) > 5 else "")
-        reading.notes.append(f"The model has no class {listed}, so those examples count as wrong.")
-    return score(pairs, reading.notes)
-
-
 def _launched(command: Callable[[], T]) -> T:
     require_tuning()
     progress.report("Loading PyTorch")
@@ -230,23 +315,29 @@ def _launched(command: Callable[[], T]) -> T:
 
 
 def _request(
-    data: Sequence[Data],
-    test: Data | None,
-    reject_share: float | None,
-    unknown_rule: UnknownRule | None,
-    allow: Collection[str],
-    force: bool,
-    promote: bool,
-    tune: bool | Tuning,
+    data: Sequence[Data] = (),
+    test: Data | None = None,
+    reject_share: float | None = None,
+    unknown_rule: UnknownRule | None = None,
+    allow: Collection[str] = (),
+    force: bool = False,
+    promote: bool = True,
+    tune: bool | Tuning = False,
 ) -> "Request":
-    from newleaf.project.releasing import Request
+    from newleaf.project.draft import Request
 
-    reading, tests = read_examples(*data), None if test is None else read_examples(test)
-    notes = reading.notes + (tests.notes if tests else [])
-    tuning = tune if isinstance(tune, Tuning) else Tuning() if tune else None
-    given_tests = tests.examples if tests else None
-    unknowns = {"reject_share": reject_share, "unknown_rule": unknown_rule}
-    return Request(reading.examples, given_tests, unknowns, _several(allow), force, promote, tuning, notes)
+    reading, tests = read_for("train", data), None if test is None else read_for("test", [test])
+    return Request(
+        _several(allow),
+        force,
+        promote,
+        reading.examples,
+        reading.terms,
+        tests.examples if tests else None,
+        {"reject_share": reject_share, "unknown_rule": unknown_rule},
+        tune if isinstance(tune, Tuning) else Tuning() if tune else None,
+        reading.notes + (tests.notes if tests else []),
+    )
 
 
 def _several(names: Collection[T]) -> list[T]:

@@ -10,6 +10,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from newleaf.data import Example, FilePath, Image, Input, read_inputs
+from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.image import identify
 from newleaf.data.inputs import Given, for_model, is_empty, key_of, name_of, path_of, record_of
 from newleaf.data.language import foreign_share
@@ -46,14 +47,16 @@ class Discovery:
         return asdict(self)
 
 
-def discover(database: Database, traffic: Sequence[Traffic], accept_all: bool, method: Method) -> Discovery:
+def discover(
+    database: Database, traffic: Sequence[Traffic], accept_all: bool, method: Method, options: ReadOptions
+) -> Discovery:
     with database.writing():
         with database.transaction() as db:
             live = releases.find(db, None).release
             model, entries = releases.load_model(database, db, live), example_store.of_release(db, live)
             pending, earlier, counts = example_store.pending(db), inbox.candidates(db), inbox.counts(db)
             digests = inbox.file_digests(db)
-        arrived, notes = _read_traffic(traffic, digests, model.takes_images)
+        arrived, notes = _read_traffic(traffic, digests, model.takes_images, options)
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for members in _members(earlier, "accepted").values() for given in members)
         # What has just arrived comes first, so that it goes by its newest path.
@@ -113,7 +116,9 @@ def undo(database: Database, name: str) -> Candidate:
         return candidate
 
 
-def _read_traffic(sources: Sequence[Traffic], digests: set[str], images: bool) -> tuple[Counter[Input], list[str]]:
+def _read_traffic(
+    sources: Sequence[Traffic], digests: set[str], images: bool, options: ReadOptions
+) -> tuple[Counter[Input], list[str]]:
     """Count the inputs, adding each file's digest to `digests`: the same file given twice is not twice the traffic.
 
     An input that was counted before has a count of 0, so that its newest path is still learnt.
@@ -126,7 +131,7 @@ def _read_traffic(sources: Sequence[Traffic], digests: set[str], images: bool) -
         return len(digests) > known
 
     for source in sources:
-        listed = read_inputs(source, notes) if isinstance(source, str | os.PathLike) else source
+        listed = read_inputs(source, notes, options) if isinstance(source, str | os.PathLike) else source
         inputs = [for_model(given, takes_images=images) for given in listed]
         identify(inputs)
         if listed is source or not inputs:

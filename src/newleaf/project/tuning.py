@@ -13,6 +13,7 @@ from newleaf.files import DRAFT_PREFIX
 from newleaf.model.encoder import Encoder, fingerprints
 from newleaf.project.encoders import Choice, keep
 from newleaf.project.merging import TunedOn
+from newleaf.store.cache import TUNING
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import IN_NO_TWIN, NEVER_TUNED_ON
@@ -45,7 +46,7 @@ def tune_encoder(
     examples, held_out = _divide(trained_on(e for e in entries if e.fold not in (NEVER_TUNED_ON, IN_NO_TWIN)))
     others = {example.key for example in [*tests, *(e.example for e in entries)]} - {e.key for e in examples}
     job = trainer.Job(examples, held_out, tuning, choice.settings.seed, frozenset(others))
-    trained = launch.train(start, job, database.cache / "tuning")
+    trained = launch.train(start, job, database.cache / TUNING)
 
     seen = set(start.tuned_on)
     for stage, epochs in enumerate(trained.history):

@@ -1,6 +1,7 @@
 """Features on disk, so that an input is encoded once. The folder can be deleted at any time."""
 
 import hashlib
+import shutil
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,9 +11,12 @@ import numpy as np
 
 from newleaf import progress
 from newleaf.data.inputs import Input, chunks, text_of
+from newleaf.data.text import plain
 from newleaf.errors import NewleafError
 from newleaf.model.encoder import Encoded, Encoder
 from newleaf.model.features import Features
+
+TUNING = "tuning"
 
 
 def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, with_tokens: bool) -> Features:
@@ -20,7 +24,7 @@ def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, 
     path = folder / f"{encoder.folder.name}.db"
     try:
         with closing(sqlite3.connect(path)) as db:
-            return Features.of(inputs, lambda plain: _look_up_or_encode(db, encoder, plain, with_tokens))
+            return Features.of(inputs, lambda own: _look_up_or_encode(db, encoder, own, with_tokens))
     except sqlite3.Error as error:
         raise NewleafError(f"The cache {path} cannot be used: {error}. It is safe to delete.") from error
 
@@ -29,6 +33,19 @@ def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
     """Each tuning makes a new encoder, whose features would otherwise pile up."""
     for path in folder.glob("*.db"):
         if all(path.stem != encoder.folder.name for encoder in encoders):
+            path.unlink()
+
+
+def forget(folder: Path, inputs: Sequence[Input]) -> None:
+    """Drop these inputs' features, and any tuning that may be half way through learning them."""
+    keys = [(_key(plain(given).text if isinstance(given, str) else given),) for given in inputs]
+    shutil.rmtree(folder / TUNING, ignore_errors=True)
+    for path in folder.glob("*.db"):
+        try:
+            with closing(sqlite3.connect(path)) as db, db:
+                db.execute("PRAGMA secure_delete = ON")
+                db.executemany("DELETE FROM features WHERE key = ?", keys)
+        except sqlite3.Error:
             path.unlink()
 
 

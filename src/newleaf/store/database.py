@@ -7,11 +7,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from newleaf.errors import NewleafError
-from newleaf.files import DRAFT_PREFIX, write_whole
+from newleaf.files import DATABASE_FILE, DRAFT_PREFIX, is_project, write_whole
 from newleaf.model.model import check_format
 
 FORMAT_VERSION = 1
-_DATABASE, _LOCK = "newleaf.db", "newleaf.lock"
+_LOCK = "newleaf.lock"
 IMAGES = "image-store"
 _FOLDERS = ("releases", "encoders", "cache", "contact-sheets", IMAGES)
 _WAIT_FOR_WRITER = 2  # seconds
@@ -20,11 +20,12 @@ CREATE TABLE examples (id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path T
 CREATE TABLE releases (number INTEGER PRIMARY KEY, parent INTEGER, encoder TEXT NOT NULL, record TEXT NOT NULL);
 CREATE TABLE members (
     release INTEGER NOT NULL, example INTEGER NOT NULL, candidate TEXT, fold INTEGER NOT NULL,
-    withheld INTEGER NOT NULL, PRIMARY KEY (release, example)
+    withheld INTEGER NOT NULL, edited INTEGER NOT NULL, PRIMARY KEY (release, example)
 ) WITHOUT ROWID;
 CREATE TABLE live (position INTEGER PRIMARY KEY, release INTEGER NOT NULL);
 CREATE TABLE pending (example INTEGER PRIMARY KEY, candidate TEXT);
-CREATE TABLE tests (example INTEGER PRIMARY KEY);
+CREATE TABLE tests (example INTEGER PRIMARY KEY, release INTEGER NOT NULL);
+CREATE TABLE stale (release INTEGER PRIMARY KEY);
 CREATE TABLE inbox (
     line TEXT PRIMARY KEY, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL, last_seen TEXT NOT NULL
 );
@@ -80,15 +81,20 @@ class Database:
         finally:
             lock.release()
 
+    def compact(self) -> None:
+        """Write the file anew, without whatever its free space still holds."""
+        with self._connect() as connection:
+            connection.execute("VACUUM")
+
     def _require(self) -> None:
-        if not (self.folder / _DATABASE).is_file():
+        if not is_project(self.folder):
             raise NewleafError(f"There is no such project: {self.folder}. To make one, run newleaf train.")
 
     def _claim_folder(self) -> None:
         if self.folder.is_file():
             raise NewleafError(f"{self.folder} is a file. Name the project's folder first, and then the data.")
         taken = [name for name in (*_FOLDERS, "model.json") if (self.folder / name).exists()]
-        if taken and not (self.folder / _DATABASE).exists():
+        if taken and not is_project(self.folder):
             raise NewleafError(f"{self.folder} is not a project, and already holds {taken[0]!r}. Name another folder.")
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -97,13 +103,15 @@ class Database:
             if connection.execute("PRAGMA user_version").fetchone()[0] == 0:
                 connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
         if not (ignore := self.folder / ".gitignore").exists():  # the inbox holds users' words
-            write_whole(ignore, "".join(f"/{name}\n" for name in (f"{_DATABASE}*", _LOCK, *_FOLDERS)))
+            write_whole(ignore, "".join(f"/{name}\n" for name in (f"{DATABASE_FILE}*", _LOCK, *_FOLDERS)))
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         # The default journal, because WAL does not work on network file systems.
         try:
-            with closing(sqlite3.connect(self.folder / _DATABASE, timeout=60, isolation_level=None)) as connection:
+            with closing(sqlite3.connect(self.folder / DATABASE_FILE, timeout=60, isolation_level=None)) as connection:
                 yield connection
         except sqlite3.Error as error:
-            raise NewleafError(f"{self.folder / _DATABASE} cannot be used: {error}. Nothing was changed.") from error
+            raise NewleafError(
+                f"{self.folder / DATABASE_FILE} cannot be used: {error}. Nothing was changed."
+            ) from error

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 
 from newleaf.data import Example
 from newleaf.data.inputs import path_of
-from newleaf.store import inputs
+from newleaf.store import inputs, releases
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Entry:
     candidate: str | None = None  # set if it was accepted here, and is in none of the team's files
     fold: int = 0
     withheld: bool = False  # kept, but not trained on, because the test set holds it
+    edited: bool = False  # its label was changed here
 
 
 def trained_on(entries: Iterable[Entry]) -> list[Example]:
@@ -25,20 +26,22 @@ def trained_on(entries: Iterable[Entry]) -> list[Example]:
 
 def of_release(db: Connection, release: int) -> list[Entry]:
     rows = db.execute(
-        "SELECT line, path, candidate, fold, withheld FROM members JOIN examples ON id = example WHERE release = ?",
+        "SELECT line, path, candidate, fold, withheld, edited FROM members JOIN examples ON id = example "
+        "WHERE release = ?",
         [release],
     )
     source = f"release {release}"
     return [
-        Entry(_parse(db, line, path, source), name, fold, bool(held)) for line, path, name, fold, held in sorted(rows)
+        Entry(_parse(db, line, path, source), name, fold, bool(held), bool(edited))
+        for line, path, name, fold, held, edited in sorted(rows)
     ]
 
 
 def add_to_release(db: Connection, release: int, entries: Sequence[Entry]) -> None:
     _keep(db, [entry.example for entry in entries])
     db.executemany(
-        "INSERT INTO members SELECT ?, id, ?, ?, ? FROM examples WHERE line = ?",
-        [(release, entry.candidate, entry.fold, entry.withheld, entry.example.line) for entry in entries],
+        "INSERT INTO members SELECT ?, id, ?, ?, ?, ? FROM examples WHERE line = ?",
+        [(release, e.candidate, e.fold, e.withheld, e.edited, e.example.line) for e in entries],
     )
 
 
@@ -61,10 +64,16 @@ def tests(db: Connection) -> list[Example]:
     return [_parse(db, line, path, "the test set") for line, path in rows]
 
 
-def set_tests(db: Connection, examples: Sequence[Example]) -> None:
+def tests_given_with(db: Connection) -> int:
+    """The release whose labels they have."""
+    return db.execute("SELECT coalesce(max(release), 0) FROM tests").fetchone()[0]
+
+
+def set_tests(db: Connection, examples: Sequence[Example], release: int) -> None:
     _keep(db, examples)
     db.execute("DELETE FROM tests")
-    db.executemany("INSERT OR IGNORE INTO tests SELECT id FROM examples WHERE line = ?", [(e.line,) for e in examples])
+    rows = [(release, example.line) for example in examples]
+    db.executemany("INSERT OR IGNORE INTO tests SELECT id, ? FROM examples WHERE line = ?", rows)
 
 
 def set_aside(db: Connection, live: int | None) -> list[Entry]:
@@ -73,10 +82,7 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
     This is worked out and never stored, so promoting or rolling back cannot leave it out of date.
     """
     parents = dict(db.execute("SELECT number, parent FROM releases ORDER BY number"))
-    descent, ancestor = set(), live
-    while ancestor is not None:
-        descent.add(ancestor)
-        ancestor = parents[ancestor]
+    descent = {release.release for release in releases.descent(db, live)}
 
     def members(release: int | None) -> dict[int, str | None]:
         return dict(db.execute("SELECT example, candidate FROM members WHERE release = ?", [release]))
@@ -85,7 +91,10 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
     dropped: dict[int, str | None] = {}
     for number, parent in parents.items():
         own, before = members(number), members(parent)
-        additions = {example: candidate for example, candidate in own.items() if example not in before}
+        edits = {
+            example for (example,) in db.execute("SELECT example FROM members WHERE release = ? AND edited", [number])
+        }
+        additions = {example: name for example, name in own.items() if example not in before and example not in edits}
         # A candidate that was undone and accepted again counts under its last label only.
         again = set(additions.values()) - {None}
         aside = {example: candidate for example, candidate in aside.items() if candidate not in again}

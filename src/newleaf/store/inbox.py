@@ -55,11 +55,16 @@ def candidates(db: Connection) -> dict[int, Stored]:
 
 def replace_open(db: Connection, proposed: Mapping[int, tuple[dict[str, Any], Sequence[Input]]]) -> None:
     db.execute("UPDATE candidates SET state = 'withdrawn' WHERE state = 'open'")
-    rows = [
-        (number, json.dumps(record), json.dumps(list(map(inputs.stored_form, members))))
-        for number, (record, members) in proposed.items()
-    ]
-    db.executemany("INSERT OR REPLACE INTO candidates VALUES (?, 'open', ?, ?)", rows)
+    for number, (record, members) in proposed.items():
+        put(db, number, Stored("open", record, list(members)))
+
+
+def put(db: Connection, number: int, candidate: Stored) -> None:
+    forms = json.dumps(list(map(inputs.stored_form, candidate.inputs)))
+    db.execute(
+        "INSERT OR REPLACE INTO candidates VALUES (?, ?, ?, ?)",
+        [number, candidate.state, json.dumps(candidate.record), forms],
+    )
 
 
 def set_state(db: Connection, number: int, state: State) -> None:

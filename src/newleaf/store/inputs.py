@@ -29,6 +29,12 @@ def keep(db: Connection, inputs: Iterable[Input]) -> None:
         flush(folder)
 
 
+def keep_only(db: Connection, images: Iterable[Image]) -> None:
+    folder = _folder(db)
+    for file in set(folder.glob("*")) - {_file(folder, image.digest) for image in images}:
+        file.unlink()
+
+
 def stored_form(given: Input) -> tuple[str, str | None]:
     return json.dumps(record_of(given), ensure_ascii=False), path_of(given)
 

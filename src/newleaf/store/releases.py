@@ -21,6 +21,7 @@ class Release:
     parent: int | None
     created: str
     command: str
+    warm_start: bool  # whether its heads started from its parent's
     examples: int
     classes: int
     changes: dict[str, Any]
@@ -42,6 +43,24 @@ def find(db: Connection, number: int | None) -> Release:
     if not 0 < number < next_number(db):
         raise NewleafError(f"There is no release {number}. The newest is {next_number(db) - 1}.")
     return Release(**json.loads(db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0]))
+
+
+def descent(db: Connection, number: int | None) -> list[Release]:
+    """A release and those that it came from, oldest first."""
+    line = []
+    while number is not None:
+        line.append(find(db, number))
+        number = line[-1].parent
+    return line[::-1]
+
+
+def is_stale(db: Connection, number: int) -> bool:
+    """Whether its heads learnt from something that has been erased since."""
+    return bool(db.execute("SELECT 1 FROM stale WHERE release = ?", [number]).fetchone())
+
+
+def rewrite(db: Connection, release: Release) -> None:
+    db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(release.to_dict()), release.release])
 
 
 def next_number(db: Connection) -> int:
@@ -71,7 +90,7 @@ def step_back(db: Connection) -> int:
 
 
 def write_files(database: Database, model: Model, twins: Mapping[int, Heads]) -> None:
-    with draft_folder(_folder(database, model.release)) as draft:
+    with draft_folder(folder(database, model.release)) as draft:
         model.save(draft)
         for fold, twin in twins.items():
             twin.save(draft / f"twin{fold}.safetensors")
@@ -79,13 +98,13 @@ def write_files(database: Database, model: Model, twins: Mapping[int, Heads]) ->
 
 def load_model(database: Database, db: Connection, number: int) -> Model:
     (encoder,) = db.execute("SELECT encoder FROM releases WHERE number = ?", [number]).fetchone()
-    return Model.load(_folder(database, number), open_encoder(database.encoders / encoder))
+    return Model.load(folder(database, number), open_encoder(database.encoders / encoder))
 
 
 def load_twins(database: Database, number: int) -> dict[int, Heads]:
-    paths = sorted(_folder(database, number).glob("twin[0-9].safetensors"))
+    paths = sorted(folder(database, number).glob("twin[0-9].safetensors"))
     return {int(path.stem.removeprefix("twin")): Heads.load(path) for path in paths}
 
 
-def _folder(database: Database, number: int) -> Path:
+def folder(database: Database, number: int) -> Path:
     return database.releases / str(number)

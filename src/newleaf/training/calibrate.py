@@ -118,8 +118,8 @@ def _slot_curve(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> 
         for row, found in zip(rows, part.twin.slots.tag(part.features.take(rows), guesses), strict=True):
             text = part.features.texts[row]
             marked = {(slot.name, *text.from_given(slot.start, slot.end)) for slot in part.examples[row].slots or ()}
-            odds += [log_odds(slot.probability) for slot in found]
-            right += [slot[:3] in marked for slot in found]
+            odds += [log_odds(slot.probability) for slot in found.slots]
+            right += [(slot.type.name, slot.start, slot.end) in marked for slot in found.slots]
     inputs, unchanged = np.array([odds, [1] * len(odds)], np.float32).T, np.array([1, 0], np.float32)
 
     def objective(curve: NDArray[np.float32]) -> tuple[float, NDArray[np.float32]]:

@@ -1,23 +1,24 @@
 """Fit a release: the heads that serve, which learn from everything, and the twins that are judged in their place."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from newleaf import progress
 from newleaf.data import Example
 from newleaf.data.inputs import Document
-from newleaf.data.text import normalised
 from newleaf.model import Model
 from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
+from newleaf.model.lexicon import Lexicon
 from newleaf.model.novelty import Familiarity
 from newleaf.training.balance import choose_spelling_weight
 from newleaf.training.calibrate import HeldOut, calibrate, under_rule
 from newleaf.training.class_head import fit_classifier
-from newleaf.training.folds import IN_NO_TWIN, twins_wanted
+from newleaf.training.folds import IN_NO_TWIN
+from newleaf.training.lexicon import fit_trust
 from newleaf.training.probes import Probes
 from newleaf.training.slot_head import fit_slot_head
 
@@ -36,7 +37,9 @@ class Lineage:
 @dataclass(frozen=True)
 class Job:
     examples: Sequence[Example]
+    lexicon: Lexicon
     folds: Sequence[int]
+    twins: int
     tuned_on: Set[Example]  # by the encoder, so these set no threshold
     features: Features
     probes: Probes
@@ -48,7 +51,7 @@ class Job:
 def fit_release(job: Job, encoder: Encoder, parent: Lineage | None, release: int) -> tuple[Model, dict[int, Heads]]:
     """The served model, and each twin by the fold that it never saw."""
     change = _Change.between(parent.examples, job.examples) if parent and parent.examples is not None else None
-    count, labels = twins_wanted(job.examples), [example.label for example in job.examples]
+    count, labels = job.twins, [example.label for example in job.examples]
     if parent:
         spelling = parent.heads.classifier.spelling
     else:
@@ -68,7 +71,7 @@ def fit_release(job: Job, encoder: Encoder, parent: Lineage | None, release: int
     if job.rule_for:
         calibration = under_rule(calibration, parts, len(heads.classifier.classes), job.rule_for)
     documents = any(isinstance(example.input, Document) for example in job.examples)
-    return Model(encoder, heads, calibration, release, _slot_values(job.examples), documents), twins
+    return Model(encoder, heads, calibration, release, job.lexicon, documents), twins
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,8 @@ def _fit_heads(
     )
     known = features.embeddings[[label is not None for label in labels]]
     outside = features.embeddings[[label is None for label in labels]]
-    return Heads(classifier, Familiarity(known, outside, _LOGITS_PER_COSINE / job.probes.spread), slots)
+    familiarity = Familiarity(known, outside, _LOGITS_PER_COSINE / job.probes.spread)
+    return Heads(classifier, familiarity, slots, fit_trust(job.lexicon, examples, features.texts))
 
 
 def _ticker(finished: int, heads: int) -> Callable[[float], None]:
@@ -134,15 +138,3 @@ def _held_out(job: Job, twins: Mapping[int, Heads]) -> tuple[list[HeldOut], Coun
         if rows := [row for row in rows if job.examples[row] not in job.tuned_on]:
             parts.append(HeldOut(twin, [job.examples[row] for row in rows], job.features.take(rows)))
     return parts, sizes
-
-
-def _slot_values(examples: Sequence[Example]) -> dict[str, dict[str, str]]:
-    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for example in examples:
-        for slot in example.slots or ():
-            if slot.value is not None:
-                votes[slot.name, normalised(example.text[slot.start : slot.end])][slot.value] += 1
-    values: dict[str, dict[str, str]] = defaultdict(dict)
-    for (name, text), counts in votes.items():
-        values[name][text] = counts.most_common(1)[0][0]
-    return dict(values)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,13 @@ from numpy.typing import NDArray
 from newleaf.data import Example
 from newleaf.model.encoder.text import equal_length_batches
 from newleaf.model.features import Features
+from newleaf.model.slots import SlotType
 from newleaf.model.tagger import SlotHead, Tagger
 from newleaf.model.words import Words, describe_words, find_marks
 from newleaf.training.extra import require_torch
-from newleaf.training.tags import open_first, plain_slots, tag_words
+from newleaf.training.tags import open_first, plain_slots, tag_words, type_of
 
+T = TypeVar("T", str, SlotType)
 _FEWEST_BATCH_WORDS, _BATCH_WORDS = 64, 256
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
 _LEAST_REPLAY = 100  # examples in each epoch
@@ -50,6 +53,8 @@ def fit_slot_head(
     if not any(examples[row].slots for row in marked):
         return None
     lessons = partial(_Lessons, examples, features, marked)
+    if start and start.types - {type_of(slot) for row in marked for slot in examples[row].slots or ()}:
+        start = None  # or it would go on finding a slot that went with a class
     if start is None or added is None:
         earlier, schedule = (start.taggers[0], _POLISH) if start else (None, _COLD)
         tagger = lessons(earlier).teach(marked, [], schedule, seed, tick)
@@ -67,7 +72,7 @@ def fit_slot_head(
         rest = [row for row in marked if row not in study]
         pools = [[row for row in rest if labels[row] in changed], [row for row in rest if labels[row] not in changed]]
         schedule = _OLD_CLASSES if changed.intersection(known) else _NEW_CLASSES
-        if {slot.name for row in study for slot in examples[row].slots or ()} - set(taggers[base].slot_names):
+        if {type_of(slot) for row in study for slot in examples[row].learnable_slots()} - set(taggers[base].types):
             schedule = replace(schedule, rate=_COLD.rate)  # a new slot type starts from nothing
         taggers.append(lessons(taggers[base]).teach(sorted(study), pools, schedule, seed, tick))
         routes.update(dict.fromkeys(changed, len(taggers) - 1))
@@ -85,8 +90,8 @@ class _Lessons:
     def __init__(self, examples: Sequence[Example], features: Features, rows: list[int], start: Tagger | None) -> None:
         self.examples, self.features, self.start = examples, features, start
         self.slots = {row: plain_slots(examples[row], features.texts[row]) for row in rows}
-        names = {name for slots in self.slots.values() for name in slots.values()}
-        self.slot_names = _extended(start.slot_names if start else [], names)
+        types = {own for slots in self.slots.values() for own in slots.values()}
+        self.types = _extended(start.types if start else [], types)
         self.labels = _extended(start.labels if start else [], {examples[row].label or "" for row in rows})
         self.marks = find_marks((features.texts[row].text, list(slots)) for row, slots in self.slots.items())
 
@@ -125,15 +130,15 @@ class _Lessons:
         groups = list(equal_length_batches(lengths, min(_BATCH_WORDS, words // schedule.least_steps)))
         groups.sort(key=lambda group: group[random.integers(len(group))])
         batches = [partial(batch, [pieces[i] for i in group]) for group in groups]
-        sizes = 2 * self.features.embeddings.shape[1], len(self.labels), 1 + 2 * len(self.slot_names)
+        sizes = 2 * self.features.embeddings.shape[1], len(self.labels), 1 + 2 * len(self.types)
         start = self.start.weights if self.start else None
         weights = train_network(sizes, start, batches, rate=schedule.rate, hold=schedule.hold, seed=seed, tick=tick)
-        return Tagger(self.slot_names, self.labels, self.marks, weights)
+        return Tagger(self.types, self.labels, self.marks, weights)
 
     def _lesson(self, row: int) -> tuple[Words, NDArray[np.int64]]:
         words = describe_words(self.features.texts[row].text, self.features.encoded[row], self.marks)
-        return words, tag_words(words.spans, self.slots[row], self.slot_names)
+        return words, tag_words(words.spans, self.slots[row], self.types)
 
 
-def _extended(known: list[str], wanted: Set[str]) -> list[str]:
+def _extended(known: list[T], wanted: Set[T]) -> list[T]:
     return known + sorted(wanted - set(known))

@@ -1,24 +1,32 @@
 """From marked slots to a tag for each word, numbered as `model.crf` reads them."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.data import Example
+from newleaf.data import Example, Slot
 from newleaf.data.text import PlainText
+from newleaf.model.slots import SlotType
 from newleaf.model.words import Span
 
-
-def plain_slots(example: Example, text: PlainText) -> dict[Span, str]:
-    return {text.from_given(*example.bounds(slot)): slot.name for slot in example.learnable_slots()}
+T = TypeVar("T")
 
 
-def tag_words(words: Sequence[Span], slots: Mapping[Span, str], slot_names: Sequence[str]) -> NDArray[np.int64]:
+def plain_slots(example: Example, text: PlainText) -> dict[Span, SlotType]:
+    return {text.from_given(*example.bounds(slot)): type_of(slot) for slot in example.learnable_slots()}
+
+
+def type_of(slot: Slot) -> SlotType:
+    return SlotType(slot.name, slot.role or "", slot.group or "")
+
+
+def tag_words(words: Sequence[Span], slots: Mapping[Span, T], types: Sequence[T]) -> NDArray[np.int64]:
     tags = np.zeros(len(words), np.int64)
-    for (start, end), name in slots.items():
+    for (start, end), own in slots.items():
         inside = [i for i, (first, last) in enumerate(words) if first < end and start < last and not tags[i]]
-        tags[inside] = 2 * slot_names.index(name) + 2
+        tags[inside] = 2 * types.index(own) + 2
         tags[inside[:1]] -= 1
     return tags
 

@@ -37,7 +37,7 @@ class Outputs:
         marked = [(text.text, plain_slots(example, text)) for text, example in texts]
         return cls(
             label_columns(example.label for example in examples),
-            sorted({name for _, slots in marked for name in slots.values()}),
+            sorted({own.name for _, slots in marked for own in slots.values()}),
             find_marks((text, list(slots)) for text, slots in marked),
         )
 
@@ -98,7 +98,8 @@ def _windows(examples: Sequence[Example], labels: list[int], encoder: TextEncode
     for row, encoding in enumerate(encoder.tokenizer.encode_batch([text.text for text in texts])):
         example, ends = examples[row], token_ends(encoding)
         words = split_words(texts[row].text, outputs.marks) if outputs.slot_names and len(ends) else []
-        slots = {span: name for span, name in plain_slots(example, texts[row]).items() if name in outputs.slot_names}
+        marked = plain_slots(example, texts[row]).items()
+        slots = {span: own.name for span, own in marked if own.name in outputs.slot_names}
         taught = example.slots is not None and example.label is not None
         tags = tag_words(words if taught else [], slots, outputs.slot_names)
         firsts, passed = first_tokens(words, ends), 0

@@ -1,0 +1,79 @@
+"""Faults that show when each example is answered by a class head that never saw it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from newleaf import progress
+from newleaf.checking.finding import Finding, Place, quoted
+from newleaf.data import Example
+from newleaf.data.inputs import name_of
+from newleaf.data.text import excerpt
+from newleaf.model.classifier import softmax
+from newleaf.model.features import Features
+from newleaf.training.balance import choose_spelling_weight
+from newleaf.training.class_head import fit_classifier
+from newleaf.training.folds import FOLDS, assign_folds
+
+_LIKELY_WRONG = 10  # times as probable as the given label
+_OVERLAP, _FEWEST_CONFUSED = 0.3, 4  # the shares that two classes take from each other, summed; and the examples
+
+
+@dataclass(frozen=True)
+class Doubt:
+    file: str
+    row: int | None
+    input: str
+    label: str | None
+    probability: float  # of that label
+    predicted: str | None
+    confidence: float
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file, self.row, self.input, self.label)
+
+
+def rank(examples: Sequence[Example], features: Features, embedding_scale: float) -> list[Doubt]:
+    """The least believable label first. An example is left out if no other fold holds its class."""
+    labels, folds = [example.label for example in examples], [fold % FOLDS for fold in assign_folds(examples, {})]
+    spelling, doubts = choose_spelling_weight(features, labels, folds, embedding_scale), []
+    for fold in progress.counting("Cross-validating", range(FOLDS), FOLDS):
+        taught = [row for row, own in enumerate(folds) if own != fold]
+        known = {labels[row] for row in taught}
+        scored = [row for row, own in enumerate(folds) if own == fold and labels[row] in known]
+        if len(known) < 2 or not scored:
+            continue
+        lesson = features.take(taught), [labels[row] for row in taught]
+        head = fit_classifier(*lesson, embedding_scale=embedding_scale, spelling=spelling)
+        column_of = {label: column for column, label in enumerate(head.labels)}
+        for row, shares in zip(scored, softmax(head.logits(features.take(scored)).astype(np.float64)), strict=True):
+            e, best = examples[row], int(shares.argmax())
+            own = float(shares[column_of[e.label]])
+            doubts.append(
+                Doubt(e.source, e.row, name_of(e.input), e.label, own, head.labels[best], float(shares[best]))
+            )
+    return sorted(doubts, key=lambda doubt: doubt.probability)
+
+
+def wrong_labels(ranking: Sequence[Doubt]) -> Iterator[Finding]:
+    for doubt in ranking:
+        if doubt.confidence >= max(0.5, _LIKELY_WRONG * doubt.probability):
+            labelled = f"{excerpt(doubt.input)} is labelled {quoted(doubt.label)}"
+            message = f"{labelled}, but looks like {quoted(doubt.predicted)} ({doubt.confidence:.0%})."
+            yield Finding("wrong label", message, [doubt.place])
+
+
+def overlapping_classes(ranking: Sequence[Doubt]) -> Iterator[Finding]:
+    sizes, confused = Counter(doubt.label for doubt in ranking), defaultdict(list)
+    for doubt in ranking:
+        if doubt.label and doubt.predicted and doubt.label != doubt.predicted:
+            confused[min(doubt.label, doubt.predicted), max(doubt.label, doubt.predicted)].append(doubt)
+    shares = {pair: sum(1 / sizes[doubt.label] for doubt in own) for pair, own in confused.items()}
+    for pair in sorted(shares, key=lambda pair: -shares[pair]):
+        if shares[pair] >= _OVERLAP and len(own := confused[pair]) >= _FEWEST_CONFUSED:
+            a, b = (f"{sum(d.label == label for d in own):,} of {sizes[label]:,} {label!r}" for label in pair)
+            message = f"{pair[0]!r} and {pair[1]!r} are taken for each other: {a}, and {b}."
+            yield Finding("overlapping classes", message, [doubt.place for doubt in own])

@@ -1,0 +1,121 @@
+"""The commands that learn from data."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import newleaf
+from newleaf.cli import tuning
+from newleaf.cli.inputs import read_data, read_tests
+from newleaf.cli.options import Command, EncoderName, Files, Folder, Gate, Json, ReadWith, for_examples, grouped
+from newleaf.cli.terminal import GATE_REFUSED, say, say_json, say_notes, working
+from newleaf.tuning.options import Tuning
+
+if TYPE_CHECKING:
+    from newleaf.project.draft import Outcome
+
+Tests = Annotated[
+    list[Path] | None, Option("--test", metavar="DATA", help="A regression set: remembered, and never trained on.")
+]
+RejectShare = Annotated[
+    float | None, Option(metavar="SHARE", help="How much in-scope input may be called unknown (at first, 0.03).")
+]
+UnknownRule = Annotated[
+    Literal["calibrated", "cct"] | None, Option(help="cct takes the confidence-threshold paper's rule for unknowns.")
+]
+
+
+def demo(
+    keep: Annotated[Path | None, Option(metavar="FOLDER", help="Leave the data and the project here.")] = None,
+    json: Json = False,
+) -> None:
+    """Run the whole loop on a bundled example."""
+    from newleaf.cli.demo import run_demo
+
+    run_demo(keep, json)
+
+
+@grouped(gate=Gate, read_with=for_examples, tune=tuning.chosen)
+def train(
+    folder: Folder,
+    data: Files,
+    *,
+    encoder: EncoderName = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The seed of tuning and of the slot tagger.")] = None,
+    reject_share: RejectShare = None,
+    unknown_rule: UnknownRule = None,
+    test: Tests = None,
+    baseline: Annotated[Path | None, Option(metavar="EXPORT", help="Gate against this model, on --test.")] = None,
+    gate: Gate,
+    read_with: ReadWith,
+    tune: Tuning | bool,
+    json: Json = False,
+) -> None:
+    """Make a release from these files and nothing else. Creates the project if need be."""
+    with working():
+        project = newleaf.Project(folder)
+        outcome = project.train(
+            read_data("train", data, read_with),
+            encoder=encoder,
+            tune=tune,
+            seed=seed,
+            reject_share=reject_share,
+            unknown_rule=unknown_rule,
+            test=read_tests(test, read_with),
+            baseline=baseline,
+            **gate.arguments,
+        )
+    finish_release(project, outcome, gate, json)
+
+
+@grouped(gate=Gate, read_with=for_examples, tune=tuning.chosen)
+def grow(
+    folder: Folder,
+    data: Annotated[list[Path] | None, Argument(metavar="[DATA]...", help="Examples to add.")] = None,
+    *,
+    reject_share: RejectShare = None,
+    unknown_rule: UnknownRule = None,
+    test: Tests = None,
+    gate: Gate,
+    read_with: ReadWith,
+    tune: Tuning | bool,
+    json: Json = False,
+) -> None:
+    """Add these files, and whatever was accepted, to the live release."""
+    with working():
+        project = newleaf.Project(folder)
+        outcome = project.grow(
+            read_data("train", data, read_with) if data else (),
+            tune=tune,
+            reject_share=reject_share,
+            unknown_rule=unknown_rule,
+            test=read_tests(test, read_with),
+            **gate.arguments,
+        )
+    finish_release(project, outcome, gate, json)
+
+
+def finish_release(project: "newleaf.Project", outcome: "Outcome", gate: Gate, json: bool) -> None:
+    from newleaf.cli.show_releases import show_next_steps, show_outcome
+
+    if outcome.tuning and tuning.only_helps():
+        return
+    say_notes(outcome.notes)
+    if json:
+        say_json(outcome.to_dict())
+        for damage in outcome.gate.damage if outcome.gate and outcome.refused else ():
+            say(f"Refused: {damage.message}", "red", error=True)
+    else:
+        show_outcome(outcome)
+        show_next_steps(project, outcome)
+    if gate.report:
+        with working():
+            project.write_report(gate.report, release=outcome.release)
+        say(f"Wrote the report to {gate.report}.", error=json)
+    if outcome.refused:
+        raise typer.Exit(GATE_REFUSED)
+
+
+COMMANDS: list[Command] = [demo, train, grow]

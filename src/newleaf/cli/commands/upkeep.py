@@ -1,0 +1,129 @@
+"""The commands that keep classes and examples in order."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import newleaf
+from newleaf.cli.commands.releasing import finish_release
+from newleaf.cli.options import (
+    Command,
+    Folder,
+    Gate,
+    Json,
+    Label,
+    OutOfScope,
+    ReleaseNumber,
+    grouped,
+    one_label,
+)
+from newleaf.cli.terminal import say, say_json, working
+
+if TYPE_CHECKING:
+    from newleaf.project.draft import Outcome
+
+Labels = Annotated[list[str], Argument(metavar="LABEL...")]
+OneExample = Annotated[str, Argument(metavar="INPUT", help="The example's text, or the path of its file.")]
+
+
+def classes(folder: Folder, release: ReleaseNumber = None, json: Json = False) -> None:
+    """List the classes, with their sizes and held-out scores."""
+    from newleaf.cli.show_upkeep import show_classes
+
+    with working():
+        project = newleaf.Project(folder)
+        summaries = project.classes(release)
+    if json:
+        return say_json({"release": release or project.live, "classes": list(map(asdict, summaries))})
+    show_classes(summaries)
+    say()
+    say("To change them, see newleaf rename, merge, remove, relabel and delete.", "dim")
+
+
+@grouped(gate=Gate)
+def rename(
+    folder: Folder,
+    old: Annotated[str, Argument(metavar="OLD")],
+    new: Annotated[str, Argument(metavar="NEW")],
+    gate: Gate,
+    json: Json = False,
+) -> None:
+    """Give a class another name. No answer changes."""
+    _edit(folder, lambda project: project.rename(old, new, **gate.arguments), gate, json)
+
+
+@grouped(gate=Gate)
+def merge(
+    folder: Folder,
+    labels: Labels,
+    into: Annotated[str, Option(metavar="LABEL", help="An existing class, or a new name.")],
+    gate: Gate,
+    json: Json = False,
+) -> None:
+    """Make several classes one."""
+    _edit(folder, lambda project: project.merge(*labels, into=into, **gate.arguments), gate, json)
+
+
+@grouped(gate=Gate)
+def remove(folder: Folder, labels: Labels, gate: Gate, json: Json = False) -> None:
+    """Remove classes, with their examples."""
+    _edit(folder, lambda project: project.remove(*labels, **gate.arguments), gate, json)
+
+
+@grouped(gate=Gate)
+def relabel(
+    folder: Folder,
+    example: OneExample,
+    *,
+    label: Label = None,
+    out_of_scope: OutOfScope = False,
+    gate: Gate,
+    json: Json = False,
+) -> None:
+    """Give one example another label."""
+    _edit(
+        folder, lambda project: project.relabel(example, one_label(label, out_of_scope), **gate.arguments), gate, json
+    )
+
+
+@grouped(gate=Gate)
+def delete(folder: Folder, example: OneExample, gate: Gate, json: Json = False) -> None:
+    """Leave one example out of the next release. Earlier ones keep it."""
+    _edit(folder, lambda project: project.delete(example, **gate.arguments), gate, json)
+
+
+def erase(
+    folder: Folder,
+    inputs: Annotated[
+        list[str] | None, Argument(metavar="[INPUT]...", help="Texts, or paths of images or documents.")
+    ] = None,
+    file: Annotated[Path | None, Option(metavar="DATA", help="Read them from a file, as predict does.")] = None,
+    containing: Annotated[bool, Option("--containing", help="Also every input that holds one of them.")] = False,
+    json: Json = False,
+) -> None:
+    """Erase an input from the whole project, for good."""
+    from newleaf.cli.show_upkeep import show_erasure
+    from newleaf.data import read_inputs
+
+    if not inputs and file is None:
+        raise typer.BadParameter("give an input or --file.")
+    with working():
+        project = newleaf.Project(folder)
+        erasure = project.erase(*inputs or (), *read_inputs(file) if file else (), containing=containing)
+    if json:
+        return say_json(erasure.to_dict())
+    show_erasure(project, erasure)
+
+
+def _edit(folder: Path, change: Callable[["newleaf.Project"], "Outcome"], gate: Gate, json: bool) -> None:
+    with working():
+        project = newleaf.Project(folder)
+        outcome = change(project)
+    finish_release(project, outcome, gate, json)
+
+
+COMMANDS: list[Command] = [classes, rename, merge, remove, relabel, delete, erase]

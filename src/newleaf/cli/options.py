@@ -1,0 +1,92 @@
+"""Arguments and options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+Command = Callable[..., None]
+ReadWith = dict[str, Any]
+
+DATA_HELP = "Examples: a table, JSON, a bot's files, or a folder or zip with a subfolder for each class."
+Folder = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
+Source = Annotated[Path, Argument(metavar="PROJECT", help="A project, or an exported model.")]
+Files = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+ReleaseNumber = Annotated[int | None, Option("--release", metavar="N", help="Use this release, not the live one.")]
+EncoderName = Annotated[str | None, Option(metavar="NAME", help="A Hugging Face model, a folder, or auto.")]
+OutOfScope = Annotated[bool, Option("--out-of-scope", help="Give the label that means no class.")]
+Label = Annotated[str | None, Option("--as", metavar="LABEL", help="A new class, or an existing one.")]
+_TextColumn = Annotated[str | None, Option(metavar="NAME", help="The column of texts, by name or by number.")]
+_Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+
+
+def _html_file(path: Path | None) -> Path | None:
+    """A report replaces an earlier one, so it must not take the name of a data file by mistake."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise BadParameter("the name must end in .html.")
+    return path
+
+
+ReportFile = Annotated[
+    Path | None,
+    Option("--report", metavar="FILE.html", callback=_html_file, help="Write a report to read in a browser."),
+]
+
+
+def grouped(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """In place of each named parameter, the command takes that function's options, and is given what it returns."""
+
+    def decorate(command: Command) -> Command:
+        members = {name: inspect.signature(build).parameters for name, build in groups.items()}
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            built = {name: build(**{key: given.pop(key) for key in members[name]}) for name, build in groups.items()}
+            command(**given, **built)
+
+        own = inspect.signature(command).parameters
+        listed = [p.replace(kind=p.KEYWORD_ONLY) for name in own for p in members.get(name, {name: own[name]}).values()]
+        run.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
+        return run
+
+    return decorate
+
+
+def for_traffic(text_column: _TextColumn = None, sheet: _Sheet = None) -> ReadWith:
+    return {"text_column": text_column, "sheet": sheet}
+
+
+def for_examples(
+    text_column: _TextColumn = None,
+    label_column: Annotated[str | None, Option(metavar="NAME", help="The column of labels.")] = None,
+    sheet: _Sheet = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="Of a bot that has several, or all.")] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="Of data that has them: train, dev, test or all.")] = None,
+) -> ReadWith:
+    return for_traffic(text_column, sheet) | {"label_column": label_column, "language": language, "split": split}
+
+
+@dataclass(frozen=True)
+class Gate:
+    allow: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Excuse damage to this class. May be repeated.")
+    ] = None
+    force: Annotated[bool, Option("--force", help="Excuse all damage.")] = False
+    no_promote: Annotated[bool, Option("--no-promote", help="Make the release, but leave the live one live.")] = False
+    report: ReportFile = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {"allow": self.allow or (), "force": self.force, "promote": not self.no_promote}
+
+
+def one_label(label: str | None, out_of_scope: bool) -> str | None:
+    if (label is not None) == out_of_scope:
+        raise BadParameter("give either --as LABEL or --out-of-scope.")
+    return label

@@ -1,0 +1,72 @@
+"""Words with BIO tags: the three files seq.in, seq.out and label, or one file of CoNLL columns."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, zip_longest
+from typing import Any
+
+from newleaf.data.archive import File
+from newleaf.data.decoding import split_lines
+from newleaf.data.formats.intake import Intake, Row, blaming
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError
+
+TRIO = "seq.in", "seq.out", "label"
+_TAG = re.compile(r"O|([BIESLU])[-_](.+)")
+_INTENT = re.compile(r"#\s*(?:intent|label)\s*[=:]\s*(.*)", re.IGNORECASE)
+
+
+def read_trio(files: Mapping[str, File], intake: Intake) -> Iterator[Row]:
+    first, columns = files[TRIO[0]], []
+    for name in TRIO:
+        with blaming(files.get(name, first).name):
+            if name not in files:
+                raise NewleafError(f"there is no file {name} beside it")
+            # The files are paired by their filled lines, since an editor may add an empty one to any of them.
+            columns.append([(row, line) for row, line in enumerate(split_lines(files[name].text()), 1) if line.strip()])
+    if len({len(lines) for lines in columns}) > 1:
+        counts = ", ".join(f"{name} has {len(lines):,}" for name, lines in zip(TRIO, columns, strict=True))
+        with blaming(first.name):
+            raise NewleafError(f"the files must have a line each for every example, but {counts}")
+    for (row, words), (_, tags), (_, label) in zip(*columns, strict=True):
+        yield from _row(first.name, row, words.split(), tags.split(), label, intake, split=first.parts[-2:][0])
+
+
+def read_conll(file: File, intake: Intake) -> Iterator[Row]:
+    """The word is the first column, or the second after a running number. The tag is the last."""
+    for filled, group in groupby(enumerate(split_lines(file.text()), 1), lambda item: bool(item[1].strip())):
+        rows, lines = zip(*group, strict=True)
+        cells = [line.split() for line in lines if not _is_comment(line)]
+        if filled and cells and cells[0][0] != "-DOCSTART-":
+            numbered = all(len(own) > 2 and own[0] == str(place) for place, own in enumerate(cells, 1))
+            labels = [match[1] for line in lines if (match := _INTENT.match(line))]
+            if not labels and intake.labelled:
+                intake.fault(
+                    file.name, rows[0], "there is no label. Put a line like '# intent = greet' above the words"
+                )
+                continue
+            words, tags = [own[numbered] for own in cells], [own[-1] for own in cells]
+            yield from _row(file.name, rows[0], words, tags, "".join(labels[:1]), intake)
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith("#") and not (len(cells := line.split()) == 2 and _TAG.fullmatch(cells[1]))
+
+
+def _row(
+    file: str, row: int, words: Sequence[str], tags: Sequence[str], label: str, intake: Intake, **more: str
+) -> Iterator[Row]:
+    slots: list[dict[str, Any]] = []
+    start, open_name = 0, None
+    for word, tag in zip_longest(words, tags):
+        if word is None or tag is None:
+            return intake.fault(file, row, f"there are {len(words)} words and {len(tags)} tags")
+        if not (match := _TAG.fullmatch(tag)):
+            return intake.fault(file, row, f"{excerpt(tag)} is not a tag like O, B-city or I-city")
+        part, name = match.groups()
+        if name and name == open_name and part in "IEL":
+            slots[-1]["end"] = start + len(word)
+        elif name:
+            slots.append({"name": name, "start": start, "end": start + len(word)})
+        start, open_name = start + len(word) + 1, name if part in ("B", "I") else None
+    yield Row(file, row, {"text": " ".join(words), "label": label.strip(), "slots": slots, **more})

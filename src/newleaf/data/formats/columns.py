@@ -1,0 +1,95 @@
+"""Which column of a table, or key of a record, holds which field."""
+
+import re
+from collections.abc import Sequence
+
+from newleaf.data.formats.intake import Intake
+from newleaf.data.text import normalised
+from newleaf.errors import NewleafError
+
+MASSIVE_TEXT = "annot_utt"
+# The first group with a match decides. Two matches in it are ambiguous.
+_NAMES = {
+    "text": [
+        MASSIVE_TEXT,
+        "text",
+        "sentence utterance utt query message input question phrase",
+        "body content description comment review example",
+    ],
+    "image": ["image", "image_path photo picture"],
+    "label": ["label_text label_name", "label", "intent intent_name category class", "labels target topic tag"],
+    "slots": ["slots", "entities spans"],
+    "group": ["group"],
+    "reviewed": ["reviewed"],
+    "out_of_scope": ["out_of_scope"],
+    "split": ["split", "partition", "dataset"],
+}
+WANTED = "columns such as text and label. Name yours with --text-column and --label-column"
+
+
+def is_header(cells: Sequence[str], intake: Intake) -> bool:
+    def has(field: str) -> bool:
+        return bool(_named(field, names, intake) or _usual(field, names))
+
+    names = list(map(_plain, cells))
+    return (has("text") or has("image")) and (has("label") or not intake.labelled)
+
+
+def is_numbered(intake: Intake) -> bool:
+    """Whether the options give the columns' places, so that a table needs no header."""
+    wanted = [intake.options.text_column, *([intake.options.label_column] if intake.labelled else [])]
+    return all(column and column.isdecimal() for column in wanted)
+
+
+def find_columns(header: Sequence[str], intake: Intake) -> dict[str, int]:
+    names, columns = list(map(_plain, header)), {}
+    for field in ("text", "label"):
+        number = _option(field, intake)
+        by_place = [int(number) - 1] if number.isdecimal() and 0 < int(number) <= len(names) else []
+        if matches := _named(field, names, intake) or by_place:
+            intake.options_used.add(f"{field}_column")
+            columns[field] = _only(matches, field, header)
+    if len(set(columns.values())) < len(columns):
+        raise NewleafError("--text-column and --label-column name the same column")
+    for field in _NAMES:
+        matches = [place for place in _usual(field, names) if place not in columns.values()]
+        if matches and field not in columns and not _gives_way(field, names, matches, columns, intake):
+            columns[field] = _only(matches, field, header) if intake.labelled or field != "label" else matches[0]
+    return columns
+
+
+def unused(header: Sequence[str], columns: dict[str, int]) -> list[str]:
+    return [name.strip() for place, name in enumerate(header) if place not in columns.values() and name.strip()]
+
+
+def _gives_way(field: str, names: list[str], matches: list[int], columns: dict[str, int], intake: Intake) -> bool:
+    """A description beside an image is its caption, and a photo beside a text its illustration."""
+    if field == "text":
+        return names[matches[0]] in _NAMES["text"][-1].split() and bool(_usual("image", names))
+    return field == "image" and "text" in columns and (names[matches[0]] != "image" or bool(_option("text", intake)))
+
+
+def _only(matches: list[int], field: str, header: Sequence[str]) -> int:
+    if len(matches) > 1:
+        rivals = " and ".join(repr(header[place]) for place in matches)
+        advice = f"Choose with --{field}-column" if field in ("text", "label") else f"Name just one of them {field!r}"
+        raise NewleafError(f"the columns {rivals} could each be the {field}. {advice}")
+    return matches[0]
+
+
+def _option(field: str, intake: Intake) -> str:
+    return _plain(getattr(intake.options, f"{field}_column", None) or "")
+
+
+def _named(field: str, names: list[str], intake: Intake) -> list[int]:
+    wanted = _option(field, intake)
+    return [place for place, name in enumerate(names) if wanted and name == wanted]
+
+
+def _usual(field: str, names: list[str]) -> list[int]:
+    groups = ([place for place, name in enumerate(names) if name in group.split()] for group in _NAMES[field])
+    return next(filter(None, groups), [])
+
+
+def _plain(name: str) -> str:
+    return re.sub("[ -]", "_", normalised(name[:200]))

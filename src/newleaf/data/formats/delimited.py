@@ -1,0 +1,78 @@
+"""CSV and TSV. The header decides the separator: it is the one under which the columns have known names."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from newleaf.data.archive import File
+from newleaf.data.decoding import split_lines
+from newleaf.data.formats import table
+from newleaf.data.formats.columns import WANTED, is_header, is_numbered
+from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.text import excerpt
+from newleaf.errors import RowError
+
+_SEPARATORS = "\t,;|"
+_NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the text
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")  # a spreadsheet would run it, unless an apostrophe comes first
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+
+
+def read(file: File, intake: Intake) -> Iterator[Row]:
+    content = file.text()
+    csv.field_size_limit(max(csv.field_size_limit(), len(content)))  # the limit on texts has a better message
+    header_row, separator, header = _find_header(content, intake)
+    rows = _one_a_line(content, header_row, len(header)) if separator == "\t" else None
+    guarded = _quoted_rows(content, header_row, separator) if rows is None else rows
+    plain = ((row, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]) for row, cells in guarded)
+    return table.read(file.name, header_row, header, plain, intake)
+
+
+def write(rows: Sequence[Sequence[str]], separator: str) -> bytes:
+    content = io.StringIO()
+    writers = [csv.writer(content, delimiter=separator, quoting=q) for q in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)]
+    for cells in rows:
+        # Where Excel splits on semicolons, an unquoted one could start a formula.
+        fragile = any(cell[:1] == " " or ";" in cell or "\t" in cell for cell in cells)
+        writers[fragile].writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
+    text = content.getvalue()
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # without the mark, Excel takes it for a code page
+
+
+def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
+    def cells(line: str, separator: str) -> list[str]:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+    lines = list(islice(split_lines(content), table.HEADER_WITHIN))
+    for row, line in enumerate(lines, 1):
+        for separator in [mark for mark in _SEPARATORS if mark in line] or _NO_SEPARATOR:
+            if is_header(header := cells(line, separator), intake):
+                return row, separator, header
+    filled = [line for line in lines if line.strip()]
+    if filled and is_numbered(intake):
+        separator = max(_SEPARATORS, key=lambda mark: sum(len(cells(line, mark)) > 1 for line in filled))
+        return 0, separator, [f"column {n}" for n, _ in enumerate(cells(filled[0], separator), 1)]
+    raise RowError(1, f"found {excerpt(filled[0]) if filled else 'nothing'}, not a header with {WANTED}")
+
+
+def _one_a_line(content: str, header_row: int, width: int) -> list[tuple[int, list[str]]] | None:
+    """Many TSV files quote nothing. That shows where each line is a whole row, and a cell opens a stray quote."""
+    lines = enumerate(islice(split_lines(content), header_row, None), header_row + 1)
+    rows = [(row, line.split("\t")) for row, line in lines if line.strip()]
+    if any(len(cells) != width for _, cells in rows):
+        return None
+    return rows if any(c[:1] == '"' and not _QUOTED.fullmatch(c) for _, cells in rows for c in cells) else None
+
+
+def _quoted_rows(content: str, header_row: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    lines = islice(io.StringIO(content, newline=""), header_row, None)
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    row = header_row + 1
+    try:
+        for cells in reader:
+            yield row, cells
+            row = header_row + reader.line_num + 1
+    except csv.Error as error:
+        raise RowError(row, f"a quotation mark is unclosed or out of place ({error})") from None

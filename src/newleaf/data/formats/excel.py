@@ -1,0 +1,112 @@
+"""Workbooks."""
+
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from newleaf.data.archive import File, check_unpacked
+from newleaf.data.formats import table
+from newleaf.data.formats.columns import WANTED, is_header, is_numbered
+from newleaf.data.formats.intake import Intake, Row
+from newleaf.errors import NewleafError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+_MAX_CELLS = 100_000_000
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
+
+
+def read(file: File, intake: Intake) -> Iterator[Row]:
+    sheets = _sheets(file.data(), merged=file.suffix != ".ods")
+    filled = list(sheets)
+    if wanted := intake.options.sheet:
+        intake.options_used.add("sheet")
+        if not (sheets := {name: rows for name, rows in sheets.items() if name.casefold() == wanted.casefold()}):
+            raise NewleafError(f"there is no sheet {wanted!r}, only {', '.join(map(repr, filled))}")
+    headers = {name: row for name, rows in sheets.items() if (row := _header_row(rows, intake)) is not None}
+    if not headers:
+        raise NewleafError(f"no sheet has a header with {WANTED}")
+    if len(headers) > 1:
+        raise NewleafError(f"the sheets {' and '.join(map(repr, headers))} each hold a table. Choose one with --sheet")
+    ((name, row),) = headers.items()
+    intake.passed_over.update(
+        {f"rows of the sheet {other!r}": len(own) for other, own in sheets.items() if other != name}
+    )
+    rows = sheets[name]
+    header = rows[row - 1] if row else [f"column {n}" for n, _ in enumerate(rows[0], 1)]
+    return table.read(file.name, row, header, enumerate(rows[row:], row + 1), intake)
+
+
+def write(rows: Sequence[Sequence[str]]) -> bytes:
+    import xlsxwriter
+
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet, as_text = book.add_worksheet("examples"), {"num_format": "@"}  # so that a 007 typed later stays too
+        plain, bold = book.add_format(as_text), book.add_format(as_text | {"bold": True})
+        sheet.set_column(0, 0, 80, plain)
+        sheet.set_column(1, len(rows[0]) - 1, 24, plain)
+        sheet.freeze_panes(1, 0)
+        for row, cells in enumerate(rows):
+            for column, cell in enumerate(cells):
+                if cell:
+                    sheet.write_string(row, column, cell, plain if row else bold)
+    return content.getvalue()
+
+
+def _sheets(content: bytes, *, merged: bool) -> dict[str, list[list[str]]]:
+    """Those that are not empty."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_size(content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {
+            name: _cells(book.get_sheet_by_name(name, load_merged_cells=merged), merged) for name in book.sheet_names
+        }
+    except (CalamineError, zipfile.BadZipFile, OSError) as error:
+        raise NewleafError(f"this is no workbook, or it is damaged or has a password ({error})") from None
+    return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _cells(sheet: "CalamineSheet", merged: bool) -> list[list[str]]:
+    rows = [list(map(_as_typed, cells)) for cells in sheet.to_python(skip_empty_area=False)]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if merged else ():  # one label beside all its texts
+        for cells in filter(any, rows[top + 1 : bottom + 1]):
+            cells[column : column + 1] = rows[top][column : column + 1]
+    return rows
+
+
+def _check_size(content: bytes) -> None:
+    """A sheet is loaded as one rectangle, so a stray cell in the far corner would exhaust the memory."""
+    if not content.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_unpacked(member.file_size for member in archive.infolist())
+        for name in (name for name in archive.namelist() if "worksheets/" in name):
+            width = height = 0
+            for cell in _FILLED_CELL.finditer(archive.read(name)):
+                width = max(width, reduce(lambda number, letter: 26 * number + letter - 64, cell[1], 0))
+                height = max(height, int(cell[2]))
+            if width * height > _MAX_CELLS:
+                raise NewleafError(
+                    f"a sheet spans {height:,} rows by {width:,} columns, and the limit is {_MAX_CELLS:,} cells"
+                )
+
+
+def _header_row(rows: list[list[str]], intake: Intake) -> int | None:
+    found = (row for row, cells in enumerate(rows[: table.HEADER_WITHIN], 1) if is_header(cells, intake))
+    return next(found, 0 if is_numbered(intake) else None)
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return f"{value:.15g}"  # Excel's own precision
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)

@@ -1,0 +1,94 @@
+"""What every reader shares: the user's options, and a place for all that is not a row."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from newleaf.data.example import place
+from newleaf.data.terms import Term
+from newleaf.data.text import is_blank
+from newleaf.errors import NewleafError, RowError
+
+ALL = "all"
+SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+class Row(NamedTuple):
+    file: str
+    row: int | None  # the line, or in one JSON document the example's place among the others
+    record: dict[str, Any]
+
+
+class Fault(NamedTuple):
+    file: str
+    row: int | None
+    cause: object
+
+
+class PlacedError(NewleafError):
+    def __init__(self, file: str, row: int | None, cause: object) -> None:
+        super().__init__(f"{place(file, row)}: {str(cause).removesuffix('.')}.")
+
+
+@contextmanager
+def blaming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except PlacedError:
+        raise
+    except NewleafError as error:
+        raise PlacedError(file, error.row if isinstance(error, RowError) else None, error) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    text_column: str | None = None
+    label_column: str | None = None
+    sheet: str | None = None
+    language: str | None = None
+    split: str | None = None
+    insist: bool = True  # that each option finds something in the data
+
+
+@dataclass
+class Intake:
+    options: ReadOptions
+    labelled: bool
+    faults: list[Fault] | None = None  # given a list, a faulty row goes there and reading goes on
+    notes: list[str] = field(default_factory=list)
+    terms: list[Term] = field(default_factory=list)
+    declared_slots: set[str] = field(default_factory=set)
+    declared_classes: set[str] = field(default_factory=set)
+    passed_over: Counter[str] = field(default_factory=Counter)
+    options_used: set[str] = field(default_factory=set)
+
+    def fault(self, file: str, row: int | None, cause: object) -> None:
+        if self.faults is None:
+            raise PlacedError(file, row, cause) from None
+        self.faults.append(Fault(file, row, cause))
+
+    def add_terms(
+        self, kind: Literal["synonym", "lookup", "regex"], texts: Iterable[str], slot: str = "", value: str = ""
+    ) -> None:
+        for text in texts:
+            try:
+                self.terms += [] if is_blank(text) else [Term(kind, text, slot, value)]
+            except NewleafError as error:  # such as a regex in another tool's dialect
+                self.passed_over[f"terms where {error}"] += 1
+
+    def languages(self, file: str, default: str, present: Collection[str]) -> set[str]:
+        """Those to read, in lower case."""
+        self.options_used.add("language")
+        wanted, codes = (self.options.language or default).lower(), {code.lower() for code in (default, *present)}
+        chosen = {wanted} & codes or {code for code in codes if wanted in (ALL, code.partition("-")[0])}
+        if not chosen:
+            raise NewleafError(f"there is no language {wanted!r}, only {', '.join(sorted(codes))}")
+        if others := ", ".join(sorted(codes - chosen)):
+            self.notes.append(f"{file}: read {', '.join(sorted(chosen))}. For {others}, pass --language CODE or all.")
+        return chosen

@@ -1,0 +1,67 @@
+"""A .json file: another tool's export, or records."""
+
+import json
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from newleaf.data.archive import File
+from newleaf.data.formats import records
+from newleaf.data.formats.columns import is_header
+from newleaf.data.formats.intake import SPLITS, Intake, Row
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError, RowError
+
+_EXPORTS = {
+    "rasa_json": {"rasa_nlu_data"},
+    "luis": {"luis_schema_version"},
+    "clu": {"assets", "metadata"},
+    "snips": {"intents", "entities", "language"},
+}
+
+
+def read(file: File, intake: Intake) -> Iterator[Row]:
+    content = file.text()
+    document, end = parse(content)
+    if content[end:].strip():  # JSON Lines under another name
+        return records.read(file.name, records.parsed_lines(file.name, content, intake), intake)
+    for module, keys in _EXPORTS.items():
+        if isinstance(document, dict) and keys <= document.keys():
+            return import_module(f"newleaf.data.formats.{module}").read(file.name, document, intake)
+    return records.read(file.name, enumerate(_listed(document, intake), 1), intake)
+
+
+def parse(content: str) -> tuple[Any, int]:
+    """The first value, and where it ends."""
+    try:
+        return records.DECODER.raw_decode(content, len(content) - len(content.lstrip()))
+    except json.JSONDecodeError as error:
+        raise RowError(error.lineno, f"this is not JSON ({error.msg}: column {error.colno})") from None
+    except (RecursionError, ValueError):
+        raise NewleafError(f"this JSON {records.TOO_DEEP}") from None
+
+
+def _listed(document: Any, intake: Intake) -> list[Any]:
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if is_header(list(document), intake):
+        return _by_rows(document)
+    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    if len(lists) == len(document) and all(isinstance(item, str) for own in lists.values() for item in own):
+        return [{"text": text, "label": label, "slots": None} for label, texts in lists.items() for text in texts]
+    tables = {key: own for key, own in lists.items() if own and all(isinstance(item, dict) for item in own)}
+    if len(tables) != 1 and not (tables and tables.keys() <= SPLITS.keys()):
+        raise NewleafError(
+            f"this is no export that newleaf knows, nor one list of examples: it has {excerpt(', '.join(document))}"
+        )
+    intake.passed_over.update(f"values of {key!r}" for key in document if key not in tables)
+    return [{**item, "split": key} if len(tables) > 1 else item for key, own in tables.items() for item in own]
+
+
+def _by_rows(document: dict[str, Any]) -> list[Any]:
+    """A data frame is often saved column by column."""
+    if not all(isinstance(column, list | dict) for column in document.values()):
+        return [document]
+    columns = {name: own if isinstance(own, dict) else dict(enumerate(own)) for name, own in document.items()}
+    rows = {row: None for own in columns.values() for row in own}
+    return [{name: own[row] for name, own in columns.items() if row in own} for row in rows]

@@ -1,0 +1,105 @@
+"""Slots marked inside a text: Rasa's `[Paris](city)` and its long forms, and MASSIVE's `[city : Paris]`."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from newleaf.data.example import Example, Slot
+from newleaf.data.text import excerpt
+from newleaf.errors import SpanError
+
+Marked = tuple[str, list[dict[str, Any]]]  # the text without its markup, and its slots' records
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    # Every repeat is bounded or ends at the next bracket, so a text of nothing but brackets costs no more.
+    short = rf"\((?!(?:mailto|tel|cid|data):)(?P<name>{name})(?::(?!//)(?P<value>[^)]{{1,1000}}))?\)"
+    long = r"(?=(?:\[\s{0,9})?\{[^{}]{0,1000}?entity)"
+    return re.compile(rf"\[(?P<text>[^\[\]]+)\](?:{short}|{long})")
+
+
+_SIMPLE_NAME = r"\w[\w-]{0,200}"
+_IN_RASA = _pattern(r"[^:()\[\]]{1,200}")
+_IN_TABLE = _pattern(_SIMPLE_NAME)  # a table may hold Markdown, whose links are not slots
+_MASSIVE = re.compile(r"\[([^\[\]:]+) : ([^\[\]]+)\]")
+_DECODER = json.JSONDecoder(parse_float=str, strict=False)
+
+
+def parse(marked: str, *, in_table: bool = False) -> Marked:
+    pattern = _IN_TABLE if in_table else _IN_RASA
+    pieces, slots, position, length = [], [], 0, 0
+    while match := pattern.search(marked, position):
+        pieces += [marked[position : match.start()], match["text"]]
+        start, length = length + len(pieces[-2]), length + len(pieces[-2]) + len(pieces[-1])
+        if match["name"]:
+            details, position = [{"entity": match["name"], "value": match["value"]}], match.end()
+        else:
+            details, position = _long_form(marked, match)
+        slots += [slot_record(own, own["entity"], start, length, match["text"]) for own in details]
+    return "".join(pieces) + marked[position:], slots
+
+
+def parse_massive(marked: str) -> Marked:
+    pieces = _MASSIVE.split(marked)
+    parts: list[tuple[str | None, str]] = [(None, pieces[0])]
+    for name, text, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        parts += [(name.strip(), text), (None, after)]
+    return joined(parts)
+
+
+def joined(parts: Iterable[tuple[str | None, str]]) -> Marked:
+    """From the stretches of a text, each with its slot's name or None."""
+    pieces, slots, length = [], [], 0
+    for name, text in parts:
+        if name and text.strip():
+            slots.append({"name": name, "start": length, "end": length + len(text)})
+        pieces.append(text)
+        length += len(text)
+    return "".join(pieces), slots
+
+
+def slot_record(details: dict[str, Any], name: Any, start: Any, end: Any, text: str | None) -> dict[str, Any]:
+    """Other tools repeat a slot's text as its value, which here would mean a synonym."""
+    value = None if details.get("value") == text else details.get("value")
+    return {"name": name, "start": start, "end": end, "value": value} | {k: details.get(k) for k in ("role", "group")}
+
+
+def write(example: Example) -> tuple[str, list[Slot]]:
+    """The marked text, and the slots that markup cannot hold: those that overlap a longer one, or hold a bracket."""
+    spans = {(s.start, s.end) for s in example.learnable_slots() if not {"[", "]"} & set(example.text[s.start : s.end])}
+    on_span, left = defaultdict[tuple[int, int], list[Slot]](list), list[Slot]()
+    for slot in example.slots or ():
+        (on_span[slot.start, slot.end] if (slot.start, slot.end) in spans else left).append(slot)
+    pieces, position = [], 0
+    for (start, end), slots in on_span.items():
+        pieces += [example.text[position:start], f"[{example.text[start:end]}]", _annotation(slots)]
+        position = end
+    return "".join(pieces) + example.text[position:], left
+
+
+def _long_form(marked: str, match: re.Match[str]) -> tuple[list[dict[str, Any]], int]:
+    try:
+        given, end = _DECODER.raw_decode(marked, match.end())
+    except (ValueError, RecursionError):
+        given, end = None, 0
+    details = given if isinstance(given, list) else [given]
+    if not all(isinstance(own, dict) and "entity" in own for own in details):
+        shown = excerpt(marked[match.start() :])
+        raise SpanError(f'the markup {shown} is not like [Paris]{{"entity": "city"}}, with straight double quotes')
+    return details, end
+
+
+def _annotation(slots: list[Slot]) -> str:
+    details = [
+        {"entity": s.name} | {k: v for k, v in s.record.items() if k in ("role", "group", "value")} for s in slots
+    ]
+    if details == [{"entity": slots[0].name}] and re.fullmatch(_SIMPLE_NAME, slots[0].name):
+        return f"({slots[0].name})"
+    # Rasa ends the form at the first closing bracket, even inside a string.
+    insides = [
+        json.dumps(own, ensure_ascii=False)[1:-1].replace("}", r"\u007d").replace("]", r"\u005d") for own in details
+    ]
+    forms = ", ".join(f"{{{inside}}}" for inside in insides)
+    return forms if len(slots) == 1 else f"[{forms}]"

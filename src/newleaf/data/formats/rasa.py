@@ -1,0 +1,151 @@
+"""Rasa's YAML. It is read as nodes, which keep their line and the string that was typed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.error import YAMLError
+
+from newleaf.data.archive import File
+from newleaf.data.formats import markup
+from newleaf.data.formats.intake import Intake, Row, blaming
+from newleaf.data.inputs import checked_text
+from newleaf.errors import NewleafError, RowError
+
+FALLBACK = "nlu_fallback"
+_KINDS = "intent", "synonym", "regex", "lookup"
+_OWN_METADATA = "reviewed", "group", "slots_marked", "more_slots"
+_MOST_USES = 100  # of one block, through aliases
+_BUILT_IN = {FALLBACK, "restart", "session_start", "back"}
+
+
+def label_of(intent: str) -> str | None:
+    return None if intent == FALLBACK else intent
+
+
+def read(file: File, intake: Intake) -> Iterator[Row]:
+    uses = Counter[int]()
+    with blaming(file.name):
+        for key, node in _top_level(file.text()):
+            if key == "nlu":
+                for item in _items(node):
+                    yield from _read_item(file.name, item, uses, intake)
+            elif key in ("entities", "intents"):
+                names = {
+                    _scalar(item.value[0][0] if isinstance(item, MappingNode) and item.value else item)
+                    for item in _items(node)
+                }
+                declared = intake.declared_slots if key == "entities" else intake.declared_classes
+                declared.update(names - _BUILT_IN)
+            elif key != "version":
+                # A domain's slots are the dialogue's memory, not the slots of a text.
+                what = "dialogue slots" if key == "slots" else key
+                intake.passed_over[what] += 1 if isinstance(node, ScalarNode) else len(node.value)
+
+
+def _top_level(content: str) -> Iterator[tuple[str, Node]]:
+    try:
+        documents = list(YAML(typ="safe", pure=True).compose_all(content))
+    except YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        row = mark.line if mark else content.count("\n", 0, getattr(error, "position", 0))
+        raise RowError(row + 1, f"this is not valid YAML ({problem or str(error).splitlines()[0]})") from None
+    except (RecursionError, ValueError, AssertionError):
+        raise NewleafError("this YAML is nested too deeply, or is of an unknown version") from None
+    for document in documents:
+        if isinstance(document, MappingNode):
+            yield from ((_scalar(key), value) for key, value in document.value)
+        elif document.value:
+            raise RowError(_row(document), "this is not Rasa's YAML, which has its examples under nlu:")
+
+
+def _read_item(file: str, item: Node, uses: Counter[int], intake: Intake) -> Iterator[Row]:
+    fields = _fields(item)
+    kind = next((kind for kind in _KINDS if kind in fields), None)
+    if kind is None:
+        raise RowError(_row(item), f"an item under nlu: must be one of {', '.join(_KINDS)}")
+    name, examples = _scalar(fields[kind]).strip(), fields.get("examples")
+    uses[id(examples)] += examples is not None
+    if uses[id(examples)] > _MOST_USES:
+        raise RowError(_row(item), f"aliases repeat one block of examples, and the limit is {_MOST_USES} times")
+    intake.passed_over.update(f"{key} keys" for key in fields if key not in (kind, "examples", "metadata"))
+    lines = list(_examples(examples, intake)) if examples else []
+    if kind != "intent":
+        slot, value = ("", name) if kind == "synonym" else (name, "")
+        return intake.add_terms(kind, [text for _, text, _ in lines], slot, value)  # type: ignore[arg-type]
+    intake.declared_classes.update({name} - _BUILT_IN)
+    shared = _metadata(fields, intake)
+    for row, marked, own in lines:
+        metadata = shared | own
+        try:
+            text, slots = markup.parse(checked_text(marked))
+        except NewleafError as error:
+            intake.fault(file, row, error)
+            continue
+        slots += metadata.get("more_slots", [])
+        unmarked = not slots and metadata.get("slots_marked", "").lower() == "false"
+        record = {"text": text, "label": label_of(name), "slots": None if unmarked else slots}
+        reviewed = metadata.get("reviewed", "").lower() != "false"
+        yield Row(file, row, record | {"group": metadata.get("group"), "reviewed": reviewed})
+
+
+def _examples(node: Node, intake: Intake) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    """Each with its row and its metadata."""
+    if not isinstance(node, ScalarNode):
+        for item in _items(node):
+            fields: dict[str, Node] = {"text": item} if isinstance(item, ScalarNode) else _fields(item)
+            text = _scalar(given := fields.get("text", item))
+            yield _row(item), text if getattr(given, "style", None) == '"' else text.strip(), _metadata(fields, intake)
+        return
+    if node.style == ">":
+        raise RowError(_row(node), "examples: > joins the lines into one. Write examples: |")
+    for row, line in enumerate(_scalar(node).split("\n"), _row(node) + (node.style == "|")):
+        if (line := line.strip()).startswith("-") and line[1:]:
+            yield row, line[1:].strip(), {}
+        elif line and line != "-":
+            intake.passed_over["comments" if line[0] == "#" else "lines that do not start with a dash"] += 1
+
+
+def _metadata(fields: dict[str, Node], intake: Intake) -> dict[str, Any]:
+    node = fields.get("metadata")
+    given = _fields(node) if isinstance(node, MappingNode) else {}
+    own = {key: given[key] for key in _OWN_METADATA if key in given}
+    intake.passed_over["metadata"] += node is not None and not (own and len(own) == len(given))
+    return {
+        key: [{name: _scalar(v) for name, v in _fields(slot).items()} for slot in _items(value)]
+        if key == "more_slots"
+        else _scalar(value)
+        for key, value in own.items()
+    }
+
+
+def _fields(node: Node) -> dict[str, Node]:
+    if not isinstance(node, MappingNode):
+        raise RowError(_row(node), "expected keys here, such as intent: and examples:")
+    fields = {}
+    for key, value in node.value:
+        if (name := _scalar(key)) in fields:
+            raise RowError(_row(key), f"{name}: comes twice in one item. Is a dash missing?")
+        fields[name] = value
+    return fields
+
+
+def _items(node: Node) -> list[Node]:
+    if node.value and not isinstance(node, SequenceNode):
+        raise RowError(_row(node), "expected a list here, with a dash before each item")
+    return node.value or []
+
+
+def _scalar(node: Node) -> str:
+    if not isinstance(node, ScalarNode):
+        raise RowError(_row(node), "expected a text here. If it holds a colon or brackets, put it under examples: |")
+    # Some tools write an emoji as two escapes.
+    return re.sub(
+        "[\ud800-\udbff][\udc00-\udfff]", lambda m: m[0].encode("utf-16", "surrogatepass").decode("utf-16"), node.value
+    )
+
+
+def _row(node: Node) -> int:
+    return node.start_mark.line + 1

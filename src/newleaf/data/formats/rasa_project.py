@@ -1,0 +1,43 @@
+"""Which files of a folder are a Rasa bot's."""
+
+import re
+
+from newleaf.data.archive import File
+from newleaf.data.formats.intake import Intake, blaming
+
+YAML = ".yml", ".yaml"
+_EXAMPLES = re.compile(r"""(?:^|[\r\n]) *["']?nlu["']? *:""")
+_OTHER_KEYS = re.compile(r"(?:^|[\r\n])(?:intents|entities|stories|rules|responses) *:")
+
+
+def files_to_read(files: list[File], intake: Intake) -> list[File]:
+    """None, if it is no bot. As in Rasa, a whole project's examples are those in `data`: others are for tests."""
+    with_examples, others = [], []
+    for file in files:
+        with blaming(file.name):
+            if file.suffix == ".json" and b'"rasa_nlu_data"' in file.data()[:1000].replace(b"\0", b""):
+                with_examples.append(file)
+            elif file.suffix in YAML and _EXAMPLES.search(text := file.text()) and "examples" in text:
+                with_examples.append(file)  # an endpoints.yml may have the key nlu too
+            elif file.suffix in YAML and _OTHER_KEYS.search(text):
+                others.append(file)
+    roots = {file.parts[: file.parts.index("data")] for file in with_examples if "data" in file.parts}
+    has_domain = [root for root in roots if any(_is_under(file, root, "domain") for file in others)]
+    root = min(has_domain, key=lambda root: (len(root), root), default=None)
+
+    def is_read(file: File) -> bool:
+        if root is None:
+            return "tests" not in file.parts
+        return _is_under(file, root, "data") or _is_under(file, root, "domain")
+
+    if not (chosen := list(filter(is_read, with_examples))):
+        return []
+    if apart := [file.name for file in with_examples if not is_read(file)]:
+        intake.notes.append(f"Passed over, as not the bot's training data: {', '.join(apart)}.")
+    intake.passed_over["Markdown files in data"] += sum(file.suffix == ".md" and "data" in file.parts for file in files)
+    return chosen + list(filter(is_read, others))
+
+
+def _is_under(file: File, root: tuple[str, ...], name: str) -> bool:
+    """The name is a folder's, or a file's without its ending."""
+    return file.parts[: len(root)] == root and file.parts[len(root)].partition(".")[0] == name

@@ -1,0 +1,94 @@
+"""Which reader a path takes. Readers are imported as they are needed, since some bring slow libraries."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from newleaf.data.archive import File, check_unpacked, files_in
+from newleaf.data.formats import bio, media, rasa_project
+from newleaf.data.formats.intake import Intake, Row, blaming
+from newleaf.data.image import SUFFIXES, Image
+from newleaf.data.inputs import DOCUMENT_SUFFIX
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError
+
+ZIP = ".zip"
+READERS = {
+    **dict.fromkeys([".jsonl", ".ndjson"], "records.read_lines"),
+    ".json": "json_file.read",
+    **dict.fromkeys([".csv", ".tsv"], "delimited.read"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "excel.read"),
+    ".parquet": "parquet.read",
+    **dict.fromkeys(rasa_project.YAML, "rasa.read"),
+    **dict.fromkeys([".conll", ".bio", ".iob"], "bio.read_conll"),
+    **dict.fromkeys([".txt", ".train", ".valid", ".test", ".ft"], "lines.read"),
+}
+
+
+def rows_at(path: Path, intake: Intake) -> Iterator[Row]:
+    if not path.exists():
+        raise NewleafError(f"There is no file or folder {path}.")
+    if path.is_dir() or path.suffix.lower() == ZIP:
+        return _in_archive(path, files_in(path), intake)
+    if path.name in bio.TRIO and path.with_name(bio.TRIO[0]).exists():
+        return bio.read_trio(
+            {name: File.at(own) for name in bio.TRIO if (own := path.with_name(name)).exists()}, intake
+        )
+    if path.suffix.lower() in SUFFIXES and not intake.labelled:
+        return iter([Row(str(path), None, {"image": Image(path)})])
+    return rows_in(File.at(path), intake)
+
+
+def rows_in(file: File, intake: Intake) -> Iterator[Row]:
+    with blaming(file.name):
+        if (reader := READERS.get(file.suffix or ".txt")) is None:
+            raise NewleafError(f"newleaf reads folders, and files that end in {', '.join([*READERS, ZIP])}")
+        module, _, function = reader.partition(".")
+        for row in getattr(import_module(f"newleaf.data.formats.{module}"), function)(file, intake):
+            if row.record.get("image") and not row.record.get("text"):
+                try:
+                    row.record["image"] = _image_beside(file, row.record["image"])
+                except NewleafError as error:
+                    intake.fault(row.file, row.row, error)
+                    continue
+            yield row
+
+
+def _in_archive(path: Path, files: list[File], intake: Intake) -> Iterator[Row]:
+    with blaming(str(path)):
+        check_unpacked(file.unpacked for file in files if file.suffix not in SUFFIXES)
+    folders: dict[tuple[str, ...], dict[str, File]] = defaultdict(dict)
+    for file in files:
+        folders[file.parts[:-1]][file.parts[-1]] = file
+    agents = [own["agent.json"] for at, own in folders.items() if "agent.json" in own and _has(folders, *at, "intents")]
+    trios = [own for own in folders.values() if bio.TRIO[0] in own]
+    if len(agents) > 1:
+        raise NewleafError(f"{path} holds {len(agents)} Dialogflow agents. Name the folder of one.")
+    if agents:
+        from newleaf.data.formats import dialogflow
+
+        return dialogflow.read(agents[0], files, intake)
+    if trios:
+        return (row for trio in trios for row in bio.read_trio(trio, intake))
+    if bot := rasa_project.files_to_read(files, intake):
+        return (row for file in bot for row in rows_in(file, intake))
+    if len(files) == 1 and files[0].suffix in READERS.keys() - {DOCUMENT_SUFFIX}:
+        return rows_in(files[0], intake)
+    return media.read(path, files, intake)
+
+
+def _has(folders: dict[tuple[str, ...], dict[str, File]], *parts: str) -> bool:
+    return any(folder[: len(parts)] == parts for folder in folders)
+
+
+def _image_beside(listing: File, name: object) -> Image:
+    if not isinstance(name, str):
+        raise NewleafError('"image" must be a path')
+    if listing.path is None:
+        raise NewleafError("a list in a zip cannot name images. Unpack it first")
+    for spelling in (name, name.strip().replace("\\", "/")):  # the list may have been made on Windows
+        if os.path.isfile(path := listing.path.parent / spelling):  # noqa: PTH113 (Path's raises for an overlong name)
+            return Image(path, name)
+    raise NewleafError(f"there is no image {excerpt(name)}. Paths start from this file's folder")

@@ -1,0 +1,86 @@
+"""JSON records under the usual names, one a line or in a list. JSON Lines is the native format."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from newleaf.data.archive import File
+from newleaf.data.decoding import split_lines
+from newleaf.data.formats import markup
+from newleaf.data.formats.columns import MASSIVE_TEXT, WANTED, find_columns, is_header, unused
+from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError
+
+DECODER = json.JSONDecoder(parse_float=str, strict=False)  # the label 1.10 is not 1.1
+TOO_DEEP = "is nested too deeply or holds too long a number"
+_SLOT_NAMES = "name", "entity", "label", "type", "slot"
+
+
+def read_lines(file: File, intake: Intake) -> Iterator[Row]:
+    return read(file.name, parsed_lines(file.name, file.text(), intake), intake)
+
+
+def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int, Any]]:
+    for row, line in enumerate(split_lines(content), 1):
+        try:
+            if line.strip():
+                yield row, DECODER.decode(line)
+        except json.JSONDecodeError as error:
+            intake.fault(file, row, f"this is not a line of JSON ({error.msg}: column {error.colno})")
+        except (RecursionError, ValueError):
+            intake.fault(file, row, f"this line of JSON {TOO_DEEP}")
+
+
+def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterator[Row]:
+    layouts: dict[tuple[str, ...], dict[str, str]] = {}
+    others: dict[str, None] = {}
+    for row, item in items:
+        item = {"text": item} if isinstance(item, str) and not intake.labelled else item
+        try:
+            if not isinstance(item, dict):
+                raise NewleafError('each must be one object, like {"text": "hello", "label": "greet"}')
+            if (keys := tuple(item)) not in layouts:
+                if not is_header(keys, intake):
+                    raise NewleafError(f"found {excerpt(', '.join(keys))}, not {WANTED}. A label may be null")
+                columns = find_columns(keys, intake)
+                layouts[keys] = {field: keys[place] for field, place in columns.items()}
+                others.update(dict.fromkeys(unused(keys, columns)))
+            record = _native(item, layouts[keys], intake)
+        except NewleafError as error:
+            intake.fault(file, row, error)
+        else:
+            yield Row(file, row, record)
+    note_unused(file, list(others), intake)
+
+
+def note_unused(file: str, names: list[str], intake: Intake) -> None:
+    if names and intake.labelled:
+        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+        intake.notes.append(f"{file}: newleaf does not use {', '.join(map(excerpt, names[:20]))}{more}.")
+
+
+def foreign_slots(listed: Any, text: Any, intake: Intake, *, keep_values: bool = False) -> list[dict[str, Any]] | None:
+    """From objects with a start and an end, or spaCy's triples. Anything else counts as not marked."""
+    slots = []
+    for item in listed if isinstance(listed, list) else [listed] * (listed is not None):
+        if isinstance(item, list) and len(item) == 3:
+            item = dict(zip(("start", "end", "name"), item, strict=True))
+        if not (isinstance(item, dict) and {"start", "end"} <= item.keys()):
+            intake.passed_over["slots that give no start and end"] += 1
+            return None
+        name, start, end = next((item[key] for key in _SLOT_NAMES if key in item), None), item["start"], item["end"]
+        marks = isinstance(text, str) and type(start) is type(end) is int and not (keep_values and "name" in item)
+        slots.append(markup.slot_record(item, name, start, end, text[start:end] if marks else None))
+    return None if listed is None else slots
+
+
+def _native(item: dict[str, Any], keys: dict[str, str], intake: Intake) -> dict[str, Any]:
+    record = {field: item[key] for field, key in keys.items()}
+    if keys.get("text") == MASSIVE_TEXT and isinstance(record["text"], str):
+        record["text"], record["slots"] = markup.parse_massive(record["text"])
+    elif keys.get("slots", "slots") != "slots":
+        record["slots"] = foreign_slots(record["slots"], record.get("text"), intake)
+    elif "slots" not in keys and (keys.get("text", "").lower(), keys.get("label", "").lower()) != ("text", "label"):
+        record["slots"] = None  # only the native form says, by its silence, that there are none
+    return record

@@ -1,0 +1,125 @@
+"""What CSV, Excel and Parquet share: cells under a header, to records and back."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from newleaf.data.example import Example
+from newleaf.data.formats import markup
+from newleaf.data.formats.columns import MASSIVE_TEXT, find_columns, unused
+from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.records import foreign_slots, note_unused
+from newleaf.data.inputs import checked_text
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError, RowError
+
+HEADER_WITHIN = 30  # rows
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def read(
+    file: str, header_row: int, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]], intake: Intake
+) -> Iterator[Row]:
+    try:
+        columns = find_columns(header, intake)
+    except NewleafError as error:
+        raise RowError(header_row, str(error)) from None
+    note_unused(file, unused(header, columns), intake)
+    massive = "text" in columns and header[columns["text"]] == MASSIVE_TEXT
+    found, inline = [], set[str]()
+    for row, cells in rows:
+        if not "".join(cells).strip():
+            continue
+        if cells[0].lstrip("\ufeff") == header[0] and list(cells[1:]) == list(header[1:]):
+            intake.passed_over["repeated headers"] += 1
+            continue
+        try:
+            if "".join(cells[len(header) :]).strip():
+                raise NewleafError(
+                    f"there are {len(cells)} cells under {len(header)} columns. Quote a text that holds the separator"
+                )
+            given = {field: cells[place] if place < len(cells) else "" for field, place in columns.items()}
+            record = _record(given, massive, intake, inline)
+        except NewleafError as error:
+            intake.fault(file, row, error)
+        else:
+            found.append(Row(file, row, record))
+    if inline and intake.labelled and not massive:
+        intake.notes.append(f"{file}: read the markup of {excerpt(', '.join(sorted(inline)))} as slots.")
+    for _, _, record in found:
+        # A table that marks no slots is not saying that there are none.
+        record.setdefault("slots", [] if inline else None)
+    yield from found
+
+
+def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[list[str]]:
+    """The header, and a row for each example. `images` are their paths."""
+    marked = [_marked(example) for example in examples]
+    inline = any(example.slots and cell is None for example, (_, cell) in zip(examples, marked, strict=True))
+    any_slots = any(example.slots for example in examples)
+    implied = () if inline else None
+    columns = {
+        "text": [text for text, _ in marked],
+        "image": [image or "" for image in images],
+        "label": [example.label or "" for example in examples],
+        "slots": [
+            cell or (_slots_cell(e) if any_slots and not e.slots and e.slots != implied else "")
+            for e, (_, cell) in zip(examples, marked, strict=True)
+        ],
+        "group": [example.group or "" for example in examples],
+        "reviewed": ["" if example.reviewed else "false" for example in examples],
+        "out_of_scope": ["true" if example.label is None else "" for example in examples],
+    }
+    needed = {"label", "image" if any(images) else "text"}
+    kept = {name: cells for name, cells in columns.items() if name in needed or any(cells)}
+    return [list(kept), *map(list, zip(*kept.values(), strict=True))]
+
+
+def _record(cells: dict[str, str], massive: bool, intake: Intake, inline: set[str]) -> dict[str, Any]:
+    record: dict[str, Any] = dict(cells)
+    if listed := record.pop("slots", "").strip():  # then the text is just as it stands
+        record["slots"] = _listed_slots(listed, record.get("text", ""), intake)
+    elif "label" in cells and "[" in (text := checked_text(cells.get("text", ""))):
+        record["text"], slots = markup.parse_massive(text) if massive else markup.parse(text, in_table=True)
+        if slots:
+            record["slots"] = slots
+            inline.update(str(slot["name"]) for slot in slots)
+    if not intake.labelled:
+        return record
+    label, group = cells.get("label", "").strip(), cells.get("group", "").strip()
+    if not label and not _truth(cells, "out_of_scope", False):
+        raise NewleafError("the label is empty. For an input that fits no class, write true in a column out_of_scope")
+    return record | {"label": label or None, "group": group, "reviewed": _truth(cells, "reviewed", True)}
+
+
+def _listed_slots(cell: str, text: str, intake: Intake) -> Any:
+    try:
+        listed = json.loads(cell)
+    except (ValueError, RecursionError):
+        listed = cell
+    return foreign_slots(listed, text, intake, keep_values=True)
+
+
+def _truth(cells: dict[str, str], field: str, default: bool) -> bool:
+    if (cell := cells.get(field, "").strip().lower()) and cell not in _TRUTH:
+        raise NewleafError(f"{field} must be true or false, not {excerpt(cell)}")
+    return _TRUTH.get(cell, default)
+
+
+def _marked(example: Example) -> tuple[str, str | None]:
+    """The text cell and, where markup would not read back the same, the slots cell."""
+    if not example.slots and "[" not in example.text:
+        return example.text, None
+    marked, _ = markup.write(example)
+    try:
+        text, slots = markup.parse(marked, in_table=True)
+        again = Example.from_record({"text": text, "label": None, "slots": slots})
+        if (again.text, again.slots) == (example.text, example.slots or ()):
+            return checked_text(marked), None
+    except NewleafError:
+        pass
+    return example.text, _slots_cell(example)
+
+
+def _slots_cell(example: Example) -> str:
+    return json.dumps(example.slots and [slot.record for slot in example.slots], ensure_ascii=False)

@@ -1,0 +1,34 @@
+"""Terms: the synonyms, lookup entries and regexes that a bot brings beside its examples."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import regex
+
+from newleaf.data.text import excerpt, is_blank
+from newleaf.errors import NewleafError
+
+_MAX_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True, order=True)
+class Term:
+    """A lookup entry or a regex finds its `slot`. A synonym gives its `value` to whichever slot has its text."""
+
+    kind: Literal["synonym", "lookup", "regex"]
+    text: str
+    slot: str = ""
+    value: str = ""
+
+    def __post_init__(self) -> None:
+        if is_blank(self.text) or is_blank(self.value if self.kind == "synonym" else self.slot):
+            raise NewleafError(f"a {self.kind} has no text or no name")
+        if len(self.text) > _MAX_CHARACTERS:
+            raise NewleafError(f"a {self.kind} is over the limit of {_MAX_CHARACTERS:,} characters")
+        if regex.search(r"\p{Cs}", self.text + self.slot + self.value):
+            raise NewleafError(f"a {self.kind} holds half of a surrogate pair")
+        if self.kind == "regex":
+            try:
+                regex.compile(self.text)
+            except (regex.error, RecursionError) as error:
+                raise NewleafError(f"the regex {excerpt(self.text)} is not valid ({error})") from None

@@ -1,0 +1,63 @@
+"""The report as one HTML file, with no script and nothing to fetch."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from newleaf.data.example import place
+from newleaf.data.text import shortened
+from newleaf.evaluation.metrics import Report
+from newleaf.files import write_whole
+
+_IN_MATRIX, _IN_TREND = 14, 20
+
+
+def write_page(destination: Path, name: str, report: Report, releases: Sequence[dict[str, Any]]) -> None:
+    """`releases` are the records of the scored release and of those that it descends from, oldest first."""
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters.update(
+        percent=lambda share: "–" if share is None else f"{share:.1%}", number="{:,}".format, short=shortened
+    )
+    confusions, taken_for = Counter((m.label, m.predicted) for m in report.mistakes), defaultdict(list)
+    for (label, predicted), count in confusions.most_common():
+        taken_for[label].append((predicted, count))
+    scored = sum(own.examples for own in report.calibration)
+    template = environment.from_string((resources.files(__package__) / "page.html").read_text(encoding="utf-8"))
+    page = template.render(
+        name=name,
+        report=report,
+        release=releases[-1] if releases else None,
+        trend=list(map(_step, releases[-_IN_TREND:])),
+        taken_for=taken_for,
+        matrix=_matrix(report, confusions),
+        calibration_error=sum(abs(b.confidence - b.accuracy) * b.examples for b in report.calibration) / max(scored, 1),
+        place=place,
+    )
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(destination, page.encode(errors="replace"))
+
+
+def _matrix(report: Report, confusions: Counter[tuple[str, str]]) -> dict[str, list[int]]:
+    """Every class if they are few, or else those of the commonest confusions, with each pair side by side."""
+    confused = list(dict.fromkeys(label for pair, _ in confusions.most_common() for label in pair))
+    every = sorted({*report.classes, *confused})
+    labels = every if len(every) <= _IN_MATRIX else confused[:_IN_MATRIX]
+    right = {label: round(score.recall * score.support) for label, score in report.classes.items()}
+    return {
+        row: [right.get(row, 0) if row == column else confusions[row, column] for column in labels] for row in labels
+    }
+
+
+def _step(release: dict[str, Any]) -> dict[str, Any]:
+    by_name = {comparison["name"]: comparison for comparison in release["gate"]["comparisons"]}
+    held_out, test = by_name.get("held out", {}), by_name.get("test", {})
+    return release | {
+        "accuracy": held_out.get("overall_accuracy"),
+        "slot_f1": held_out.get("overall_slot_f1"),
+        "test_accuracy": test.get("overall_accuracy"),
+        "flips": held_out["negative_flips"] / held_out["compared"] if held_out.get("compared") else None,
+    }

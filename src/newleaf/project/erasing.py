@@ -1,0 +1,101 @@
+"""Erase inputs for good, from every file of a project."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from newleaf.data import Example, Image, Input
+from newleaf.data.image import SUFFIXES
+from newleaf.data.inputs import DOCUMENT_SUFFIX, Given, checked_input, is_empty, key_of, path_of
+from newleaf.data.text import normalised
+from newleaf.errors import NewleafError
+from newleaf.model.lexicon import Lexicon
+from newleaf.store import cache, erasing, inputs, releases
+from newleaf.store import examples as example_store
+from newleaf.store.database import Database
+from newleaf.training.lexicon import slot_values
+
+_SHORTEST_PART = 3  # characters; fewer would be in nearly every text
+
+
+@dataclass(frozen=True)
+class Erasure:
+    examples: int
+    inbox: int
+    terms: int
+    still_containing: int  # other texts that hold the same words
+    trained_on: list[int]  # releases
+    built_on: list[int]  # releases whose heads started from those
+    tuned_on: list[int]  # releases whose encoder was
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def erase(database: Database, given: Iterable[Given], containing: bool) -> Erasure:
+    named = [own for item in given for own in _meanings(item) if not is_empty(own)]
+    keys, paths = set(map(key_of, named)), {own for own in named if isinstance(own, str)}
+    parts = [normalised(own) for own in named if isinstance(own, str)]
+    if not named or (containing and any(len(part) < _SHORTEST_PART for part in parts)):
+        raise NewleafError(f"Name what to erase. With --containing, it needs {_SHORTEST_PART} characters or more.")
+
+    def contains(own: Input) -> bool:
+        texts = [key_of(own) if isinstance(own, str) else "", normalised(path_of(own) or "")]
+        return any(part in text for part in parts for text in texts)
+
+    def is_erased(own: Input) -> bool:
+        return key_of(own) in keys or path_of(own) in paths or (containing and contains(own))
+
+    with database.writing():
+        with database.transaction() as db:
+            keys.update(map(key_of, erasing.find(db, is_erased).inputs))  # a file may have gone by other paths too
+            traces = erasing.find(db, is_erased)
+            trained_on = erasing.releases_trained_on(db, traces)
+            # The files come before the rows that lead to them, so that an erase that is cut short can be run again.
+            cache.forget(database.cache, traces.inputs)
+            shutil.rmtree(database.sheets, ignore_errors=True)
+            terms, tuned_on = _clean_releases(database, db, traces.inputs, trained_on, is_erased)
+            stale = set(trained_on)
+            for release in releases.listed(db):
+                stale.update([release.release] if release.warm_start and release.parent in stale else [])
+            erasing.erase(db, traces, sorted(stale), is_erased)
+        with database.transaction() as db:
+            inputs.keep_only(db, [own for own in traces.spared if isinstance(own, Image)])
+        database.compact()
+    others = len({key_of(own) for own in traces.spared if contains(own)})
+    examples = len(set(traces.examples.values()))
+    return Erasure(examples, len(traces.traffic), terms, others, trained_on, sorted(stale - set(trained_on)), tuned_on)
+
+
+def _meanings(given: Given) -> list[Input]:
+    """A string is a text, or the path that a file went by. If that file is still there, it means the content too."""
+    if not isinstance(given, str | Path):
+        return [checked_input(given)]
+    is_file = str(given).lower().endswith((DOCUMENT_SUFFIX, *SUFFIXES)) and os.path.isfile(given)  # noqa: PTH113
+    return [given if isinstance(given, str) else str(given), *([checked_input(Path(given))] if is_file else [])]
+
+
+def _clean_releases(
+    database: Database,
+    db: Connection,
+    erased: Sequence[Input],
+    trained_on: list[int],
+    is_erased: Callable[[Input], bool],
+) -> tuple[int, list[int]]:
+    """Drop it from each lexicon. Returns how many terms went, and the releases whose encoder was tuned on it."""
+    terms, tuned_on, newest = set(), [], releases.next_number(db)
+    shutil.rmtree(releases.folder(database, newest), ignore_errors=True)  # one that a crash left unrecorded
+    for number in range(1, newest):
+        model = releases.load_model(database, db, number)
+        gone = {term for term in model.lexicon.terms if is_erased(term.text) or is_erased(term.value)}
+        if gone or number in trained_on:
+            kept = [e for e in example_store.trained_on(example_store.of_release(db, number)) if not is_erased(e.input)]
+            lexicon = Lexicon([term for term in model.lexicon.terms if term not in gone], slot_values(kept))
+            replace(model, lexicon=lexicon).save_description(releases.folder(database, number))
+        terms |= gone
+        tuned_on += [number] if any(model.encoder.saw(Example(own, None)) for own in erased) else []
+    return len(terms), tuned_on

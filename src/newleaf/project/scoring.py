@@ -1,0 +1,90 @@
+"""Score a model on labelled data, on its own held-out examples, or by cross-validation."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from newleaf import progress
+from newleaf.data import Data, FilePath, Reading
+from newleaf.data.inputs import check_kind
+from newleaf.data.read import read_for
+from newleaf.data.text import listing
+from newleaf.errors import NewleafError
+from newleaf.evaluation.metrics import Report, score, without_slots
+from newleaf.model import Model
+from newleaf.model.classifier import label_columns
+from newleaf.project import fitting, merging, workbench
+from newleaf.project.judging import Contender
+from newleaf.store.examples import Entry
+from newleaf.training.folds import FOLDS
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    """The scores are None if no example of the class is held out."""
+
+    label: str | None
+    examples: int
+    unreviewed: int
+    held_out: int
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+
+
+def evaluate(model: Model, *data: Data) -> Report:
+    reading = read_for("test", data)
+    if not (examples := reading.examples):
+        raise NewleafError("There are no examples to evaluate on.")
+    inputs = [example.input for example in examples]
+    check_kind(inputs, takes_images=model.takes_images)
+    unmarked = set(model.heads.trust.unmarked) - {slot.name for example in examples for slot in example.slots or ()}
+    answers = progress.counting("Predicting", model.stream(inputs), len(inputs))
+    pairs = [(example, without_slots(answer, unmarked)) for example, answer in zip(examples, answers, strict=True)]
+    if strangers := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
+        reading.notes.append(
+            f"The model has no class {listing(list(map(repr, strangers)))}, so those examples count as wrong."
+        )
+    return score(pairs, reading.notes)
+
+
+def held_out(release: Contender) -> Report:
+    pairs = release.held_out()
+    notes = [] if pairs else ["No example is held out: they are too few, or none is reviewed."]
+    return replace(score(pairs, notes), release=release.model.release, method="held out")
+
+
+def summarise_classes(release: Contender) -> list[ClassSummary]:
+    examples, pairs = [entry.example for entry in release.entries], release.held_out()
+    sizes, unreviewed = Counter(e.label for e in examples), Counter(e.label for e in examples if not e.reviewed)
+    scores, summaries = score(pairs).classes, []
+    for label in label_columns([*sizes, *release.model.classes]):
+        figures = (own.support, own.precision, own.recall, own.f1) if (own := scores.get(label or "")) else (0,)
+        summaries.append(ClassSummary(label, sizes[label], unreviewed[label], *figures))
+    return summaries
+
+
+def cross_validate(*data: Data, encoder: FilePath | None = None) -> Report:
+    """Score each fifth of the examples by heads that learnt from the rest. No project is needed."""
+    reading = read_for("train", data)
+    _require_classes(reading)
+    with workbench.temporary(reading.examples, encoder, reading.notes) as bench:
+        return across_folds(bench, reading, 0)
+
+
+def across_folds(bench: workbench.Workbench, reading: Reading, release: int) -> Report:
+    _require_classes(reading)
+    entries = merging.place(merging.distinct(map(Entry, reading.examples)), [], [])
+    if not (pairs := fitting.fit(bench, entries, reading.terms, release, twins=FOLDS).held_out()):
+        raise NewleafError("The examples are too few, or in too few groups, to cross-validate.")
+    notes = list(reading.notes)
+    if left := len(entries) - len(pairs):
+        notes.append(
+            f"{left:,} examples are not scored: they are not reviewed, the encoder was tuned on them, "
+            "several groups share them, or no other fold holds their class."
+        )
+    return replace(score(pairs, notes), method="cross-validation")
+
+
+def _require_classes(reading: Reading) -> None:
+    if all(example.label is None for example in reading.examples):
+        raise NewleafError("There are no labelled examples to cross-validate.")

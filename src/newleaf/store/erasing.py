@@ -1,0 +1,64 @@
+"""Take inputs out of every table, so that the database's file holds no trace of them."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from sqlite3 import Connection
+
+from newleaf.data import Input
+from newleaf.data.inputs import name_of
+from newleaf.store import inbox, inputs, releases
+
+
+@dataclass
+class Traces:
+    examples: dict[int, Input] = field(default_factory=dict)  # by id
+    traffic: dict[str, Input] = field(default_factory=dict)  # by line
+    spared: list[Input] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [*self.examples.values(), *self.traffic.values()]
+
+
+def find(db: Connection, is_erased: Callable[[Input], bool]) -> Traces:
+    traces = Traces()
+    for query, found in [
+        ("id, line, path FROM examples", traces.examples),
+        ("line, line, path FROM inbox", traces.traffic),
+    ]:
+        for key, line, path in db.execute(f"SELECT {query}"):
+            if is_erased(given := inputs.input_from(db, line, path)):
+                found[key] = given  # type: ignore[index]
+            else:
+                traces.spared.append(given)
+    return traces
+
+
+def releases_trained_on(db: Connection, traces: Traces) -> list[int]:
+    query = "SELECT DISTINCT release FROM members WHERE NOT withheld AND example IN (SELECT value FROM json_each(?))"
+    return sorted(number for (number,) in db.execute(query, [json.dumps(list(traces.examples))]))
+
+
+def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[[Input], bool]) -> None:
+    db.execute("PRAGMA secure_delete = ON")
+    for table, column in [("members", "example"), ("pending", "example"), ("tests", "example"), ("examples", "id")]:
+        db.execute(
+            f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(traces.examples))],
+        )
+    db.executemany("DELETE FROM inbox WHERE line = ?", [(line,) for line in traces.traffic])
+    db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", [(number,) for number in stale])
+    names = set(map(name_of, traces.inputs))
+    for number, candidate in inbox.candidates(db).items():
+        if len(kept := [given for given in candidate.inputs if not is_erased(given)]) < len(candidate.inputs):
+            # Its name and keywords were drawn from its members' words.
+            changed = {"name": f"c{number}", "keywords": [], "members": list(map(name_of, kept)), "size": len(kept)}
+            state = "withdrawn" if candidate.state == "open" else candidate.state
+            inbox.put(db, number, inbox.Stored(state, candidate.record | changed, kept))
+    for release in releases.listed(db):
+        for comparison in release.gate["comparisons"]:
+            flips = comparison["flips"]
+            comparison["flips"] = [flip for flip in flips if not (flip["input"] in names or is_erased(flip["input"]))]
+        (count,) = db.execute("SELECT count(*) FROM members WHERE release = ?", [release.release]).fetchone()
+        releases.rewrite(db, replace(release, examples=count))

@@ -1,0 +1,43 @@
+"""What the examples teach about terms: which to trust, and the values of slots."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from newleaf.data import Example
+from newleaf.data.text import PlainText, normalised
+from newleaf.model.lexicon import Lexicon, Trust
+
+
+def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[PlainText]) -> Trust:
+    """A list of cities may hold "Nice", which the examples show is seldom one."""
+    if not (served := {term.slot for term in lexicon.terms if term.slot}):
+        return Trust()
+    marked = [(e, text) for e, text in zip(examples, texts, strict=True) if e.slots is not None and e.label is not None]
+    marks = Counter(slot.name for example, _ in marked for slot in example.slots or ())
+    outermost = Counter(slot.name for example, _ in marked for slot in example.learnable_slots())
+    right, wrong = Counter[int](), Counter[int]()
+    for example, text in marked:
+        spans = [(slot.name, *text.from_given(*example.bounds(slot))) for slot in example.slots or ()]
+        for match in lexicon.find(text.text):
+            overlapping = [name for name, start, end in spans if start < match.end and match.start < end]
+            if any(name in match.slots for name in overlapping):
+                right[match.term] += 1
+            elif overlapping or any(marks[name] for name in match.slots):  # nobody marks a slot that a term defines
+                wrong[match.term] += 1
+    return Trust(
+        [(term, (right[term] + 1) / (right[term] + count + 1)) for term, count in sorted(wrong.items())],
+        sorted(name for name in served if 2 * outermost[name] < marks[name]),
+        sorted(served - marks.keys()),
+    )
+
+
+def slot_values(examples: Iterable[Example]) -> dict[str, dict[str, str]]:
+    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for example in examples:
+        for slot in example.slots or ():
+            if slot.value is not None:
+                votes[slot.name, normalised(example.text[slot.start : slot.end])][slot.value] += 1
+    values: dict[str, dict[str, str]] = defaultdict(dict)
+    for (name, text), counts in votes.items():
+        values[name][text] = counts.most_common(1)[0][0]
+    return dict(values)

@@ -1,0 +1,114 @@
+"""Roles, groups, synonyms, lookups and regexes in predictions."""
+
+from dataclasses import replace
+
+import pytest
+from corpus import VALUES, classes, marked, rows, texts
+
+import newleaf
+from newleaf import Example, NewleafError, Project, Slot, Term
+from newleaf.model import lexicon
+from newleaf.model.lexicon import Lexicon
+
+TERMS = [
+    *(Term("lookup", text, "city") for text in ("Ouagadougou", "St. John's", "again", "oslo")),
+    Term("regex", r"zq\d+", "city"),
+    Term("regex", r"\d{5}", "order"),
+    Term("synonym", "Ouagadougou", value="OUA"),
+]
+
+
+def trip(origin, destination):
+    example = marked(f"go from [{origin}](city) to [{destination}](city)", "go")
+    first, second = example.slots
+    return replace(example, slots=(replace(first, role="from", group="1"), replace(second, role="to")))
+
+
+@pytest.fixture(scope="module")
+def trips(encoder, tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("trips"))
+    examples = [trip(a, b) for a in VALUES["city"] for b in VALUES["city"] if a != b]
+    project.train(examples + rows("a", 0, 30) + TERMS, encoder=encoder)
+    return project
+
+
+def found(model, text):
+    return [(slot.name, slot.text, slot.value, slot.role) for slot in model.predict(text).slots]
+
+
+def test_roles_and_groups_are_predicted_and_scored(trips):
+    first, second = trips.predict("go from oslo to lima").to_dict()["slots"]
+    assert (first["role"], first["group"], second["role"], "group" in second) == ("from", "1", "to", False)
+    swapped = replace(trip("oslo", "lima"), slots=(Slot("city", 8, 12, role="to"), Slot("city", 16, 20, role="from")))
+    assert (trips.evaluate([swapped]).slot_f1, trips.evaluate([swapped]).exact_match) == (1, 0)
+
+
+def test_a_lookup_finds_an_unseen_value_and_the_tagger_gives_its_role(trips, tmp_path):
+    trips.export(tmp_path / "export")
+    for model in (trips, newleaf.load(tmp_path / "export")):
+        assert found(model, "go from st. john's to  OUAGADOUGOU") == [
+            ("city", "st. john's", "st. john's", "from"),
+            ("city", "OUAGADOUGOU", "OUA", "to"),
+        ]
+
+
+def test_a_slot_with_a_regex_and_examples_gives_one_result_for_one_span(trips):
+    assert found(trips, "go from oslo to zq12") == [("city", "oslo", "oslo", "from"), ("city", "zq12", "zq12", "to")]
+
+
+def test_a_term_that_the_examples_contradict_does_not_fire(trips):
+    assert not any(
+        answer.slots for answer in trips.predict([t for t in texts(rows("a", 0, 20, seed=1)) if "again" in t])
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("newark, York's, new  york city", ["York", "new  york"]),
+        ("123456 or ID12345, 12345.", ["12345", "12345"]),
+        ("我想吃火锅啊", ["火锅"]),
+        ("İstanbul STRASSE", ["STRASSE"]),
+    ],
+)
+def test_terms_match_whole_words_in_any_case(project, text, expected):
+    terms = [Term("lookup", entry, "x") for entry in ("new", "New York", "york", "火锅", "straße")]
+    model = replace(project.model(), lexicon=Lexicon([*terms, Term("regex", r"\d{3}|\d{5}", "y")], {}))
+    assert [slot.text for slot in model.predict(text).slots] == expected
+
+
+def test_grow_adds_terms_and_train_replaces_them(project, encoder):
+    given = [replace(example, input=f"{example.text} 12345") for example in rows("a", 0, 30, seed=3)]
+    project.grow(given)
+    outcome = project.grow([Term("regex", r"\d{5}", "order"), Term("synonym", "12345", value="first")])
+    assert outcome.live and outcome.changes.new_terms == 2 and project.evaluate(given).exact_match == 1
+    project.grow([Term("synonym", "12345", value="second")], rows("d", 3, 20))
+    assert found(project, "order 12345") == [("order", "12345", "second", None)]
+    assert project.grow(project.terms()).gate is None
+    project.train(project.examples(), encoder=encoder)
+    assert not found(project, "order 12345")
+
+
+def test_a_listed_slot_may_lie_inside_a_longer_one(tmp_path, encoder):
+    def nested(example):
+        return replace(example, slots=(*example.slots, Slot("whole", 0, len(example.text))))
+
+    given = list(map(nested, classes("ab", 30, slot="colour")))
+    Project(tmp_path).train(given + [Term("lookup", text, "colour") for text in VALUES["colour"]], encoder=encoder)
+    assert Project(tmp_path).evaluate(given).exact_match > 0.9
+
+
+def test_a_runaway_regex_is_stopped(monkeypatch):
+    monkeypatch.setattr(lexicon, "_REGEX_SECONDS", 0.01)
+    with pytest.raises(NewleafError, match="took too long"):
+        Lexicon([Term("regex", r"(a|aa)+\1$", "x")], {}).find("a" * 5000 + "!")
+
+
+def test_a_value_that_examples_give_comes_before_a_synonym(tmp_path, encoder):
+    given = [
+        Example("to nyc", "a", (Slot("city", 3, 6, "JFK"),)),
+        Term("synonym", "nyc", value="NY"),
+        Term("lookup", "nyc", "city"),
+    ]
+    Project(tmp_path).train(given, encoder=encoder)
+    assert found(Project(tmp_path), "to NYC") == [("city", "NYC", "JFK", None)]

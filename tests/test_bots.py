@@ -83,6 +83,7 @@ def test_a_rasa_project(tmp_path, saving):
         "data/nlu/nlu.yml": NLU,
         "data/stories.yml": "stories:\n- story: one\n- story: two\n",
         "domain.yml": "intents: [no, help, nlu_fallback]\nentities:\n- city: {roles: [to]}\n- number\n",
+        "data/more.csv": "text,label\nhi,a",
         "endpoints.yml": "nlu:\n  url: http://localhost\n",
         "tests/nlu.yml": "nlu:\n- intent: no\n  examples: |\n    - a test\n",
         "chart/values.yml": "{{ not YAML",
@@ -102,6 +103,7 @@ def test_a_rasa_project(tmp_path, saving):
     ]
     for part in (
         "tests/nlu.yml",
+        "data/more.csv",
         "comments (1), metadata (1), stories (2)",
         "never produce them: number.",
         "find them: order.",
@@ -115,8 +117,9 @@ def test_a_rasa_project(tmp_path, saving):
     ("item", "cause"),
     [
         ("- intent: a\n  examples: |\n    - [x]{“entity”: “b”}", "row 4: the markup"),
-        ("- intent: a\n  examples: >\n    - x\n    - y", "row 3: examples: > joins"),
+        ("- intent: a\n  examples: >\n    - x\n    - y", "row 3: YAML joins"),
         ("- intent: a\n  examples: |\n    - x\n  intent: b", "row 5: intent: comes twice"),
+        ('- intent: a\n  examples: "- x\n    - y"', "row 3: YAML joins"),
         ("- intnet: a", "row 2: an item under nlu: must be"),
         ("- intent: a\n\texamples: |", "row 3: this is not valid YAML"),
         ("- &a {intent: a, examples: '- x'}\n" + "- *a\n" * 200, "aliases repeat"),

@@ -76,10 +76,8 @@ def test_bad_input_gets_one_message_and_changes_nothing(run, project, tmp_path, 
     (bad := tmp_path / "bad.jsonl").write_text('{"text": "fine", "label": "a"}\n{"label": "a"}\n')
     before = snapshot(project.path)
     result = run(command, project.path, bad, "--json", status=1)
-    assert (result.stdout, result.stderr) == (
-        "",
-        f'Error: {bad}, row 2: there is no "text" or "image", only \'label\'.\n',
-    )
+    assert result.stdout == "" and result.stderr.count("\n") == 1
+    assert result.stderr.startswith(f"Error: {bad}, row 2: found only 'label', not columns such as text")
     assert snapshot(project.path) == before
 
 

@@ -270,4 +270,7 @@ def test_a_promoted_release_keeps_its_reject_share(project):
 def test_slips_in_labels_are_pointed_out(project):
     outcome = project.grow(rows("A", 3, 10), rows("e", 4, 5), test=rows("e", 4, 5))
     assert outcome.changes.new_classes == ["A"]
-    assert outcome.notes[1:] == ["'A' and 'a' are separate classes.", "The test set's label 'e' is no class."]
+    assert [note.partition(" See ")[0] for note in outcome.notes[1:]] == [
+        "'A' and 'a' are separate classes.",
+        "The test set's label 'e' is no class.",
+    ]

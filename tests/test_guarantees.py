@@ -278,7 +278,13 @@ def test_7_a_second_writer_is_turned_away_while_readers_go_on(kind, own):
 def test_8_saved_models_are_plain_data_with_a_format_version(kind, own, tmp_path):
     export = tmp_path / "export"
     own.export(export)
-    readers = {".json": json.loads, ".safetensors": safetensors.numpy.load, ".onnx": onnx.load_from_string}
+    assert (export / "README.md").is_file()
+    readers = {
+        ".md": bytes.decode,
+        ".json": json.loads,
+        ".safetensors": safetensors.numpy.load,
+        ".onnx": onnx.load_from_string,
+    }
     for folder in (export, own.path / "releases", own.path / "encoders"):
         for path in filter(lambda path: path.is_file(), folder.rglob("*")):
             assert readers[path.suffix](path.read_bytes())

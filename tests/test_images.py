@@ -149,7 +149,7 @@ def test_names_in_a_zip_that_does_not_state_its_encoding(tmp_path, encoding):
     ("names", "cause"),
     [
         (["1.png"], "has no subfolders"),
-        (["a/1.pdf"], "holds no images and no .txt documents"),
+        (["a/1.pdf"], "holds no bot, images or .txt documents"),
         (["train/a/1.png", "train/b/2.png", "test/a/3.png", "test/b/4.png"], "unclear whether 'test'"),
         (["train/a/1.png", "train/b/2.png", "test/3.png"], "unclear whether 'train'"),
         (["x/a/1.png", "x/b/2.png", "y/a/3.png", "y/b/4.png"], "unclear whether 'x'"),
@@ -255,7 +255,7 @@ def test_a_lost_copy_is_named_and_comes_back_with_its_image(photos, image_kind):
 
 def test_one_picture_under_two_labels_is_reported_by_name(photos):
     notes = photos.grow([Example(Image(PHOTO, f"{label}/1.png"), label) for label in "ab"]).notes
-    assert "a/1.png is labelled 'a' (example 1) and 'b' (example 2)" in notes[0]
+    assert "'a/1.png' is labelled 'a' and 'b'. See example 1 ('a'), example 2 ('b')." in notes[0]
 
 
 def test_text_and_images_do_not_mix(photos, project, encoder, vision_encoder, tmp_path, run):

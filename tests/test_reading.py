@@ -27,7 +27,7 @@ EXPECTED = [("it costs 5 €, right?", "007"), ("where is the café", "NA"), ("N
         TABLE.replace("\n", "\r"),
         "Our intents, March\n\n" + TABLE + ",\n\n",
         "sep=;\n Intent ;Utterance;\n007;it costs 5 €, right?;\n;;\nNA;where is the café;\nnull ;No;\n",
-        "text\tlabel\nit costs 5 €, right?\t007\nwhere is the café\tNA\ntext\tlabel\nNo\tnull",
+        "text\tlabel\nit costs 5 €, right?\t007\nwhere is the café\tNA\n\ufeffText\tLabel\nNo\tnull",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
@@ -40,7 +40,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("d.jsonl", "{oops", "not a line of JSON"),
         ("d.jsonl", "[" * 100_000, "nested too deeply"),
         ("d.jsonl", '["hello"]', "one object"),
-        ("d.jsonl", '{"text": "hello"}', "found 'text', not columns"),
+        ("d.jsonl", '{"text": "hello"}', "found only 'text', not columns"),
         ("d.jsonl", '{"words": "hello", "label": "a"}', "--text-column"),
         ("d.jsonl", '{"text": 5, "label": "a"}', "must be a string"),
         ("d.jsonl", '{"text": " ", "label": "a"}', "text is empty"),
@@ -52,6 +52,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("d.jsonl", '{"text": "hi", "label": "a", "slots": [{"start": 0, "end": 1}]}', 'no "name"'),
         ("d.jsonl", '{"text": "' + "x" * 200_001 + '", "label": "a"}', "limit is 200,000"),
         ("d.csv", "hello, there,a", "3 cells under 2 columns"),
+        ("d.jsonl", '{"text": "hi", "label": NaN}', "label is missing"),
         ("d.csv", "hello", "label is empty"),
         ("d.csv", '"hello,a\nmore,a', "quotation mark"),
     ],
@@ -94,7 +95,7 @@ def test_what_is_not_used_is_reported(tmp_path):
     (example,) = reading.examples
     assert "'author'" in reading.notes[0] and example.label == "7"
     assert [slot.name for slot in example.learnable_slots()] == ["place"]
-    assert "row 1: Slots overlap. The tagger learns the longest, not 'city'" in oddities([example])[0]
+    assert "the longest, not 'city'. See" in oddities([example])[0]
 
 
 def workbook(**sheets):
@@ -183,17 +184,20 @@ def test_options_name_columns_and_sheets(tmp_path):
     book = saved(
         tmp_path, "d.xlsx", workbook(train=[["text", "label"], ["a", "b"]], test=[["text", "label"], ["c", "d"]])
     )
-    assert pairs(book, sheet="Test") == [("c", "d")]
-    with pytest.raises(NewleafError, match=r"'train' and 'test' each hold a table.*--sheet"):
+    assert pairs(book, sheet="Test") == [("c", "d")] and len(pairs(book, sheet="all")) == 2
+    with pytest.raises(NewleafError, match=r"'train', 'test' each hold a table.*--sheet"):
         pairs(book)
 
 
-def test_test_rows_in_the_same_file_are_not_learnt_from(tmp_path, project):
-    file = saved(tmp_path, "d.csv", "text,label,split\none,a,train\ntwo,a,Test\nthree,a,\nfour,a,validation\n")
+def test_test_rows_in_the_same_file_are_not_learnt_from(tmp_path, project, run):
+    file = saved(
+        tmp_path, "d.csv", "text,label,split\none,a,train\ntwo,a,Test\nthree,a,\nfour,a,validation\nfive,a,other\n"
+    )
     assert [text for text, _ in pairs(file)] == ["one", "three"]
-    assert "dev (1), test (1), train (2)" in read_examples(file).notes[0]
-    assert pairs(file, split="dev") == [("four", "a")] and len(pairs(file, split="all")) == 4
+    assert "dev (1), other (1), test (1), train (2)" in read_examples(file).notes[0]
+    assert pairs(file, split="dev") == [("four", "a")] and len(pairs(file, split="all")) == 5
     assert project.evaluate(file).examples == 1
+    assert "--split" in run("convert", file, tmp_path / "out.jsonl", status=1).stderr
 
 
 def test_a_tsv_that_quotes_nothing_keeps_its_quotation_marks(tmp_path):
@@ -224,6 +228,8 @@ def test_a_table_marks_slots_inline_and_a_link_is_no_slot(tmp_path):
             "d.conll",
             "# text = to New York now\n# intent = go\n1\tto\tO\n2\tNew\tB-city\n3\tYork\tI-city\n4\tnow\tO\n\n",
         ),
+        ("d.conll", "# intent = go\nto\tO\nNew York\tB-city\nnow\tO"),
+        ("d.jsonl", '{"text": "to New York now", "label": "go", "slots": [[3, 11, "city"]], "group": NaN}'),
         ("d.bio", "# label: go\nto O\nNew I-city\nYork E-city\nnow O"),
     ],
 )

@@ -122,3 +122,12 @@ def test_an_export_carries_a_card_with_no_example_in_it(project, tmp_path):
     card = (tmp_path / "export/README.md").read_text()
     assert "release 2" in card and "| a | 40 |" in card and r"\<script\>" in card and r"x\|\[a\]" in card
     assert not any(example.text in card for example in project.examples()) and str(tmp_path.parent) not in card
+
+
+def test_notes_say_when_scores_cannot_be_believed(project, encoder):
+    assert (
+        "trained on 5 of these 35"
+        in project.evaluate(project.examples()[:5] + [Example(text, None) for text in strays(30)]).notes[0]
+    )
+    in_teams = [replace(example, group=example.label) for example in project.examples()]
+    assert "only 3 groups" in newleaf.check(in_teams, encoder=encoder).notes[0]

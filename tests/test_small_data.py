@@ -93,7 +93,7 @@ def test_a_class_of_one_or_of_two_copies_is_trained_and_reported_as_untested(cha
 def test_one_text_under_two_labels_trains_and_names_both_rows(chat, tmp_path):
     (data := tmp_path / "d.csv").write_text("text,label\nall right,greet\nbye,leave\nAll  right,affirm\n")
     outcome = chat.grow(data, force=True)
-    assert f"'greet' ({data}, row 2) and 'affirm' ({data}, row 4)" in outcome.notes[0]
+    assert f"{data}, row 2 ('greet'), {data}, row 4 ('affirm')" in outcome.notes[0]
     assert outcome.changes.added == 3
 
 

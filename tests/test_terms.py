@@ -9,6 +9,8 @@ import newleaf
 from newleaf import Example, NewleafError, Project, Slot, Term
 from newleaf.model import lexicon
 from newleaf.model.lexicon import Lexicon
+from newleaf.model.slots import FoundSlot, SlotType
+from newleaf.model.tagger import Tagging
 
 TERMS = [
     *(Term("lookup", text, "city") for text in ("Ouagadougou", "St. John's", "again", "oslo")),
@@ -112,3 +114,24 @@ def test_a_value_that_examples_give_comes_before_a_synonym(tmp_path, encoder):
     ]
     Project(tmp_path).train(given, encoder=encoder)
     assert found(Project(tmp_path), "to NYC") == [("city", "NYC", "JFK", None)]
+
+
+def test_the_examples_say_whether_a_regex_minds_case_and_a_note_names_what_is_off(tmp_path, encoder):
+    terms = [Term("regex", "[A-Z]{3}", "code"), Term("regex", r"ORD\d+", "order"), Term("lookup", "again", "city")]
+    notes = Project(tmp_path).train(classes("ab", 20, slot="city") + terms, encoder=encoder).notes
+    slots = [(name, text) for name, text, _, _ in found(Project(tmp_path), "now the JFK ord12") if name != "city"]
+    assert slots == [("code", "JFK"), ("order", "ord12")] and notes[-1].endswith("off: 'again' (city).")
+
+
+def test_a_synonym_makes_a_slot_whole_and_finds_none_alone():
+    def tagged(*spans):
+        return Tagging([FoundSlot(SlotType(name), start, end, 0.9) for name, start, end in spans])
+
+    (match,) = Lexicon([Term("synonym", "NYC", value="New York")], {}).find("to new york now")
+    assert (
+        tagged(("city", 3, 6), ("city", 7, 11)).type_of(match)
+        == tagged(("city", 7, 11)).type_of(match)
+        == SlotType("city")
+    )
+    for tagging in (tagged(), tagged(("city", 3, 15)), tagged(("size", 3, 6), ("city", 7, 11))):
+        assert tagging.type_of(match) is None

@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 
@@ -139,3 +140,31 @@ def test_erasing_an_image_removes_its_copy_and_names_a_tuned_encoder(tuned_image
     assert holders(project, digest) == [] and not list(project.path.rglob(f"{digest}*"))
     moved = Project(shutil.copytree(project.path, tmp_path / "moved"))
     assert len(moved.examples()) == count - 1 and moved.grow().live
+
+
+def test_erasing_looks_in_values_groups_and_regexes(slot_kind, tmp_path, run):
+    project, address = slot_kind.copy(tmp_path / "p"), "jo@example.org"
+    given = [Example("mail jo", "a", (Slot("city", 5, 7, address),)), Example("the only one", "lone", group=address)]
+    project.grow([*given, Term("regex", re.escape(address), "mail")])
+    assert run("erase", project.path, address, "--json").data["still_containing"] == 2
+    run("erase", project.path, address, status=1)
+    assert project.erase(address, containing=True).examples == 2 and holders(project, "jo@example") == []
+    assert project.grow().gate.verdict == "passed" and "lone" not in project.model().classes
+
+
+def test_the_test_set_keeps_to_its_classes_when_names_move(project):
+    def accuracy(outcome):
+        return outcome.gate.comparisons[1].overall_accuracy
+
+    project.rename("a", "z")
+    project.grow(test=classes("zbc", 10, seed=1))
+    project.promote(1)
+    assert accuracy(project.remove("b")) > 0.8 and accuracy(project.rename("c", "b")) > 0.8
+
+
+def test_what_was_removed_is_not_set_aside(project):
+    project.accept(project.discover(texts(rows("d", 3, 30))).candidates[0].id, "d")
+    project.grow()
+    project.rename("d", "e")
+    project.remove("e")
+    assert not project.set_aside()

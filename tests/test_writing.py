@@ -41,9 +41,7 @@ def examples(draw, text):
     text, optional = draw(text), st.none() | NAMES
     edges = st.lists(st.integers(0, len(text)), min_size=2, max_size=2).map(sorted)
     slots = {
-        (name := draw(NAMES), start, end): Slot(
-            name, start, end, draw(optional.map(lambda value: value and f"{value}!")), draw(optional), draw(optional)
-        )
+        (name := draw(NAMES), start, end): Slot(name, start, end, draw(optional), draw(optional), draw(optional))
         for start, end in draw(st.lists(edges, max_size=3))
         if not is_blank(text[start:end])
     }
@@ -55,7 +53,7 @@ def examples(draw, text):
 def out_and_back(written, suffix):
     with tempfile.TemporaryDirectory() as folder:
         write_examples(Path(folder, f"d.{suffix}"), written)
-        return read_examples(*Path(folder).iterdir())
+        return read_examples(Path(folder, f"d.{suffix}"))
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -3,18 +3,29 @@
 from collections.abc import Iterable, Sequence
 
 from newleaf.checking import rows, spans
-from newleaf.checking.finding import Finding
+from newleaf.checking.finding import Finding, quoted
 from newleaf.data import Example
 from newleaf.data.example import place
 from newleaf.data.text import listing
 
 _SHOWN = 3
+_ENOUGH_GROUPS = 15
 
 
 def oddities(examples: Sequence[Example]) -> list[str]:
     return [
         *_first_few(rows.two_labels(examples), "inputs have two labels"),
         *_first_few(spans.overlapping_slots(examples), "examples have overlapping slots"),
+    ]
+
+
+def few_groups(examples: Sequence[Example]) -> list[str]:
+    grouped = [example.group for example in examples if example.group]
+    if 2 * len(grouped) <= len(examples) or (count := len(set(grouped))) >= _ENOUGH_GROUPS:
+        return []
+    return [
+        f"The examples are in only {count} groups. Each is held out whole, so the threshold and the gate have little "
+        "to go on. If your column named group means something else, such as a team, rename it."
     ]
 
 
@@ -28,6 +39,10 @@ def label_slips(examples: Sequence[Example], tests: Sequence[Example]) -> list[s
 
 def _first_few(findings: Iterable[Finding], kind: str) -> list[str]:
     listed = list(findings)
-    notes = [f"{listing([place(p.file, p.row) for p in own.rows], 4)}: {own.message}" for own in listed[:_SHOWN]]
+    notes = [f"{own.message} See {_where(own)}." for own in listed[:_SHOWN]]
     rest = len(listed) - _SHOWN
     return notes + ([f"{rest:,} more {kind}. newleaf check lists them."] if rest > 0 else [])
+
+
+def _where(finding: Finding) -> str:
+    return listing([f"{place(own.file, own.row)} ({quoted(own.label)})" for own in finding.rows], 4)

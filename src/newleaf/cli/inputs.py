@@ -10,8 +10,9 @@ from newleaf.cli.terminal import say_notes
 from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
-    from newleaf import Model, Reading
+    from newleaf import Model
     from newleaf.data.inputs import Given
+    from newleaf.data.read import Unread
 
 
 def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadWith) -> "list[Given]":
@@ -44,20 +45,16 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
     return inputs
 
 
-def read_data(usual_split: str, paths: list[Path], read_with: ReadWith) -> "Reading":
+def data_files(paths: list[Path], read_with: ReadWith) -> "Unread":
     from newleaf.data.formats.intake import ReadOptions
-    from newleaf.data.read import read_for
+    from newleaf.data.read import Unread
 
-    return read_for(usual_split, paths, ReadOptions(**read_with))
+    return Unread(paths, ReadOptions(**read_with))
 
 
-def read_tests(paths: list[Path] | None, read_with: ReadWith) -> "Reading | None":
+def regression_files(paths: list[Path] | None, read_with: ReadWith) -> "Unread | None":
     """The options were given for the training data, so a test set follows them only where they fit."""
-    from newleaf.data.formats.intake import ReadOptions
-    from newleaf.data.read import read_for
-
-    options = ReadOptions(**read_with | {"sheet": None, "split": None}, insist=False)
-    return read_for("test", paths, options) if paths else None
+    return data_files(paths, read_with | {"sheet": None, "split": None, "insist": False}) if paths else None
 
 
 def sample_input(model: "Model") -> str:

@@ -39,7 +39,7 @@ def show_erasure(project: Project, erasure: Erasure) -> None:
         say("No release was trained on it.")
     if erasure.still_containing:
         say(
-            f"It is also part of {counted(erasure.still_containing, 'other input')}. --containing erases those too.",
+            f"Other inputs and terms that hold it: {erasure.still_containing:,}. --containing erases those too.",
             "yellow",
         )
     if erased:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from newleaf.errors import NewleafError, RowError
 
 # What editors and spreadsheets write. Given rarer choices, a short Windows file with one € is taken for Hebrew.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1250", "cp1251", "cp1252", "cp932", "cp949", "gb18030"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1250", "cp1251", "cp1252"]
+_ENCODINGS += ["cp1253", "cp1254", "cp1256", "cp932", "cp949", "gb18030"]
 
 
 def decode(content: bytes) -> str:

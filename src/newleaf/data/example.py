@@ -153,6 +153,10 @@ def _string(record: Mapping[str, Any], key: str) -> str | None:
     value = record.get(key)
     if value is None or isinstance(value, str):
         return value
+    if value != value:  # pandas writes a missing value as NaN
+        if key == "label":
+            raise NewleafError("the label is missing (NaN). For an input that fits no class, write null")
+        return None
     if isinstance(value, int | float):
         return json.dumps(value)
     raise NewleafError(f'"{key}" must be one string, not {excerpt(json.dumps(value, default=str))}')

@@ -2,14 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from newleaf.data.decoding import decode, split_lines
 from newleaf.data.example import Example
-from newleaf.data.formats.intake import ALL, SPLITS, Fault, Intake, PlacedError, ReadOptions, Row, blaming
+from newleaf.data.formats.intake import ALL, ONE, SPLITS, Fault, Intake, PlacedError, ReadOptions, Row, blaming
 from newleaf.data.image import identify
 from newleaf.data.inputs import Input, input_in
 from newleaf.data.terms import Term
@@ -25,7 +25,17 @@ class Reading:
 
 
 FilePath = str | os.PathLike[str]
-Data = FilePath | Reading | Iterable[Example | Term | Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Files with their options. Of several processes that tune, only the first has the files and reads them."""
+
+    paths: Sequence[FilePath]
+    options: ReadOptions
+
+
+Data = FilePath | Unread | Reading | Iterable[Example | Term | Mapping[str, Any]]
 
 
 def read_examples(
@@ -51,7 +61,11 @@ def read_for(
     for source in sources:
         if isinstance(source, str | os.PathLike):
             examples += _examples_at(Path(source), usual_split, intake)
+            if Path(source).is_file() and (beside := terms_file(Path(source))).is_file():
+                examples += _examples_at(beside, usual_split, intake)
             continue
+        if isinstance(source, Unread):
+            source = read_for(usual_split, source.paths, source.options)
         if isinstance(source, Reading):
             intake.notes += source.notes
             source = [*source.examples, *source.terms]
@@ -75,6 +89,11 @@ def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOpt
             intake.fault(file, row, error)
     _check_options(intake)
     return inputs
+
+
+def terms_file(path: Path) -> Path:
+    """Where the terms go that a format cannot hold."""
+    return path.with_name(f"{path.name}.terms.yml")
 
 
 def read_piped_inputs(content: bytes) -> list[str]:
@@ -107,17 +126,23 @@ def _rows(path: Path, usual_split: str, intake: Intake) -> list[Row]:
     from newleaf.data.formats.recognise import rows_at  # predicting from Python needs no reader
 
     rows = list(rows_at(path, intake))
-    marks = [str(row.record.get("split") or "train").strip().lower() for row in rows]
-    sizes = Counter(SPLITS.get(mark, mark) for mark in marks)
-    asked = intake.options.split and SPLITS.get(intake.options.split.lower(), intake.options.split.lower())
-    if len(sizes) < 2 or not (asked or sizes.keys() <= set(SPLITS.values())):
+    if not any(row.record.get("split") for row in rows):
         return rows
-    wanted = asked or ("dev" if usual_split not in (ALL, *sizes) and "dev" in sizes else usual_split)
+    marks = [_split_name(row.record.get("split") or "train") for row in rows]
+    sizes, asked = Counter(marks), intake.options.split and _split_name(intake.options.split)
     held = listing([f"{name} ({size:,})" for name, size in sorted(sizes.items())])
+    if not asked and (len(sizes) == 1 or sizes.keys().isdisjoint(SPLITS)):
+        intake.notes += [f"{path}: read every row, of the splits {held}."] * (usual_split not in (ALL, ONE, *sizes))
+        return rows
+    wanted = asked or ("dev" if usual_split == "test" and "test" not in sizes else usual_split)
     if wanted not in (ALL, *sizes):
-        raise PlacedError(str(path), None, f"there is no split {wanted!r}, only {held}. Choose with --split")
+        raise PlacedError(str(path), None, f"it has the splits {held}. Choose one of them, or all, with --split")
     intake.notes.append(f"{path} has the splits {held}. Read {wanted}; --split chooses another.")
-    return [row for row, mark in zip(rows, marks, strict=True) if wanted in (ALL, SPLITS.get(mark, mark))]
+    return [row for row, mark in zip(rows, marks, strict=True) if wanted in (ALL, mark)]
+
+
+def _split_name(given: object) -> str:
+    return SPLITS.get(name := str(given).strip().lower(), name)
 
 
 def _check_options(intake: Intake) -> None:
@@ -142,9 +167,9 @@ def _settle_declarations(examples: list[Example], intake: Intake) -> list[Term]:
         (hints, "Passed over the regexes and lookups that are named after an intent, and no slot: {}."),
         (
             intake.declared_slots - marked - by_terms,
-            "No example marks these declared entities, so the model will never produce them: {}.",
+            "Declared, but marked in no example here. Without one, the model will never produce them: {}.",
         ),
-        (by_terms, "No example marks these entities, so only their lists and regexes will find them: {}."),
+        (by_terms, "Marked in no example here. Without one, only their lists and regexes can find them: {}."),
         (intake.declared_classes - taught, "These intents have no examples, so they will not be classes: {}."),
     ]:
         intake.notes += [message.format(listing(sorted(names), 30))] if names else []

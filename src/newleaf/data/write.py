@@ -13,7 +13,7 @@ from newleaf.data.formats.intake import ALL, Intake, PlacedError, ReadOptions
 from newleaf.data.formats.rasa_project import YAML
 from newleaf.data.image import Image
 from newleaf.data.inputs import name_of
-from newleaf.data.read import Data, FilePath, read_for
+from newleaf.data.read import Data, FilePath, read_for, terms_file
 from newleaf.data.terms import Term
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
@@ -30,8 +30,8 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
     path, reading, notes = Path(destination), read_for(ALL, [data]), list[str]()
     if (suffix := path.suffix.lower()) not in _SUFFIXES:
         raise NewleafError(f"{path}: newleaf writes files that end in {', '.join(_SUFFIXES)}.")
-    beside = path.with_suffix(".terms.yml") if reading.terms and suffix not in YAML else None
-    if taken := [own for own in (path, beside) if own and own.exists()]:
+    beside = terms_file(path) if reading.terms and suffix not in YAML else None
+    if taken := [own for own in (path, terms_file(path)) if own.exists()]:
         raise NewleafError(f"{taken[0]} already exists. Remove it, or name another file.")
     if suffix in YAML and any(isinstance(example.input, Image) for example in reading.examples):
         raise NewleafError(f"{path}: Rasa's YAML cannot hold images. Write {_JSONL} or a table.")
@@ -41,7 +41,7 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
         _check_it_reads_back(path, content, reading.examples)
     if beside:
         write_whole(beside, _content(beside, [], reading.terms, notes))
-        notes.append(f"The {len(reading.terms):,} synonyms, lookup entries and regexes are in {beside}. Train on both.")
+        notes.append(f"The {len(reading.terms):,} synonyms, lookup entries and regexes are in {beside}, read with it.")
     write_whole(path, content)
     return notes
 

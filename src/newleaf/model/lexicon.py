@@ -19,6 +19,7 @@ _TOKEN = regex.compile(rf"[{_LETTER}\p{{N}}]+|\X(?<! )", regex.V1)
 _EDGE = rf"(?!(?<=[\p{{L}}\p{{M}}])(?![{UNSPACED}])(?<![{UNSPACED}])[\p{{L}}\p{{M}}]|(?<=\d)\d)"
 _REGEX_SECONDS = 2
 _END = ""  # in the trie, where no token is empty
+_Trie = dict[str, Any]
 LEAST_TRUST = 0.5
 
 
@@ -26,7 +27,8 @@ class Match(NamedTuple):
     start: int  # in the plain text
     end: int
     term: int  # a hash, so that the heads hold no text
-    slots: Sequence[str]  # several slots may share a list, as a departure and a destination do
+    slots: Sequence[str]  # several may share a list, as a departure and a destination do; a synonym has none
+    other_case: bool = False  # a regex like [A-Z]{3} matches "the" only so, and is trusted apart for that
 
 
 @dataclass(frozen=True)
@@ -63,57 +65,69 @@ class Lexicon:
 
     def find(self, text: str) -> list[Match]:
         """In a plain text, ignoring case. A match never starts or ends inside a word or a number."""
-        return [*self._looked_up(text), *self._matched(text)]
+        tokens = list(_TOKEN.finditer(text)) if any(self._tries) else []
+        return [*(match for trie in self._tries for match in _longest(trie, tokens)), *self._matched(text)]
 
-    def _looked_up(self, text: str) -> Iterator[Match]:
-        tokens = list(_TOKEN.finditer(text)) if self._trie else []
-        first = 0
-        while first < len(tokens):
-            node, last, entry = self._trie, first, None
-            for place in range(first, len(tokens)):
-                if not (node := node.get(tokens[place][0].casefold(), {})):
-                    break
-                if _END in node:
-                    last, entry = place, node[_END]
-            if entry:
-                yield Match(tokens[first].start(), tokens[last].end(), *entry)
-            first = last + 1
+    def silenced(self, trust: Trust) -> list[Term]:
+        off = {term for term, precision in trust.doubted if precision <= LEAST_TRUST}
+        return [term for term in self.terms if off and term.slot and _hash(term.kind, term.text) in off]
 
     def _matched(self, text: str) -> Iterator[Match]:
-        for given, (pattern, slots) in self._patterns.items():
+        for given, (patterns, slots) in self._patterns.items():
             try:
-                spans = [match.span() for match in pattern.finditer(text, timeout=_REGEX_SECONDS)]
+                exact, loose = ([m.span() for m in own.finditer(text, timeout=_REGEX_SECONDS)] for own in patterns)
             except TimeoutError:
                 raise NewleafError(
                     f"The regex {excerpt(given)} took too long on {excerpt(text)}. Simplify it."
                 ) from None
-            for start, end in spans:
+            for (start, end), other_case in (dict.fromkeys(loose, True) | dict.fromkeys(exact, False)).items():
                 if (found := text[start:end]).strip():
                     start, end = end - len(found.lstrip()), start + len(found.rstrip())
-                    yield Match(start, end, zlib.crc32(f"regex {given}".encode()), slots)
+                    yield Match(start, end, _hash("regex", given) + other_case, slots, other_case)
 
     @cached_property
     def _given(self) -> dict[tuple[str, str], str]:
         return {(term.slot, normalised(term.text)): term.value for term in self.terms if term.value}
 
     @cached_property
-    def _trie(self) -> dict[str, Any]:
-        root: dict[str, Any] = {}
-        for term in (term for term in self.terms if term.kind == "lookup"):
-            node, tokens = root, _TOKEN.findall(normalised(term.text))
-            for token in tokens:
-                node = node.setdefault(token, {})
-            node.setdefault(_END, (zlib.crc32(" ".join(tokens).encode()), []))[1].append(term.slot)
-        return root
+    def _tries(self) -> tuple[_Trie, _Trie]:
+        """Of the lookups, and of the synonyms and their values."""
+        tries: tuple[_Trie, _Trie] = {}, {}
+        for term in (term for term in self.terms if term.kind != "regex"):
+            for text in [term.text] if term.slot else [term.text, term.value]:
+                node = tries[not term.slot]
+                for token in _TOKEN.findall(normalised(text)):
+                    node = node.setdefault(token, {})
+                node.setdefault(_END, (_hash(term.kind, text), []))[1].extend([term.slot] if term.slot else [])
+        return tries
 
     @cached_property
-    def _patterns(self) -> dict[str, tuple[Any, list[str]]]:
+    def _patterns(self) -> dict[str, tuple[list[Any], list[str]]]:
         slots = defaultdict(list)
         for term in (term for term in self.terms if term.kind == "regex"):
             slots[term.text].append(term.slot)
         return {given: (_between_edges(given), own) for given, own in slots.items()}
 
 
-def _between_edges(pattern: str) -> Any:
+def _longest(trie: _Trie, tokens: Sequence[Any]) -> Iterator[Match]:
+    first = 0
+    while trie and first < len(tokens):
+        node, last, entry = trie, first, None
+        for place in range(first, len(tokens)):
+            if not (node := node.get(tokens[place][0].casefold(), {})):
+                break
+            if _END in node:
+                last, entry = place, node[_END]
+        if entry:
+            yield Match(tokens[first].start(), tokens[last].end(), *entry)
+        first = last + 1
+
+
+def _hash(kind: str, text: str) -> int:
+    return zlib.crc32(f"{kind} {text if kind == 'regex' else normalised(text)}".encode())
+
+
+def _between_edges(pattern: str) -> list[Any]:
+    """As written, and in any case."""
     end_of_comment = "\n" if regex.compile(pattern).flags & regex.VERBOSE else ""
-    return regex.compile(f"{_EDGE}(?:{pattern}{end_of_comment}){_EDGE}", regex.IGNORECASE)
+    return [regex.compile(f"{_EDGE}(?:{pattern}{end_of_comment}){_EDGE}", flags) for flags in (0, regex.IGNORECASE)]

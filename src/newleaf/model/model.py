@@ -137,7 +137,7 @@ class Model:
         trust = self.heads.trust
         tagged = [s._replace(probability=self.calibration.slot_confidence(s.probability)) for s in tagging.slots]
         matches = [match for match in self.lexicon.find(text.text) if trust.of(match) > LEAST_TRUST]
-        matched = [FoundSlot(tagging.type_of(match), match.start, match.end, trust.of(match)) for match in matches]
+        matched = [FoundSlot(own, m.start, m.end, trust.of(m)) for m in matches if (own := tagging.type_of(m))]
         slots = []
         for (name, role, group), first, last, confidence in settle(tagged, matched, trust):
             start, end = text.to_given(first, last)

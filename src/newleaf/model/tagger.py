@@ -26,11 +26,18 @@ class Tagging:
     words: Sequence[Span] = ()
     emissions: NDArray[np.float32] | None = None
 
-    def type_of(self, match: Match) -> SlotType:
+    def type_of(self, match: Match) -> SlotType | None:
         """A term finds a span. The tagger knows which of the term's slots, and which role, the words there suggest."""
-        place = bisect_right(self.slots, match.start, key=lambda slot: slot.end)
-        for slot in self.slots[place : place + 1]:
-            if slot.start < match.end and slot.type.name in match.slots:
+        since = bisect_right(self.slots, match.start, key=lambda slot: slot.end)
+        overlapping = self.slots[since : bisect_left(self.slots, match.end, key=lambda slot: slot.start)]
+        if not match.slots:  # a synonym only makes whole a slot of which the tagger found pieces
+            pieces = overlapping and match.start <= overlapping[0].start and overlapping[-1].end <= match.end
+            whole = [(slot.start, slot.end) for slot in overlapping] == [(match.start, match.end)]
+            return (
+                overlapping[0].type if pieces and not whole and len({s.type.name for s in overlapping}) == 1 else None
+            )
+        for slot in overlapping:
+            if slot.type.name in match.slots:
                 return slot.type
         first = bisect_right(self.words, match.start, key=lambda span: span[1])
         end = bisect_left(self.words, match.end, key=lambda span: span[0])

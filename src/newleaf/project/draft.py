@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from newleaf import progress
-from newleaf.checking.notes import label_slips, oddities
+from newleaf.checking.notes import few_groups, label_slips, oddities
 from newleaf.data import Example, Term
+from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import GateReport
 from newleaf.model.confidence_rule import ConfidenceRule
@@ -74,7 +75,7 @@ class Draft:
             self.number = releases.next_number(db)
             self.pending, self.remembered = example_store.pending(db), example_store.tests(db)
             self.descent = releases.descent(db, number := releases.live(db))
-            self.since_tests = [own for own in self.descent if own.release > example_store.tests_given_with(db)]
+            self.tests_descent = releases.descent(db, example_store.tests_given_with(db) or None)
             if number is not None:
                 self.live, self.stale = Contender.stored(database, db, number), releases.is_stale(db, number)
                 self.live_unknowns = Settings.meaning_of_unknown(self.descent[-1].settings)
@@ -86,6 +87,9 @@ class Draft:
         self.has_new_conditions = new_tests or self.live_unknowns != unknowns or self.stale
 
     def set_entries(self, entries: Sequence[Entry], opponent: Contender | None) -> None:
+        if opponent and opponent.entries:  # a class whose last example was erased has gone on purpose
+            emptied = set(opponent.model.classes) - {entry.example.label for entry in self.earlier}
+            opponent = replace(opponent, removed={*opponent.removed, *emptied})
         given, self.opponent = self.request.tests, opponent
         self.tests = self._remembered_tests(entries) if given is None else sorted(set(given), key=lambda e: e.line)
         self.entries = merging.place(entries, self.earlier, self.tests)
@@ -101,7 +105,7 @@ class Draft:
         if self.opponent and (strangers := [label for label in self.request.allow if label not in names]):
             raise NewleafError(f"--allow names {strangers[0]!r}, which is no class or slot of the old release.")
         self.notes += oddities(self.request.examples or [entry.example for entry in self.pending])
-        self.notes += label_slips(self.trained_on, self.tests)
+        self.notes += label_slips(self.trained_on, self.tests) + few_groups(self.trained_on)
         if self.live is None and any(example.slots for example in self.trained_on):
             require_torch()  # before minutes of encoding
 
@@ -140,6 +144,9 @@ class Draft:
                 f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "
                 "train --tune makes an encoder that has not seen them."
             )
+        if silenced := new.model.lexicon.silenced(new.model.heads.trust):
+            named = listing([f"{excerpt(term.text)} ({term.slot})" for term in silenced])
+            self.notes.append(f"The examples mostly leave these terms' matches unmarked, so they are off: {named}.")
         gate = run_gate(self.opponent, new, self.tests, request.allow, request.force)
         refused = gate.verdict == "refused"
         if refused and self.settings.reject_share > self.live_unknowns["reject_share"]:
@@ -192,18 +199,15 @@ class Draft:
         )
 
     def _remembered_tests(self, entries: Sequence[Entry]) -> list[Example]:
-        """They are stored as given, and follow later renames and removals here, so that a rollback undoes that too."""
-        steps = [(own.changes["renamed"], own.changes["removed"]) for own in self.since_tests]
-        classes, tests = {entry.example.label for entry in entries}, []
-        for test in self.remembered:
-            label, gone = test.label, False
-            for renamed, removed in [*steps, (self.renamed, self.removed)]:
-                label, gone = label and renamed.get(label, label), gone or label in removed
-            if label in classes or not (gone or test.label in classes):
-                tests.append(test if label == test.label else replace(test, label=label))
-            elif test.label in classes:  # a train has brought the old name back
-                tests.append(test)
-        return tests
+        """They are stored as given, and follow renames and removals here, so that a rollback undoes that too."""
+        undone = [own for own in self.tests_descent[::-1] if own not in self.descent and own.command == "rename"]
+        steps = [({new: old for old, new in own.changes["renamed"].items()}, list[str]()) for own in undone]
+        steps += [
+            (own.changes["renamed"], own.changes["removed"]) for own in self.descent if own not in self.tests_descent
+        ]
+        return merging.follow(
+            self.remembered, [*steps, (self.renamed, self.removed)], {e.example.label for e in entries}
+        )
 
     def _rule(self, command: str, accuracy: float) -> ConfidenceRule:
         """Rounds count from the last train, and a round is a grow that adds a class."""

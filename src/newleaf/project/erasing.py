@@ -8,9 +8,9 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.data import Example, Image, Input
+from newleaf.data import Example, Image, Input, Term
 from newleaf.data.image import SUFFIXES
-from newleaf.data.inputs import DOCUMENT_SUFFIX, Given, checked_input, is_empty, key_of, path_of
+from newleaf.data.inputs import DOCUMENT_SUFFIX, Given, checked_input, is_empty, key_of, path_of, text_of
 from newleaf.data.text import normalised
 from newleaf.errors import NewleafError
 from newleaf.model.lexicon import Lexicon
@@ -27,7 +27,7 @@ class Erasure:
     examples: int
     inbox: int
     terms: int
-    still_containing: int  # other texts that hold the same words
+    still_containing: int  # other inputs and terms that hold the same words
     trained_on: list[int]  # releases
     built_on: list[int]  # releases whose heads started from those
     tuned_on: list[int]  # releases whose encoder was
@@ -43,22 +43,26 @@ def erase(database: Database, given: Iterable[Given], containing: bool) -> Erasu
     if not named or (containing and any(len(part) < _SHORTEST_PART for part in parts)):
         raise NewleafError(f"Name what to erase. With --containing, it needs {_SHORTEST_PART} characters or more.")
 
-    def contains(own: Input) -> bool:
-        texts = [key_of(own) if isinstance(own, str) else "", normalised(path_of(own) or "")]
-        return any(part in text for part in parts for text in texts)
+    def holds(*texts: str | None) -> bool:
+        return any(part in text for text in map(normalised, filter(None, texts)) for part in parts)
 
     def is_erased(own: Input) -> bool:
-        return key_of(own) in keys or path_of(own) in paths or (containing and contains(own))
+        return key_of(own) in keys or path_of(own) in paths or (containing and holds(text_of(own), path_of(own)))
+
+    def term_goes(term: Term) -> bool:
+        return any(map(is_erased, _words_of(term)))
 
     with database.writing():
         with database.transaction() as db:
-            keys.update(map(key_of, erasing.find(db, is_erased).inputs))  # a file may have gone by other paths too
+            # An example goes whole if its group or a slot's value holds the words, and under any path that it had.
+            beside = {example.key for example in example_store.every(db) if holds(*_details_of(example))}
+            keys.update(map(key_of, erasing.find(db, is_erased).inputs), beside if containing else ())
             traces = erasing.find(db, is_erased)
             trained_on = erasing.releases_trained_on(db, traces)
             # The files come before the rows that lead to them, so that an erase that is cut short can be run again.
             cache.forget(database.cache, traces.inputs)
             shutil.rmtree(database.sheets, ignore_errors=True)
-            terms, tuned_on = _clean_releases(database, db, traces.inputs, trained_on, is_erased)
+            terms, tuned_on = _clean_releases(database, db, traces.inputs, trained_on, is_erased, term_goes)
             stale = set(trained_on)
             for release in releases.listed(db):
                 stale.update([release.release] if release.warm_start and release.parent in stale else [])
@@ -66,9 +70,13 @@ def erase(database: Database, given: Iterable[Given], containing: bool) -> Erasu
         with database.transaction() as db:
             inputs.keep_only(db, [own for own in traces.spared if isinstance(own, Image)])
         database.compact()
-    others = len({key_of(own) for own in traces.spared if contains(own)})
+    gone = set(filter(term_goes, terms))
+    others = len((beside - keys) | {key_of(own) for own in traces.spared if holds(text_of(own), path_of(own))})
+    others += sum(holds(*_words_of(term)) for term in terms - gone)
     examples = len(set(traces.examples.values()))
-    return Erasure(examples, len(traces.traffic), terms, others, trained_on, sorted(stale - set(trained_on)), tuned_on)
+    return Erasure(
+        examples, len(traces.traffic), len(gone), others, trained_on, sorted(stale - set(trained_on)), tuned_on
+    )
 
 
 def _meanings(given: Given) -> list[Input]:
@@ -79,23 +87,32 @@ def _meanings(given: Given) -> list[Input]:
     return [given if isinstance(given, str) else str(given), *([checked_input(Path(given))] if is_file else [])]
 
 
+def _details_of(example: Example) -> list[str | None]:
+    return [example.group, *(detail for slot in example.slots or () for detail in (slot.value, slot.group))]
+
+
+def _words_of(term: Term) -> list[str]:
+    return [term.text.replace("\\", "") if term.kind == "regex" else term.text, term.value]
+
+
 def _clean_releases(
     database: Database,
     db: Connection,
     erased: Sequence[Input],
     trained_on: list[int],
     is_erased: Callable[[Input], bool],
-) -> tuple[int, list[int]]:
-    """Drop it from each lexicon. Returns how many terms went, and the releases whose encoder was tuned on it."""
-    terms, tuned_on, newest = set(), [], releases.next_number(db)
+    term_goes: Callable[[Term], bool],
+) -> tuple[set[Term], list[int]]:
+    """Drop it from each lexicon. Returns all the former terms, and the releases whose encoder was tuned on it."""
+    terms, tuned_on, newest = set[Term](), [], releases.next_number(db)
     shutil.rmtree(releases.folder(database, newest), ignore_errors=True)  # one that a crash left unrecorded
     for number in range(1, newest):
         model = releases.load_model(database, db, number)
-        gone = {term for term in model.lexicon.terms if is_erased(term.text) or is_erased(term.value)}
+        gone = set(filter(term_goes, model.lexicon.terms))
         if gone or number in trained_on:
             kept = [e for e in example_store.trained_on(example_store.of_release(db, number)) if not is_erased(e.input)]
             lexicon = Lexicon([term for term in model.lexicon.terms if term not in gone], slot_values(kept))
             replace(model, lexicon=lexicon).save_description(releases.folder(database, number))
-        terms |= gone
+        terms.update(model.lexicon.terms)
         tuned_on += [number] if any(model.encoder.saw(Example(own, None)) for own in erased) else []
-    return len(terms), tuned_on
+    return terms, tuned_on

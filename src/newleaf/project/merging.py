@@ -1,7 +1,7 @@
 """Work out the next release's examples, and how they differ from the live one's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -75,6 +75,24 @@ def distinct(entries: Iterable[Entry]) -> list[Entry]:
     """In a fixed order, so that the order of the rows in a file cannot matter."""
     by_line = {entry.example.line: entry for entry in reversed(list(entries))}
     return [by_line[line] for line in sorted(by_line)]
+
+
+def follow(
+    tests: Sequence[Example], steps: Sequence[tuple[Mapping[str, str], Collection[str]]], classes: Set[str | None]
+) -> list[Example]:
+    """Under today's labels, after each step's renames and removals. A train may have brought an old name back."""
+    today = {}
+    for given in {test.label for test in tests if test.label}:
+        label, removed_once = given, False
+        for renamed, removed in steps:
+            if removed_once and label in renamed.values():
+                break  # another class has taken its name
+            label, removed_once = renamed.get(label, label), removed_once or label in removed
+        else:
+            if alive := [name for name in (label, given) if name in classes] or [label] * (not removed_once):
+                today[given] = alive[0]
+    kept = (test for test in tests if test.label is None or test.label in today)
+    return [replace(test, label=today[test.label]) if test.label else test for test in kept]
 
 
 def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Example]) -> list[Entry]:

@@ -120,9 +120,10 @@ class Project:
         """With no data, score the examples that were held out of the release, or cross-validate on all of them."""
         from newleaf.project import scoring
 
-        if not cross_validate:
-            return scoring.evaluate(self.model(release), *data) if data else scoring.held_out(self._contender(release))
         own = self._contender(release)
+        if not cross_validate:
+            seen = {example.key for example in own.trained_on}
+            return scoring.evaluate(own.model, *data, trained_on=seen) if data else scoring.held_out(own)
         reading = read_for("train", data) if data else Reading(own.trained_on, self.terms(release))
         check_kind((example.input for example in reading.examples), takes_images=own.model.takes_images)
         return scoring.across_folds(self._workbench(own.model), reading, own.model.release)

@@ -51,6 +51,7 @@ def grow(database: Database, request: Request) -> Outcome:
             with database.transaction() as db:
                 example_store.set_pending(db, [])
             return draft.nothing_to_do(live)
+        _note_returns(database, draft)
         added = [entry.example for entry in incoming]
         choice = encoders.choose_for_grow(database, draft.settings, live.model.encoder, draft.trained_on, added)
         return draft.release("grow", choice, draft.warm_start(choice), [])
@@ -71,7 +72,11 @@ def _guard_local_work(database: Database, draft: Draft, in_files: set[str]) -> N
             f"{excerpt(name_of(dropped[0].input))} with the label {quoted(dropped[0].label)}. Write them out with "
             "newleaf convert --new and put them in your files, in place of any old rows, or pass --force."
         )
-    deleted = set()
+    _note_returns(database, draft)
+
+
+def _note_returns(database: Database, draft: Draft) -> None:
+    in_files, deleted = {example.key for example in draft.request.examples}, set()
     for release in takewhile(lambda release: release.command != "train", reversed(draft.descent)):
         if release.command in ("remove", "delete") and release.parent:
             with database.transaction() as db:

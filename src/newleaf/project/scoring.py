@@ -1,6 +1,7 @@
 """Score a model on labelled data, on its own held-out examples, or by cross-validation."""
 
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from newleaf import progress
@@ -31,7 +32,7 @@ class ClassSummary:
     f1: float | None = None
 
 
-def evaluate(model: Model, *data: Data) -> Report:
+def evaluate(model: Model, *data: Data, trained_on: Set[str] = frozenset()) -> Report:
     reading = read_for("test", data)
     if not (examples := reading.examples):
         raise NewleafError("There are no examples to evaluate on.")
@@ -44,12 +45,17 @@ def evaluate(model: Model, *data: Data) -> Report:
         reading.notes.append(
             f"The model has no class {listing(list(map(repr, strangers)))}, so those examples count as wrong."
         )
+    if seen := sum(example.key in trained_on for example in examples):
+        reading.notes.append(
+            f"The model was trained on {seen:,} of these {len(examples):,} examples, which flatters it. "
+            "For fair scores, name other data or none, or pass --cross-validate."
+        )
     return score(pairs, reading.notes)
 
 
 def held_out(release: Contender) -> Report:
     pairs = release.held_out()
-    notes = [] if pairs else ["No example is held out: they are too few, or none is reviewed."]
+    notes = [] if pairs else ["No example is held out: they are too few, are in too few groups, or none is reviewed."]
     return replace(score(pairs, notes), release=release.model.release, method="held out")
 
 

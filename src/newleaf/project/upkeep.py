@@ -42,7 +42,9 @@ def remove(database: Database, request: Request, labels: Collection[str]) -> Out
 
 def relabel(database: Database, request: Request, given: Given, label: str | None) -> Outcome:
     with _editing(database, request, []) as (draft, live):
-        key = _find(live, given)
+        key, known = _find(live, given), _labels(live)
+        if label and label not in known and not request.force and (close := get_close_matches(label, known, 1, 0.8)):
+            raise NewleafError(f"There is no class {label!r}. Did you mean {close[0]!r}? --force makes it a new one.")
         entries = [
             _edited(entry, label, reviewed=True) if entry.example.key == key else entry for entry in live.entries
         ]
@@ -82,7 +84,7 @@ def _release(
     removed: Sequence[str] = (),
 ) -> Outcome:
     """The gate sees the live release as if it had had the same change, so that only side effects count."""
-    if [entry.example for entry in entries] == [entry.example for entry in live.entries]:
+    if [entry.example for entry in entries] == [entry.example for entry in live.entries] and not draft.stale:
         return draft.nothing_to_do(live)
     draft.renamed, draft.removed = dict(renamed), list(removed)
     draft.set_entries(merging.distinct(entries), replace(live, entries=entries, renamed=renamed, removed=removed))

@@ -59,6 +59,10 @@ def set_pending(db: Connection, entries: Sequence[Entry]) -> None:
     )
 
 
+def every(db: Connection) -> Iterator[Example]:
+    return (_parse(db, line, path, "") for line, path in db.execute("SELECT line, path FROM examples"))
+
+
 def tests(db: Connection) -> list[Example]:
     rows = db.execute("SELECT line, path FROM tests JOIN examples ON id = example ORDER BY line")
     return [_parse(db, line, path, "the test set") for line, path in rows]
@@ -82,7 +86,7 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
     This is worked out and never stored, so promoting or rolling back cannot leave it out of date.
     """
     parents = dict(db.execute("SELECT number, parent FROM releases ORDER BY number"))
-    descent = {release.release for release in releases.descent(db, live)}
+    descent = {release.release: release.command for release in releases.descent(db, live)}
 
     def members(release: int | None) -> dict[int, str | None]:
         return dict(db.execute("SELECT example, candidate FROM members WHERE release = ?", [release]))
@@ -100,7 +104,8 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
         aside = {example: candidate for example, candidate in aside.items() if candidate not in again}
         if number in descent:
             aside = {example: candidate for example, candidate in aside.items() if example not in own}
-            dropped.update({example: name for example, name in before.items() if name and example not in own})
+            if descent[number] == "train":
+                dropped.update({example: name for example, name in before.items() if name and example not in own})
         else:
             aside.update(additions)
 

@@ -10,8 +10,9 @@ from newleaf.model.lexicon import Lexicon, Trust
 
 def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[PlainText]) -> Trust:
     """A list of cities may hold "Nice", which the examples show is seldom one."""
-    if not (served := {term.slot for term in lexicon.terms if term.slot}):
+    if not lexicon.terms:
         return Trust()
+    served = {term.slot for term in lexicon.terms if term.slot}
     marked = [(e, text) for e, text in zip(examples, texts, strict=True) if e.slots is not None and e.label is not None]
     marks = Counter(slot.name for example, _ in marked for slot in example.slots or ())
     outermost = Counter(slot.name for example, _ in marked for slot in example.learnable_slots())
@@ -19,10 +20,13 @@ def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[Pla
     for example, text in marked:
         spans = [(slot.name, *text.from_given(*example.bounds(slot))) for slot in example.slots or ()]
         for match in lexicon.find(text.text):
-            overlapping = [name for name, start, end in spans if start < match.end and match.start < end]
-            if any(name in match.slots for name in overlapping):
+            overlapping = [span for span in spans if span[1] < match.end and match.start < span[2]]
+            same_span = any(span[1:] == match[:2] for span in overlapping)
+            if any(name in match.slots for name, _, _ in overlapping) or (same_span and not match.slots):
                 right[match.term] += 1
-            elif overlapping or any(marks[name] for name in match.slots):  # nobody marks a slot that a term defines
+            elif same_span or match.other_case or any(marks[name] for name in match.slots):
+                wrong[match.term] += 1  # but not for want of a mark, where only terms define the slot
+            elif overlapping and not match.slots:
                 wrong[match.term] += 1
     return Trust(
         [(term, (right[term] + 1) / (right[term] + count + 1)) for term, count in sorted(wrong.items())],

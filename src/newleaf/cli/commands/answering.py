@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import newleaf
 from newleaf import progress
-from newleaf.cli.inputs import gather, read_data
+from newleaf.cli.inputs import data_files, gather
 from newleaf.cli.options import (
     Command,
     Json,
@@ -122,16 +122,15 @@ def _scores(source: Path, data: list[Path], release: int | None, cross_validate:
     from newleaf.model.model import MODEL_FILE
     from newleaf.project.scoring import evaluate
 
-    split = "train" if cross_validate else "test"
     if is_project(source):
-        readings = [read_data(split, data, read_with)] if data else []
-        return newleaf.Project(source).evaluate(*readings, release=release, cross_validate=cross_validate)
+        files = [data_files(data, read_with)] if data else []
+        return newleaf.Project(source).evaluate(*files, release=release, cross_validate=cross_validate)
     if cross_validate and not (source / MODEL_FILE).exists():
-        return newleaf.cross_validate(read_data(split, [source, *data], read_with))
+        return newleaf.cross_validate(data_files([source, *data], read_with))
     model = newleaf.load(source, release)
     if cross_validate or not data:
         raise typer.BadParameter("an export holds no examples, so it needs DATA and cannot be cross-validated.")
-    return evaluate(model, read_data(split, data, read_with))
+    return evaluate(model, data_files(data, read_with))
 
 
 def _floor(given: str) -> tuple[str, float]:

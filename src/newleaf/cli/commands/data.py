@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import newleaf
-from newleaf.cli.inputs import read_data
+from newleaf.cli.inputs import data_files
 from newleaf.cli.options import DATA_HELP, Command, EncoderName, Json, ReadWith, ReleaseNumber, for_examples, grouped
 from newleaf.cli.terminal import counted, say, say_json, say_notes, working
 from newleaf.files import is_project
@@ -56,12 +56,15 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write examples as JSON Lines, CSV, Excel or Rasa YAML."""
+    from newleaf.data.formats.intake import ONE  # the marks are not written, so test rows must not mix in unasked
+    from newleaf.data.read import read_for
+
     is_data = not is_project(source) and (source.exists() or bool(source.suffix))
     if is_data and (new or release is not None):
         raise typer.BadParameter("--new and --release need a project as SOURCE.")
     with working():
         if is_data:
-            reading = read_data("all", [source], read_with)
+            reading = read_for(ONE, [data_files([source], read_with)])
         else:
             project = newleaf.Project(source)
             reading = newleaf.Reading(project.examples(release, new=new), [] if new else project.terms(release))

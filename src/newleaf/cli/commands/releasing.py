@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import newleaf
 from newleaf.cli import tuning
-from newleaf.cli.inputs import read_data, read_tests
+from newleaf.cli.inputs import data_files, regression_files
 from newleaf.cli.options import Command, EncoderName, Files, Folder, Gate, Json, ReadWith, for_examples, grouped
 from newleaf.cli.terminal import GATE_REFUSED, say, say_json, say_notes, working
 from newleaf.tuning.options import Tuning
@@ -57,13 +57,13 @@ def train(
     with working():
         project = newleaf.Project(folder)
         outcome = project.train(
-            read_data("train", data, read_with),
+            data_files(data, read_with),
             encoder=encoder,
             tune=tune,
             seed=seed,
             reject_share=reject_share,
             unknown_rule=unknown_rule,
-            test=read_tests(test, read_with),
+            test=regression_files(test, read_with),
             baseline=baseline,
             **gate.arguments,
         )
@@ -87,11 +87,11 @@ def grow(
     with working():
         project = newleaf.Project(folder)
         outcome = project.grow(
-            read_data("train", data, read_with) if data else (),
+            data_files(data, read_with) if data else (),
             tune=tune,
             reject_share=reject_share,
             unknown_rule=unknown_rule,
-            test=read_tests(test, read_with),
+            test=regression_files(test, read_with),
             **gate.arguments,
         )
     finish_release(project, outcome, gate, json)

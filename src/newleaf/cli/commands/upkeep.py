@@ -115,8 +115,12 @@ def erase(
         project = newleaf.Project(folder)
         erasure = project.erase(*inputs or (), *read_inputs(file) if file else (), containing=containing)
     if json:
-        return say_json(erasure.to_dict())
-    show_erasure(project, erasure)
+        say_json(erasure.to_dict())
+    else:
+        show_erasure(project, erasure)
+    if erasure.still_containing and not (erasure.examples or erasure.inbox or erasure.terms):
+        say("Error: the words are still in the project, as part of other inputs.", "red", error=True)
+        raise typer.Exit(1)
 
 
 def _edit(folder: Path, change: Callable[["newleaf.Project"], "Outcome"], gate: Gate, json: bool) -> None:

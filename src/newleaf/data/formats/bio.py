@@ -36,7 +36,7 @@ def read_conll(file: File, intake: Intake) -> Iterator[Row]:
     """The word is the first column, or the second after a running number. The tag is the last."""
     for filled, group in groupby(enumerate(split_lines(file.text()), 1), lambda item: bool(item[1].strip())):
         rows, lines = zip(*group, strict=True)
-        cells = [line.split() for line in lines if not _is_comment(line)]
+        cells = [_columns(line) for line in lines if not _is_comment(line)]
         if filled and cells and cells[0][0] != "-DOCSTART-":
             numbered = all(len(own) > 2 and own[0] == str(place) for place, own in enumerate(cells, 1))
             labels = [match[1] for line in lines if (match := _INTENT.match(line))]
@@ -50,7 +50,12 @@ def read_conll(file: File, intake: Intake) -> Iterator[Row]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.startswith("#") and not (len(cells := line.split()) == 2 and _TAG.fullmatch(cells[1]))
+    """A hashtag is a word."""
+    return line.startswith("#") and (line.startswith("# ") or not _TAG.fullmatch(line.split()[-1])) and line != "# O"
+
+
+def _columns(line: str) -> list[str]:
+    return [cell.strip() for cell in line.strip().split("\t" if "\t" in line.strip() else None)]
 
 
 def _row(

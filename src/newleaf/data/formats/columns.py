@@ -7,14 +7,14 @@ from newleaf.data.formats.intake import Intake
 from newleaf.data.text import normalised
 from newleaf.errors import NewleafError
 
-MASSIVE_TEXT = "annot_utt"
+_MASSIVE_TEXT = "annot_utt"
 # The first group with a match decides. Two matches in it are ambiguous.
 _NAMES = {
     "text": [
-        MASSIVE_TEXT,
+        _MASSIVE_TEXT,
         "text",
         "sentence utterance utt query message input question phrase",
-        "body content description comment review example",
+        "body content description comment review example utterances",
     ],
     "image": ["image", "image_path photo picture"],
     "label": ["label_text label_name", "label", "intent intent_name category class", "labels target topic tag"],
@@ -33,6 +33,10 @@ def is_header(cells: Sequence[str], intake: Intake) -> bool:
 
     names = list(map(_plain, cells))
     return (has("text") or has("image")) and (has("label") or not intake.labelled)
+
+
+def is_massive(name: str) -> bool:
+    return _plain(name) == _MASSIVE_TEXT
 
 
 def is_numbered(intake: Intake) -> bool:

@@ -46,11 +46,12 @@ def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
     lines = list(islice(split_lines(content), table.HEADER_WITHIN))
-    for row, line in enumerate(lines, 1):
+    filled = [line for line in lines if line.strip()]
+    searched = lines[: lines.index(filled[0]) + 1] if filled and is_numbered(intake) else lines
+    for row, line in enumerate(searched, 1):
         for separator in [mark for mark in _SEPARATORS if mark in line] or _NO_SEPARATOR:
             if is_header(header := cells(line, separator), intake):
                 return row, separator, header
-    filled = [line for line in lines if line.strip()]
     if filled and is_numbered(intake):
         separator = max(_SEPARATORS, key=lambda mark: sum(len(cells(line, mark)) > 1 for line in filled))
         return 0, separator, [f"column {n}" for n, _ in enumerate(cells(filled[0], separator), 1)]

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from newleaf.data.archive import File, check_unpacked
 from newleaf.data.formats import table
 from newleaf.data.formats.columns import WANTED, is_header, is_numbered
-from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.intake import ALL, Intake, Row
+from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
@@ -23,23 +24,28 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
     sheets = _sheets(file.data(), merged=file.suffix != ".ods")
-    filled = list(sheets)
-    if wanted := intake.options.sheet:
+    chosen, wanted = sheets, (intake.options.sheet or "").casefold()
+    if wanted:
         intake.options_used.add("sheet")
-        if not (sheets := {name: rows for name, rows in sheets.items() if name.casefold() == wanted.casefold()}):
-            raise NewleafError(f"there is no sheet {wanted!r}, only {', '.join(map(repr, filled))}")
-    headers = {name: row for name, rows in sheets.items() if (row := _header_row(rows, intake)) is not None}
+        chosen = {name: rows for name, rows in sheets.items() if name.casefold() == wanted}
+        if not chosen and wanted != ALL:
+            raise NewleafError(f"there is no sheet {intake.options.sheet!r}, only {listing(list(map(repr, sheets)))}")
+        chosen = chosen or sheets
+    headers = {name: row for name, rows in chosen.items() if (row := _header_row(rows, intake)) is not None}
     if not headers:
-        raise NewleafError(f"no sheet has a header with {WANTED}")
-    if len(headers) > 1:
-        raise NewleafError(f"the sheets {' and '.join(map(repr, headers))} each hold a table. Choose one with --sheet")
-    ((name, row),) = headers.items()
-    intake.passed_over.update(
-        {f"rows of the sheet {other!r}": len(own) for other, own in sheets.items() if other != name}
-    )
-    rows = sheets[name]
-    header = rows[row - 1] if row else [f"column {n}" for n, _ in enumerate(rows[0], 1)]
-    return table.read(file.name, row, header, enumerate(rows[row:], row + 1), intake)
+        first = next((cells for rows in chosen.values() for cells in rows if any(cells)), ["nothing"])
+        raise NewleafError(f"found {excerpt(', '.join(first))}, and no header with {WANTED}")
+    if len(headers) > 1 and not wanted:
+        raise NewleafError(
+            f"the sheets {listing(list(map(repr, headers)))} each hold a table. Pass --sheet NAME or all"
+        )
+    for name, rows in chosen.items():
+        if (row := headers.get(name)) is None:
+            intake.passed_over[f"rows of the sheet {name!r}"] += len(rows)
+            continue
+        header = rows[row - 1] if row else [f"column {n}" for n, _ in enumerate(rows[0], 1)]
+        source = f"{file.name}, sheet {name!r}" if len(headers) > 1 else file.name
+        yield from table.read(source, row, header, enumerate(rows[row:], row + 1), intake)
 
 
 def write(rows: Sequence[Sequence[str]]) -> bytes:
@@ -100,7 +106,12 @@ def _check_size(content: bytes) -> None:
 
 
 def _header_row(rows: list[list[str]], intake: Intake) -> int | None:
-    found = (row for row, cells in enumerate(rows[: table.HEADER_WITHIN], 1) if is_header(cells, intake))
+    within = (
+        next((row for row, cells in enumerate(rows, 1) if any(cells)), 0)
+        if is_numbered(intake)
+        else table.HEADER_WITHIN
+    )
+    found = (row for row, cells in enumerate(rows[:within], 1) if is_header(cells, intake))
     return next(found, 0 if is_numbered(intake) else None)
 
 

@@ -12,6 +12,7 @@ from newleaf.data.text import is_blank
 from newleaf.errors import NewleafError, RowError
 
 ALL = "all"
+ONE = ""  # as a usual split: where there are several, the user must choose
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["dev", "val", "valid", "validation"], "dev"),

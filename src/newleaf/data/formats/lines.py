@@ -16,7 +16,9 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
     filled = sum(bool(line.strip()) for line in lines)
     if 2 * sum("__label__" in line for line in lines) <= filled:
         if intake.labelled:
-            raise NewleafError("it holds no labels, such as fastText's __label__greet. Is it CSV or JSON Lines?")
+            raise NewleafError(
+                "it holds no labels, such as fastText's __label__greet. If it is a table, end its name in .csv"
+            )
         yield from (Row(file.name, row, {"text": line}) for row, line in enumerate(lines, 1))
         return
     several = 0

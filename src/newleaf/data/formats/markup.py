@@ -20,7 +20,7 @@ def _pattern(name: str) -> re.Pattern[str]:
     return re.compile(rf"\[(?P<text>[^\[\]]+)\](?:{short}|{long})")
 
 
-_SIMPLE_NAME = r"\w[\w-]{0,200}"
+_SIMPLE_NAME = r"[^\W\d][\w-]{0,200}"
 _IN_RASA = _pattern(r"[^:()\[\]]{1,200}")
 _IN_TABLE = _pattern(_SIMPLE_NAME)  # a table may hold Markdown, whose links are not slots
 _MASSIVE = re.compile(r"\[([^\[\]:]+) : ([^\[\]]+)\]")
@@ -37,7 +37,7 @@ def parse(marked: str, *, in_table: bool = False) -> Marked:
             details, position = [{"entity": match["name"], "value": match["value"]}], match.end()
         else:
             details, position = _long_form(marked, match)
-        slots += [slot_record(own, own["entity"], start, length, match["text"]) for own in details]
+        slots += [slot_record(own, own["entity"], start, length, None) for own in details]
     return "".join(pieces) + marked[position:], slots
 
 

@@ -99,8 +99,8 @@ def _examples(node: Node, intake: Intake) -> Iterator[tuple[int, str, dict[str, 
             text = _scalar(given := fields.get("text", item))
             yield _row(item), text if getattr(given, "style", None) == '"' else text.strip(), _metadata(fields, intake)
         return
-    if node.style == ">":
-        raise RowError(_row(node), "examples: > joins the lines into one. Write examples: |")
+    if node.style != "|" and node.end_mark.line > node.start_mark.line and "\n" not in node.value.strip():
+        raise RowError(_row(node), "YAML joins these lines into one. Write examples: |")
     for row, line in enumerate(_scalar(node).split("\n"), _row(node) + (node.style == "|")):
         if (line := line.strip()).startswith("-") and line[1:]:
             yield row, line[1:].strip(), {}

@@ -4,8 +4,10 @@ import re
 
 from newleaf.data.archive import File
 from newleaf.data.formats.intake import Intake, blaming
+from newleaf.data.text import listing
 
 YAML = ".yml", ".yaml"
+_MAY_HOLD_EXAMPLES = ".md", ".txt", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet"
 _EXAMPLES = re.compile(r"""(?:^|[\r\n]) *["']?nlu["']? *:""")
 _OTHER_KEYS = re.compile(r"(?:^|[\r\n])(?:intents|entities|stories|rules|responses) *:")
 
@@ -15,7 +17,7 @@ def files_to_read(files: list[File], intake: Intake) -> list[File]:
     with_examples, others = [], []
     for file in files:
         with blaming(file.name):
-            if file.suffix == ".json" and b'"rasa_nlu_data"' in file.data()[:1000].replace(b"\0", b""):
+            if file.suffix == ".json" and b'"rasa_nlu_data"' in file.data().replace(b"\0", b""):
                 with_examples.append(file)
             elif file.suffix in YAML and _EXAMPLES.search(text := file.text()) and "examples" in text:
                 with_examples.append(file)  # an endpoints.yml may have the key nlu too
@@ -32,9 +34,9 @@ def files_to_read(files: list[File], intake: Intake) -> list[File]:
 
     if not (chosen := list(filter(is_read, with_examples))):
         return []
-    if apart := [file.name for file in with_examples if not is_read(file)]:
-        intake.notes.append(f"Passed over, as not the bot's training data: {', '.join(apart)}.")
-    intake.passed_over["Markdown files in data"] += sum(file.suffix == ".md" and "data" in file.parts for file in files)
+    strays = [file for file in files if is_read(file) and file.suffix in _MAY_HOLD_EXAMPLES and file not in chosen]
+    if apart := [file.name for file in [*with_examples, *strays] if file not in chosen]:
+        intake.notes.append(f"Passed over, as not the bot's training data: {listing(apart)}. Name a file to read it.")
     return chosen + list(filter(is_read, others))
 
 

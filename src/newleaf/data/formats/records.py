@@ -7,7 +7,7 @@ from typing import Any
 from newleaf.data.archive import File
 from newleaf.data.decoding import split_lines
 from newleaf.data.formats import markup
-from newleaf.data.formats.columns import MASSIVE_TEXT, WANTED, find_columns, is_header, unused
+from newleaf.data.formats.columns import WANTED, find_columns, is_header, is_massive, unused
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
@@ -33,7 +33,7 @@ def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int,
 
 
 def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterator[Row]:
-    layouts: dict[tuple[str, ...], dict[str, str]] = {}
+    layouts: dict[tuple[str, ...], tuple[dict[str, str], bool]] = {}
     others: dict[str, None] = {}
     for row, item in items:
         item = {"text": item} if isinstance(item, str) and not intake.labelled else item
@@ -42,11 +42,12 @@ def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterato
                 raise NewleafError('each must be one object, like {"text": "hello", "label": "greet"}')
             if (keys := tuple(item)) not in layouts:
                 if not is_header(keys, intake):
-                    raise NewleafError(f"found {excerpt(', '.join(keys))}, not {WANTED}. A label may be null")
+                    raise NewleafError(f"found only {excerpt(', '.join(keys))}, not {WANTED}")
                 columns = find_columns(keys, intake)
-                layouts[keys] = {field: keys[place] for field, place in columns.items()}
+                fields = {field: keys[place] for field, place in columns.items()}
+                layouts[keys] = fields, is_massive(fields.get("text", ""))
                 others.update(dict.fromkeys(unused(keys, columns)))
-            record = _native(item, layouts[keys], intake)
+            record = _native(item, *layouts[keys], intake)
         except NewleafError as error:
             intake.fault(file, row, error)
         else:
@@ -75,11 +76,16 @@ def foreign_slots(listed: Any, text: Any, intake: Intake, *, keep_values: bool =
     return None if listed is None else slots
 
 
-def _native(item: dict[str, Any], keys: dict[str, str], intake: Intake) -> dict[str, Any]:
+def _are_foreign(slots: Any) -> bool:
+    first = slots[0] if slots and isinstance(slots, list) else None
+    return isinstance(first, list) or (isinstance(first, dict) and not first.keys().isdisjoint(_SLOT_NAMES[1:]))
+
+
+def _native(item: dict[str, Any], keys: dict[str, str], massive: bool, intake: Intake) -> dict[str, Any]:
     record = {field: item[key] for field, key in keys.items()}
-    if keys.get("text") == MASSIVE_TEXT and isinstance(record["text"], str):
+    if massive and isinstance(record["text"], str):
         record["text"], record["slots"] = markup.parse_massive(record["text"])
-    elif keys.get("slots", "slots") != "slots":
+    elif keys.get("slots", "slots") != "slots" or _are_foreign(record.get("slots")):
         record["slots"] = foreign_slots(record["slots"], record.get("text"), intake)
     elif "slots" not in keys and (keys.get("text", "").lower(), keys.get("label", "").lower()) != ("text", "label"):
         record["slots"] = None  # only the native form says, by its silence, that there are none

@@ -39,7 +39,7 @@ class _DataSet(Part):
 
 
 def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
-    given, slots_of = _DataSet.of(document, "Snips data set"), defaultdict(set)
+    given, slots_of = _DataSet.of(document, "Snips data set, though it has the same keys"), defaultdict(set)
     utterances = [(label, own.data) for label, intent in given.intents.items() for own in intent.utterances]
     for row, (label, stretches) in enumerate(utterances, 1):
         text, slots = markup.joined((stretch.slot_name or stretch.entity, stretch.text) for stretch in stretches)

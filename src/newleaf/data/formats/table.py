@@ -6,7 +6,7 @@ from typing import Any
 
 from newleaf.data.example import Example
 from newleaf.data.formats import markup
-from newleaf.data.formats.columns import MASSIVE_TEXT, find_columns, unused
+from newleaf.data.formats.columns import find_columns, is_massive, is_numbered, unused
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.records import foreign_slots, note_unused
 from newleaf.data.inputs import checked_text
@@ -24,13 +24,15 @@ def read(
         columns = find_columns(header, intake)
     except NewleafError as error:
         raise RowError(header_row, str(error)) from None
+    if not header_row and is_numbered(intake):
+        intake.notes.append(f"{file}: the columns were given by number, so the first row is read as an example too.")
     note_unused(file, unused(header, columns), intake)
-    massive = "text" in columns and header[columns["text"]] == MASSIVE_TEXT
+    massive = "text" in columns and is_massive(header[columns["text"]])
     found, inline = [], set[str]()
     for row, cells in rows:
         if not "".join(cells).strip():
             continue
-        if cells[0].lstrip("\ufeff") == header[0] and list(cells[1:]) == list(header[1:]):
+        if all(map(_same_name, cells, header)) and len(cells) >= len(header):
             intake.passed_over["repeated headers"] += 1
             continue
         try:
@@ -87,7 +89,10 @@ def _record(cells: dict[str, str], massive: bool, intake: Intake, inline: set[st
     if not intake.labelled:
         return record
     label, group = cells.get("label", "").strip(), cells.get("group", "").strip()
-    if not label and not _truth(cells, "out_of_scope", False):
+    out_of_scope = _truth(cells, "out_of_scope", False)
+    if label and out_of_scope:
+        raise NewleafError("it has a label, and is out_of_scope too. Empty one of the two")
+    if not label and not out_of_scope:
         raise NewleafError("the label is empty. For an input that fits no class, write true in a column out_of_scope")
     return record | {"label": label or None, "group": group, "reviewed": _truth(cells, "reviewed", True)}
 
@@ -98,6 +103,11 @@ def _listed_slots(cell: str, text: str, intake: Intake) -> Any:
     except (ValueError, RecursionError):
         listed = cell
     return foreign_slots(listed, text, intake, keep_values=True)
+
+
+def _same_name(cell: str, name: str) -> bool:
+    """Joining files repeats their header, perhaps in another case or behind a byte-order mark."""
+    return cell.strip('\ufeff" ').lower() == name.strip().lower()
 
 
 def _truth(cells: dict[str, str], field: str, default: bool) -> bool:

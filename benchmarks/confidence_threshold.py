@@ -117,7 +117,8 @@ def figure_2(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
 
 if __name__ == "__main__":
     parser = common.parser(__doc__)
-    parser.add_argument("--full", action="store_true", help="full size, with three seeds throughout")
+    parser.add_argument("--full", action="store_true", help="full size")
+    parser.add_argument("--seeds", type=int, default=1, help="how many orders of the classes to run")
     parser.add_argument("--workers", type=int, default=2, help="runs at once")
     parser.add_argument(
         "--vectors", type=Path, metavar="FILE", help="word vectors, in word2vec's or GloVe's text format"
@@ -129,7 +130,7 @@ if __name__ == "__main__":
         return partial(Stream, options.data / data, network, seed, FULL if options.full else REDUCED, options.vectors)
 
     results, runs = common.run(script, choices(stream), options.again, options.workers), {}
-    for seed in (1, 2, 3):
-        for experiment in [table_ii, table_i, figure_2] if options.full or seed == 1 else [table_i, figure_2]:
+    for seed in range(1, options.seeds + 1):
+        for experiment in (table_i, table_ii, figure_2):
             runs |= experiment(stream, seed, results)
     common.run(script, runs, options.again, options.workers)

@@ -58,12 +58,10 @@ def figures(seeds: list[dict[str, Any]], name: str) -> np.ndarray:
     return np.array([run[name] for run in seeds])
 
 
-def ila(seeds: list[dict[str, Any]], paper: float | None = None) -> str:
-    """With its deviation over seeds, and the paper's figure in brackets."""
-    own = figures(seeds, "ila")
-    return (
-        f"{own.mean():.1f}" + f" ± {own.std(ddof=len(own) > 1):.1f}" * (len(own) > 1) + (f" ({paper})" if paper else "")
-    )
+def ila(seeds: list[dict[str, Any]], paper: float | None = None, *, deviation: bool = True) -> str:
+    """With its deviation over the rounds, and the paper's figure in brackets."""
+    rounds = figures(seeds, "test").mean(0)
+    return f"{rounds.mean():.1f}" + f" ± {rounds.std():.0f}" * deviation + (f" ({paper})" if paper else "")
 
 
 def row(*cells: object) -> None:
@@ -91,16 +89,19 @@ def print_table_i(runs: Runs) -> None:
     for pair, paper in PAPER_INCREMENTS.items():
         row(", ".join(pair), *(ila(runs["I", *pair, str(added)], own) for added, own in paper.items()))
     header("", *map(", ".join, PAPER_INCREMENTS))
-    row("as described", *(ila(runs["I", *pair, "1"]) for pair in PAPER_INCREMENTS))
+    row("as described", *(ila(runs["I", *pair, "1"], deviation=False) for pair in PAPER_INCREMENTS))
     for variant in dict.fromkeys(key[3] for key in runs if key[0] == "ablation"):
-        row(variant, *(ila(runs["ablation", *pair, variant]) for pair in PAPER_INCREMENTS))
+        row(variant, *(ila(runs["ablation", *pair, variant], deviation=False) for pair in PAPER_INCREMENTS))
 
 
 def print_table_ii(runs: Runs) -> None:
     header("Method", *(f"{data}: ILA, last" for data in TABLE_II_DATA), "Examples in a round")
     for method, paper in PAPER_II.items():
         own = [runs["II", data, method, "5"] for data in TABLE_II_DATA]
-        cells = [f"{ila(s, paper and paper[i])}, {figures(s, 'test')[:, -1].mean():.1f}" for i, s in enumerate(own)]
+        cells = [
+            f"{ila(s, paper and paper[i], deviation=False)}, {figures(s, 'test')[:, -1].mean():.1f}"
+            for i, s in enumerate(own)
+        ]
         row(method, *cells, " / ".join(f"{figures(seeds, 'trained_on').mean():,.0f}" for seeds in own))
 
 

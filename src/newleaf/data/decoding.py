@@ -1,6 +1,7 @@
-"""Bytes to text, and text to lines."""
+"""Bytes to text, and text to lines or JSON."""
 
 import io
+import json
 from collections.abc import Iterator
 
 from newleaf.errors import NewleafError, RowError
@@ -8,6 +9,7 @@ from newleaf.errors import NewleafError, RowError
 # What editors and spreadsheets write. Given rarer choices, a short Windows file with one € is taken for Hebrew.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1250", "cp1251", "cp1252"]
 _ENCODINGS += ["cp1253", "cp1254", "cp1256", "cp932", "cp949", "gb18030"]
+JSON = json.JSONDecoder(parse_float=str, strict=False)  # the label 1.10 is not 1.1
 
 
 def decode(content: bytes) -> str:

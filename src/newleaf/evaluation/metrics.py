@@ -77,6 +77,13 @@ class Report:
     notes: list[str]
     method: Literal["data", "held out", "cross-validation"] = "data"
 
+    def confused_with(self) -> dict[str, Counter[str]]:
+        """For each class, the wrong guesses."""
+        guesses: dict[str, Counter[str]] = {label: Counter() for label in self.classes}
+        for mistake in self.mistakes:
+            guesses[mistake.label][mistake.predicted] += 1
+        return guesses
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -1,6 +1,6 @@
 """The report as one HTML file, with no script and nothing to fetch."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
@@ -22,9 +22,6 @@ def write_page(destination: Path, name: str, report: Report, releases: Sequence[
     environment.filters.update(
         percent=lambda share: "–" if share is None else f"{share:.1%}", number="{:,}".format, short=shortened
     )
-    confusions, taken_for = Counter((m.label, m.predicted) for m in report.mistakes), defaultdict(list)
-    for (label, predicted), count in confusions.most_common():
-        taken_for[label].append((predicted, count))
     scored = sum(own.examples for own in report.calibration)
     template = environment.from_string((resources.files(__package__) / "page.html").read_text(encoding="utf-8"))
     page = template.render(
@@ -32,8 +29,8 @@ def write_page(destination: Path, name: str, report: Report, releases: Sequence[
         report=report,
         release=releases[-1] if releases else None,
         trend=list(map(_step, releases[-_IN_TREND:])),
-        taken_for=taken_for,
-        matrix=_matrix(report, confusions),
+        confused_with=report.confused_with(),
+        matrix=_matrix(report),
         calibration_error=sum(abs(b.confidence - b.accuracy) * b.examples for b in report.calibration) / max(scored, 1),
         place=place,
     )
@@ -41,8 +38,9 @@ def write_page(destination: Path, name: str, report: Report, releases: Sequence[
     write_whole(destination, page.encode(errors="replace"))
 
 
-def _matrix(report: Report, confusions: Counter[tuple[str, str]]) -> dict[str, list[int]]:
+def _matrix(report: Report) -> dict[str, list[int]]:
     """Every class if they are few, or else those of the commonest confusions, with each pair side by side."""
+    confusions = Counter((mistake.label, mistake.predicted) for mistake in report.mistakes)
     confused = list(dict.fromkeys(label for pair, _ in confusions.most_common() for label in pair))
     every = sorted({*report.classes, *confused})
     labels = every if len(every) <= _IN_MATRIX else confused[:_IN_MATRIX]

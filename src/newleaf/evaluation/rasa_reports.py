@@ -1,7 +1,6 @@
 """`intent_report.json` and `intent_errors.json`, as `rasa test nlu` writes them. It too scores the best guess."""
 
 import json
-from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +21,7 @@ def write_rasa_reports(folder: Path, report: Report) -> None:
 
 
 def _intent_report(report: Report) -> dict[str, Any]:
-    confused: dict[str, Counter[str]] = defaultdict(Counter)
-    for mistake in report.mistakes:
-        confused[mistake.label][mistake.predicted] += 1
+    confused = report.confused_with()
     scores, total = report.classes.values(), sum(score.support for score in report.classes.values())
 
     def averaged(weights: list[int]) -> Score:

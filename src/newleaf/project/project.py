@@ -121,10 +121,11 @@ class Project:
         from newleaf.project import scoring
 
         own = self._contender(release)
+        if not (data or cross_validate):
+            return scoring.held_out(own)
         if not cross_validate:
-            seen = {example.key for example in own.trained_on}
-            return scoring.evaluate(own.model, *data, trained_on=seen) if data else scoring.held_out(own)
-        reading = read_for("train", data) if data else Reading(own.trained_on, self.terms(release))
+            return scoring.evaluate(own.model, *data, trained_on={example.key for example in own.trained_on})
+        reading = read_for("train", data) if data else Reading(own.trained_on, list(own.model.lexicon.terms))
         check_kind((example.input for example in reading.examples), takes_images=own.model.takes_images)
         return scoring.across_folds(self._workbench(own.model), reading, own.model.release)
 

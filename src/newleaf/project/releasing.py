@@ -29,7 +29,7 @@ def train(
         if baseline and not any(test.reviewed and test.label in baseline.classes for test in draft.tests):
             raise NewleafError("No test example has a label that the baseline knows, so nothing can be compared.")
         in_files = {example.key for example in request.examples}
-        _guard_local_work(database, draft, in_files)
+        _guard_local_work(draft, in_files)
         choice = encoders.choose_for_train(database, draft.settings, draft.trained_on)
         if draft.live and not (request.tuning or encoder):
             choice = encoders.keeping_tuned(choice, draft.live.model.encoder)
@@ -51,13 +51,13 @@ def grow(database: Database, request: Request) -> Outcome:
             with database.transaction() as db:
                 example_store.set_pending(db, [])
             return draft.nothing_to_do(live)
-        _note_returns(database, draft)
+        _note_returns(draft)
         added = [entry.example for entry in incoming]
         choice = encoders.choose_for_grow(database, draft.settings, live.model.encoder, draft.trained_on, added)
         return draft.release("grow", choice, draft.warm_start(choice), [])
 
 
-def _guard_local_work(database: Database, draft: Draft, in_files: set[str]) -> None:
+def _guard_local_work(draft: Draft, in_files: set[str]) -> None:
     """What was accepted, edited or deleted in the project is not in the team's files until they put it there."""
     labelled = {(example.key, example.label) for example in draft.request.examples}
     dropped = [
@@ -72,14 +72,14 @@ def _guard_local_work(database: Database, draft: Draft, in_files: set[str]) -> N
             f"{excerpt(name_of(dropped[0].input))} with the label {quoted(dropped[0].label)}. Write them out with "
             "newleaf convert --new and put them in your files, in place of any old rows, or pass --force."
         )
-    _note_returns(database, draft)
+    _note_returns(draft)
 
 
-def _note_returns(database: Database, draft: Draft) -> None:
+def _note_returns(draft: Draft) -> None:
     in_files, deleted = {example.key for example in draft.request.examples}, set()
     for release in takewhile(lambda release: release.command != "train", reversed(draft.descent)):
         if release.command in ("remove", "delete") and release.parent:
-            with database.transaction() as db:
+            with draft.database.transaction() as db:
                 before, after = (example_store.of_release(db, number) for number in (release.parent, release.release))
             deleted |= {entry.example.key for entry in before} - {entry.example.key for entry in after}
     if back := len((deleted & in_files) - {entry.example.key for entry in draft.earlier}):

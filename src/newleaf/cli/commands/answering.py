@@ -89,7 +89,6 @@ def evaluate(
 ) -> None:
     """Score a release on labelled examples."""
     from newleaf.cli.show_answers import show_report
-    from newleaf.evaluation.page import write_page
     from newleaf.evaluation.rasa_reports import write_rasa_reports
 
     floors = list(map(_floor, fail_below or ()))
@@ -98,6 +97,8 @@ def evaluate(
         if report and is_project(source):
             newleaf.Project(source).write_report(report, scores)
         elif report:
+            from newleaf.evaluation.page import write_page
+
             write_page(report, source.resolve().name, scores, [])
         if rasa_reports:
             write_rasa_reports(rasa_reports, scores)

@@ -7,7 +7,7 @@ from typing import Any
 
 from newleaf.data.archive import File
 from newleaf.data.decoding import split_lines
-from newleaf.data.formats.intake import Intake, Row, blaming
+from newleaf.data.formats.intake import Intake, PlacedError, Row, blaming
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 
@@ -26,8 +26,7 @@ def read_trio(files: Mapping[str, File], intake: Intake) -> Iterator[Row]:
             columns.append([(row, line) for row, line in enumerate(split_lines(files[name].text()), 1) if line.strip()])
     if len({len(lines) for lines in columns}) > 1:
         counts = ", ".join(f"{name} has {len(lines):,}" for name, lines in zip(TRIO, columns, strict=True))
-        with blaming(first.name):
-            raise NewleafError(f"the files must have a line each for every example, but {counts}")
+        raise PlacedError(first.name, None, f"the files must have a line each for every example, but {counts}")
     for (row, words), (_, tags), (_, label) in zip(*columns, strict=True):
         yield from _row(first.name, row, words.split(), tags.split(), label, intake, split=first.parts[-2:][0])
 

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from newleaf.data.archive import File
+from newleaf.data.decoding import JSON
 from newleaf.data.formats import records
 from newleaf.data.formats.columns import is_header
 from newleaf.data.formats.intake import SPLITS, Intake, Row
@@ -34,7 +35,7 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
 def parse(content: str) -> tuple[Any, int]:
     """The first value, and where it ends."""
     try:
-        return records.DECODER.raw_decode(content, len(content) - len(content.lstrip()))
+        return JSON.raw_decode(content, len(content) - len(content.lstrip()))
     except json.JSONDecodeError as error:
         raise RowError(error.lineno, f"this is not JSON ({error.msg}: column {error.colno})") from None
     except (RecursionError, ValueError):

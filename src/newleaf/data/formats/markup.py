@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from newleaf.data.decoding import JSON
 from newleaf.data.example import Example, Slot
 from newleaf.data.text import excerpt
 from newleaf.errors import SpanError
@@ -24,7 +25,6 @@ _SIMPLE_NAME = r"[^\W\d][\w-]{0,200}"
 _IN_RASA = _pattern(r"[^:()\[\]]{1,200}")
 _IN_TABLE = _pattern(_SIMPLE_NAME)  # a table may hold Markdown, whose links are not slots
 _MASSIVE = re.compile(r"\[([^\[\]:]+) : ([^\[\]]+)\]")
-_DECODER = json.JSONDecoder(parse_float=str, strict=False)
 
 
 def parse(marked: str, *, in_table: bool = False) -> Marked:
@@ -81,7 +81,7 @@ def write(example: Example) -> tuple[str, list[Slot]]:
 
 def _long_form(marked: str, match: re.Match[str]) -> tuple[list[dict[str, Any]], int]:
     try:
-        given, end = _DECODER.raw_decode(marked, match.end())
+        given, end = JSON.raw_decode(marked, match.end())
     except (ValueError, RecursionError):
         given, end = None, 0
     details = given if isinstance(given, list) else [given]

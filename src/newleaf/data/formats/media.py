@@ -10,6 +10,7 @@ from newleaf.data.archive import File
 from newleaf.data.formats.intake import SPLITS, Intake, Row
 from newleaf.data.image import SUFFIXES, Image
 from newleaf.data.inputs import DOCUMENT_SUFFIX, Document
+from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 
 
@@ -25,7 +26,7 @@ def read(path: Path, files: list[File], intake: Intake) -> Iterator[Row]:
     names = {file.name for file in used}
     if others := [file.name for file in files if file.name not in names]:
         wanted = ("images" if chosen is images else "documents") + " in a class's folder" * labelled
-        notes.append(f"Passed over, as not {wanted}: {others[0]}{_and_more(others)}.")
+        notes.append(f"Passed over, as not {wanted}: {listing(others, 1)}.")
     for file in used:
         label = unicodedata.normalize("NFC", file.parts[0]).strip()  # macOS decomposes accents in names
         if chosen is images:
@@ -63,7 +64,3 @@ def _in_classes(path: Path, files: list[File], notes: list[str]) -> list[File]:
 def _mostly_deeper(files: list[File]) -> bool:
     depths = Counter(len(file.parts) > 2 for file in files)
     return depths[True] > depths[False]
-
-
-def _and_more(names: list[str]) -> str:
-    return f" and {len(names) - 1:,} more" if len(names) > 1 else ""

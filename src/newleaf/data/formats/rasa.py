@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from newleaf.data.archive import File
 from newleaf.data.formats import markup
-from newleaf.data.formats.intake import Intake, Row, blaming
+from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.inputs import checked_text
 from newleaf.errors import NewleafError, RowError
 
@@ -27,22 +27,21 @@ def label_of(intent: str) -> str | None:
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
     uses = Counter[int]()
-    with blaming(file.name):
-        for key, node in _top_level(file.text()):
-            if key == "nlu":
-                for item in _items(node):
-                    yield from _read_item(file.name, item, uses, intake)
-            elif key in ("entities", "intents"):
-                names = {
-                    _scalar(item.value[0][0] if isinstance(item, MappingNode) and item.value else item)
-                    for item in _items(node)
-                }
-                declared = intake.declared_slots if key == "entities" else intake.declared_classes
-                declared.update(names - _BUILT_IN)
-            elif key != "version":
-                # A domain's slots are the dialogue's memory, not the slots of a text.
-                what = "dialogue slots" if key == "slots" else key
-                intake.passed_over[what] += 1 if isinstance(node, ScalarNode) else len(node.value)
+    for key, node in _top_level(file.text()):
+        if key == "nlu":
+            for item in _items(node):
+                yield from _read_item(file.name, item, uses, intake)
+        elif key in ("entities", "intents"):
+            names = {
+                _scalar(item.value[0][0] if isinstance(item, MappingNode) and item.value else item)
+                for item in _items(node)
+            }
+            declared = intake.declared_slots if key == "entities" else intake.declared_classes
+            declared.update(names - _BUILT_IN)
+        elif key != "version":
+            # A domain's slots are the dialogue's memory, not the slots of a text.
+            what = "dialogue slots" if key == "slots" else key
+            intake.passed_over[what] += 1 if isinstance(node, ScalarNode) else len(node.value)
 
 
 def _top_level(content: str) -> Iterator[tuple[str, Node]]:

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from newleaf.data.archive import File
-from newleaf.data.decoding import split_lines
+from newleaf.data.decoding import JSON, split_lines
 from newleaf.data.formats import markup
 from newleaf.data.formats.columns import WANTED, find_columns, is_header, is_massive, unused
 from newleaf.data.formats.intake import Intake, Row
-from newleaf.data.text import excerpt
+from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 
-DECODER = json.JSONDecoder(parse_float=str, strict=False)  # the label 1.10 is not 1.1
 TOO_DEEP = "is nested too deeply or holds too long a number"
 _SLOT_NAMES = "name", "entity", "label", "type", "slot"
 
@@ -25,7 +24,7 @@ def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int,
     for row, line in enumerate(split_lines(content), 1):
         try:
             if line.strip():
-                yield row, DECODER.decode(line)
+                yield row, JSON.decode(line)
         except json.JSONDecodeError as error:
             intake.fault(file, row, f"this is not a line of JSON ({error.msg}: column {error.colno})")
         except (RecursionError, ValueError):
@@ -57,8 +56,7 @@ def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterato
 
 def note_unused(file: str, names: list[str], intake: Intake) -> None:
     if names and intake.labelled:
-        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
-        intake.notes.append(f"{file}: newleaf does not use {', '.join(map(excerpt, names[:20]))}{more}.")
+        intake.notes.append(f"{file}: newleaf does not use {listing(list(map(excerpt, names)), 20)}.")
 
 
 def foreign_slots(listed: Any, text: Any, intake: Intake, *, keep_values: bool = False) -> list[dict[str, Any]] | None:

@@ -242,6 +242,14 @@ def test_other_ways_to_mark_a_slot(tmp_path, name, content):
     }
 
 
+def test_bio_files_have_splits_only_in_subfolders(tmp_path):
+    for split in ("train", "test"):
+        for name, content in [("seq.in", f"{split} text"), ("seq.out", "O O"), ("label", "a")]:
+            saved(tmp_path, f"{split}/{name}", content)
+    assert pairs(tmp_path) == [("train text", "a")]
+    assert read_examples(tmp_path / "train").notes == []
+
+
 def test_bio_files_that_do_not_line_up_say_so(tmp_path):
     for name, content in [("seq.in", "a b\n\nc d\n"), ("seq.out", "B-x B-x\nO\n"), ("label", "p\nq\n")]:
         saved(tmp_path, name, content)

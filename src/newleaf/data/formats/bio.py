@@ -27,8 +27,9 @@ def read_trio(files: Mapping[str, File], intake: Intake) -> Iterator[Row]:
     if len({len(lines) for lines in columns}) > 1:
         counts = ", ".join(f"{name} has {len(lines):,}" for name, lines in zip(TRIO, columns, strict=True))
         raise PlacedError(first.name, None, f"the files must have a line each for every example, but {counts}")
+    folder = "".join(first.parts[-2:-1])  # none, if the files are at the top
     for (row, words), (_, tags), (_, label) in zip(*columns, strict=True):
-        yield from _row(first.name, row, words.split(), tags.split(), label, intake, split=first.parts[-2:][0])
+        yield from _row(first.name, row, words.split(), tags.split(), label, intake, split=folder)
 
 
 def read_conll(file: File, intake: Intake) -> Iterator[Row]:

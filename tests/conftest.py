@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import corpus
 import pictures
 import pytest
+import serving
 from hypothesis import settings
 from typer.testing import CliRunner
 
@@ -115,6 +117,13 @@ def project(text_kind, tmp_path):
 @pytest.fixture(scope="session")
 def travel_examples():
     return read_examples(Path(str(resources.files("newleaf.cli"))) / "demo_data/examples.jsonl").examples
+
+
+@pytest.fixture
+def serve():
+    """Start a server on a free loopback port, and get a client for it."""
+    with ExitStack() as stack:
+        yield lambda folder, **options: stack.enter_context(serving.running(folder, **options))
 
 
 @pytest.fixture

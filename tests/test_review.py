@@ -127,3 +127,28 @@ def test_only_a_candidates_last_label_is_restored(project, found):
     project.grow()
     project.rollback()
     assert {example.label for example in project.restore(candidates="c1")} == {"d"}
+
+
+def test_a_persons_edits_outlast_the_next_discover(project):
+    first, second = project.discover(texts(rows(None, 3, 30) + rows(None, 4, 20))).candidates
+    part = project.split(first.id, first.members[:3])
+    joined = project.join(second.id, part.id)
+    assert joined.members == second.members + first.members[:3]
+    assert {own.id: own.members for own in project.discover().candidates} == {
+        first.id: first.members[3:],
+        second.id: joined.members,
+    }
+    for wrong, cause in [
+        (first.members[:1], "not a member"),
+        ([], "at least one"),
+        (first.members[3:], "every member"),
+    ]:
+        with pytest.raises(NewleafError, match=cause):
+            project.split(first.id, wrong)
+
+
+def test_undo_brings_back_the_members_that_were_left_out(project):
+    (candidate,) = project.discover(texts(rows(None, 3, 30))).candidates
+    assert project.accept(candidate.id, "d", members=candidate.members[2:]).size == candidate.size - 2
+    assert sorted(texts(project.examples(new=True))) == sorted(candidate.members[2:])
+    assert project.undo(candidate.id).members == candidate.members

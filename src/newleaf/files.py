@@ -8,11 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_PREFIX = ".draft-"
-DATABASE_FILE = "newleaf.db"
+DATABASE_FILE, SETTINGS_FILE = "newleaf.db", "newleaf.toml"
 
 
 def is_project(folder: Path) -> bool:
     return (folder / DATABASE_FILE).is_file()
+
+
+def version_of(file: Path) -> tuple[int, int] | None:
+    """What changes when a file is replaced. None if it is missing."""
+    try:
+        return (status := file.stat()).st_ino, status.st_mtime_ns
+    except OSError:
+        return None
 
 
 @contextmanager

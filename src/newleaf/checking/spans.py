@@ -7,9 +7,8 @@ import regex
 
 from newleaf.checking.finding import Finding
 from newleaf.data import Example, Term
-from newleaf.data.text import excerpt, normalised, plain
+from newleaf.data.text import UNSPACED, excerpt, normalised, plain
 from newleaf.model.lexicon import Lexicon
-from newleaf.model.words import UNSPACED
 
 _IN_A_WORD = regex.compile(rf"[\p{{L}}--[{UNSPACED}]]{{2}}|\d\d", regex.V1)
 _STRAY_MARKUP = regex.compile(r"\]\((?![\w.+-]*[/:#.])[\w-]+|\]\s*\{\s*.?(?:entity|role|value)")

@@ -3,7 +3,7 @@
 from newleaf import Project
 from newleaf.cli.terminal import counted, say, say_next, say_table
 from newleaf.data.text import shortened
-from newleaf.project.review import Discovery
+from newleaf.project.discovering import Discovery
 
 
 def show_discovery(discovery: Discovery, most: int | None) -> None:
@@ -24,9 +24,12 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
             say(f"  - {shortened(member, 100)}")
         if most is not None and candidate.size > most:
             say(f"    and {candidate.size - most:,} more", "dim")
+    if discovery.corrections:
+        rows = [(own.id, own.name, f"{own.size:,}", shortened(own.members[0])) for own in discovery.corrections]
+        say_table(["Corrections from clients", "to", ">inputs", "such as"], rows)
     if discovery.repeated:
-        rows = [(shortened(item.input), f"{item.frequency:,}") for item in discovery.repeated]
-        say_table(["Unknown, repeated, and in no candidate", ">times"], rows)
+        repeats = [(shortened(item.input), f"{item.frequency:,}") for item in discovery.repeated]
+        say_table(["Unknown, repeated, and in no candidate", ">times"], repeats)
 
 
 def show_choices(project: Project, discovery: Discovery) -> None:

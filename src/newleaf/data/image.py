@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from newleaf import progress
-from newleaf.errors import NewleafError
+from newleaf.errors import LimitError, NewleafError
 from newleaf.parallel import on_all_cores
 
 if TYPE_CHECKING:
@@ -58,7 +58,8 @@ class Image:
         try:
             picture = decoded(self.content())
         except (NewleafError, OSError) as error:
-            raise NewleafError(f"{self.name}: {getattr(error, 'strerror', None) or error}.") from None
+            kind = LimitError if isinstance(error, LimitError) else NewleafError
+            raise kind(f"{self.name}: {getattr(error, 'strerror', None) or error}.") from None
         digest = hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()
         if self._digest not in ("", digest):
             raise NewleafError(f"{self.name} has changed since it was first read.")
@@ -85,7 +86,7 @@ def file_name(path: str | os.PathLike[str]) -> str:
 
 def check_size(size: int, limit: int = MAX_BYTES) -> None:
     if size > limit:
-        raise NewleafError(f"the file has {size:,} bytes, and the limit is {limit:,}")
+        raise LimitError(f"the file has {size:,} bytes, and the limit is {limit:,}")
 
 
 def read_file(path: Path, limit: int = MAX_BYTES) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 from newleaf.data.decoding import decode
 from newleaf.data.image import SUFFIXES, Image, ImageSource, file_name, read_file
 from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank, normalised
-from newleaf.errors import NewleafError
+from newleaf.errors import LimitError, NewleafError
 
 Input: TypeAlias = str | Image
 Given: TypeAlias = "Input | ImageSource"
@@ -66,6 +66,11 @@ def is_empty(given: Input) -> bool:
     return isinstance(given, str) and is_blank(given)
 
 
+def storable(given: Input) -> Input:
+    """Logs do hold emoji that were cut in half, and no database can store those."""
+    return given.encode(errors="ignore").decode() if type(given) is str else given
+
+
 def input_in(record: Mapping[str, Any]) -> Input:
     if not record.get("image"):
         if "text" not in record:
@@ -80,7 +85,7 @@ def checked_text(text: object) -> str:
     if not isinstance(text, str):
         raise NewleafError(f"the text must be a string, not {json.dumps(text, default=repr)[:60]}")
     if len(text) > MAX_CHARACTERS:
-        raise NewleafError(f"the text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+        raise LimitError(f"the text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
     return text
 
 

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from newleaf.errors import NewleafError
+from newleaf.errors import LimitError, NewleafError
 
 MAX_PIXELS = 80_000_000
 # An image is known by the digest of its plain form, so a change here would part stored images from their files.
@@ -26,7 +26,7 @@ def decoded(content: bytes) -> Image.Image:
         with _one_large_at_a_time if picture.width * picture.height > _LARGE else nullcontext():
             return plain_picture(picture)
     except Image.DecompressionBombError:
-        raise NewleafError(f"the picture is larger than the limit of {MAX_PIXELS:,} pixels") from None
+        raise LimitError(f"the picture is larger than the limit of {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise NewleafError(f"this is not an image in a format that newleaf reads ({', '.join(_FORMATS)})") from None
     except Exception as error:  # Pillow's decoders raise whatever a broken file leads them to

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import regex
 
 MAX_CHARACTERS = 200_000
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"  # scripts
 
 # Joiners are invisible too, but they change the spelling of Persian words and of emoji.
 _INVISIBLE = regex.compile(r"[[\p{Cf}\p{Cc}\p{Cs}]--[\s\u200c\u200d]]", regex.V1)

@@ -40,8 +40,8 @@ def learn_space(known: Features, classes: NDArray[np.intp], traffic: Features, u
         whitening = axes / np.sqrt(1 + trust * np.maximum(variances, 0) / max(variances.mean(), 1e-9))
 
         def place(features: Features) -> Vectors:
-            meaning = _unit((features.embeddings - trust * means.mean(0)) @ whitening)
-            return _unit(np.hstack([meaning, _SPELLING_WEIGHT * _unit(_sketch(vocabulary, features.ngrams))]))
+            meaning = unit((features.embeddings - trust * means.mean(0)) @ whitening)
+            return unit(np.hstack([meaning, _SPELLING_WEIGHT * unit(_sketch(vocabulary, features.ngrams))]))
 
         return place
 
@@ -86,5 +86,5 @@ def _sketch(vocabulary: Vocabulary, ngrams: csr_array) -> Vectors:
     return (vocabulary.vectors(ngrams) @ folding).toarray()
 
 
-def _unit(vectors: Vectors) -> Vectors:
+def unit(vectors: Vectors) -> Vectors:
     return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)).astype(np.float32)

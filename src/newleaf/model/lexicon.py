@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import regex
 
 from newleaf.data import Term
-from newleaf.data.text import excerpt, normalised
+from newleaf.data.text import UNSPACED, excerpt, normalised
 from newleaf.errors import NewleafError
-from newleaf.model.words import UNSPACED
 
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(rf"[{_LETTER}\p{{N}}]+|\X(?<! )", regex.V1)

@@ -13,7 +13,7 @@ import numpy as np
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, name_of, text_of
 from newleaf.data.text import PlainText
 from newleaf.errors import NewleafError
-from newleaf.files import draft_folder, write_whole
+from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
 from newleaf.model.classifier import softmax
 from newleaf.model.encoder import Encoder, open_encoder
@@ -107,16 +107,17 @@ class Model:
         }
         write_whole(folder / MODEL_FILE, json.dumps(description, ensure_ascii=False))
 
-    def export(self, destination: Path, card: str = "") -> None:
+    def export(self, destination: Path, card: str = "", settings: str = "") -> None:
         """Write a self-contained model. It may replace an earlier export, and nothing else."""
         if destination.exists():
             names = {path.name for path in destination.iterdir()} if destination.is_dir() else {destination.name}
-            if names and names - {_CARD_FILE} != {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}:
+            if names and names - {_CARD_FILE, SETTINGS_FILE} != {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}:
                 raise NewleafError(f"{destination} exists and is not an exported model. Name a new or empty folder.")
         with draft_folder(destination.resolve()) as draft:
             self.save(draft)
-            if card:
-                write_whole(draft / _CARD_FILE, card)
+            for name, content in [(_CARD_FILE, card), (SETTINGS_FILE, settings)]:
+                if content:
+                    write_whole(draft / name, content)
             (draft / _ENCODER_FOLDER).mkdir()
             for name in (GRAPH_FILE, SPEC_FILE, *self.encoder.spec.input_files):
                 shutil.copyfile(self.encoder.folder / name, draft / _ENCODER_FOLDER / name)

@@ -13,13 +13,13 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from newleaf.data.text import UNSPACED
 from newleaf.model.encoder import Encoded
 
 SHAPES = 5
 SPELLINGS = 2**13
 Span = tuple[int, int]
 
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{UNSPACED}]]"
 _JOINERS = "-./:'’_@&+#=~\\"
 _MARK = regex.compile(r"[\p{P}\p{S}]")

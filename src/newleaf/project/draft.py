@@ -8,6 +8,7 @@ from typing import Any
 from newleaf import progress
 from newleaf.checking.notes import few_groups, label_slips, oddities
 from newleaf.data import Example, Term
+from newleaf.data.recordings import timestamp
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import GateReport
@@ -17,11 +18,11 @@ from newleaf.project.judging import Contender, run_gate
 from newleaf.project.tuning import TuningReport, tune_encoder
 from newleaf.project.workbench import Workbench, check_one_kind
 from newleaf.store import examples as example_store
-from newleaf.store import inbox, releases
+from newleaf.store import releases
 from newleaf.store.cache import keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
-from newleaf.store.settings import Settings, read_settings, write_settings
+from newleaf.store.settings import RECORDING, Settings, read_settings, write_settings
 from newleaf.training.extra import require_torch
 from newleaf.training.fit import Lineage
 from newleaf.training.folds import IN_NO_TWIN
@@ -160,13 +161,14 @@ class Draft:
         goes_live = request.promote and not refused
         counts = len(self.entries), len(new.model.classes)
         spec = choice.encoder.spec
-        used = {**choice.settings.model_dump(exclude={"revisions"}), "encoder": spec.name, "revision": spec.revision}
+        used = choice.settings.model_dump(exclude={"revisions", *RECORDING})
+        used.update(encoder=spec.name, revision=spec.revision)
         used.update(tuned_from=spec.tuned_from, tuning=tuning and asdict(tuning))
         parent_number = self.live.model.release if self.live else None
         record = releases.Release(
             self.number,
             parent_number,
-            inbox.now(),
+            timestamp(),
             command,
             bool(parent),
             *counts,
@@ -178,7 +180,7 @@ class Draft:
         releases.write_files(self.database, new.model, new.twins)
         if not refused:
             write_settings(self.database.folder, choice.settings)
-        with self.database.transaction() as db:
+        with self.database.change() as db:
             releases.add(db, record, choice.encoder)
             example_store.add_to_release(db, self.number, self.entries)
             if request.tests is not None and not (refused and self.remembered):  # a wrong test file may be at fault

@@ -8,15 +8,17 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.data import Example, Image, Input, Term
+from newleaf.data import Example, Input, Term
 from newleaf.data.image import SUFFIXES
 from newleaf.data.inputs import DOCUMENT_SUFFIX, Given, checked_input, is_empty, key_of, path_of, text_of
+from newleaf.data.masking import Masker
 from newleaf.data.text import normalised
 from newleaf.errors import NewleafError
 from newleaf.model.lexicon import Lexicon
 from newleaf.store import cache, erasing, inputs, releases
 from newleaf.store import examples as example_store
 from newleaf.store.database import Database
+from newleaf.store.settings import read_settings
 from newleaf.training.lexicon import slot_values
 
 _SHORTEST_PART = 3  # characters; fewer would be in nearly every text
@@ -38,7 +40,8 @@ class Erasure:
 
 def erase(database: Database, given: Iterable[Given], containing: bool) -> Erasure:
     named = [own for item in given for own in _meanings(item) if not is_empty(own)]
-    keys, paths = set(map(key_of, named)), {own for own in named if isinstance(own, str)}
+    as_recorded = map(Masker(read_settings(database.folder).redact).input, named)
+    keys, paths = set(map(key_of, [*named, *as_recorded])), {own for own in named if isinstance(own, str)}
     parts = [normalised(own) for own in named if isinstance(own, str)]
     if not named or (containing and any(len(part) < _SHORTEST_PART for part in parts)):
         raise NewleafError(f"Name what to erase. With --containing, it needs {_SHORTEST_PART} characters or more.")
@@ -53,7 +56,7 @@ def erase(database: Database, given: Iterable[Given], containing: bool) -> Erasu
         return any(map(is_erased, _words_of(term)))
 
     with database.writing():
-        with database.transaction() as db:
+        with database.change() as db:
             # An example goes whole if its group or a slot's value holds the words, and under any path that it had.
             beside = {example.key for example in example_store.every(db) if holds(*_details_of(example))}
             keys.update(map(key_of, erasing.find(db, is_erased).inputs), beside if containing else ())
@@ -61,14 +64,15 @@ def erase(database: Database, given: Iterable[Given], containing: bool) -> Erasu
             trained_on = erasing.releases_trained_on(db, traces)
             # The files come before the rows that lead to them, so that an erase that is cut short can be run again.
             cache.forget(database.cache, traces.inputs)
-            shutil.rmtree(database.sheets, ignore_errors=True)
+            for folder in (database.sheets, database.cache / cache.TUNING):  # a tuning may be half way through them
+                shutil.rmtree(folder, ignore_errors=True)
             terms, tuned_on = _clean_releases(database, db, traces.inputs, trained_on, is_erased, term_goes)
             stale = set(trained_on)
             for release in releases.listed(db):
                 stale.update([release.release] if release.warm_start and release.parent in stale else [])
             erasing.erase(db, traces, sorted(stale), is_erased)
-        with database.transaction() as db:
-            inputs.keep_only(db, [own for own in traces.spared if isinstance(own, Image)])
+        with database.change() as db:
+            inputs.drop_unused_images(db)
         database.compact()
     gone = set(filter(term_goes, terms))
     others = len((beside - keys) | {key_of(own) for own in traces.spared if holds(text_of(own), path_of(own))})

@@ -14,6 +14,7 @@ from newleaf.data.inputs import Given, check_kind
 from newleaf.data.read import read_for
 from newleaf.errors import NewleafError
 from newleaf.evaluation.metrics import Report
+from newleaf.files import version_of
 from newleaf.model import Model, Prediction
 from newleaf.model.model import MODEL_FILE
 from newleaf.store import examples as example_store
@@ -25,11 +26,11 @@ from newleaf.tuning.options import Tuning
 
 if TYPE_CHECKING:  # imported where they are used, so that a process that only predicts starts quickly
     from newleaf.project.checking import Checkup
+    from newleaf.project.discovering import Discovery, Traffic
     from newleaf.project.draft import Outcome, Request
     from newleaf.project.erasing import Erasure
     from newleaf.project.judging import Contender
-    from newleaf.project.proposing import Candidate
-    from newleaf.project.review import Discovery, Traffic
+    from newleaf.project.review import Candidate, Marks
     from newleaf.project.scoring import ClassSummary
     from newleaf.project.workbench import Workbench
 
@@ -51,7 +52,7 @@ class Project:
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path)
         self._database = Database(self.path)
-        self._loaded: tuple[releases.Release, Model] | None = None
+        self._loaded: tuple[object, Model] | None = None
 
     def __repr__(self) -> str:
         return f"Project({str(self.path)!r})"
@@ -105,8 +106,11 @@ class Project:
         """A release's model. By default, that of the release that is live now."""
         with self._database.transaction() as db:
             record = releases.find(db, release)
-            if self._loaded is None or self._loaded[0] != record:
-                self._loaded = record, releases.load_model(self._database, db, record.release)
+            # Erasing rewrites a release's file.
+            version = record, version_of(releases.folder(self._database, record.release) / MODEL_FILE)
+            if self._loaded is None or self._loaded[0] != version:
+                encoder = self._loaded[1].encoder if self._loaded else None
+                self._loaded = version, releases.load_model(self._database, db, record.release, encoder)
             return self._loaded[1]
 
     @overload
@@ -188,12 +192,14 @@ class Project:
     def export(self, destination: FilePath, release: int | None = None) -> int:
         """Write a self-contained model with its card, and return its release's number."""
         from newleaf.project.card import model_card
+        from newleaf.store.settings import read_settings
 
         model = self.model(release)
         with self._database.transaction() as db:
             record = releases.find(db, model.release)
             examples = example_store.trained_on(example_store.of_release(db, model.release))
-        model.export(Path(destination), model_card(self.path.resolve().name, model, record, examples))
+        card = model_card(self.path.resolve().name, model, record, examples)
+        model.export(Path(destination), card, read_settings(self.path).for_replicas)
         return model.release
 
     def _contender(self, release: int | None) -> "Contender":
@@ -212,21 +218,37 @@ class Project:
         self,
         *traffic: "Traffic",
         accept_all: bool = False,
+        redact: bool = False,
         clustering: Clustering = "linkage",
         count: int | None = None,
         **options: Any,
     ) -> "Discovery":
         """Add files, folders or lists of inputs to the inbox, and propose candidates from all that it holds."""
-        from newleaf.project import review
+        from newleaf.project import discovering
         from newleaf.project.proposing import Method
 
-        return review.discover(self._database, traffic, accept_all, Method(clustering, count), ReadOptions(**options))
+        method = Method(clustering, count)
+        return discovering.discover(self._database, traffic, accept_all, redact, method, ReadOptions(**options))
 
-    def accept(self, candidate: str, label: str | None) -> "Candidate":
-        """Queue a candidate's members for the next grow. A label of None marks them as out of scope."""
+    def accept(
+        self, candidate: str, label: str | None, *, members: Collection[str] | None = None, slots: "Marks | None" = None
+    ) -> "Candidate":
+        """Queue a candidate's members, or some of them, for the next grow. A label of None is out of scope."""
         from newleaf.project import review
 
-        return review.accept(self._database, candidate, label)
+        return review.accept(self._database, candidate, label, members, slots or {})
+
+    def split(self, candidate: str, members: Collection[str]) -> "Candidate":
+        """Move these members into a new candidate, and return that."""
+        from newleaf.project import review
+
+        return review.split(self._database, candidate, members)
+
+    def join(self, *candidates: str) -> "Candidate":
+        """Move the members of the others into the first."""
+        from newleaf.project import review
+
+        return review.join(self._database, candidates)
 
     def dismiss(self, candidate: str) -> "Candidate":
         from newleaf.project import review
@@ -250,13 +272,13 @@ class Project:
 
     def promote(self, release: int) -> int:
         """Make a release live, whatever the gate said of it."""
-        with self._database.writing(), self._database.transaction() as db:
+        with self._database.writing(), self._database.change() as db:
             releases.make_live(db, releases.find(db, release).release)
             return self._take_up(db, release)
 
     def rollback(self) -> int:
         """Return to the release that was live before, and return its number."""
-        with self._database.writing(), self._database.transaction() as db:
+        with self._database.writing(), self._database.change() as db:
             return self._take_up(db, releases.step_back(db))
 
     def _take_up(self, db: Connection, number: int) -> int:
@@ -287,7 +309,7 @@ class Project:
     def restore(self, *, labels: Collection[str | None] = (), candidates: Collection[str] = ()) -> list[Example]:
         """Queue the set-aside examples of these classes and candidates for the next grow."""
         labels, candidates = _several(labels), _several(candidates)
-        with self._database.writing(), self._database.transaction() as db:
+        with self._database.writing(), self._database.change() as db:
             aside = example_store.set_aside(db, releases.live(db))
             missing = [label for label in labels if all(entry.example.label != label for entry in aside)]
             missing += [name for name in candidates if all(entry.candidate != name for entry in aside)]

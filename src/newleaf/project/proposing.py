@@ -2,9 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,30 +16,11 @@ from newleaf.discovery.spectral import spectral_groups
 from newleaf.errors import NewleafError
 from newleaf.model import Model
 from newleaf.model.features import Features
-from newleaf.store.cache import cached_features
-from newleaf.training.probes import Probes, probe_inputs
+from newleaf.project.workbench import Workbench
+from newleaf.store.candidates import Member, Stored
 
 _ANSWERED_AT_ONCE = 2000
-
-
-@dataclass(frozen=True)
-class Candidate:
-    id: str
-    name: str
-    size: int
-    frequency: int  # how many times its members were seen in all
-    unknown: int  # how many members the live release calls unknown
-    members: list[str]
-    keywords: list[str]
-    nearest_label: str
-    is_new: bool
-    contact_sheet: str | None = None  # the path of a picture of its members, if they are images
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-
-Proposal = tuple[Candidate, list[Input]]  # with its members themselves, where the candidate has their names
+_FEWEST_LEFT = 5
 
 
 @dataclass(frozen=True)
@@ -58,22 +37,26 @@ class Method:
 
 @dataclass(frozen=True)
 class Survey:
-    proposals: list[Proposal]  # still without ids
+    proposals: list[Stored]
     unknown: Counter[Input]  # each input that was answered unknown, with its frequency
     doubtful: int
     inputs: int  # distinct ones
 
 
 def survey(
+    bench: Workbench,
     model: Model,
     examples: Sequence[Example],
     inbox: Mapping[Input, int],
     dismissed: Sequence[Collection[Input]],
+    spoken_for: Collection[str],
     taken_names: Collection[str],
     method: Method,
-    cache: Path,
 ) -> Survey:
-    """Texts that differ only in case or spacing count as one, and are listed together as members."""
+    """Texts that differ only in case or spacing count as one, and are listed together as members.
+
+    `spoken_for` has the keys of inputs that a person has put in a candidate.
+    """
     variants = defaultdict(list)
     for given in sorted(inbox, key=lambda given: (-inbox[given], name_of(given))):
         variants[key_of(given)].append(given)
@@ -81,13 +64,10 @@ def survey(
     if not keys:
         return Survey([], Counter(), 0, 0)
 
-    def features(inputs: Sequence[Input]) -> Features:
-        return cached_features(cache, model.encoder, inputs, with_tokens=False)
-
     def worded(keys: Sequence[str]) -> Sequence[str]:
         return [] if model.takes_images else keys
 
-    traffic = features([variants[key][0] for key in keys])
+    traffic = bench.features([variants[key][0] for key in keys])
     answers = _answer(model, traffic)
     progress.report("Looking for groups")
     number_of = {label: number for number, label in enumerate(model.classes)}
@@ -96,8 +76,10 @@ def survey(
         groups = spectral_groups(traffic.embeddings, answers, method.count)
     else:
         classes = np.array([number_of[example.label or ""] for example in known])
-        unrelated = Probes(features(probe_inputs(model.encoder))).unrelated
-        groups = find_groups(learn_space(features([e.input for e in known]), classes, traffic, unrelated), answers)
+        unrelated = bench.probes().unrelated
+        groups = find_groups(
+            learn_space(bench.features([e.input for e in known]), classes, traffic, unrelated), answers
+        )
     namer = Namer(worded([*keys, *(example.key for example in known)]), [*model.classes, *taken_names])
     rejected = [set(map(key_of, members)) for members in dismissed]
     all_rejected = set().union(*rejected)
@@ -108,18 +90,17 @@ def survey(
         kept = [keys[row] for row in rows]
         if 2 * len(kept) <= len(own) or any(2 * len(old.intersection(own)) >= len(old) for old in rejected):
             continue
-        members = [given for key in kept for given in variants[key]]
+        free = [row for row in rows if keys[row] not in spoken_for]
+        if len(free) < len(rows) and len(free) < _FEWEST_LEFT:
+            continue
+        kept = [keys[row] for row in free]
         keywords, nearest = namer.keywords(worded(kept)), model.classes[group.nearest]
         name = namer.name(worded(kept), keywords) if group.is_new else nearest
-        frequency = sum(inbox[given] for given in members)
-        missed = sum(len(variants[keys[row]]) for row in rows if answers.unknown[row])
-        names = list(map(name_of, members))
-        proposals.append(
-            (Candidate("", name, len(members), frequency, missed, names, keywords, nearest, group.is_new), members)
-        )
+        members = [Member(given, bool(answers.unknown[row])) for row in free for given in variants[keys[row]]]
+        proposals.append(Stored(members, name, group.is_new, nearest, keywords))
     unknown = [variants[keys[row]] for row in np.flatnonzero(answers.unknown) if keys[row] not in all_rejected]
     return Survey(
-        sorted(proposals, key=lambda proposal: (not proposal[0].is_new, -proposal[0].frequency)),
+        sorted(proposals, key=lambda proposal: (not proposal.is_new, -sum(inbox[given] for given in proposal.inputs))),
         Counter({alike[0]: sum(inbox[given] for given in alike) for alike in unknown}),
         int(answers.doubtful.sum()),
         len(keys),

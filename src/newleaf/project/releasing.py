@@ -48,7 +48,7 @@ def grow(database: Database, request: Request) -> Outcome:
         draft.terms = merging.merge_terms(draft.terms, request.terms)
         same = draft.entries == draft.earlier and draft.terms == draft.earlier_terms
         if same and not draft.has_new_conditions and not request.tuning:
-            with database.transaction() as db:
+            with database.change() as db:
                 example_store.set_pending(db, [])
             return draft.nothing_to_do(live)
         _note_returns(draft)

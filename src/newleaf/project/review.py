@@ -1,207 +1,194 @@
-"""Discover, accept, dismiss and undo: the inbox's side of the loop."""
+"""What a person does with candidates: accept, dismiss, undo, split and join them, or make one."""
 
-import hashlib
-import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import PurePath
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.data import Example, FilePath, Image, Input, read_inputs
-from newleaf.data.formats.intake import ReadOptions
-from newleaf.data.image import identify
-from newleaf.data.inputs import Given, for_model, is_empty, key_of, name_of, path_of, record_of
-from newleaf.data.language import foreign_share
-from newleaf.discovery.groups import MAX_CLUSTERED
+from newleaf.data import Example, Slot
+from newleaf.data.inputs import key_of, name_of
+from newleaf.data.recordings import Sighting, timestamp
+from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
-from newleaf.files import draft_folder
-from newleaf.project import encoders
-from newleaf.project.proposing import Candidate, Method, Proposal, survey
+from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
-from newleaf.store import inbox, releases
+from newleaf.store.candidates import Member, Origin, State, Stored
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 
-Traffic = FilePath | Iterable[Given]
-_REPEATED_LISTED = 10
+Marks = Mapping[str, Sequence[Slot]]
 
 
 @dataclass(frozen=True)
-class Repeated:
-    input: str
-    frequency: int
+class Candidate:
+    id: str
+    name: str
+    size: int
+    frequency: int  # how many times its members were seen in all
+    unknown: int  # how many members the live release called unknown
+    members: list[str]
+    keywords: list[str]
+    nearest_label: str | None
+    is_new: bool
+    origin: Origin
+    state: State
+    label: str | None  # that it was accepted as, or that feedback asks for
+    contact_sheet: str | None  # the path of a picture of its members, if they are images
 
-
-@dataclass(frozen=True)
-class Discovery:
-    candidates: list[Candidate]
-    accepted: bool
-    inbox: int  # distinct inputs that are not yet examples
-    unknown: int
-    repeated: list[Repeated]  # unknown inputs that came more than once and are in no candidate
-    notes: list[str]
+    @classmethod
+    def of(cls, database: Database, number: int, stored: Stored) -> "Candidate":
+        members, sheet = [member for member in stored.members if member.taken], database.sheets / sheet_name(number)
+        return cls(
+            f"c{number}",
+            stored.name,
+            len(members),
+            sum(member.frequency for member in members),
+            sum(member.unknown for member in members),
+            [name_of(member.input) for member in members],
+            stored.keywords,
+            stored.nearest_label,
+            stored.is_new,
+            stored.origin,
+            stored.state,
+            stored.label,
+            str(sheet) if sheet.is_file() else None,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def discover(
-    database: Database, traffic: Sequence[Traffic], accept_all: bool, method: Method, options: ReadOptions
-) -> Discovery:
-    with database.writing():
-        with database.transaction() as db:
-            live = releases.find(db, None).release
-            model, entries = releases.load_model(database, db, live), example_store.of_release(db, live)
-            pending, earlier, counts = example_store.pending(db), inbox.candidates(db), inbox.counts(db)
-            digests = inbox.file_digests(db)
-        arrived, notes = _read_traffic(traffic, digests, model.takes_images, options)
-        settled = {entry.example.key for entry in entries + pending}
-        settled.update(key_of(given) for members in _members(earlier, "accepted").values() for given in members)
-        # What has just arrived comes first, so that it goes by its newest path.
-        waiting = {
-            given: arrived[given] + counts[given] for given in {**arrived, **counts} if key_of(given) not in settled
-        }
-        found = survey(
-            model,
-            example_store.trained_on(entries),
-            waiting,
-            list(_members(earlier, "dismissed").values()),
-            {entry.example.label for entry in pending if entry.example.label},
-            method,
-            database.cache,
-        )
-        numbered = _numbered(found.proposals, earlier)
-        candidates = [candidate for candidate, _ in numbered.values()]
-        if model.takes_images:
-            candidates = _with_contact_sheets(database, numbered.values())
-        with database.transaction() as db:
-            inbox.add(db, arrived, digests)
-            inbox.replace_open(db, {number: (c.to_dict(), members) for number, (c, members) in numbered.items()})
-            if accept_all:
-                _accept(db, {number: (members, c.name) for number, (c, members) in numbered.items()}, reviewed=False)
-    if arrived and model.encoder.spec.name == encoders.ENGLISH:
-        notes += encoders.english_only_note(foreign_share(map(key_of, arrived)), "new inputs")
-    if found.doubtful > MAX_CLUSTERED:
-        notes.append(f"Of {found.doubtful:,} doubtful inputs, the {MAX_CLUSTERED:,} most novel seeded the candidates.")
-    grouped = {given for _, members in found.proposals for given in members}
-    repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
-    return Discovery(candidates, accept_all, found.inputs, len(found.unknown), repeated[:_REPEATED_LISTED], notes)
+def sheet_name(number: int) -> str:
+    return f"c{number}.png"
 
 
-def accept(database: Database, name: str, label: str | None) -> Candidate:
-    with database.writing(), database.transaction() as db:
-        stored = inbox.candidates(db)
-        number, candidate = _find(stored, name, "open")
-        _accept(db, {number: (stored[number].inputs, label)}, reviewed=True)
-        return candidate
+def accept(
+    database: Database, name: str, label: str | None, members: Collection[str] | None, slots: Marks
+) -> Candidate:
+    with database.writing(), database.change() as db:
+        number, candidate = find(db, name, "open")
+        taken = _chosen(candidate, members) if members is not None else candidate.members
+        marks = {member.input: tuple(slots[own]) for own in slots for member in _chosen(candidate, [own])}
+        kept = {member.input for member in taken}
+        edited = [replace(m, taken=m.input in kept, slots=marks.get(m.input, m.slots)) for m in candidate.members]
+        candidate = replace(candidate, members=edited, label=label, state="accepted")
+        _queue(db, {number: candidate}, reviewed=True)
+        return Candidate.of(database, number, candidate)
+
+
+def accept_unreviewed(db: Connection, shown: Mapping[int, Stored]) -> None:
+    _queue(db, {n: replace(own, label=own.name, state="accepted") for n, own in shown.items()}, reviewed=False)
+
+
+def teach(database: Database, examples: Sequence[Example]) -> Candidate:
+    """Examples of one label, as a candidate that is already accepted, so that they can be undone like any other."""
+    label, members = (
+        examples[0].label,
+        {example.input: Member(example.input, slots=example.slots) for example in examples},
+    )
+    candidate = Stored([*members.values()], label or "out of scope", False, label=label, origin="review")
+    with database.writing(), database.change() as db:
+        inbox.add(db, [Sighting(given, 0, timestamp()) for given in members], recorded=False)
+        number, candidate = candidates.next_number(db), replace(candidate, state="accepted")
+        _queue(db, {number: candidate}, reviewed=True)
+        return Candidate.of(database, number, candidate)
 
 
 def dismiss(database: Database, name: str) -> Candidate:
-    with database.writing(), database.transaction() as db:
-        number, candidate = _find(inbox.candidates(db), name, "open")
-        inbox.set_state(db, number, "dismissed")
-        return candidate
+    with database.writing(), database.change() as db:
+        number, candidate = find(db, name, "open")
+        return _saved(database, db, number, replace(candidate, state="dismissed"))
 
 
 def undo(database: Database, name: str) -> Candidate:
-    with database.writing(), database.transaction() as db:
-        number, candidate = _find(inbox.candidates(db), name, "accepted", "dismissed")
-        live = releases.find(db, None).release
-        if any(entry.candidate == candidate.id for entry in example_store.of_release(db, live)):
-            raise NewleafError(f"{candidate.id} is part of the live release, {live}. Roll that back first.")
-        example_store.set_pending(db, [entry for entry in example_store.pending(db) if entry.candidate != candidate.id])
-        inbox.set_state(db, number, "open")
-        return candidate
+    with database.writing(), database.change() as db:
+        number, candidate = find(db, name, "accepted", "dismissed")
+        live, own = releases.find(db, None).release, f"c{number}"
+        if own in example_store.candidates_in(db, live):
+            raise NewleafError(f"{own} is part of the live release, {live}. Roll that back first.")
+        example_store.set_pending(db, [entry for entry in example_store.pending(db) if entry.candidate != own])
+        example_store.drop_unused(db)
+        members = [replace(member, taken=True) for member in candidate.members]
+        return _saved(database, db, number, replace(candidate, members=members, state="open"))
 
 
-def _read_traffic(
-    sources: Sequence[Traffic], digests: set[str], images: bool, options: ReadOptions
-) -> tuple[Counter[Input], list[str]]:
-    """Count the inputs, adding each file's digest to `digests`: the same file given twice is not twice the traffic.
-
-    An input that was counted before has a count of 0, so that its newest path is still learnt.
-    """
-    counts, notes = Counter[Input](), list[str]()
-
-    def is_fresh(*content: object) -> bool:
-        known = len(digests)
-        digests.add(hashlib.sha256(ascii(content).encode()).hexdigest())
-        return len(digests) > known
-
-    for source in sources:
-        listed = read_inputs(source, notes, options) if isinstance(source, str | os.PathLike) else source
-        inputs = [for_model(given, takes_images=images) for given in listed]
-        identify(inputs)
-        if listed is source or not inputs:
-            fresh = [True] * len(inputs)
-        elif path_of(inputs[0]):  # a folder grows and moves, so each of its files counts by itself
-            fresh = [is_fresh(PurePath(name_of(given)).name, record_of(given)) for given in inputs]
-        else:
-            fresh = [is_fresh(inputs)] * len(inputs)
-        if inputs and not any(fresh):
-            notes.append(f"{source} is already in the inbox.")
-        for given, count in zip(inputs, fresh, strict=True):
-            if not is_empty(given):
-                # Logs do hold emoji that were cut in half, and no database can store those.
-                counts[given.encode(errors="ignore").decode() if type(given) is str else given] += count
-    return counts, notes
+def split(database: Database, name: str, members: Collection[str]) -> Candidate:
+    """Move these members into a new candidate, which is returned."""
+    with database.writing(), database.change() as db:
+        number, candidate = find(db, name, "open")
+        moved = _chosen(candidate, members)
+        if not (rest := candidates.without(candidate, {member.input for member in moved})).members:
+            raise NewleafError(f"That is every member of c{number}. A split leaves some behind.")
+        candidates.put(db, number, _by_hand(rest))
+        words, new = " ".join(key_of(member.input) for member in moved), candidates.next_number(db)
+        keywords = [keyword for keyword in candidate.keywords if keyword in words]
+        name = f"{candidate.name}_{new}" if candidate.is_new else candidate.name
+        return _saved(database, db, new, _by_hand(replace(candidate, members=moved, name=name, keywords=keywords)))
 
 
-def _with_contact_sheets(database: Database, proposals: Iterable[Proposal]) -> list[Candidate]:
-    """The sheets replace those of the last discover."""
-    from newleaf.discovery.sheet import contact_sheet
-
-    candidates = []
-    with draft_folder(database.sheets) as draft:
-        for candidate, members in proposals:
-            file = f"{candidate.id}.png"
-            (draft / file).write_bytes(contact_sheet([given for given in members if isinstance(given, Image)]))
-            candidates.append(replace(candidate, contact_sheet=str(database.sheets / file)))
-    return candidates
-
-
-def _members(stored: Mapping[int, inbox.Stored], state: inbox.State) -> dict[int, list[Input]]:
-    return {number: candidate.inputs for number, candidate in stored.items() if candidate.state == state}
+def join(database: Database, names: Sequence[str]) -> Candidate:
+    """The first takes the members of the others."""
+    with database.writing(), database.change() as db:
+        found = dict(find(db, name, "open") for name in names)
+        if len(found) < 2:
+            raise NewleafError("It takes two candidates or more to join them.")
+        (number, first), *others = found.items()
+        members = {member.input: member for candidate in found.values() for member in candidate.members}
+        candidates.withdraw(db, dict(others))
+        return _saved(database, db, number, _by_hand(replace(first, members=[*members.values()])))
 
 
-def _numbered(proposals: Sequence[Proposal], stored: Mapping[int, inbox.Stored]) -> dict[int, Proposal]:
-    """A candidate that is mostly one that is still open keeps its id. No id is ever used for something else."""
-    unclaimed = {number: set(members) for number, members in _members(stored, "open").items()}
-    newest = max(stored, default=0)
-    numbered = {}
-    for candidate, inputs in proposals:
-        same = (n for n, members in unclaimed.items() if 2 * len(members.intersection(inputs)) > len(members))
-        if (number := next(same, None)) is None:
-            number = newest = newest + 1
-        unclaimed.pop(number, None)
-        numbered[number] = replace(candidate, id=f"c{number}"), inputs
-    return numbered
+def find(db: Connection, name: str, *states: State) -> tuple[int, Stored]:
+    """By its id or, if it is open and new, by its suggested name."""
+    found = int(name[1:]) if re.fullmatch("c[0-9]{1,15}", name) else 0
+    if (candidate := candidates.find(db, found)) is None:
+        still_open = candidates.listed(db, "state = 'open'")
+        found = next((number for number, own in still_open.items() if own.is_new and own.name == name), 0)
+        if (candidate := still_open.get(found)) is None:
+            ids = ", ".join(f"c{number}" for number in still_open)
+            advice = f"Open: {ids}." if ids else "Run newleaf discover."
+            raise NewleafError(f"There is no candidate {excerpt(name)}. {advice}")
+    if candidate.state not in states:
+        raise NewleafError(
+            {
+                "open": f"{name} has been neither accepted nor dismissed.",
+                "withdrawn": f"{name} is no longer proposed. Run newleaf discover for today's candidates.",
+            }.get(candidate.state, f"{name} is already {candidate.state}. To reopen it, run newleaf undo.")
+        )
+    return found, candidate
 
 
-def _accept(db: Connection, choices: Mapping[int, tuple[list[Input], str | None]], *, reviewed: bool) -> None:
-    entries = example_store.pending(db)
-    for number, (inputs, label) in choices.items():
-        # Nobody has marked their slots, so the tagger must not learn that they have none.
-        entries += [Entry(Example(given, label, None, reviewed=reviewed), f"c{number}") for given in inputs]
-        inbox.set_state(db, number, "accepted")
-    example_store.set_pending(db, entries)
+def _chosen(candidate: Stored, names: Collection[str]) -> list[Member]:
+    """A member goes by its text or path, or by its id."""
+    wanted = {names} if isinstance(names, str) else set(names)
+    aliases = [{name_of(member.input), member.id} for member in candidate.members]
+    if strangers := wanted.difference(*aliases):
+        raise NewleafError(f"{excerpt(min(strangers))} is not a member. The candidate may have changed: look again.")
+    if not wanted:
+        raise NewleafError("Choose at least one member.")
+    return [member for member, own in zip(candidate.members, aliases, strict=True) if own & wanted]
 
 
-def _find(stored: Mapping[int, inbox.Stored], name: str, *states: inbox.State) -> tuple[int, Candidate]:
-    for number, candidate in stored.items():
-        state, record = candidate.state, candidate.record
-        if record["id"] == name or (state == "open" and record["is_new"] and record["name"] == name):
-            if state in states:
-                return number, Candidate(**record)
-            raise NewleafError(
-                {
-                    "open": f"{name} has been neither accepted nor dismissed.",
-                    "withdrawn": f"{name} is no longer proposed. Run newleaf discover for today's candidates.",
-                }.get(state, f"{name} is already {state}. To reopen it, run newleaf undo.")
-            )
-    listed = ", ".join(f"c{number}" for number in _members(stored, "open"))
-    raise NewleafError(
-        f"There is no candidate {name!r}. " + (f"Open: {listed}." if listed else "Run newleaf discover.")
-    )
+def _by_hand(candidate: Stored) -> Stored:
+    return replace(candidate, origin="review") if candidate.origin == "discovery" else candidate
+
+
+def _saved(database: Database, db: Connection, number: int, candidate: Stored) -> Candidate:
+    candidates.put(db, number, candidate)
+    return Candidate.of(database, number, candidate)
+
+
+def _queue(db: Connection, accepted: Mapping[int, Stored], *, reviewed: bool) -> None:
+    """Where an input already waits under another label, the later decision holds."""
+    arriving = [
+        Entry(Example(member.input, candidate.label, member.slots, reviewed=reviewed), f"c{number}")
+        for number, candidate in accepted.items()
+        for member in candidate.members
+        if member.taken
+    ]
+    labels = {entry.example.key: entry.example.label for entry in arriving}
+    waiting = [e for e in example_store.pending(db) if labels.get(e.example.key, e.example.label) == e.example.label]
+    example_store.set_pending(db, waiting + arriving)
+    for number, candidate in accepted.items():
+        candidates.put(db, number, candidate)

@@ -1,7 +1,6 @@
 """Features on disk, so that an input is encoded once. The folder can be deleted at any time."""
 
 import hashlib
-import shutil
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -37,9 +36,7 @@ def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
 
 
 def forget(folder: Path, inputs: Sequence[Input]) -> None:
-    """Drop these inputs' features, and any tuning that may be half way through learning them."""
     keys = [(_key(plain(given).text if isinstance(given, str) else given),) for given in inputs]
-    shutil.rmtree(folder / TUNING, ignore_errors=True)
     for path in folder.glob("*.db"):
         try:
             with closing(sqlite3.connect(path)) as db, db:

@@ -1,12 +1,12 @@
-"""The project's folder and its database. Every change is one transaction, and one process writes at a time."""
+"""The project's folder and its database. Every change is one transaction, and one command writes at a time."""
 
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
-from newleaf.errors import NewleafError
+from newleaf.errors import BusyError, NewleafError, StorageError
 from newleaf.files import DATABASE_FILE, DRAFT_PREFIX, is_project, write_whole
 from newleaf.model.model import check_format
 
@@ -27,10 +27,16 @@ CREATE TABLE pending (example INTEGER PRIMARY KEY, candidate TEXT);
 CREATE TABLE tests (example INTEGER PRIMARY KEY, release INTEGER NOT NULL);
 CREATE TABLE stale (release INTEGER PRIMARY KEY);
 CREATE TABLE inbox (
-    line TEXT PRIMARY KEY, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL, last_seen TEXT NOT NULL
+    line TEXT PRIMARY KEY, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL, last_seen TEXT NOT NULL,
+    recorded_bytes INTEGER NOT NULL, surveyed INTEGER NOT NULL
 );
-CREATE TABLE traffic_files (digest TEXT PRIMARY KEY);
-CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, record TEXT NOT NULL, inputs TEXT NOT NULL);
+CREATE INDEX recorded ON inbox (last_seen, recorded_bytes) WHERE recorded_bytes > 0;
+CREATE TABLE traffic_sources (source TEXT PRIMARY KEY, lines INTEGER NOT NULL);
+CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, origin TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE candidate_members (
+    candidate INTEGER NOT NULL, position INTEGER NOT NULL, line TEXT NOT NULL, path TEXT, unknown INTEGER NOT NULL,
+    slots TEXT, taken INTEGER NOT NULL, PRIMARY KEY (candidate, position)
+);
 """
 
 
@@ -39,11 +45,19 @@ class Database:
         self.folder = folder
         self.releases, self.encoders, self.cache, self.sheets, _ = (folder / name for name in _FOLDERS)
 
+    def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
+        """For reading."""
+        return self._transaction("PRAGMA query_only = ON; BEGIN")
+
+    def change(self) -> AbstractContextManager[sqlite3.Connection]:
+        """For writing. It waits its turn at the start, since SQLite fails a reader that turns writer in a race."""
+        return self._transaction("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, opening: str) -> Iterator[sqlite3.Connection]:
         self._require()
         with self._connect() as connection:
-            connection.execute("BEGIN")
+            connection.executescript(opening)
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version == 0:
                 raise NewleafError(f"The project {self.folder} has no release yet. Run newleaf train first.")
@@ -65,12 +79,12 @@ class Database:
         try:
             lock.acquire(_WAIT_FOR_WRITER)
         except Timeout:
-            raise NewleafError(f"Another command is changing {self.folder}. Try again when it has finished.") from None
+            raise BusyError(f"Another command is changing {self.folder}. Try again when it has finished.") from None
         try:
             if create:
                 self._create_tables()
             for leftover in self.folder.glob(f"*/{DRAFT_PREFIX}*"):
-                if leftover.parent.name in _FOLDERS:
+                if leftover.parent.name in _FOLDERS and leftover.parent.name != IMAGES:  # a server may be recording
                     shutil.rmtree(leftover, ignore_errors=True)
                     leftover.unlink(missing_ok=True)
             yield
@@ -112,6 +126,6 @@ class Database:
             with closing(sqlite3.connect(self.folder / DATABASE_FILE, timeout=60, isolation_level=None)) as connection:
                 yield connection
         except sqlite3.Error as error:
-            raise NewleafError(
+            raise StorageError(
                 f"{self.folder / DATABASE_FILE} cannot be used: {error}. Nothing was changed."
             ) from error

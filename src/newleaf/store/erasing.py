@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from newleaf.data import Input
 from newleaf.data.inputs import name_of
-from newleaf.store import inbox, inputs, releases
+from newleaf.store import candidates, inbox, inputs, releases
 
 
 @dataclass
@@ -41,21 +41,21 @@ def releases_trained_on(db: Connection, traces: Traces) -> list[int]:
 
 
 def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[[Input], bool]) -> None:
-    db.execute("PRAGMA secure_delete = ON")
     for table, column in [("members", "example"), ("pending", "example"), ("tests", "example"), ("examples", "id")]:
         db.execute(
             f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))",
             [json.dumps(list(traces.examples))],
         )
-    db.executemany("DELETE FROM inbox WHERE line = ?", [(line,) for line in traces.traffic])
+    inbox.delete(db, traces.traffic)
     db.executemany("INSERT OR IGNORE INTO stale VALUES (?)", [(number,) for number in stale])
     names = set(map(name_of, traces.inputs))
-    for number, candidate in inbox.candidates(db).items():
-        if len(kept := [given for given in candidate.inputs if not is_erased(given)]) < len(candidate.inputs):
-            # Its name and keywords were drawn from its members' words.
-            changed = {"name": f"c{number}", "keywords": [], "members": list(map(name_of, kept)), "size": len(kept)}
-            state = "withdrawn" if candidate.state == "open" else candidate.state
-            inbox.put(db, number, inbox.Stored(state, candidate.record | changed, kept))
+    for number, candidate in candidates.listed(db).items():
+        if erased := {member.input for member in candidate.members if is_erased(member.input)}:
+            if (candidate.state, candidate.origin) == ("open", "discovery"):
+                candidates.withdraw(db, [number])
+            else:  # its name and keywords may be drawn from its members' words
+                name = f"c{number}" if candidate.is_new else candidate.name
+                candidates.put(db, number, replace(candidates.without(candidate, erased), name=name, keywords=[]))
     for release in releases.listed(db):
         for comparison in release.gate["comparisons"]:
             flips = comparison["flips"]

@@ -1,10 +1,11 @@
 """Examples in the database: those of each release, those waiting for the next, and the team's test set."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from newleaf.data import Example
+from newleaf.data import Example, Input
 from newleaf.data.inputs import path_of
 from newleaf.store import inputs, releases
 
@@ -37,6 +38,31 @@ def of_release(db: Connection, release: int) -> list[Entry]:
     ]
 
 
+def inputs_by_label(db: Connection, release: int, most: int) -> dict[str | None, list[Input]]:
+    """A few of each, for a glance that must not cost as much as reading them all."""
+    found = defaultdict(list)
+    for label, line, path in db.execute(
+        "SELECT label, line, path FROM ("
+        "  SELECT json_extract(line, '$.label') AS label, line, path,"
+        "    row_number() OVER (PARTITION BY json_extract(line, '$.label') ORDER BY id * 40503 % 65536) AS place"
+        "  FROM members JOIN examples ON id = example WHERE release = ? AND NOT withheld"
+        ") WHERE place <= ?",
+        [release, most],
+    ):
+        found[label].append(inputs.input_from(db, line, path))
+    return dict(found)
+
+
+def candidates_in(db: Connection, release: int) -> set[str]:
+    query = "SELECT DISTINCT candidate FROM members WHERE release = ? AND candidate NOT NULL"
+    return {candidate for (candidate,) in db.execute(query, [release])}
+
+
+def pending_counts(db: Connection) -> dict[str | None, int]:
+    """By candidate."""
+    return dict(db.execute("SELECT candidate, count(*) FROM pending GROUP BY candidate"))
+
+
 def add_to_release(db: Connection, release: int, entries: Sequence[Entry]) -> None:
     _keep(db, [entry.example for entry in entries])
     db.executemany(
@@ -57,6 +83,11 @@ def set_pending(db: Connection, entries: Sequence[Entry]) -> None:
         "INSERT OR REPLACE INTO pending SELECT id, ? FROM examples WHERE line = ?",
         [(entry.candidate, entry.example.line) for entry in entries],
     )
+
+
+def drop_unused(db: Connection) -> None:
+    used = " UNION ".join(f"SELECT example FROM {table}" for table in ("members", "pending", "tests"))
+    db.execute(f"DELETE FROM examples WHERE id NOT IN ({used})")
 
 
 def every(db: Connection) -> Iterator[Example]:

@@ -1,28 +1,23 @@
-"""The inbox of traffic, and the candidates that were proposed from it."""
+"""The inbox of traffic: each distinct input once, with how often and when it was seen."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from sqlite3 import Connection
-from typing import Any, Literal
 
-from newleaf.data import Input
-from newleaf.store import inputs
+from newleaf.data import Image, Input
+from newleaf.data.recordings import Sighting
+from newleaf.store import candidates, inputs
 
-State = Literal["open", "accepted", "dismissed", "withdrawn"]
+MAX_RECORDED_BYTES = 10**9
+_ROOM_LEFT = 0.9  # of each limit after an eviction, so that a full inbox is not sorted for every arrival
 
 
 @dataclass(frozen=True)
-class Stored:
-    state: State
-    record: dict[str, Any]
-    inputs: list[Input]
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+class Size:
+    inputs: int  # that have not been accepted
+    unsurveyed: int  # that came after the last discover
 
 
 def counts(db: Connection) -> Counter[Input]:
@@ -30,42 +25,76 @@ def counts(db: Connection) -> Counter[Input]:
     return Counter({inputs.input_from(db, line, path): count for line, path, count in rows})
 
 
-def add(db: Connection, traffic: Mapping[Input, int], digests: Iterable[str]) -> None:
-    seen = now()
-    inputs.keep(db, traffic)
+def size(db: Connection) -> Size:
+    query = f"SELECT count(*), total(NOT surveyed) FROM inbox WHERE line NOT IN ({candidates.ACCEPTED_LINES})"
+    return Size(*map(int, db.execute(query).fetchone()))
+
+
+def commonest_strays(db: Connection, most: int) -> list[Input]:
+    """Of the inputs that a discover has seen, and that are in no candidate."""
+    query = "SELECT line, path FROM inbox WHERE surveyed AND line NOT IN (SELECT line FROM candidate_members)"
+    rows = db.execute(f"{query} ORDER BY count DESC, rowid * 40503 % 65536 LIMIT ?", [most])
+    return [inputs.input_from(db, line, path) for line, path in rows]
+
+
+def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> None:
+    """What was only ever recorded by a server can expire. What someone gave in a file stays."""
+    inputs.keep(db, (sighting.input for sighting in sightings))
     db.executemany(
-        "INSERT INTO inbox VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-        "SET path = coalesce(excluded.path, path), count = count + excluded.count, last_seen = excluded.last_seen",
-        [(*inputs.stored_form(given), count, seen, seen) for given, count in traffic.items()],
-    )
-    db.executemany("INSERT OR IGNORE INTO traffic_files VALUES (?)", [(digest,) for digest in digests])
-
-
-def file_digests(db: Connection) -> set[str]:
-    return {digest for (digest,) in db.execute("SELECT digest FROM traffic_files")}
-
-
-def candidates(db: Connection) -> dict[int, Stored]:
-    rows = db.execute("SELECT number, state, record, inputs FROM candidates ORDER BY number")
-    return {
-        number: Stored(state, json.loads(record), [inputs.input_from(db, *form) for form in json.loads(forms)])
-        for number, state, record, forms in rows
-    }
-
-
-def replace_open(db: Connection, proposed: Mapping[int, tuple[dict[str, Any], Sequence[Input]]]) -> None:
-    db.execute("UPDATE candidates SET state = 'withdrawn' WHERE state = 'open'")
-    for number, (record, members) in proposed.items():
-        put(db, number, Stored("open", record, list(members)))
-
-
-def put(db: Connection, number: int, candidate: Stored) -> None:
-    forms = json.dumps(list(map(inputs.stored_form, candidate.inputs)))
-    db.execute(
-        "INSERT OR REPLACE INTO candidates VALUES (?, ?, ?, ?)",
-        [number, candidate.state, json.dumps(candidate.record), forms],
+        "INSERT INTO inbox VALUES (?, ?, ?, ?, ?, ?, FALSE) ON CONFLICT DO UPDATE SET "
+        "path = coalesce(excluded.path, path), count = count + excluded.count, "
+        "first_seen = min(first_seen, excluded.first_seen), last_seen = max(last_seen, excluded.last_seen), "
+        "recorded_bytes = min(recorded_bytes, excluded.recorded_bytes)",
+        [
+            (*inputs.stored_form(s.input), s.count, s.seen, s.seen, inputs.size(db, s.input) if recorded else 0)
+            for s in sightings
+        ],
     )
 
 
-def set_state(db: Connection, number: int, state: State) -> None:
-    db.execute("UPDATE candidates SET state = ? WHERE number = ?", [state, number])
+def mark_surveyed(db: Connection, surveyed: Iterable[Input]) -> None:
+    db.executemany(
+        "UPDATE inbox SET surveyed = TRUE WHERE line = ? AND NOT surveyed",
+        [inputs.stored_form(given)[:1] for given in surveyed],
+    )
+
+
+def is_overfull(db: Connection, limit: int) -> bool:
+    query = "SELECT count(*), total(recorded_bytes) FROM inbox WHERE recorded_bytes > 0"
+    count, stored = db.execute(query).fetchone()
+    return count > limit or stored > MAX_RECORDED_BYTES
+
+
+def surplus(db: Connection, limit: int, oldest: str) -> dict[str, Input]:
+    """By line, the recorded inputs that have expired, or that were seen longest ago if there are too many."""
+    rows = db.execute("SELECT line, path FROM inbox WHERE recorded_bytes > 0 AND last_seen < ?", [oldest]).fetchall()
+    if is_overfull(db, limit):
+        rows += db.execute(
+            "SELECT line, path FROM ("
+            "  SELECT line, path, count(*) OVER kept AS place, sum(recorded_bytes) OVER kept AS stored"
+            "  FROM inbox WHERE recorded_bytes > 0 WINDOW kept AS ("
+            f"   ORDER BY line IN ({candidates.OPEN_LINES}) DESC, last_seen DESC, count DESC, rowid DESC"
+            "  )"
+            ") WHERE place > ? OR stored > ?",
+            [max(1, _ROOM_LEFT * limit), _ROOM_LEFT * MAX_RECORDED_BYTES],
+        )
+    return {line: inputs.input_from(db, line, path) for line, path in rows}
+
+
+def delete(db: Connection, lines: Iterable[str]) -> None:
+    db.executemany("DELETE FROM inbox WHERE line = ?", [(line,) for line in lines])
+
+
+def not_examples(db: Connection, among: Iterable[Input]) -> list[Input]:
+    stored = (json.loads(line) for (line,) in db.execute("SELECT line FROM examples"))
+    known = {record.get("image") or record["text"] for record in stored}
+    return [given for given in among if (given.digest if isinstance(given, Image) else given) not in known]
+
+
+def sources_read(db: Connection) -> dict[str, int]:
+    """How many lines of each recording have been counted, and the digests of other files that have."""
+    return dict(db.execute("SELECT source, lines FROM traffic_sources"))
+
+
+def set_sources_read(db: Connection, sources: Mapping[str, int]) -> None:
+    db.executemany("INSERT OR REPLACE INTO traffic_sources VALUES (?, ?)", sources.items())

@@ -4,6 +4,7 @@ An image's plain form is a file named by its digest. It is written before the ro
 """
 
 import json
+import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -29,10 +30,24 @@ def keep(db: Connection, inputs: Iterable[Input]) -> None:
         flush(folder)
 
 
-def keep_only(db: Connection, images: Iterable[Image]) -> None:
+def drop_unused_images(db: Connection) -> None:
+    """For a change of its own, after the one that deleted their rows."""
     folder = _folder(db)
-    for file in set(folder.glob("*")) - {_file(folder, image.digest) for image in images}:
-        file.unlink()
+    lines = " UNION ALL ".join(f"SELECT line FROM {table}" for table in ("examples", "inbox", "candidate_members"))
+    if files := set(folder.glob("*")):
+        for file in files - {_file(folder, json.loads(line).get("image")) for (line,) in db.execute(lines)}:
+            file.unlink()
+
+
+def size(db: Connection, given: Input) -> int:
+    """In bytes, once it is kept."""
+    return _file(_folder(db), given.digest).stat().st_size if isinstance(given, Image) else len(given.encode())
+
+
+def stored_image(db: Connection, digest: str) -> Image:
+    if not (re.fullmatch("[0-9a-f]{64}", digest) and _file(_folder(db), digest).is_file()):
+        raise NewleafError("The project has no such image.")
+    return record_from(db, json.dumps({"image": digest}), None)["image"]
 
 
 def stored_form(given: Input) -> tuple[str, str | None]:

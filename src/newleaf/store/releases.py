@@ -77,6 +77,11 @@ def live(db: Connection) -> int | None:
     return row[0] if row else None
 
 
+def live_history(db: Connection) -> list[int]:
+    """Those that rollbacks would return to, and then the live one."""
+    return [number for (number,) in db.execute("SELECT release FROM live ORDER BY position")]
+
+
 def make_live(db: Connection, number: int) -> None:
     if live(db) != number:
         db.execute("INSERT INTO live (release) VALUES (?)", [number])
@@ -96,9 +101,12 @@ def write_files(database: Database, model: Model, twins: Mapping[int, Heads]) ->
             twin.save(draft / f"twin{fold}.safetensors")
 
 
-def load_model(database: Database, db: Connection, number: int) -> Model:
+def load_model(database: Database, db: Connection, number: int, loaded: Encoder | None = None) -> Model:
+    """`loaded` is used if it is the release's encoder."""
     (encoder,) = db.execute("SELECT encoder FROM releases WHERE number = ?", [number]).fetchone()
-    return Model.load(folder(database, number), open_encoder(database.encoders / encoder))
+    own = open_encoder(database.encoders / encoder)
+    same = loaded and (loaded.folder, loaded.spec) == (own.folder, own.spec)
+    return Model.load(folder(database, number), loaded if same else own)
 
 
 def load_twins(database: Database, number: int) -> dict[int, Heads]:

@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+import regex
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from tomlkit.exceptions import TOMLKitError
 
+from newleaf.data.masking import Masker
 from newleaf.errors import NewleafError
-from newleaf.files import write_whole
+from newleaf.files import SETTINGS_FILE, write_whole
 
 AUTO = "auto"
-_FILE = "newleaf.toml"
+RECORDING = "inbox_limit", "inbox_days", "redact"  # no part of a release; an export takes them along
 
 
 class Settings(BaseModel):
@@ -25,7 +27,23 @@ class Settings(BaseModel):
     unknown_rule: Literal["calibrated", "cct"] = Field("calibrated", description='"cct" ignores reject_share')
     increment: int = Field(1, ge=1, le=1000, description="for the cct rule: new classes expected in a round")
     seed: int = Field(0, ge=0, lt=2**63, description="for tuning and the slot tagger")
+    inbox_limit: int = Field(50_000, ge=1, le=10**9, description="how many recorded inputs the inbox keeps")
+    inbox_days: int = Field(90, ge=1, le=36_500, description="how long it keeps one after it was last seen")
+    redact: list[str] = Field([], description="regexes to mask in recorded text, beside emails and long numbers")
     revisions: dict[str, str] = Field({}, description="each encoder, pinned when first used")
+
+    @field_validator("redact")
+    @classmethod
+    def _compiles(cls, patterns: list[str]) -> list[str]:
+        try:
+            Masker(patterns)
+        except regex.error as error:
+            raise ValueError(f"not a regex: {error}") from None
+        return patterns
+
+    @property
+    def for_replicas(self) -> str:
+        return tomlkit.dumps(self.model_dump(include=set(RECORDING)))
 
     @staticmethod
     def meaning_of_unknown(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,22 +55,24 @@ class Settings(BaseModel):
 
 
 def read_settings(folder: Path) -> Settings:
-    return _validated(_document(folder).unwrap(), f"{folder / _FILE}: the setting")
+    return _validated(_document(folder).unwrap(), f"{folder / SETTINGS_FILE}: the setting")
 
 
 def write_settings(folder: Path, settings: Settings) -> None:
     """Change only the values that differ, so the team's comments stay."""
     document = _document(folder)
-    stale = {name: value for name, value in settings.model_dump().items() if document.get(name) != value}
+    # No command sets the recording's settings, and someone may have edited them during a long one.
+    values = settings.model_dump(exclude={name for name in RECORDING if name in document})
+    stale = {name: value for name, value in values.items() if document.get(name) != value}
     for name, value in stale.items():
         hint = Settings.model_fields[name].description or ""
         document[name] = value if name in document else tomlkit.item(value).comment(hint)
     if stale:
-        write_whole(folder / _FILE, tomlkit.dumps(document))
+        write_whole(folder / SETTINGS_FILE, tomlkit.dumps(document))
 
 
 def _document(folder: Path) -> tomlkit.TOMLDocument:
-    path = folder / _FILE
+    path = folder / SETTINGS_FILE
     try:
         return tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.is_file() else "")
     except (TOMLKitError, UnicodeDecodeError) as error:

@@ -30,6 +30,7 @@ def discover(
         Argument(metavar="[TRAFFIC]...", help="Inputs: .txt (one a line), a table, JSON, a folder or a zip."),
     ] = None,
     accept_all: Annotated[bool, Option("--accept-all", help="Accept every candidate, as not reviewed.")] = False,
+    redact: Annotated[bool, Option("--redact", help="Mask emails, long numbers and your patterns first.")] = False,
     everything: Annotated[bool, Option("--all", help="List every member, not only the most typical.")] = False,
     clustering: Annotated[
         Literal["linkage", "spectral"], Option(help="spectral takes the confidence-threshold paper's method.")
@@ -47,7 +48,7 @@ def discover(
     with working():
         project = newleaf.Project(folder)
         discovery = project.discover(
-            *traffic or (), accept_all=accept_all, clustering=clustering, count=count, **read_with
+            *traffic or (), accept_all=accept_all, redact=redact, clustering=clustering, count=count, **read_with
         )
     say_notes(discovery.notes)
     if json:

@@ -1,0 +1,56 @@
+"""The command that serves."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from newleaf.cli.options import Command, Json, Source, grouped
+from newleaf.cli.terminal import working
+from newleaf.server.options import DucklingOptions, Options
+
+
+def _duckling(
+    duckling: Annotated[
+        str | None, Option(metavar="URL", envvar="RASA_DUCKLING_HTTP_URL", help="Add its entities to Rasa's replies.")
+    ] = None,
+    duckling_locale: Annotated[str | None, Option(metavar="CODE", help="Such as de_DE.")] = None,
+    duckling_timezone: Annotated[str | None, Option(metavar="ZONE", help="Such as Europe/Berlin.")] = None,
+    duckling_dimension: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Such as time. May be repeated; by default, all.")
+    ] = None,
+) -> DucklingOptions | None:
+    details = duckling_locale, duckling_timezone, tuple(duckling_dimension or ())
+    return DucklingOptions(duckling, *details) if duckling else None
+
+
+@grouped(duckling=_duckling)
+def serve(
+    source: Source,
+    host: Annotated[str, Option(metavar="H", help="Any but a loopback address needs a token.")] = Options.host,
+    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes any that is free.")] = Options.port,
+    record: Annotated[bool, Option("--record", help="Put unknown and doubtful inputs in the inbox, masked.")] = False,
+    record_to: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write them to files for discover instead.")
+    ] = None,
+    token: Annotated[str | None, Option(envvar="NEWLEAF_TOKEN", help="For predicting.")] = None,
+    review_token: Annotated[
+        str | None, Option(envvar="NEWLEAF_REVIEW_TOKEN", help="For reviewing and releasing too.")
+    ] = None,
+    *,
+    duckling: DucklingOptions | None,
+    json: Json = False,
+) -> None:
+    """Answer over HTTP, in Rasa's place too, and serve the review page."""
+    with working():
+        options = Options(host, port, token, review_token, record, record_to, duckling)
+        from newleaf.cli import show_server
+        from newleaf.server.app import bind, build_server
+        from newleaf.server.service import Service
+
+        server = build_server(service := Service(source, options))
+        listener = bind(options)
+    show_server.run(server, listener, service, json)
+
+
+COMMANDS: list[Command] = [serve]

@@ -1,0 +1,64 @@
+"""A server in a terminal: what it says at its start, its log, and its end."""
+
+import logging
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+
+import uvicorn
+
+from newleaf.cli.terminal import counted, inert, say, say_json
+from newleaf.server.background import log
+from newleaf.server.service import Service
+from newleaf.store.inbox import MAX_RECORDED_BYTES
+
+
+class _Lines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        """A user's text cannot start a line of its own."""
+        trace = self.formatException(record.exc_info).split("\n") if record.exc_info else []
+        level = "" if record.levelno <= logging.INFO else f"{record.levelname.title()}: "
+        lines = [f"{time.strftime('%Y-%m-%d %H:%M:%S')} {level}{record.getMessage().strip()}", *trace]
+        return "\n    ".join(map(inert, lines))
+
+
+def run(server: uvicorn.Server, listener: socket.socket, service: Service, as_json: bool) -> None:
+    (handler := logging.StreamHandler()).setFormatter(_Lines())
+    logging.basicConfig(handlers=[handler])
+    log.setLevel(logging.INFO)
+    # uvicorn sends the signal again once it has shut down, which would make a clean stop look like a failure.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        host = service.options.host
+        url = f"http://{f'[{host}]' if ':' in host else host or '0.0.0.0'}:{listener.getsockname()[1]}"
+        _greet(service, url)
+        if as_json:
+            say_json({"url": url, "release": service.live.model.release})
+            sys.stdout.flush()
+        server.run([listener])
+    log.info("Stopped.")
+
+
+def _greet(service: Service, url: str) -> None:
+    model, options, settings = service.live.model, service.options, service.settings
+    classes = counted(len(model.classes), "class")
+    say(f"Serving release {model.release} of {service.folder}, with {classes}.", "bold", error=True)
+    review = f"{url}/review" if options.allows_review else "off; set NEWLEAF_REVIEW_TOKEN to turn it on"
+    kept = f"for {counted(settings.inbox_days, 'day')}" + ("" if model.takes_images else ", masked")
+    if options.record:
+        recording = f"unknown and doubtful inputs, up to {settings.inbox_limit:,}, {kept}"
+    elif options.record_to:
+        recording = f"unknown and doubtful inputs to {options.record_to}, up to {MAX_RECORDED_BYTES / 1e9:g} GB, {kept}"
+    else:
+        recording = f"off; {'--record' if service.database else '--record-to FOLDER'} keeps unknown inputs for review"
+    for name, value in [
+        ("Review page", review if service.database else "none, since an export is read-only"),
+        ("Predict", f"POST {url}/predict" + ("/image" if model.takes_images else "")),
+        ("Rasa's NLU URL", "" if model.takes_images else url),
+        ("API docs", f"{url}/docs"),
+        ("Recording", recording),
+    ]:
+        if value:
+            say(f"  {name:<15} {value}", error=True)

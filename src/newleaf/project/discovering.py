@@ -1,0 +1,177 @@
+"""Discover: add traffic to the inbox, and replace the candidates that were proposed from it."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path, PurePath
+from sqlite3 import Connection
+from typing import Any
+
+from newleaf.data import FilePath, Image, Input, read_inputs
+from newleaf.data.formats.intake import ReadOptions
+from newleaf.data.image import identify
+from newleaf.data.inputs import Given, check_kind, for_model, is_empty, key_of, name_of, path_of, record_of, storable
+from newleaf.data.language import foreign_share
+from newleaf.data.masking import Masker
+from newleaf.data.recordings import Sighting, read_recording, recordings_at, timestamp
+from newleaf.discovery.groups import MAX_CLUSTERED
+from newleaf.files import draft_folder
+from newleaf.project import encoders, recording, review
+from newleaf.project.proposing import Method, survey
+from newleaf.project.review import Candidate
+from newleaf.project.workbench import Workbench
+from newleaf.store import candidates, inbox, releases
+from newleaf.store import examples as example_store
+from newleaf.store.candidates import Stored
+from newleaf.store.database import Database
+from newleaf.store.settings import read_settings
+
+Traffic = FilePath | Iterable[Given]
+_REPEATED_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Repeated:
+    input: str
+    frequency: int
+
+
+@dataclass(frozen=True)
+class Discovery:
+    candidates: list[Candidate]
+    corrections: list[Candidate]  # from the feedback endpoint; only a person accepts them
+    accepted: bool
+    inbox: int  # distinct inputs that are not yet examples
+    unknown: int
+    repeated: list[Repeated]  # unknown inputs that came more than once and are in no candidate
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass
+class Arrivals:
+    """Traffic that has been read, and is not yet stored."""
+
+    sources: dict[str, int]  # all that were ever read: the same file given twice is not twice the traffic
+    given: Counter[Input] = field(default_factory=Counter)  # 0 if counted before, so that a new path is still learnt
+    recorded: list[Sighting] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, source: Traffic, images: bool, options: ReadOptions) -> None:
+        is_path = isinstance(source, str | os.PathLike)
+        if is_path and (files := recordings_at(Path(source))):  # type: ignore[arg-type]
+            sightings = [sighting for file in files for sighting in read_recording(file, self.sources)]
+            check_kind((sighting.input for sighting in sightings), takes_images=images, whose="This project")
+            self.recorded += [sighting for sighting in sightings if not is_empty(sighting.input)]
+            fresh = [bool(sightings)]
+        else:
+            listed = read_inputs(source, self.notes, options) if is_path else source  # type: ignore[arg-type]
+            inputs = [for_model(given, takes_images=images) for given in listed]  # type: ignore[union-attr]
+            identify(inputs)
+            fresh = self._freshness(inputs) if is_path and inputs else [True] * len(inputs)
+            for given, count in zip(inputs, fresh, strict=True):
+                if not is_empty(given):
+                    self.given[storable(given)] += count
+        if fresh and not any(fresh):
+            self.notes.append(f"{source} is already in the inbox.")
+
+    def store(self, db: Connection, masker: Masker, redact: bool) -> None:
+        now = timestamp()
+        given = [Sighting(own, count, now) for own, count in self.given.items()]
+        inbox.add(db, [sighting.masked(masker) for sighting in given] if redact else given, recorded=False)
+        if left_out := recording.take_in(db, [sighting.masked(masker) for sighting in self.recorded]):
+            self.notes.append(f"{left_out:,} corrections lost their label. {recording.TOO_MANY_CORRECTIONS}")
+        inbox.set_sources_read(db, self.sources)
+
+    def _freshness(self, inputs: Sequence[Input]) -> list[bool]:
+        if path_of(inputs[0]):  # a folder grows and moves, so each of its files counts by itself
+            return [self._is_fresh(PurePath(name_of(given)).name, record_of(given)) for given in inputs]
+        return [self._is_fresh(inputs)] * len(inputs)
+
+    def _is_fresh(self, *content: object) -> bool:
+        known = len(self.sources)
+        self.sources[hashlib.sha256(ascii(content).encode()).hexdigest()] = 0
+        return len(self.sources) > known
+
+
+def discover(
+    database: Database, traffic: Sequence[Traffic], accept_all: bool, redact: bool, method: Method, options: ReadOptions
+) -> Discovery:
+    with database.writing():
+        settings = read_settings(database.folder)
+        with database.transaction() as db:
+            live = releases.find(db, None).release
+            model, entries = releases.load_model(database, db, live), example_store.of_release(db, live)
+            arrivals = Arrivals(inbox.sources_read(db))
+        for source in traffic:
+            arrivals.read(source, model.takes_images, options)
+        with database.change() as db:
+            arrivals.store(db, Masker(settings.redact), redact)
+        recording.prune(database, settings)
+        with database.transaction() as db:
+            pending, earlier, counts = example_store.pending(db), candidates.listed(db), inbox.counts(db)
+        settled = {entry.example.key for entry in entries + pending}
+        settled.update(key_of(given) for own in earlier.values() if own.state == "accepted" for given in own.inputs)
+        by_hand = [own for own in earlier.values() if own.state == "open" and own.origin != "discovery"]
+        found = survey(
+            Workbench(model.encoder, database.cache, settings),
+            model,
+            example_store.trained_on(entries),
+            {given: count for given, count in counts.items() if key_of(given) not in settled},
+            [own.inputs for own in earlier.values() if own.state == "dismissed"],
+            {key_of(given) for own in by_hand for given in own.inputs},
+            {*(entry.example.label or "" for entry in pending), *(own.name for own in by_hand)},
+            method,
+        )
+        with database.change() as db:
+            inbox.mark_surveyed(db, counts)
+            numbers = _replace_proposals(db, found.proposals, earlier)
+            stored = candidates.listed(db, "state = 'open'")
+            shown = {n: stored[n] for n in [*(n for n in stored if stored[n].origin == "review"), *numbers]}
+            if accept_all:
+                review.accept_unreviewed(db, shown)
+        if model.takes_images:
+            _draw_contact_sheets(database, stored)
+    notes = arrivals.notes
+    if arrivals.given and model.encoder.spec.name == encoders.ENGLISH:
+        notes += encoders.english_only_note(foreign_share(map(key_of, arrivals.given)), "new inputs")
+    if found.doubtful > MAX_CLUSTERED:
+        notes.append(f"Of {found.doubtful:,} doubtful inputs, the {MAX_CLUSTERED:,} most novel seeded the candidates.")
+    grouped = {given for own in stored.values() for given in own.inputs}
+    repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
+    return Discovery(
+        [Candidate.of(database, number, own) for number, own in shown.items()],
+        [Candidate.of(database, number, own) for number, own in stored.items() if own.origin == "feedback"],
+        accept_all,
+        found.inputs,
+        len(found.unknown),
+        repeated[:_REPEATED_LISTED],
+        notes,
+    )
+
+
+def _replace_proposals(db: Connection, proposals: Sequence[Stored], earlier: Mapping[int, Stored]) -> list[int]:
+    """A candidate that is mostly one that is still open keeps its id."""
+    unclaimed = {n: set(own.inputs) for n, own in earlier.items() if (own.state, own.origin) == ("open", "discovery")}
+    numbers = []
+    for proposal in proposals:
+        same = (n for n, members in unclaimed.items() if 2 * len(members.intersection(proposal.inputs)) > len(members))
+        numbers.append(number := next(same, None) or candidates.next_number(db))
+        unclaimed.pop(number, None)
+        candidates.put(db, number, proposal)
+    candidates.withdraw(db, unclaimed)
+    return numbers
+
+
+def _draw_contact_sheets(database: Database, stored: Mapping[int, Stored]) -> None:
+    """The sheets replace those of the last discover."""
+    from newleaf.discovery.sheet import contact_sheet
+
+    with draft_folder(database.sheets) as draft:
+        for number, candidate in stored.items():
+            images = [given for given in candidate.inputs if isinstance(given, Image)]
+            (draft / review.sheet_name(number)).write_bytes(contact_sheet(images))

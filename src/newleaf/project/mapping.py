@@ -1,0 +1,48 @@
+"""A map of the inbox among the known classes."""
+
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import Literal
+
+import numpy as np
+
+from newleaf.data.inputs import name_of
+from newleaf.data.text import shortened
+from newleaf.discovery.layout import lay_out
+from newleaf.discovery.space import unit
+from newleaf.model import Model
+from newleaf.store import candidates, inbox
+from newleaf.store import examples as example_store
+from newleaf.store.cache import cached_features
+from newleaf.store.database import Database
+
+_CLASSES, _EXAMPLES_OF_EACH, _MEMBERS, _STRAYS = 300, 10, 500, 250  # at most
+
+
+@dataclass(frozen=True)
+class Point:
+    kind: Literal["class", "input"]
+    name: str
+    candidate: str | None
+    x: float
+    y: float
+
+
+def inbox_map(database: Database, model: Model) -> list[Point]:
+    """Each class's centre, the most typical members of each open candidate, and the commonest other inputs."""
+    with database.transaction() as db:
+        known = example_store.inputs_by_label(db, model.release, _EXAMPLES_OF_EACH)
+        still_open, strays = candidates.listed(db, "state = 'open'"), inbox.commonest_strays(db, _STRAYS)
+    ranks = zip_longest(*([(f"c{number}", given) for given in own.inputs] for number, own in still_open.items()))
+    traffic = [*islice(filter(None, chain.from_iterable(ranks)), _MEMBERS), *((None, given) for given in strays)]
+    labels = [label for label in model.classes if label in known]
+    inputs = [given for _, given in traffic] + [given for label in labels for given in known[label]]
+    if not inputs:
+        return []
+    embeddings = cached_features(database.cache, model.encoder, inputs, with_tokens=False).embeddings
+    own, *classes = np.split(embeddings, np.cumsum([len(traffic), *(len(known[label]) for label in labels)])[:-1])
+    centres = unit(np.array([rows.mean(0) for rows in classes]).reshape(-1, embeddings.shape[1]))
+    nearest = np.sort(np.argsort(-(centres @ own.T).max(1, initial=-1), kind="stable")[:_CLASSES])
+    places = iter(lay_out(np.vstack([own, centres[nearest]])).round(4).tolist())
+    points = [Point("input", shortened(name_of(given)), candidate, *next(places)) for candidate, given in traffic]
+    return points + [Point("class", labels[number], None, *next(places)) for number in nearest]

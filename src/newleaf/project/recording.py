@@ -1,0 +1,89 @@
+"""Put what a server recorded into the inbox, and keep that within its cap and its retention time."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from sqlite3 import Connection
+
+from newleaf.data import Example, Input
+from newleaf.data.recordings import Sighting, timestamp
+from newleaf.errors import BusyError
+from newleaf.store import cache, candidates, inbox, inputs
+from newleaf.store.candidates import Member, Stored
+from newleaf.store.database import Database
+from newleaf.store.settings import Settings
+
+MAX_CORRECTIONS = 10_000
+TOO_MANY_CORRECTIONS = f"At most {MAX_CORRECTIONS:,} corrections can wait for review. Accept or dismiss some."
+
+
+def record(database: Database, sightings: Sequence[Sighting], settings: Settings) -> None:
+    """This needs no writer's lock, so it goes on during a grow."""
+    with database.transaction() as db:
+        overfull = inbox.is_overfull(db, settings.inbox_limit)
+    if overfull:
+        tidy(database, settings)
+    with database.change() as db:
+        if take_in(db, sightings):
+            raise BusyError(TOO_MANY_CORRECTIONS)
+        overfull = inbox.is_overfull(db, settings.inbox_limit)
+    if overfull:
+        with suppress(BusyError):
+            tidy(database, settings)
+
+
+def take_in(db: Connection, sightings: Sequence[Sighting]) -> int:
+    """Returns how many corrections found no room, and so count only as traffic."""
+    inbox.add(db, sightings, recorded=True)
+    corrections = {s.input: s.correction for s in sightings if s.correction}
+    return _propose(db, corrections) if corrections else 0
+
+
+def tidy(database: Database, settings: Settings) -> None:
+    with database.transaction() as db:
+        if not _surplus(db, settings):
+            return
+    with database.writing():
+        prune(database, settings)
+
+
+def prune(database: Database, settings: Settings) -> None:
+    """The caller holds the writer's lock."""
+    with database.change() as db:
+        if surplus := _surplus(db, settings):
+            cache.forget(database.cache, inbox.not_examples(db, surplus.values()))
+            shutil.rmtree(database.sheets, ignore_errors=True)
+            inbox.delete(db, surplus)
+        candidates.drop_orphans(db)
+    if surplus:
+        with database.change() as db:
+            inputs.drop_unused_images(db)
+
+
+def oldest_kept(settings: Settings) -> datetime:
+    return datetime.now(UTC) - timedelta(days=settings.inbox_days)
+
+
+def _surplus(db: Connection, settings: Settings) -> dict[str, Input]:
+    return inbox.surplus(db, settings.inbox_limit, timestamp(oldest_kept(settings)))
+
+
+def _propose(db: Connection, corrections: dict[Input, Example]) -> int:
+    """Whoever may predict may correct, so corrections wait for a person, in a candidate for each label."""
+    waiting, arriving = candidates.of_feedback(db), defaultdict(list)
+    known = {member.input for candidate in waiting.values() for member in candidate.members}
+    left_out = {*[given for given in corrections if given not in known][max(0, MAX_CORRECTIONS - len(known)) :]}
+    for given, example in corrections.items():
+        if given not in left_out:
+            arriving[example.label].append(Member(given, slots=example.slots))
+    for number, candidate in waiting.items():
+        members = candidates.without(candidate, corrections).members + arriving.pop(candidate.label, [])
+        if members != candidate.members:
+            candidates.put(db, number, replace(candidate, members=members))
+    for label, members in arriving.items():
+        proposed = Stored(members, label or "out of scope", False, label=label, origin="feedback")
+        candidates.put(db, candidates.next_number(db), proposed)
+    return len(left_out)

@@ -1,0 +1,99 @@
+"""Put the routes together, and listen."""
+
+import socket
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, HTTPException
+from fastapi.responses import FileResponse
+
+from newleaf.errors import NewleafError
+from newleaf.project import Project
+from newleaf.server.desk import Desk
+from newleaf.server.guard import Guard
+from newleaf.server.options import MAX_IMAGE_BODY, MAX_TEXT_BODY, Options
+from newleaf.server.predict_routes import predict_routes
+from newleaf.server.rasa_routes import rasa_routes
+from newleaf.server.replies import Failure, answer_failures
+from newleaf.server.review_routes import review_routes
+from newleaf.server.service import Service
+
+_PAGE = Path(__file__).with_name("page")
+# Windows's registry can give scripts a type that browsers refuse to run.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_FINISH_WITHIN = 20  # seconds, for the requests that are under way at shutdown
+_IDLE_SECONDS = 75  # longer than a load balancer's usual 60, or it would reuse a connection as it closes
+
+
+def build_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="newleaf",
+        version=version("newleaf"),
+        description="A classifier that grows. If the server has a token, send it as Authorization: Bearer TOKEN.",
+        lifespan=service.running,
+        docs_url=None,  # FastAPI's own pages load scripts from other hosts
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"4XX": {"model": Failure, "description": "Refused, with the cause."}},
+    )
+    answer_failures(app)
+    app.include_router(predict_routes(service))
+    app.include_router(rasa_routes(service))
+    if service.database:
+        project = Project(service.folder)
+        app.include_router(review_routes(service, Desk(service, service.database, project), project))
+    assets = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
+
+    @app.get("/review", include_in_schema=False)
+    async def review_page() -> FileResponse:
+        if not service.database:
+            raise HTTPException(404, "This server has an exported model, which is read-only. Review on the project's.")
+        return FileResponse(_PAGE / "review.html")
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs_page() -> FileResponse:
+        return FileResponse(_PAGE / "docs.html")
+
+    @app.get("/assets/{name}", include_in_schema=False)
+    async def asset(name: str) -> FileResponse:
+        if name not in assets:
+            raise HTTPException(404)
+        return FileResponse(assets[name], media_type=_TYPES[assets[name].suffix])
+
+    spec: dict[str, Any] = app.openapi()
+    spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    spec["security"] = [{"token": []}, {}]
+    max_body = MAX_IMAGE_BODY if service.live.model.takes_images else MAX_TEXT_BODY
+    app.add_middleware(Guard, service.options, service.metrics, max_body)
+    return app
+
+
+def bind(options: Options) -> socket.socket:
+    family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+    try:
+        listener = socket.create_server((options.host, options.port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise NewleafError(
+            f"Cannot listen on {options.host}, port {options.port}: {cause}. Choose another --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or the end of a reply waits 40 ms
+    return listener
+
+
+def build_server(service: Service) -> uvicorn.Server:
+    config = uvicorn.Config(
+        build_app(service),
+        http="h11",
+        loop="asyncio",
+        ws="none",
+        log_config=None,
+        access_log=False,  # a URL may hold a token
+        proxy_headers=False,
+        headers=[("server", "newleaf")],
+        timeout_keep_alive=_IDLE_SECONDS,
+        timeout_graceful_shutdown=_FINISH_WITHIN,
+    )
+    return uvicorn.Server(config)

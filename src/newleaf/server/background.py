@@ -1,0 +1,43 @@
+"""Work that repeats on its own thread, and the server's log."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from newleaf.errors import NewleafError
+
+log = logging.getLogger("newleaf")
+_REPEAT_WARNING_AFTER = 60  # seconds
+
+
+class Nag:
+    """A warning about a fault that lasts, which must not flood the log."""
+
+    def __init__(self, what: str) -> None:
+        self.what, self.next_at = what, 0.0
+
+    def __call__(self, error: object) -> None:
+        if time.monotonic() >= self.next_at:
+            self.next_at = time.monotonic() + _REPEAT_WARNING_AFTER
+            log.warning("%s: %s", self.what, error if isinstance(error, str | NewleafError | OSError) else repr(error))
+
+
+@contextmanager
+def repeating(work: Callable[[], object], seconds: float, nag: Nag) -> Iterator[None]:
+    stopped = threading.Event()
+
+    def loop() -> None:
+        while not stopped.wait(seconds):
+            try:
+                work()
+            except Exception as error:  # whatever it is, the next round may succeed
+                nag(error)
+
+    (thread := threading.Thread(target=loop, daemon=True)).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()

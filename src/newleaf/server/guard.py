@@ -1,0 +1,117 @@
+"""What every request passes before a route sees it: its origin, its token and its size."""
+
+import asyncio
+import secrets
+import time
+from urllib.parse import urlsplit
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from newleaf.server.metrics import Metrics
+from newleaf.server.options import Options, is_loopback
+from newleaf.server.replies import RASA_PARSE, failure
+
+_PAGES = "/", "/review", "/docs"  # these hold no data, so a link on another site may lead to them
+_OPEN = *_PAGES, "/version", "/health", "/ready", "/openapi.json"
+_BODY_SECONDS = 30
+_BYTES_IN_FLIGHT = 200_000_000
+_POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+
+
+def require_token(request: Request, options: Options, *, review: bool = False, in_body: object = None) -> None:
+    if not options.has_tokens:
+        return
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    offered = [bearer.strip()] * (scheme.lower() == "bearer")
+    offered += [] if review else [request.query_params.get("token", ""), in_body if isinstance(in_body, str) else ""]
+
+    def holds(token: str | None) -> bool:
+        return any(token and own.isascii() and secrets.compare_digest(own, token) for own in offered)
+
+    if review and not options.allows_review:
+        raise HTTPException(403, "Reviewing is off. To turn it on, start the server with NEWLEAF_REVIEW_TOKEN set.")
+    if review and holds(options.token):
+        raise HTTPException(403, "This token can only predict. Reviewing takes the review token.")
+    if not (holds(options.review_token) or holds(options.token)):
+        raise HTTPException(401, "The token is missing or wrong. Send it as Authorization: Bearer TOKEN.")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, options: Options, metrics: Metrics, max_body: int) -> None:
+        self.app, self.options, self.metrics, self.max_body = app, options, metrics, max_body
+        self.bytes_in_flight = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        request, started, body, status = Request(scope, receive), time.perf_counter(), bytearray(), 500
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message["headers"], *_HEADERS]
+            await send(message)
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        try:
+            self._check_origin(request)
+            path = scope["path"]
+            if path not in (*_OPEN, RASA_PARSE) and not path.startswith("/assets/"):  # Rasa's token is in the body
+                require_token(request, self.options, review=path.startswith("/review/"))
+            await self._read(request, body)
+            unread = [{"type": "http.request", "body": bytes(body)}]
+            await self.app(scope, replay, send_with_headers)
+        except HTTPException as refusal:
+            await failure(scope["path"], refusal.status_code, refusal.detail)(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            status = 499
+        finally:
+            self.bytes_in_flight -= len(body)
+            route = getattr(scope.get("route"), "path", "other")
+            self.metrics.count_request(route, status, time.perf_counter() - started)
+
+    def _check_origin(self, request: Request) -> None:
+        headers = request.headers
+        host, site, origin = headers.get("host", ""), headers.get("sec-fetch-site"), headers.get("origin")
+        # A site can point its own name at this machine. A token keeps it out, so with one, any name will do.
+        forwarded = "forwarded" in headers or "x-forwarded-for" in headers
+        if not self.options.has_tokens and (forwarded or not is_loopback(_host_name(host))):
+            raise HTTPException(403, "Without a token, only requests made straight to localhost are answered.")
+        if site == "same-origin" or (request.method == "GET" and request.scope["path"] in _PAGES and not origin):
+            return
+        if site not in (None, "none") or (origin is not None and origin.partition("://")[2].lower() != host.lower()):
+            raise HTTPException(403, "Requests from another site's pages are not answered.")
+
+    async def _read(self, request: Request, body: bytearray) -> None:
+        too_large = HTTPException(413, f"The body is larger than the limit of {self.max_body:,} bytes.")
+        if int(request.headers.get("content-length", 0)) > self.max_body:
+            raise too_large
+        try:
+            async with asyncio.timeout(_BODY_SECONDS):
+                async for chunk in request.stream():
+                    if len(body) + len(chunk) > self.max_body:
+                        raise too_large
+                    if chunk and self.bytes_in_flight + len(chunk) > _BYTES_IN_FLIGHT:
+                        raise HTTPException(429, "The server holds too many large requests. Try again shortly.")
+                    body += chunk
+                    self.bytes_in_flight += len(chunk)
+        except TimeoutError:
+            raise HTTPException(408, f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
+
+
+def _host_name(header: str) -> str:
+    try:
+        return urlsplit(f"//{header}").hostname or ""
+    except ValueError:
+        return ""

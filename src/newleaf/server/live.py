@@ -1,0 +1,50 @@
+"""The model that answers. The next one is loaded and tried aside, and then takes its place in one assignment."""
+
+import threading
+from pathlib import Path
+
+from newleaf.data.text import listing
+from newleaf.errors import NewleafError
+from newleaf.files import version_of
+from newleaf.model import Model
+from newleaf.model.model import MODEL_FILE
+from newleaf.project import Project
+from newleaf.server.background import log
+from newleaf.training.probes import probe_inputs
+
+
+class Live:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.project = None if (folder / MODEL_FILE).is_file() else Project(folder)
+        self._export: tuple[object, Model] | None = None
+        self._lock = threading.Lock()
+        self.model = _warmed(self._newest())
+
+    def refresh(self) -> None:
+        with self._lock:
+            if (new := self._newest()) is (old := self.model):
+                return
+            if new.takes_images != old.takes_images:
+                raise NewleafError("it takes another kind of input. Restart the server.")
+            self.model = _warmed(new)
+        log.info("Release %d is answering.", new.release)
+        if (added := sorted(set(new.classes) - set(old.classes))) and not new.takes_images:
+            log.info("New classes: %s. A Rasa bot needs them among the intents of its domain.yml.", listing(added))
+
+    def _newest(self) -> Model:
+        if self.project:
+            return self.project.model()
+        version = version_of(self.folder / MODEL_FILE)
+        if self._export is None or version not in (self._export[0], None):  # None while it is being replaced
+            model = _warmed(Model.load(self.folder))
+            if version_of(self.folder / MODEL_FILE) != version:
+                return self._newest()
+            self._export = version, model
+        return self._export[1]
+
+
+def _warmed(model: Model) -> Model:
+    """Its first answer reads the encoder's files."""
+    model.predict(probe_inputs(model.encoder)[0])
+    return model

@@ -1,0 +1,48 @@
+"""Prometheus metrics. No label holds anything that a client chose, so their number is bounded."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from newleaf.model import Prediction
+
+_SECONDS = 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10
+_RECENT = 1000
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = own = CollectorRegistry()
+        ProcessCollector(registry=own)
+        self.requests = Counter("newleaf_requests", "Requests.", ["route", "status"], registry=own)
+        self.latency = Histogram("newleaf_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=own)
+        self.predictions = Counter("newleaf_predictions", "Inputs answered.", registry=own)
+        self.unknowns = Counter("newleaf_unknowns", "Inputs answered unknown.", registry=own)
+        self.classes = Counter("newleaf_class_predictions", "Inputs answered with each class.", ["label"], registry=own)
+        self.batch_size = Histogram(
+            "newleaf_batch_size", "Inputs answered together.", buckets=[2**n for n in range(9)], registry=own
+        )
+        self.waiting = Gauge("newleaf_waiting_requests", "Requests in the queue.", registry=own)
+        self.release = Gauge("newleaf_live_release", "The release that answers.", registry=own)
+        self.inbox = Gauge("newleaf_inbox_size", "Distinct inputs in the project's inbox.", registry=own)
+        self.recorded = Counter("newleaf_recorded", "Inputs recorded.", registry=own)
+        self.unrecorded = Counter("newleaf_unrecorded", "Inputs that could not be recorded.", registry=own)
+        self.duckling_failures = Counter("newleaf_duckling_failures", "Failed calls to Duckling.", registry=own)
+        self.recent = deque[bool](maxlen=_RECENT)
+        share = Gauge("newleaf_unknown_share", f"Of the last {_RECENT:,} inputs.", registry=own)
+        share.set_function(lambda: self.unknown_share or 0)
+
+    @property
+    def unknown_share(self) -> float | None:
+        return self.recent.count(True) / len(self.recent) if self.recent else None
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self.requests.labels(route, status).inc()
+        self.latency.labels(route).observe(seconds)
+
+    def count_answers(self, answers: Sequence[Prediction]) -> None:
+        self.predictions.inc(len(answers))
+        for answer in answers:
+            (self.unknowns if answer.label is None else self.classes.labels(answer.label)).inc()
+            self.recent.append(answer.label is None)

@@ -1,0 +1,65 @@
+"""What a server is told at its start, and the limits that it keeps."""
+
+import ipaddress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from newleaf.errors import NewleafError
+
+MAX_TEXT_BODY, MAX_IMAGE_BODY = 4_000_000, 32_000_000  # bytes, by the model's kind
+MAX_IMAGE_BYTES = 20_000_000
+MAX_TEXTS, MAX_IMAGES = 1000, 64  # in a batch
+MAX_WAITING = 256  # requests
+
+
+@dataclass(frozen=True)
+class DucklingOptions:
+    url: str
+    locale: str | None = None
+    timezone: str | None = None
+    dimensions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Options:
+    host: str = "127.0.0.1"
+    port: int = 5005
+    token: str | None = field(default=None, repr=False)
+    review_token: str | None = field(default=None, repr=False)
+    record: bool = False
+    record_to: Path | None = None
+    duckling: DucklingOptions | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.has_tokens or is_loopback(self.host)):
+            raise NewleafError(
+                f"Other machines can reach {self.host or 'every address'}, so it needs a token. "
+                "Set NEWLEAF_TOKEN for predicting, and NEWLEAF_REVIEW_TOKEN for the review page."
+            )
+        if self.token and self.token == self.review_token:
+            raise NewleafError("The two tokens are the same, so whoever may predict could release. Change one.")
+        if not all(token.isascii() and token.isprintable() and token == token.strip() for token in self._tokens):
+            raise NewleafError("A token must be printable ASCII with no space around it, to fit in an HTTP header.")
+        if self.record and self.record_to:
+            raise NewleafError("--record fills the project's inbox, and --record-to writes files. Choose one.")
+        if self.duckling and not self.duckling.url.startswith(("http://", "https://")):
+            raise NewleafError("Duckling's URL must start with http:// or https://.")
+
+    @property
+    def has_tokens(self) -> bool:
+        return bool(self._tokens)
+
+    @property
+    def allows_review(self) -> bool:
+        return bool(self.review_token) or not self.token
+
+    @property
+    def _tokens(self) -> list[str]:
+        return [token for token in (self.token, self.review_token) if token]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -1,0 +1,105 @@
+// The inbox: the list of candidates, the one that is open, and the map.
+
+import { action, app, change, get } from "./api.js";
+import { candidateView } from "./candidate.js";
+import { counted, empty, fill, h, labelled, number, percent, toast } from "./dom.js";
+import { mapView } from "./map.js";
+
+const FATES = { waiting: "waits for the next grow", live: "in the live release", "set aside": "set aside", dismissed: "dismissed" };
+let lookedAt = 0; // the size of the inbox when this page last looked unasked
+
+export function inboxView() {
+  const summary = h("p.muted");
+  const look = h("button", { onclick: action(() => ((asked = true), change("discover"))) });
+  const list = h("nav.list", { "aria-label": "Candidates" });
+  const middle = h("section.card");
+  const map = mapView();
+  const element = h("div.inbox", h("aside", h("div.stack", summary, look), list), middle, map.element);
+  let candidates = [], current, shown, asked = false;
+  const open = () => candidates.filter((own) => own.state === "open");
+
+  async function update(changed) {
+    const { inbox, unsurveyed, unknown_share, job } = app.state;
+    const share = unknown_share != null && ` Lately, ${percent(unknown_share)} of requests are unknown.`;
+    fill(summary, `${counted(inbox, "input")} in the inbox.`, share);
+    look.textContent = unsurveyed ? `Look through ${number(unsurveyed)} new` : "Look for candidates";
+    look.disabled = !inbox || Boolean(job?.running);
+    if (changed) {
+      candidates = await get("candidates");
+      current = candidates.find((own) => own.id === view.detail) ?? open().find((own) => own.id === current?.id) ?? open()[0];
+      showList();
+    }
+    await showMiddle();
+    map.update(current?.id, open());
+    // With nothing on screen to disturb, new traffic is looked through unasked.
+    if (!open().length && !job?.running && unsurveyed >= Math.max(5, inbox / 10) && inbox !== lookedAt) {
+      lookedAt = inbox;
+      change("discover").catch(() => {});
+    }
+  }
+
+  function showList() {
+    const hadFocus = list.contains(document.activeElement);
+    const link = (own) => {
+      const kind = own.origin === "feedback" ? "corrections" : own.is_new ? "new class" : "more of a class";
+      const name = ["open", "dismissed"].includes(own.state) ? own.name : labelled(own.label);
+      const attributes = { href: `#inbox/${own.id}`, "aria-current": own === current && "true" };
+      return h("a", attributes, h("strong", name), h("span.count", number(own.size)), h("small", FATES[own.state] ?? kind));
+    };
+    const decided = candidates.filter((own) => own.state !== "open").sort((a, b) => b.id.slice(1) - a.id.slice(1));
+    fill(list, open().length > 0 && h("h3", "To review"), open().map(link), decided.length > 0 && h("h3", "Decided"), decided.map(link));
+    if (hadFocus) list.querySelector("[aria-current]")?.focus();
+  }
+
+  // Only a real change redraws it, so that a poll never takes the caret or a selection away.
+  async function showMiddle() {
+    const { inbox, pending, recording, job } = app.state;
+    const version = JSON.stringify(current ? [current.id, current.size, current.state] : [inbox, pending, recording, job?.running]);
+    if (version === shown) return;
+    shown = version;
+    try {
+      const content = current ? await candidateView(current, open) : nothingToReview();
+      if (shown !== version) return;
+      const hadFocus = middle.contains(document.activeElement);
+      fill(middle, content);
+      if (hadFocus) middle.querySelector("h1")?.focus();
+    } catch (error) {
+      shown = null;
+      throw error;
+    }
+  }
+
+  function onKey(event) {
+    const step = { j: 1, k: -1 }[event.key];
+    const next = step && open()[open().indexOf(current) + step];
+    if (next) location.hash = `inbox/${next.id}`;
+    if (event.key === "n") (event.preventDefault(), middle.querySelector("input[list]")?.select());
+  }
+
+  function looked(found) {
+    if (asked) toast(found ? `There ${found === 1 ? "is" : "are"} ${counted(found, "candidate")}.` : "No group stands out yet.");
+    asked = false;
+  }
+
+  const view = { element, update, onKey, looked };
+  return view;
+}
+
+function nothingToReview() {
+  const { inbox, pending, recording, job, project, inbox_days } = app.state;
+  const notRecording =
+    recording === "files"
+      ? h("p", "This server records to files. ", h("code", "newleaf discover"), " reads them into the inbox.")
+      : !recording && [
+          h("p", "This server is not keeping the requests that it cannot answer. To collect them here, start it with:"),
+          h("pre", `newleaf serve ${project} --record`),
+        ];
+  if (job?.running && job.command === "discover") return empty("Looking through the inbox…");
+  if (pending) return empty("All reviewed", h("p", `${counted(pending, "example")} can be learnt. Press Grow, at the top right.`));
+  if (inbox) {
+    const waiting = `A candidate appears once five or more inputs are alike. The inbox holds ${number(inbox)} so far.`;
+    return empty("No candidates yet", h("p", waiting), notRecording);
+  }
+  const kept = `Requests that the model is unsure of will gather here, and are kept for ${counted(inbox_days, "day")}.`;
+  return empty("The inbox is empty", notRecording || h("p", kept));
+}

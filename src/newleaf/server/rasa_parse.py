@@ -1,0 +1,80 @@
+"""Predictions and button payloads in the shape of Rasa 3.6's replies."""
+
+import json
+import re
+from collections import defaultdict
+from typing import Any
+
+from newleaf.model import Model, Prediction
+from newleaf.model.calibration import UNKNOWN_ABOVE
+from newleaf.model.prediction import PredictedSlot
+from newleaf.model.words import split_words
+
+FALLBACK = "nlu_fallback"
+_PAYLOAD = re.compile(r"/(?P<intent>[^\s{@]+)\s*(?:@(?P<confidence>[0-9.]+))?\s*(?P<entities>\{.*\})?", re.DOTALL)
+
+
+def from_payload(text: str) -> dict[str, Any] | None:
+    """What a button sends, such as /inform{"city": "Paris"}. The bot's domain is not known here, so any intent is."""
+    if not (match := _PAYLOAD.fullmatch(text := text.strip())):
+        return None
+    try:
+        confidence = min(1.0, float(match["confidence"] or 1))
+    except ValueError:
+        confidence = 0.0
+    try:
+        values = json.loads(match["entities"] or "{}")
+        json.dumps(values, allow_nan=False)
+    except (RecursionError, ValueError):
+        values = {}
+    start, end = match.span("entities")
+    entities = [
+        {"entity": name, "value": own, "start": start, "end": end, "extractor": "RegexMessageHandler"}
+        for name, value in values.items()
+        for own in (value if isinstance(value, list) else [value])
+    ]
+    intent = {"name": match["intent"], "confidence": confidence}
+    return {"text": text, "intent": intent, "entities": entities, "intent_ranking": [intent]}
+
+
+def from_prediction(model: Model, answer: Prediction) -> dict[str, Any]:
+    """The class faq/hours is the retrieval intent faq, with that response."""
+    confidences, responses = defaultdict[str, float](float), defaultdict(list)
+    for guess in answer.ranking:
+        name, slash, _ = guess.label.partition("/")
+        confidences[name] += guess.confidence
+        if slash:
+            responses[name].append(guess)
+    best, *others = confidences or [FALLBACK]
+    names = [best, *sorted(others, key=lambda name: -confidences[name])] if answer.ranking else []
+    ranking = [{"name": name, "confidence": min(1.0, confidences[name])} for name in names]
+    if answer.label is None:
+        ranking.insert(0, {"name": FALLBACK, "confidence": UNKNOWN_ABOVE})
+    selections = {}
+    for name, guesses in responses.items():
+        total = confidences[name] or 1
+        ranked = [{"confidence": guess.confidence / total, "intent_response_key": guess.label} for guess in guesses]
+        response = {"responses": None, **ranked[0], "utter_action": f"utter_{guesses[0].label}"}
+        selections[name] = {"response": response, "ranking": ranked}
+    intent = dict(ranking[0])
+    if answer.label and "/" in answer.label:
+        intent["full_retrieval_intent_name"] = answer.label
+    retrieval_intents = sorted({label.partition("/")[0] for label in model.classes if "/" in label})
+    default = next(iter(selections.values()), {"response": {"intent_response_key": None}, "ranking": []})
+    return {
+        "text": answer.input,
+        "intent": intent,
+        "entities": list(map(_entity, answer.slots)),
+        "text_tokens": split_words(answer.input, ""),
+        "intent_ranking": ranking,
+        "response_selector": {**selections, "default": default, "all_retrieval_intents": retrieval_intents},
+    }
+
+
+def _entity(slot: PredictedSlot) -> dict[str, Any]:
+    entity = {"entity": slot.name, "start": slot.start, "end": slot.end, "confidence_entity": slot.confidence}
+    for name, detail in [("role", slot.role), ("group", slot.group)]:
+        if detail:
+            entity |= {name: detail, f"confidence_{name}": slot.confidence}
+    entity |= {"value": slot.value, "extractor": "newleaf"}
+    return entity | ({"processors": ["EntitySynonymMapper"]} if slot.value != slot.text else {})

@@ -1,0 +1,80 @@
+"""The parts of a running server, and the one way in which its routes get an answer."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from newleaf.data import Input
+from newleaf.data.inputs import checked_text
+from newleaf.data.recordings import uploaded
+from newleaf.errors import LimitError, NewleafError
+from newleaf.server.background import Nag, repeating
+from newleaf.server.batching import Answered, Batcher, weight_of
+from newleaf.server.duckling import Duckling
+from newleaf.server.jobs import Jobs
+from newleaf.server.live import Live
+from newleaf.server.metrics import Metrics
+from newleaf.server.options import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_TEXTS, Options
+from newleaf.server.recorder import ProjectInbox, Recorder, Store
+from newleaf.server.traffic_files import TrafficFiles
+from newleaf.store.database import Database
+from newleaf.store.settings import read_settings
+
+_CHECK_LIVE_EVERY, _RECORD_EVERY = 0.25, 1  # seconds
+
+Sent = Sequence[str] | Sequence[bytes]  # texts, or the files of images
+
+
+class Service:
+    def __init__(self, folder: Path, options: Options) -> None:
+        self.folder, self.options = folder, options
+        self.live, self.metrics, self.settings = Live(folder), Metrics(), read_settings(folder)
+        self.metrics.release.set_function(lambda: self.live.model.release)
+        self.batcher, self.jobs = Batcher(self.live, self.metrics), Jobs(self.live)
+        self.database = Database(folder) if self.live.project else None
+        if options.record and not self.database:
+            raise NewleafError(f"{folder} is an export, which has no inbox. Record to files with --record-to FOLDER.")
+        store: Store | None = ProjectInbox(self.database) if self.database else None
+        store = TrafficFiles(options.record_to) if options.record_to else store
+        self.recorder = Recorder(store, folder, self.metrics) if store else None
+        self.duckling = Duckling(options.duckling, self.metrics) if options.duckling else None
+
+    @asynccontextmanager
+    async def running(self, _: object) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            stack.enter_context(repeating(self.live.refresh, _CHECK_LIVE_EVERY, Nag("The old release still answers")))
+            if self.recorder:
+                stack.callback(self.recorder.flush)
+                stack.enter_context(repeating(self.recorder.keep_up, _RECORD_EVERY, self.recorder.nag))
+            if self.duckling:
+                await stack.enter_async_context(self.duckling.client)
+            stack.push_async_callback(self.jobs.stop)
+            yield
+
+    async def answer(self, sent: Sent, *, is_traffic: bool = True) -> Answered:
+        weight = self.weigh(sent)
+        with self.batcher.place(weight) as lane:
+            inputs = await self.inputs(sent)
+            model, answers = await lane.answer(inputs, weight)
+        if is_traffic:
+            self.metrics.count_answers(answers)
+            if self.recorder and (self.options.record or self.options.record_to):
+                self.recorder.notice(model, inputs, answers)
+        return model, answers
+
+    def weigh(self, sent: Sent) -> int:
+        """Also checks all that can be told without decoding."""
+        images = self.live.model.takes_images
+        if any(isinstance(own, bytes) != images for own in sent):
+            raise NewleafError("This model takes images, not text." if images else "This model takes text, not images.")
+        if len(sent) > (most := MAX_IMAGES if images else MAX_TEXTS):
+            raise LimitError(f"The batch has {len(sent):,} inputs, and the limit is {most:,}.")
+        if images and (size := max(map(len, sent), default=0)) > MAX_IMAGE_BYTES:
+            raise LimitError(f"An image has {size:,} bytes, and the limit is {MAX_IMAGE_BYTES:,}.")
+        return weight_of([], len(sent)) if images else weight_of(list(map(checked_text, sent)))
+
+    async def inputs(self, sent: Sent) -> Sequence[Input]:
+        """What a client sends is content. It is never taken for a path or a URL."""
+        texts = [own for own in sent if isinstance(own, str)]
+        return texts or await asyncio.to_thread(lambda: [uploaded(own) for own in sent if isinstance(own, bytes)])

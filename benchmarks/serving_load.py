@@ -103,6 +103,7 @@ async def cycles(clients: Clients, project: newleaf.Project, new: Path, server: 
             while answering[0] != live:
                 await asyncio.sleep(0.005)
             delays.append(time.perf_counter() - started)
+        await asyncio.sleep(1)
         memory.append(megabytes(server))
     for asker in askers:
         asker.cancel()

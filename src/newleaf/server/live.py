@@ -1,6 +1,9 @@
 """The model that answers. The next one is loaded and tried aside, and then takes its place in one assignment."""
 
+import ctypes
+import platform
 import threading
+import weakref
 from pathlib import Path
 
 from newleaf.data.text import listing
@@ -18,16 +21,20 @@ class Live:
         self.folder = folder
         self.project = None if (folder / MODEL_FILE).is_file() else Project(folder)
         self._export: tuple[object, Model] | None = None
+        self._retired: weakref.ref[Model] | None = None
         self._lock = threading.Lock()
         self.model = _warmed(self._newest())
 
     def refresh(self) -> None:
         with self._lock:
+            if self._retired and self._retired() is None:
+                self._retired = None
+                _return_free_memory()
             if (new := self._newest()) is (old := self.model):
                 return
             if new.takes_images != old.takes_images:
                 raise NewleafError("it takes another kind of input. Restart the server.")
-            self.model = _warmed(new)
+            self.model, self._retired = _warmed(new), weakref.ref(old)
         log.info("Release %d is answering.", new.release)
         if (added := sorted(set(new.classes) - set(old.classes))) and not new.takes_images:
             log.info("New classes: %s. A Rasa bot needs them among the intents of its domain.yml.", listing(added))
@@ -48,3 +55,9 @@ def _warmed(model: Model) -> Model:
     """Its first answer reads the encoder's files."""
     model.predict(probe_inputs(model.encoder)[0])
     return model
+
+
+def _return_free_memory() -> None:
+    """glibc keeps the space of a freed model, and the next one seldom fits it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -145,3 +145,9 @@ def test_duckling_entities_pass_through_and_its_failure_fails_nothing(text_kind,
     assert client.ask(text, "/model/parse")["entities"] == [] and client.metric("newleaf_duckling_failures_total") == 1
     serve(text_kind.folder, duckling=DucklingOptions(duckling.url, "de")).ask("x", "/model/parse")
     assert duckling.forms[-1] == {"text": "x", "lang": "de"}
+
+
+def test_a_huge_payload_is_ordinary_text(text_kind, serve):
+    client = serve(text_kind.folder)
+    for text in ("/a" + " " * 150_000 + "x", json.dumps({"k" * 5000: [0] * 2000}).join(["/a", ""])):
+        assert client.ask(text, "/model/parse")["intent"]["name"] == "nlu_fallback"

@@ -199,3 +199,49 @@ def test_a_damaged_recording_names_its_row(project, tmp_path, change, cause):
     with pytest.raises(NewleafError, match=f"row 2: .*{cause}"):
         Project(project.path).discover(corpus.write_jsonl(tmp_path / "t.jsonl", [lines[0], lines[1] | change]))
     assert held(project) == {}
+
+
+def test_corrections_that_nobody_has_seen_go_on_waiting(project, serve):
+    client = serve(project.path)
+
+    def correct(text):
+        client.post("/feedback", json={"text": text, "label": "d"}).raise_for_status()
+
+    correct("one")
+    shown = [member["id"] for member in client.review("candidates/c1")]
+    correct("two")
+    client.review("candidates/c1/dismiss", {"shown": shown})
+    (second,) = project.discover().corrections
+    correct("three")
+    assert project.accept(second.id, None).members == ["two"]
+    assert project.undo(second.id).label == "d"
+    assert [own.members for own in project.discover().corrections] == [["two"], ["three"]]
+
+
+def test_undo_restores_evicted_members_and_the_decision_before(project, serve):
+    client = serve(project.path)
+    client.review("teach", {"texts": ["one", "two"], "label": "a"})
+    (
+        client.post("/feedback", json={"text": "one", "label": None}),
+        client.post("/feedback", json={"text": "x", "label": None}),
+    )
+    project.accept(project.discover().corrections[0].id, None)
+    recording.record(Database(project.path), seen(corpus.strays(30)), Settings(inbox_limit=20))
+    project.undo("c2")
+    assert [own.members for own in project.discover(accept_all=True).corrections] == [["one", "x"]]
+    assert [(e.text, e.label) for e in project.examples(new=True)] == [("one", "a"), ("two", "a")]
+
+
+def test_a_replica_keeps_masking_while_its_export_is_away(project, serve, tmp_path):
+    set_pattern(project)
+    project.export(tmp_path / "export")
+    client = serve(tmp_path / "export", record_to=tmp_path / "t")
+    (tmp_path / "export").rename(tmp_path / "away")
+    client.ask(PRIVATE)
+    assert json.loads(wait_for(lambda: everything_in(tmp_path / "t")))["text"] == MASKED
+
+
+def test_erase_finds_masked_words_but_not_a_mask_alone(project):
+    recording.record(Database(project.path), seen(["I am Jo Bloggs 00000000, hi", "call 00000000"]), Settings())
+    assert project.erase("12345678", containing=True).inbox == 0
+    assert project.erase("Jo Bloggs 12345678", containing=True).inbox == 1

@@ -71,6 +71,10 @@ class Masker:
         return edits
 
 
+def unmasked_letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.replace(_HIDDEN_EMAIL, "")))
+
+
 def _spans(pattern: regex.Pattern, text: str) -> list[tuple[int, int]]:
     try:
         return [match.span() for match in pattern.finditer(text, timeout=_PATTERN_SECONDS) if match.group()]

@@ -82,7 +82,11 @@ class Arrivals:
     def store(self, db: Connection, masker: Masker, redact: bool) -> None:
         now = timestamp()
         given = [Sighting(own, count, now) for own, count in self.given.items()]
-        inbox.add(db, [sighting.masked(masker) for sighting in given] if redact else given, recorded=False)
+        masked = [sighting.masked(masker) for sighting in given] if redact else given
+        bare = {own.input for own, hidden in zip(given, masked, strict=True) if own.input != hidden.input}
+        if bare and (held := len(bare & inbox.counts(db).keys())):
+            self.notes.append(f"{held:,} of these inputs were stored unmasked before. newleaf erase takes them out.")
+        inbox.add(db, masked, recorded=False)
         if left_out := recording.take_in(db, [sighting.masked(masker) for sighting in self.recorded]):
             self.notes.append(f"{left_out:,} corrections lost their label. {recording.TOO_MANY_CORRECTIONS}")
         inbox.set_sources_read(db, self.sources)
@@ -129,6 +133,7 @@ def discover(
         )
         with database.change() as db:
             inbox.mark_surveyed(db, counts)
+            candidates.mark_shown(db)
             numbers = _replace_proposals(db, found.proposals, earlier)
             stored = candidates.listed(db, "state = 'open'")
             shown = {n: stored[n] for n in [*(n for n in stored if stored[n].origin == "review"), *numbers]}

@@ -11,7 +11,7 @@ from typing import Any
 from newleaf.data import Example, Input, Term
 from newleaf.data.image import SUFFIXES
 from newleaf.data.inputs import DOCUMENT_SUFFIX, Given, checked_input, is_empty, key_of, path_of, text_of
-from newleaf.data.masking import Masker
+from newleaf.data.masking import Masker, unmasked_letters
 from newleaf.data.text import normalised
 from newleaf.errors import NewleafError
 from newleaf.model.lexicon import Lexicon
@@ -22,6 +22,7 @@ from newleaf.store.settings import read_settings
 from newleaf.training.lexicon import slot_values
 
 _SHORTEST_PART = 3  # characters; fewer would be in nearly every text
+_TELLING = 6  # letters
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,14 @@ class Erasure:
 
 def erase(database: Database, given: Iterable[Given], containing: bool) -> Erasure:
     named = [own for item in given for own in _meanings(item) if not is_empty(own)]
-    as_recorded = map(Masker(read_settings(database.folder).redact).input, named)
+    as_recorded = list(map(Masker(read_settings(database.folder).redact).input, named))
     keys, paths = set(map(key_of, [*named, *as_recorded])), {own for own in named if isinstance(own, str)}
     parts = [normalised(own) for own in named if isinstance(own, str)]
     if not named or (containing and any(len(part) < _SHORTEST_PART for part in parts)):
         raise NewleafError(f"Name what to erase. With --containing, it needs {_SHORTEST_PART} characters or more.")
+
+    # A recorded text holds the masked words. A mask with little else around it would match everyone's.
+    parts += [key_of(own) for own in as_recorded if isinstance(own, str) and len(unmasked_letters(own)) >= _TELLING]
 
     def holds(*texts: str | None) -> bool:
         return any(part in text for text in map(normalised, filter(None, texts)) for part in parts)

@@ -1,10 +1,8 @@
 """Put what a server recorded into the inbox, and keep that within its cap and its retention time."""
 
 import shutil
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
@@ -12,7 +10,7 @@ from newleaf.data import Example, Input
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.errors import BusyError
 from newleaf.store import cache, candidates, inbox, inputs
-from newleaf.store.candidates import Member, Stored
+from newleaf.store.candidates import Member
 from newleaf.store.database import Database
 from newleaf.store.settings import Settings
 
@@ -23,8 +21,8 @@ TOO_MANY_CORRECTIONS = f"At most {MAX_CORRECTIONS:,} corrections can wait for re
 def record(database: Database, sightings: Sequence[Sighting], settings: Settings) -> None:
     """This needs no writer's lock, so it goes on during a grow."""
     with database.transaction() as db:
-        overfull = inbox.is_overfull(db, settings.inbox_limit)
-    if overfull:
+        bursting = inbox.is_overfull(db, settings.inbox_limit, times=2)
+    if bursting:  # a long command has kept it from being tidied
         tidy(database, settings)
     with database.change() as db:
         if take_in(db, sightings):
@@ -38,7 +36,7 @@ def record(database: Database, sightings: Sequence[Sighting], settings: Settings
 def take_in(db: Connection, sightings: Sequence[Sighting]) -> int:
     """Returns how many corrections found no room, and so count only as traffic."""
     inbox.add(db, sightings, recorded=True)
-    corrections = {s.input: s.correction for s in sightings if s.correction}
+    corrections = {s.input: s.correction for s in sorted(sightings, key=lambda s: s.seen) if s.correction}
     return _propose(db, corrections) if corrections else 0
 
 
@@ -73,17 +71,11 @@ def _surplus(db: Connection, settings: Settings) -> dict[str, Input]:
 
 def _propose(db: Connection, corrections: dict[Input, Example]) -> int:
     """Whoever may predict may correct, so corrections wait for a person, in a candidate for each label."""
-    waiting, arriving = candidates.of_feedback(db), defaultdict(list)
-    known = {member.input for candidate in waiting.values() for member in candidate.members}
-    left_out = {*[given for given in corrections if given not in known][max(0, MAX_CORRECTIONS - len(known)) :]}
+    room, left_out = MAX_CORRECTIONS - candidates.count_corrections(db), 0
     for given, example in corrections.items():
-        if given not in left_out:
-            arriving[example.label].append(Member(given, slots=example.slots))
-    for number, candidate in waiting.items():
-        members = candidates.without(candidate, corrections).members + arriving.pop(candidate.label, [])
-        if members != candidate.members:
-            candidates.put(db, number, replace(candidate, members=members))
-    for label, members in arriving.items():
-        proposed = Stored(members, label or "out of scope", False, label=label, origin="feedback")
-        candidates.put(db, candidates.next_number(db), proposed)
-    return len(left_out)
+        if (room := room + candidates.drop_correction(db, given)) > 0:
+            candidates.add_correction(db, Member(given, slots=example.slots), example.label)
+            room -= 1
+        else:
+            left_out += 1
+    return left_out

@@ -51,7 +51,7 @@ class Candidate:
             stored.is_new,
             stored.origin,
             stored.state,
-            stored.label,
+            stored.label if stored.state == "accepted" else stored.asked,
             str(sheet) if sheet.is_file() else None,
         )
 
@@ -64,21 +64,26 @@ def sheet_name(number: int) -> str:
 
 
 def accept(
-    database: Database, name: str, label: str | None, members: Collection[str] | None, slots: Marks
+    database: Database,
+    name: str,
+    label: str | None,
+    members: Collection[str] | None,
+    slots: Marks,
+    shown: Collection[str] | None = None,
 ) -> Candidate:
     with database.writing(), database.change() as db:
-        number, candidate = find(db, name, "open")
+        number, candidate = _as_shown(db, name, shown)
         taken = _chosen(candidate, members) if members is not None else candidate.members
         marks = {member.input: tuple(slots[own]) for own in slots for member in _chosen(candidate, [own])}
         kept = {member.input for member in taken}
         edited = [replace(m, taken=m.input in kept, slots=marks.get(m.input, m.slots)) for m in candidate.members]
-        candidate = replace(candidate, members=edited, label=label, state="accepted")
-        _queue(db, {number: candidate}, reviewed=True)
+        candidate = replace(candidate, members=edited, label=label, state="accepted", reviewed=True)
+        _queue(db, {number: candidate})
         return Candidate.of(database, number, candidate)
 
 
 def accept_unreviewed(db: Connection, shown: Mapping[int, Stored]) -> None:
-    _queue(db, {n: replace(own, label=own.name, state="accepted") for n, own in shown.items()}, reviewed=False)
+    _queue(db, {n: replace(own, label=own.name, state="accepted", reviewed=False) for n, own in shown.items()})
 
 
 def teach(database: Database, examples: Sequence[Example]) -> Candidate:
@@ -87,17 +92,16 @@ def teach(database: Database, examples: Sequence[Example]) -> Candidate:
         examples[0].label,
         {example.input: Member(example.input, slots=example.slots) for example in examples},
     )
-    candidate = Stored([*members.values()], label or "out of scope", False, label=label, origin="review")
+    candidate = replace(Stored.of_corrections([*members.values()], label), label=label, state="accepted")
     with database.writing(), database.change() as db:
         inbox.add(db, [Sighting(given, 0, timestamp()) for given in members], recorded=False)
-        number, candidate = candidates.next_number(db), replace(candidate, state="accepted")
-        _queue(db, {number: candidate}, reviewed=True)
+        _queue(db, {(number := candidates.next_number(db)): candidate})
         return Candidate.of(database, number, candidate)
 
 
-def dismiss(database: Database, name: str) -> Candidate:
+def dismiss(database: Database, name: str, shown: Collection[str] | None = None) -> Candidate:
     with database.writing(), database.change() as db:
-        number, candidate = find(db, name, "open")
+        number, candidate = _as_shown(db, name, shown)
         return _saved(database, db, number, replace(candidate, state="dismissed"))
 
 
@@ -107,9 +111,12 @@ def undo(database: Database, name: str) -> Candidate:
         live, own = releases.find(db, None).release, f"c{number}"
         if own in example_store.candidates_in(db, live):
             raise NewleafError(f"{own} is part of the live release, {live}. Roll that back first.")
-        example_store.set_pending(db, [entry for entry in example_store.pending(db) if entry.candidate != own])
+        waiting = [entry for entry in example_store.pending(db) if entry.candidate != own]
+        example_store.set_pending(db, waiting + _displaced(db, number, candidate, waiting))
         example_store.drop_unused(db)
-        members = [replace(member, taken=True) for member in candidate.members]
+        # Their rows may have expired while they were examples.
+        inbox.add(db, [Sighting(given, 0, timestamp()) for given in candidate.inputs], recorded=True)
+        members = [replace(member, taken=True, shown=True) for member in candidate.members]
         return _saved(database, db, number, replace(candidate, members=members, state="open"))
 
 
@@ -159,6 +166,22 @@ def find(db: Connection, name: str, *states: State) -> tuple[int, Stored]:
     return found, candidate
 
 
+def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple[int, Stored]:
+    """Corrections arrive at any time. Those that the person has not seen go on waiting, in a new candidate.
+
+    `shown` has the ids of those that a page showed. Without it, they are those that the last discover listed.
+    """
+    number, candidate = find(db, name, "open")
+    seen = None if shown is None else set(shown)
+    late = [member for member in candidate.members if not (member.shown if seen is None else member.id in seen)]
+    if not late or candidate.origin != "feedback":
+        return number, candidate
+    if len(late) == len(candidate.members):
+        raise NewleafError(f"The corrections in {name} are new. Look at them first: newleaf discover lists them.")
+    candidates.put(db, candidates.next_number(db), replace(candidate, members=late))
+    return number, candidates.without(candidate, {member.input for member in late})
+
+
 def _chosen(candidate: Stored, names: Collection[str]) -> list[Member]:
     """A member goes by its text or path, or by its id."""
     wanted = {names} if isinstance(names, str) else set(names)
@@ -179,14 +202,27 @@ def _saved(database: Database, db: Connection, number: int, candidate: Stored) -
     return Candidate.of(database, number, candidate)
 
 
-def _queue(db: Connection, accepted: Mapping[int, Stored], *, reviewed: bool) -> None:
-    """Where an input already waits under another label, the later decision holds."""
-    arriving = [
-        Entry(Example(member.input, candidate.label, member.slots, reviewed=reviewed), f"c{number}")
+def _entries(accepted: Mapping[int, Stored]) -> list[Entry]:
+    return [
+        Entry(Example(member.input, candidate.label, member.slots, reviewed=candidate.reviewed), f"c{number}")
         for number, candidate in accepted.items()
         for member in candidate.members
         if member.taken
     ]
+
+
+def _displaced(db: Connection, number: int, undone: Stored, waiting: Sequence[Entry]) -> list[Entry]:
+    """The earlier decisions about its members, which hold again."""
+    freed = set(map(key_of, undone.inputs)) - {entry.example.key for entry in waiting}
+    grown = example_store.candidates_in(db, None)
+    others = candidates.listed(db, "state = 'accepted' AND number != ?", number)
+    entries = _entries({other: candidate for other, candidate in others.items() if f"c{other}" not in grown})
+    return [*{entry.example.key: entry for entry in entries if entry.example.key in freed}.values()]
+
+
+def _queue(db: Connection, accepted: Mapping[int, Stored]) -> None:
+    """Where an input already waits under another label, the later decision holds."""
+    arriving = _entries(accepted)
     labels = {entry.example.key: entry.example.label for entry in arriving}
     waiting = [e for e in example_store.pending(db) if labels.get(e.example.key, e.example.label) == e.example.label]
     example_store.set_pending(db, waiting + arriving)

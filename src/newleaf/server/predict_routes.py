@@ -1,6 +1,5 @@
 """The routes for programs: predictions, feedback, health and metrics."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -57,8 +56,8 @@ def predict_routes(service: Service) -> APIRouter:
             raise HTTPException(409, "This server keeps nothing. To take feedback, start it with --record-to FOLDER.")
         with service.batcher.place(service.weigh(sent := body.sent)):
             (given,) = await service.inputs(sent)
-            slots = None if body.slots is None else tuple(span.slot for span in body.slots)
-            await asyncio.to_thread(service.recorder.correct, Example(given, body.label, slots))
+        slots = None if body.slots is None else tuple(span.slot for span in body.slots)
+        await service.recorder.correct(Example(given, body.label, slots))
         return Json({"status": "waiting for review"}, 202)
 
     @routes.get("/health", tags=["Operating"])

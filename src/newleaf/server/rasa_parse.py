@@ -11,12 +11,13 @@ from newleaf.model.prediction import PredictedSlot
 from newleaf.model.words import split_words
 
 FALLBACK = "nlu_fallback"
-_PAYLOAD = re.compile(r"/(?P<intent>[^\s{@]+)\s*(?:@(?P<confidence>[0-9.]+))?\s*(?P<entities>\{.*\})?", re.DOTALL)
+_PAYLOAD = re.compile(r"/(?P<intent>[^\s{@]++)\s*+(?:@(?P<confidence>[0-9.]++))?\s*+(?P<entities>\{.*\})?", re.DOTALL)
+_LONGEST_PAYLOAD = 4000  # characters; the reply repeats an entity's name for each of its values
 
 
 def from_payload(text: str) -> dict[str, Any] | None:
     """What a button sends, such as /inform{"city": "Paris"}. The bot's domain is not known here, so any intent is."""
-    if not (match := _PAYLOAD.fullmatch(text := text.strip())):
+    if len(text) > _LONGEST_PAYLOAD or not (match := _PAYLOAD.fullmatch(text := text.strip())):
         return None
     try:
         confidence = min(1.0, float(match["confidence"] or 1))

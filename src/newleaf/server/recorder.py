@@ -1,49 +1,40 @@
 """Gather what is worth a look in memory, and store it from another thread, so that no prediction waits for a disk."""
 
+import asyncio
 import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 from newleaf.data import Example, Input
 from newleaf.data.inputs import is_empty, storable
 from newleaf.data.masking import Masker
 from newleaf.data.recordings import Sighting, timestamp
-from newleaf.errors import BusyError, NewleafError
+from newleaf.errors import BusyError, NewleafError, StorageError
+from newleaf.files import SETTINGS_FILE, version_of
 from newleaf.model import Model, Prediction
 from newleaf.project import recording
 from newleaf.server.background import Nag
 from newleaf.server.metrics import Metrics
+from newleaf.server.traffic_files import TrafficFiles
 from newleaf.store.database import Database
 from newleaf.store.settings import Settings, read_settings
 
 _MAX_GATHERED = 50_000_000  # bytes
 _TEXT_OVERHEAD = 2000  # so that a flood of short texts is bounded too
+_MAX_CORRECTIONS_WAITING = 64
 _TIDY_EVERY = 600  # seconds
 
 
-class Store(Protocol):
-    def record(self, sightings: Sequence[Sighting], settings: Settings) -> None: ...
-    def tidy(self, settings: Settings) -> None: ...
-
-
-class ProjectInbox:
-    def __init__(self, database: Database) -> None:
-        self.database = database
-
-    def record(self, sightings: Sequence[Sighting], settings: Settings) -> None:
-        recording.record(self.database, sightings, settings)
-
-    def tidy(self, settings: Settings) -> None:
-        recording.tidy(self.database, settings)
-
-
 class Recorder:
-    def __init__(self, store: Store, settings_folder: Path, metrics: Metrics) -> None:
-        self.store, self.folder, self.metrics = store, settings_folder, metrics
+    def __init__(self, folder: Path, database: Database | None, files: TrafficFiles | None, metrics: Metrics) -> None:
+        """It writes to the files if there are any, and else to the database."""
+        self.folder, self.database, self.files, self.metrics = folder, database, files, metrics
+        self._settings = read_settings(folder)
+        self._corrections, self._correcting = 0, ThreadPoolExecutor(1)
         self.nag = Nag("Traffic could not be recorded")
         self._gathered, self._bytes, self._lock = Counter[Input](), 0, threading.Lock()
         self._tidy_at = 0.0
@@ -54,10 +45,31 @@ class Recorder:
             if (answer.label is None or answer.novelty > doubtful_above) and not is_empty(given):
                 self._gather(storable(given), 1)
 
-    def correct(self, example: Example) -> None:
-        """Stored before the client is answered."""
-        settings = read_settings(self.folder)
-        self.store.record([Sighting(example.input, 0, timestamp(), example).masked(Masker(settings.redact))], settings)
+    async def correct(self, example: Example) -> None:
+        """Stored before the client is answered, in a queue of its own, so that a stuck disk holds up nothing else."""
+
+        def store() -> None:
+            settings = self.settings()
+            self._write([Sighting(example.input, 0, timestamp(), example).masked(Masker(settings.redact))], settings)
+
+        if self._corrections >= _MAX_CORRECTIONS_WAITING:
+            raise BusyError("The queue of feedback is full. Try again shortly.")
+        self._corrections += 1
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._correcting, store)
+        finally:
+            self._corrections -= 1
+
+    def settings(self) -> Settings:
+        """Read anew, so that a new pattern holds at once. While an export is being replaced, the last ones hold."""
+        version = version_of(self.folder / SETTINGS_FILE)
+        try:
+            found = read_settings(self.folder)
+        except NewleafError as error:
+            raise StorageError(f"Nothing can be stored. {error}") from None
+        if version and version == version_of(self.folder / SETTINGS_FILE):
+            self._settings = found
+        return self._settings
 
     def flush(self) -> None:
         with self._lock:
@@ -69,8 +81,17 @@ class Recorder:
         self.flush()
         if time.monotonic() >= self._tidy_at:
             with suppress(BusyError):
-                self.store.tidy(read_settings(self.folder))
+                if self.files:
+                    self.files.tidy(self.settings())
+                if self.database:
+                    recording.tidy(self.database, self.settings())
                 self._tidy_at = time.monotonic() + _TIDY_EVERY
+
+    def _write(self, sightings: Sequence[Sighting], settings: Settings) -> None:
+        if self.files:
+            self.files.record(sightings, settings)
+        elif self.database:
+            recording.record(self.database, sightings, settings)
 
     def _gather(self, given: Input, count: int) -> None:
         with self._lock:
@@ -83,17 +104,14 @@ class Recorder:
     def _store(self, gathered: Counter[Input]) -> None:
         masked, now = Counter[Input](), timestamp()
         try:
-            settings = read_settings(self.folder)  # each time, so that a new pattern holds at once
+            settings = self.settings()
             masker = Masker(settings.redact)
             for given, count in gathered.items():
                 try:
                     masked[masker.input(given)] += count
                 except NewleafError as error:
                     self.nag(error)
-            self.store.record([Sighting(given, count, now) for given, count in masked.items()], settings)
-        except BusyError:
-            for given, count in gathered.items():
-                self._gather(given, count)
+            self._write([Sighting(given, count, now) for given, count in masked.items()], settings)
         except Exception as error:
             self.metrics.unrecorded.inc(gathered.total())
             self.nag(error)

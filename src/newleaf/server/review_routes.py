@@ -21,7 +21,11 @@ class Choice(Body):
     members: Ids
 
 
-class Acceptance(Choice):
+class Decision(Body):
+    shown: Ids
+
+
+class Acceptance(Choice, Decision):
     label: Name | None
     slots: dict[Name, list[Span]] = Field({}, description="By member.")
 
@@ -83,15 +87,15 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
     @routes.post("/candidates/{name}/accept")
     def accept(name: str, body: Acceptance) -> Json:
         slots = {member: [span.slot for span in spans] for member, spans in body.slots.items()}
-        return _brief(project.accept(name, body.label, members=body.members, slots=slots))
+        return _brief(review.accept(desk.database, name, body.label, body.members, slots, body.shown))
 
     @routes.post("/candidates/{name}/split")
     def split(name: str, body: Choice) -> Json:
         return _brief(project.split(name, body.members))
 
     @routes.post("/candidates/{name}/dismiss")
-    def dismiss(name: str) -> Json:
-        return _brief(project.dismiss(name))
+    def dismiss(name: str, body: Decision) -> Json:
+        return _brief(review.dismiss(desk.database, name, body.shown))
 
     @routes.post("/candidates/{name}/undo")
     def undo(name: str) -> Json:

@@ -16,7 +16,7 @@ from newleaf.server.jobs import Jobs
 from newleaf.server.live import Live
 from newleaf.server.metrics import Metrics
 from newleaf.server.options import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_TEXTS, Options
-from newleaf.server.recorder import ProjectInbox, Recorder, Store
+from newleaf.server.recorder import Recorder
 from newleaf.server.traffic_files import TrafficFiles
 from newleaf.store.database import Database
 from newleaf.store.settings import read_settings
@@ -35,9 +35,8 @@ class Service:
         self.database = Database(folder) if self.live.project else None
         if options.record and not self.database:
             raise NewleafError(f"{folder} is an export, which has no inbox. Record to files with --record-to FOLDER.")
-        store: Store | None = ProjectInbox(self.database) if self.database else None
-        store = TrafficFiles(options.record_to) if options.record_to else store
-        self.recorder = Recorder(store, folder, self.metrics) if store else None
+        files = TrafficFiles(options.record_to) if options.record_to else None
+        self.recorder = Recorder(folder, self.database, files, self.metrics) if files or self.database else None
         self.duckling = Duckling(options.duckling, self.metrics) if options.duckling else None
 
     @asynccontextmanager

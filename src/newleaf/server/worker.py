@@ -24,7 +24,11 @@ def main() -> None:
     try:
         with redirect_stdout(sys.stderr), progress.watch(lambda step, done, of: tell(step=step, done=done, total=of)):
             result = getattr(Project(folder), command)(*arguments, **options).to_dict()
-        tell(result={"candidates": len(result["candidates"])} if command == "discover" else result)
+        # No input's text goes back, since the server would still show it after an erase.
+        if command == "discover":
+            tell(result={"candidates": len(result["candidates"])})
+        else:
+            tell(result={"release": result["gate"] and result["release"], "notes": result["notes"]})
     except (NewleafError, OSError) as error:
         tell(error=str(error))
 

@@ -15,6 +15,7 @@ State = Literal["open", "accepted", "dismissed", "withdrawn"]
 Origin = Literal["discovery", "review", "feedback"]  # discover replaces only its own
 _LINES = "SELECT line FROM candidate_members JOIN candidates ON number = candidate WHERE "
 OPEN_LINES, ACCEPTED_LINES = _LINES + "state = 'open'", _LINES + "state = 'accepted' AND taken"
+_CORRECTIONS = "SELECT number FROM candidates WHERE state = 'open' AND origin = 'feedback'"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Member:
     unknown: bool = False  # to the release that was live when it was proposed
     slots: tuple[Slot, ...] | None = None  # as a person marked them
     taken: bool = True  # False if it was left out when its candidate was accepted
+    shown: bool = True  # False for a correction that came after the last discover
     frequency: int = 0  # read from the inbox
 
     @property
@@ -37,9 +39,15 @@ class Stored:
     is_new: bool
     nearest_label: str | None = None
     keywords: list[str] = field(default_factory=list)
-    label: str | None = None  # that it was accepted as, or that feedback asks for
+    asked: str | None = None  # the label that feedback gave
+    label: str | None = None  # that it was accepted as
+    reviewed: bool = True
     origin: Origin = "discovery"
     state: State = "open"
+
+    @classmethod
+    def of_corrections(cls, members: list[Member], label: str | None) -> "Stored":
+        return cls(members, label or "out of scope", False, asked=label, origin="feedback")
 
     @property
     def inputs(self) -> list[Input]:
@@ -48,14 +56,15 @@ class Stored:
 
 def listed(db: Connection, where: str = "state != 'withdrawn'", *values: object) -> dict[int, Stored]:
     members = defaultdict(list)
-    for number, line, path, unknown, slots, taken, count in db.execute(
-        "SELECT candidate, line, coalesce(inbox.path, member.path), unknown, slots, taken, coalesce(count, 0) "
+    for number, line, path, unknown, slots, taken, shown, count in db.execute(
+        "SELECT candidate, line, coalesce(inbox.path, member.path), unknown, slots, taken, shown, coalesce(count, 0) "
         "FROM candidate_members AS member LEFT JOIN inbox USING (line) "
         f"WHERE candidate IN (SELECT number FROM candidates WHERE {where}) ORDER BY candidate, position",
         values,
     ):
         marked = slots and tuple(Slot(**slot) for slot in json.loads(slots))
-        members[number].append(Member(inputs.input_from(db, line, path), bool(unknown), marked, bool(taken), count))
+        given = inputs.input_from(db, line, path)
+        members[number].append(Member(given, bool(unknown), marked, bool(taken), bool(shown), count))
     rows = db.execute(f"SELECT number, state, origin, record FROM candidates WHERE {where} ORDER BY number", values)
     return {
         number: Stored(members[number], state=state, origin=origin, **json.loads(record))
@@ -67,8 +76,28 @@ def find(db: Connection, number: int) -> Stored | None:
     return listed(db, "number = ?", number).get(number)
 
 
-def of_feedback(db: Connection) -> dict[int, Stored]:
-    return listed(db, "state = 'open' AND origin = 'feedback'")
+def count_corrections(db: Connection) -> int:
+    return db.execute(f"SELECT count(*) FROM candidate_members WHERE candidate IN ({_CORRECTIONS})").fetchone()[0]
+
+
+def drop_correction(db: Connection, given: Input) -> int:
+    query = f"DELETE FROM candidate_members WHERE line = ? AND +candidate IN ({_CORRECTIONS})"
+    if dropped := db.execute(query, inputs.stored_form(given)[:1]).rowcount:
+        _withdraw_empty(db)
+    return dropped
+
+
+def add_correction(db: Connection, member: Member, label: str | None) -> None:
+    member = replace(member, shown=False)
+    if found := db.execute(f"{_CORRECTIONS} AND json_extract(record, '$.asked') IS ?", [label]).fetchone():
+        (last,) = db.execute("SELECT max(position) FROM candidate_members WHERE candidate = ?", found).fetchone()
+        _insert(db, found[0], [member], last + 1)
+    else:
+        put(db, next_number(db), Stored.of_corrections([member], label))
+
+
+def mark_shown(db: Connection) -> None:
+    db.execute("UPDATE candidate_members SET shown = TRUE WHERE NOT shown")
 
 
 def outline(db: Connection) -> list[tuple[int, State, int]]:
@@ -88,13 +117,7 @@ def put(db: Connection, number: int, candidate: Stored) -> None:
     row = number, candidate.state, candidate.origin, json.dumps(record)
     db.execute("INSERT OR REPLACE INTO candidates VALUES (?, ?, ?, ?)", row)
     db.execute("DELETE FROM candidate_members WHERE candidate = ?", [number])
-    db.executemany(
-        "INSERT INTO candidate_members VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [
-            (number, position, *inputs.stored_form(member.input), member.unknown, _slots(member), member.taken)
-            for position, member in enumerate(candidate.members)
-        ],
-    )
+    _insert(db, number, candidate.members, 0)
 
 
 def withdraw(db: Connection, numbers: Iterable[int]) -> None:
@@ -104,15 +127,31 @@ def withdraw(db: Connection, numbers: Iterable[int]) -> None:
 
 def drop_orphans(db: Connection) -> None:
     """A member leaves with its row of the inbox, unless it has become an example."""
-    orphan = "line NOT IN (SELECT line FROM inbox) AND NOT (taken AND candidate IN ({}))"
-    accepted = "SELECT number FROM candidates WHERE state = 'accepted'"
-    db.execute(f"DELETE FROM candidate_members WHERE {orphan.format(accepted)}")
-    withdraw(db, listed(db, "state != 'withdrawn' AND number NOT IN (SELECT candidate FROM candidate_members)"))
+    orphans = (
+        "FROM candidate_members WHERE line NOT IN (SELECT line FROM inbox) "
+        "AND NOT (taken AND candidate IN (SELECT number FROM candidates WHERE state = 'accepted'))"
+    )
+    bereft = db.execute(f"SELECT DISTINCT candidate {orphans}").fetchall()
+    db.execute(f"DELETE {orphans}")
+    for (number,) in bereft:
+        put(db, number, unnamed(listed(db, "number = ?", number)[number], number))
+
+
+def unnamed(candidate: Stored, number: int) -> Stored:
+    """Without what may have been drawn from the words of a member that is gone."""
+    return replace(candidate, name=f"c{number}" if candidate.is_new else candidate.name, keywords=[])
 
 
 def without(candidate: Stored, inputs: Collection[Input]) -> Stored:
     return replace(candidate, members=[member for member in candidate.members if member.input not in inputs])
 
 
-def _slots(member: Member) -> str | None:
-    return None if member.slots is None else json.dumps([slot.record for slot in member.slots])
+def _withdraw_empty(db: Connection) -> None:
+    withdraw(db, listed(db, "state = 'open' AND NOT EXISTS (SELECT 1 FROM candidate_members WHERE candidate = number)"))
+
+
+def _insert(db: Connection, number: int, members: Iterable[Member], first: int) -> None:
+    for position, own in enumerate(members, first):
+        slots = None if own.slots is None else json.dumps([slot.record for slot in own.slots])
+        row = number, position, *inputs.stored_form(own.input), own.unknown, slots, own.taken, own.shown
+        db.execute("INSERT INTO candidate_members VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)

@@ -35,8 +35,9 @@ CREATE TABLE traffic_sources (source TEXT PRIMARY KEY, lines INTEGER NOT NULL);
 CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, origin TEXT NOT NULL, record TEXT NOT NULL);
 CREATE TABLE candidate_members (
     candidate INTEGER NOT NULL, position INTEGER NOT NULL, line TEXT NOT NULL, path TEXT, unknown INTEGER NOT NULL,
-    slots TEXT, taken INTEGER NOT NULL, PRIMARY KEY (candidate, position)
+    slots TEXT, taken INTEGER NOT NULL, shown INTEGER NOT NULL, PRIMARY KEY (candidate, position)
 );
+CREATE INDEX members_by_line ON candidate_members (line);
 """
 
 

@@ -53,9 +53,8 @@ def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[
         if erased := {member.input for member in candidate.members if is_erased(member.input)}:
             if (candidate.state, candidate.origin) == ("open", "discovery"):
                 candidates.withdraw(db, [number])
-            else:  # its name and keywords may be drawn from its members' words
-                name = f"c{number}" if candidate.is_new else candidate.name
-                candidates.put(db, number, replace(candidates.without(candidate, erased), name=name, keywords=[]))
+            else:
+                candidates.put(db, number, candidates.unnamed(candidates.without(candidate, erased), number))
     for release in releases.listed(db):
         for comparison in release.gate["comparisons"]:
             flips = comparison["flips"]

@@ -53,9 +53,11 @@ def inputs_by_label(db: Connection, release: int, most: int) -> dict[str | None,
     return dict(found)
 
 
-def candidates_in(db: Connection, release: int) -> set[str]:
-    query = "SELECT DISTINCT candidate FROM members WHERE release = ? AND candidate NOT NULL"
-    return {candidate for (candidate,) in db.execute(query, [release])}
+def candidates_in(db: Connection, release: int | None) -> set[str]:
+    """With no release, in any."""
+    query = "SELECT DISTINCT candidate FROM members WHERE candidate NOT NULL"
+    rows = db.execute(query) if release is None else db.execute(f"{query} AND release = ?", [release])
+    return {candidate for (candidate,) in rows}
 
 
 def pending_counts(db: Connection) -> dict[str | None, int]:

@@ -59,10 +59,10 @@ def mark_surveyed(db: Connection, surveyed: Iterable[Input]) -> None:
     )
 
 
-def is_overfull(db: Connection, limit: int) -> bool:
+def is_overfull(db: Connection, limit: int, times: int = 1) -> bool:
     query = "SELECT count(*), total(recorded_bytes) FROM inbox WHERE recorded_bytes > 0"
     count, stored = db.execute(query).fetchone()
-    return count > limit or stored > MAX_RECORDED_BYTES
+    return count > times * limit or stored > times * MAX_RECORDED_BYTES
 
 
 def surplus(db: Connection, limit: int, oldest: str) -> dict[str, Input]:

@@ -60,7 +60,7 @@ function reportJob(job) {
   if (!isNews) return;
   if (job.error) toast(job.error, { bad: true });
   else if (job.command === "discover") view?.looked?.(job.result.candidates);
-  else if (!job.result.gate) toast("There was nothing new to learn.");
+  else if (!job.result.release) toast("There was nothing new to learn.");
   else location.hash = `releases/${job.result.release}`;
 }
 

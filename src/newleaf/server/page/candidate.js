@@ -32,7 +32,8 @@ export async function candidateView(candidate, openCandidates) {
 
 function decide(candidate, members, draft, openCandidates) {
   const path = `candidates/${candidate.id}`;
-  const ids = (ticked) => members.map((member) => member.id).filter((id) => draft.unticked.has(id) !== ticked);
+  const shown = members.map((member) => member.id);
+  const ids = (ticked) => shown.filter((id) => draft.unticked.has(id) !== ticked);
   const suggested = candidate.origin === "feedback" ? (candidate.label ?? "") : candidate.name;
   const box = nameBox("classes", { value: draft.name ?? suggested, oninput: () => ((draft.name = box.value), update()) });
   const hint = h("small.muted");
@@ -42,11 +43,11 @@ function decide(candidate, members, draft, openCandidates) {
   };
   const accept = async (label) => {
     const slots = Object.fromEntries(ids(true).filter((id) => draft.slots[id]).map((id) => [id, draft.slots[id]]));
-    const { size } = await change(`${path}/accept`, { label, members: ids(true), slots });
+    const { size } = await change(`${path}/accept`, { label, members: ids(true), slots, shown });
     settled(`Accepted ${counted(size, "input")} as ${labelled(label)}.`);
   };
   const dismiss = async () => {
-    await change(`${path}/dismiss`);
+    await change(`${path}/dismiss`, { shown });
     settled(`Dismissed ${candidate.name}. It will not be proposed again.`);
   };
   const split = async () => {

@@ -64,6 +64,7 @@ def test_the_whole_story(page, project, serve):
     assert traffic[0] not in corpus.texts(project.examples())
 
     press(page, "Roll back to release 1")
+    says(page, "No longer answered: <b>new</b>")
     press(page, "Roll back")
     says(page, "Release 1 is live")
     assert client.ask(traffic[1])["label"] is None
@@ -77,21 +78,24 @@ def test_split_merge_dismiss_out_of_scope_and_undo(page, project, serve):
     ticks = page.get_by_role("checkbox")
     expect(ticks).to_have_count(first.size)
     press(page, "Merge…")
+    page.get_by_label("Take the members of").select_option(second.id)
     press(page, "Merge")
     expect(ticks).to_have_count(first.size + second.size)
     page.keyboard.press("u")
     expect(ticks).to_have_count(first.size)
+    expect(page.get_by_role("link", name=second.name)).to_be_visible()
 
     ticks.first.focus()
     for key in ("Space", "ArrowDown", "Space"):
         page.keyboard.press(key)
+    page.reload()
     press(page, "Split off unticked")
     expect(ticks).to_have_count(first.size - 2)
     assert sorted(own.size for own in project.discover().candidates) == [2, second.size, first.size - 2]
 
     page.keyboard.press("j")
     expect(ticks).to_have_count(second.size)
-    press(page, "Dismiss")
+    page.get_by_role("button", name="Dismiss").dblclick(delay=100)
     says(page, "It will not be proposed again")
     press(page, "Undo")
     expect(ticks).to_have_count(second.size)
@@ -106,8 +110,8 @@ def test_slots_are_marked_in_code_points(page, slot_kind, serve, tmp_path):
     client.post("/feedback", json={"text": text, "label": "feed", "slots": []})
     page.goto(str(client.base_url))
     page.locator(".members .text").evaluate("""(element) => {
-        const node = element.firstChild, start = node.data.indexOf(" red");
-        getSelection().setBaseAndExtent(node, start, node, start + " red fox ".length);
+        const node = element.firstChild, start = node.data.indexOf("ed fox");
+        getSelection().setBaseAndExtent(node, start, node, start + "ed fox ".length);
         element.dispatchEvent(new MouseEvent("mouseup", {bubbles: true}));
     }""")
     page.keyboard.type("animal\n")
@@ -117,6 +121,8 @@ def test_slots_are_marked_in_code_points(page, slot_kind, serve, tmp_path):
     page.keyboard.press("Tab")
     page.keyboard.type("food\n")
     expect(page.locator(".members mark")).to_have_text(["red fox", "owl"])
+    client.post("/feedback", json={"text": "a late one", "label": "feed"})
+    says(page, "This candidate has changed")
     press(page, "Accept 1")
     says(page, "Accepted 1 input as feed")
     (example,) = project.examples(new=True)
@@ -163,6 +169,7 @@ def test_a_refusal_shows_its_flips_and_the_review_token_is_asked_for(page, proje
         says(page, said)
     says(page, refused.gate.comparisons[0].flips[0].input)
     press(page, "Make live anyway")
+    says(page, "The gate refused it")
     press(page, "Make live")
     says(page, "Release 2 is live")
     assert Project(project.path).live == 2

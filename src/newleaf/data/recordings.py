@@ -62,9 +62,9 @@ def timestamp(moment: datetime | None = None) -> str:
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="seconds")
 
 
-def uploaded(content: bytes) -> Image:
+def uploaded(content: bytes, called: str = "image") -> Image:
     """An image with no path goes by its digest. Only its plain form is kept, which is small."""
-    plain = (image := Image(content)).png()
+    plain = (image := Image(content, called)).png()
     return Image(plain, f"image-{image.digest[:12]}", image.digest)
 
 

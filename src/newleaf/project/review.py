@@ -120,8 +120,17 @@ def undo(database: Database, name: str) -> Candidate:
         return _saved(database, db, number, replace(candidate, members=members, state="open"))
 
 
-def split(database: Database, name: str, members: Collection[str]) -> Candidate:
-    """Move these members into a new candidate, which is returned."""
+def withdraw(database: Database, name: str) -> Candidate:
+    """Undo `teach`."""
+    undone = undo(database, name)
+    with database.writing(), database.change() as db:
+        candidates.withdraw(db, [find(db, name, "open")[0]])
+        inbox.delete_unseen(db)
+    return undone
+
+
+def split(database: Database, name: str, members: Collection[str], former: Stored | None = None) -> Candidate:
+    """Move these members into a new candidate, which is returned. To undo a join, it takes its `former` details."""
     with database.writing(), database.change() as db:
         number, candidate = find(db, name, "open")
         moved = _chosen(candidate, members)
@@ -131,7 +140,8 @@ def split(database: Database, name: str, members: Collection[str]) -> Candidate:
         words, new = " ".join(key_of(member.input) for member in moved), candidates.next_number(db)
         keywords = [keyword for keyword in candidate.keywords if keyword in words]
         name = f"{candidate.name}_{new}" if candidate.is_new else candidate.name
-        return _saved(database, db, new, _by_hand(replace(candidate, members=moved, name=name, keywords=keywords)))
+        part = replace(former or replace(candidate, name=name, keywords=keywords), members=moved)
+        return _saved(database, db, new, _by_hand(part))
 
 
 def join(database: Database, names: Sequence[str]) -> Candidate:

@@ -7,7 +7,7 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, HTTPException
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, RedirectResponse
 
 from newleaf.errors import NewleafError
 from newleaf.project import Project
@@ -51,6 +51,10 @@ def build_app(service: Service) -> FastAPI:
         if not service.database:
             raise HTTPException(404, "This server has an exported model, which is read-only. Review on the project's.")
         return FileResponse(_PAGE / "review.html")
+
+    @app.get("/review/", include_in_schema=False)
+    async def with_slash() -> RedirectResponse:
+        return RedirectResponse("../review")
 
     @app.get("/docs", include_in_schema=False)
     async def docs_page() -> FileResponse:

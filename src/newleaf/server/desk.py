@@ -35,6 +35,7 @@ class Desk:
         job = job and replace(job)  # before the rest, which must not be older than a job that has ended
         with self.database.transaction() as db:
             size, outline, pending = inbox.size(db), candidates.outline(db), example_store.pending_counts(db)
+            waiting = example_store.pending_labels(db)
             history, newest = releases.live_history(db), releases.next_number(db) - 1
         taggers = model.heads.slots.taggers if model.heads.slots else []
         return {
@@ -43,6 +44,7 @@ class Desk:
             "rollback_to": history[-2] if len(history) > 1 else None,
             "images": model.takes_images,
             "classes": model.classes,
+            "waiting_classes": waiting,
             "slots": sorted({slot[0] for tagger in taggers for slot in tagger.types}),
             "recording": "inbox" if options.record else "files" if options.record_to else None,
             "inbox_days": read_settings(self.database.folder).inbox_days,
@@ -95,6 +97,10 @@ class Desk:
         with self.database.transaction() as db:
             live = releases.find(db, None)
         return self._remembered("classes", live, lambda: self.project.classes(live.release))
+
+    def classes_of(self, release: int) -> list[str]:
+        with self.database.transaction() as db:
+            return sorted(filter(None, example_store.inputs_by_label(db, releases.find(db, release).release, 1)))
 
     def _remembered(self, name: str, version: object, work: Callable[[], Any]) -> Any:
         with self._one_at_a_time:

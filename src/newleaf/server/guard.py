@@ -13,7 +13,7 @@ from newleaf.server.metrics import Metrics
 from newleaf.server.options import Options, is_loopback
 from newleaf.server.replies import RASA_PARSE, failure
 
-_PAGES = "/", "/review", "/docs"  # these hold no data, so a link on another site may lead to them
+_PAGES = "/", "/review", "/review/", "/docs"  # these hold no data, so a link on another site may lead to them
 _OPEN = *_PAGES, "/version", "/health", "/ready", "/openapi.json"
 _BODY_SECONDS = 30
 _BYTES_IN_FLIGHT = 200_000_000

@@ -71,4 +71,6 @@ def _cause(error: dict[str, Any]) -> str:
     place: Sequence[object] = error["loc"][1:]
     if error["type"] == "json_invalid":
         return f"The body is not valid JSON, at character {place[0]}."
+    if error["type"] == "extra_forbidden" and place in (("texts",), ("images",)):
+        return f'"{place[0]}" is for /predict/batch.'
     return f"{shortened('.'.join(map(str, place))) or 'The body'}: {sentence(error['msg'])}"

@@ -13,12 +13,28 @@ from newleaf.server.bodies import Body, Name, One, Several, Span
 from newleaf.server.desk import Desk
 from newleaf.server.replies import Json
 from newleaf.server.service import Service
+from newleaf.store.candidates import Origin, Stored
 
 Ids = Annotated[list[Name], Field(min_length=1, fail_fast=True)]
 
 
 class Choice(Body):
     members: Ids
+
+
+class Former(Body):
+    """What a candidate was before it was merged."""
+
+    name: str
+    is_new: bool
+    nearest_label: str | None
+    keywords: list[Name]
+    asked: str | None
+    origin: Origin
+
+
+class Split(Choice):
+    former: Former | None = None
 
 
 class Decision(Body):
@@ -78,6 +94,10 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
     def releases() -> Json:
         return Json(project.releases())
 
+    @routes.get("/releases/{number}/classes")
+    def classes_of(number: int) -> Json:
+        return Json(desk.classes_of(number))
+
     @routes.post("/try")
     async def try_input(body: One) -> Json:
         """As /predict, but neither counted nor recorded."""
@@ -90,8 +110,9 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
         return _brief(review.accept(desk.database, name, body.label, body.members, slots, body.shown))
 
     @routes.post("/candidates/{name}/split")
-    def split(name: str, body: Choice) -> Json:
-        return _brief(project.split(name, body.members))
+    def split(name: str, body: Split) -> Json:
+        former = Stored([], **body.former.model_dump()) if body.former else None
+        return _brief(review.split(desk.database, name, body.members, former))
 
     @routes.post("/candidates/{name}/dismiss")
     def dismiss(name: str, body: Decision) -> Json:
@@ -100,6 +121,11 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
     @routes.post("/candidates/{name}/undo")
     def undo(name: str) -> Json:
         return _brief(project.undo(name))
+
+    @routes.post("/candidates/{name}/withdraw")
+    def withdraw(name: str) -> Json:
+        """Undo a lesson."""
+        return _brief(review.withdraw(desk.database, name))
 
     @routes.post("/candidates/{name}/restore")
     def restore(name: str) -> Json:

@@ -76,4 +76,8 @@ class Service:
     async def inputs(self, sent: Sent) -> Sequence[Input]:
         """What a client sends is content. It is never taken for a path or a URL."""
         texts = [own for own in sent if isinstance(own, str)]
-        return texts or await asyncio.to_thread(lambda: [uploaded(own) for own in sent if isinstance(own, bytes)])
+        return texts or await asyncio.to_thread(_images, [own for own in sent if isinstance(own, bytes)])
+
+
+def _images(files: Sequence[bytes]) -> list[Input]:
+    return [uploaded(content, f"image {number}") for number, content in enumerate(files, 1)]

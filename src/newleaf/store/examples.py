@@ -65,6 +65,11 @@ def pending_counts(db: Connection) -> dict[str | None, int]:
     return dict(db.execute("SELECT candidate, count(*) FROM pending GROUP BY candidate"))
 
 
+def pending_labels(db: Connection) -> list[str]:
+    query = "SELECT DISTINCT json_extract(line, '$.label') FROM pending JOIN examples ON id = example ORDER BY 1"
+    return [label for (label,) in db.execute(query) if label]
+
+
 def add_to_release(db: Connection, release: int, entries: Sequence[Entry]) -> None:
     _keep(db, [entry.example for entry in entries])
     db.executemany(

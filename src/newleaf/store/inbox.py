@@ -85,6 +85,11 @@ def delete(db: Connection, lines: Iterable[str]) -> None:
     db.executemany("DELETE FROM inbox WHERE line = ?", [(line,) for line in lines])
 
 
+def delete_unseen(db: Connection) -> None:
+    """The rows of what was typed for a candidate that is gone, and never came as traffic."""
+    db.execute("DELETE FROM inbox WHERE count = 0 AND line NOT IN (SELECT line FROM candidate_members)")
+
+
 def not_examples(db: Connection, among: Iterable[Input]) -> list[Input]:
     stored = (json.loads(line) for (line,) in db.execute("SELECT line FROM examples"))
     known = {record.get("image") or record["text"] for record in stored}

@@ -4,9 +4,12 @@ import { toast } from "./dom.js";
 
 const TOKEN = "newleaf-review-token";
 
-export const app = { state: null, refresh: async () => {} };
+export const app = { state: null, refresh: async () => {}, changes: 0, ownJob: null };
 export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
+export const forgetToken = () => sessionStorage.removeItem(TOKEN);
 export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
+
+export const allClasses = () => [...new Set([...app.state.classes, ...app.state.waiting_classes])];
 
 export async function request(path, body) {
   const headers = { "Content-Type": "application/json" };
@@ -24,7 +27,10 @@ export const get = async (path, body) => (await request(path, body)).json();
 
 export async function change(path, body = {}) {
   try {
-    return await get(path, body);
+    const result = await get(path, body);
+    if (result.command) app.ownJob = { id: result.id, from: location.hash };
+    else app.changes += 1;
+    return result;
   } finally {
     await app.refresh();
   }

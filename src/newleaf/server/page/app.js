@@ -1,6 +1,6 @@
 // The frame of the review page: signing in, polling, progress, and the choice of view.
 
-import { action, app, change, get, hasToken, keepToken } from "./api.js";
+import { action, allClasses, app, change, forgetToken, get, hasToken, keepToken } from "./api.js";
 import { classesView } from "./classes.js";
 import { counted, empty, field, fill, h, toast } from "./dom.js";
 import { inboxView } from "./inbox.js";
@@ -10,6 +10,7 @@ import { tryView } from "./try.js";
 const VIEWS = new Map(Object.entries({ inbox: inboxView, classes: classesView, releases: releasesView, try: tryView }));
 const VERBS = { discover: "Looking for candidates", grow: "Growing", rename: "Renaming", merge: "Merging", remove: "Removing" };
 const $ = (selector) => document.querySelector(selector);
+const isTyping = (element) => element.matches("input:not([type=checkbox]), textarea, select");
 const lists = { classes: h("datalist", { id: "classes" }), slots: h("datalist", { id: "slots" }) };
 let view, timer, latest = 0, reportedJob;
 
@@ -20,6 +21,7 @@ app.refresh = async () => {
     const state = await get("state");
     if (own !== latest) return;
     const changed = state.version !== app.state?.version;
+    if (app.state?.job?.running && !state.job) toast("The server restarted before it had finished. Nothing was lost: try again.", { bad: true });
     app.state = state;
     $("#offline").hidden = true;
     showFrame(state, changed);
@@ -29,6 +31,7 @@ app.refresh = async () => {
     if (error.status === 401 || error.status === 403) return signIn(error);
     if (app.state) app.state.version = null; // so that the next poll draws what this one could not
     fill($("#offline"), `${error.message} This page keeps trying.`).hidden = false;
+    $("#job").hidden = true;
   }
   if (own === latest) timer = setTimeout(app.refresh, app.state?.job?.running ? 300 : 1500);
 };
@@ -36,6 +39,8 @@ app.refresh = async () => {
 function showFrame(state, changed) {
   const { job } = state;
   document.title = `${state.project} · newleaf`;
+  document.body.classList.remove("signed-out");
+  $("#sign-out").hidden = !hasToken();
   fill($("#project"), state.project);
   fill($("#open"), state.open || null);
   fill($("#live"), `Release ${state.release} is live`);
@@ -50,7 +55,9 @@ function showFrame(state, changed) {
     else $("#job progress").removeAttribute("value");
   }
   if (!changed) return;
-  for (const name in lists) fill(lists[name], state[name].map((value) => h("option", { value })));
+  const options = (values) => values.map((value) => h("option", { value }));
+  fill(lists.classes, options(allClasses()));
+  fill(lists.slots, options(state.slots));
 }
 
 function reportJob(job) {
@@ -58,10 +65,12 @@ function reportJob(job) {
   const isNews = reportedJob !== undefined && ended > reportedJob && !job.running;
   reportedJob = ended;
   if (!isNews) return;
+  const isOwn = app.ownJob?.id === job.id, link = `releases/${job.result?.release}`;
   if (job.error) toast(job.error, { bad: true });
-  else if (job.command === "discover") view?.looked?.(job.result.candidates);
+  else if (job.command === "discover") view?.looked?.();
   else if (!job.result.release) toast("There was nothing new to learn.");
-  else location.hash = `releases/${job.result.release}`;
+  else if (isOwn && app.ownJob.from === location.hash && !$("dialog") && !isTyping(document.activeElement)) location.hash = link;
+  else toast(`Release ${job.result.release} ${job.result.release === app.state.release ? "is live" : "was refused"}.`, { link });
 }
 
 async function route() {
@@ -79,6 +88,7 @@ async function route() {
 
 function signIn(error) {
   view = app.state = null;
+  document.body.classList.add("signed-out");
   const box = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "current-password" });
   const onsubmit = action(() => (keepToken(box.value.trim()), app.refresh()));
   const cause = error.status === 403 ? error.message : hasToken() && "That is not the review token.";
@@ -89,10 +99,12 @@ function signIn(error) {
 
 document.body.append(...Object.values(lists));
 $("#grow").addEventListener("click", action(() => (fill($("#toast")), change("grow"))));
+$("#sign-out").addEventListener("click", () => (forgetToken(), app.refresh()));
+// The second half of a double click would land on the next candidate's button.
+addEventListener("click", (event) => event.detail > 1 && event.target.matches(".decide button") && (event.preventDefault(), event.stopPropagation()), true);
 addEventListener("hashchange", action(route));
 addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || $("dialog")) return;
+  if (isTyping(event.target) || event.ctrlKey || event.metaKey || event.altKey || $("dialog")) return;
   if (event.key === "u") $("#undo")?.click();
   else view?.onKey?.(event);
 });

@@ -1,19 +1,18 @@
 // One candidate: its members, and the decisions that can be made about it.
 
-import { action, app, change, get, request } from "./api.js";
-import { ask, button, counted, field, fill, h, labelled, nameBox, number, toast } from "./dom.js";
-import { editSlots, markedText, selectedSpan } from "./slots.js";
+import { action, allClasses, app, change, get, request } from "./api.js";
+import { ask, button, chooser, counted, field, fill, h, labelFrom, labelled, nameBox, number, toast } from "./dom.js";
+import { draftOf } from "./drafts.js";
+import { editSlots, markedText, onSelection } from "./slots.js";
 
 const PAGE = 100;
-const drafts = new Map(); // what has been ticked, marked and typed, by candidate
 const show = (id) => (location.hash = id ? `inbox/${id}` : "inbox");
 
 export async function candidateView(candidate, openCandidates) {
   const members = await get(`candidates/${candidate.id}`);
   const isOpen = candidate.state === "open";
-  if (!drafts.has(candidate.id)) drafts.set(candidate.id, { unticked: new Set(), slots: {} });
-  const draft = drafts.get(candidate.id);
-  const decisions = isOpen ? decide(candidate, members, draft, openCandidates) : decided(candidate);
+  const draft = draftOf(candidate.id);
+  const decisions = isOpen ? decide(candidate, members, draft, openCandidates) : decided(candidate, members, draft);
   const facts = [
     counted(candidate.size, "input"),
     candidate.frequency > candidate.size && `seen ${number(candidate.frequency)} times`,
@@ -34,11 +33,12 @@ function decide(candidate, members, draft, openCandidates) {
   const path = `candidates/${candidate.id}`;
   const shown = members.map((member) => member.id);
   const ids = (ticked) => shown.filter((id) => draft.unticked.has(id) !== ticked);
-  const suggested = candidate.origin === "feedback" ? (candidate.label ?? "") : candidate.name;
+  const suggested = candidate.is_new && !candidate.keywords.length ? "" : candidate.name;
   const box = nameBox("classes", { value: draft.name ?? suggested, oninput: () => ((draft.name = box.value), update()) });
   const hint = h("small.muted");
+  const next = openCandidates()[openCandidates().findIndex((own) => own.id === candidate.id) + 1];
   const settled = (message) => {
-    show();
+    show(next?.id);
     toast(message, { undo: action(async () => (await change(`${path}/undo`), show(candidate.id))) });
   };
   const accept = async (label) => {
@@ -53,21 +53,23 @@ function decide(candidate, members, draft, openCandidates) {
   const split = async () => {
     const made = await change(`${path}/split`, { members: ids(false) });
     draft.unticked.clear();
-    drafts.set(made.id, { unticked: new Set(), slots: draft.slots });
+    Object.assign(draftOf(made.id).slots, draft.slots);
     const undo = action(() => change("join", { candidates: [candidate.id, made.id] }));
     toast(`Moved ${counted(made.size, "input")} into a candidate of their own.`, { undo });
   };
   const merge = () => {
     const others = openCandidates().filter((other) => other.id !== candidate.id);
     if (!others.length) return toast("There is no other candidate to merge with.");
-    const choice = h("select", others.map((other) => h("option", { value: other.id }, `${other.name} (${number(other.size)})`)));
+    const choice = chooser(others.map((other) => [other.id, `${other.name} (${number(other.size)})`]));
     ask(`Merge into ${candidate.name}`, field("Take the members of", choice), "Merge", async () => {
       const own = new Set(members.map((member) => member.id));
       const theirs = (await get(`candidates/${choice.value}`)).map((member) => member.id).filter((id) => !own.has(id));
-      drafts.get(choice.value)?.unticked.forEach((id) => draft.unticked.add(id));
-      Object.assign(draft.slots, drafts.get(choice.value)?.slots);
+      draftOf(choice.value).unticked.forEach((id) => draft.unticked.add(id));
+      Object.assign(draft.slots, draftOf(choice.value).slots);
+      const { name, is_new, nearest_label, keywords, label, origin } = others.find((other) => other.id === choice.value);
+      const former = { name, is_new, nearest_label, keywords, asked: label, origin };
       const { size } = await change("join", { candidates: [candidate.id, choice.value] });
-      toast(`Merged. It now has ${counted(size, "input")}.`, { undo: action(() => change(`${path}/split`, { members: theirs })) });
+      toast(`Merged. It now has ${counted(size, "input")}.`, { undo: action(() => change(`${path}/split`, { members: theirs, former })) });
     });
   };
   const accepting = h("button.primary");
@@ -77,18 +79,19 @@ function decide(candidate, members, draft, openCandidates) {
 
   function update() {
     const ticked = ids(true).length, name = box.value.trim();
-    const alike = app.state.classes.find((own) => own.toLowerCase() === name.toLowerCase());
+    const alike = allClasses().find((own) => own.toLowerCase() === name.toLowerCase());
     accepting.textContent = `Accept ${number(ticked)}`;
     accepting.disabled = outOfScope.disabled = !ticked;
     splitting.disabled = !ticked || ticked === members.length;
-    if (app.state.classes.includes(name)) fill(hint, "They join this existing class.");
+    if (labelFrom(name) === null) fill(hint, "The model learns to answer unknown to them.");
+    else if (allClasses().includes(name)) fill(hint, "They join this existing class.");
     else fill(hint, alike ? `This makes a new class. Did you mean ${alike}?` : "This makes a new class. To add to an existing one, type its name.");
   }
 
   update();
   const element = h(
     "form.decide",
-    { onsubmit: action(() => accept(box.value.trim())) },
+    { onsubmit: action(() => accept(labelFrom(box.value))) },
     h("div.row", field("Class", box), accepting),
     hint,
     h("div.row", outOfScope, splitting, button("Merge…", merge), button("Dismiss", action(dismiss))),
@@ -96,8 +99,13 @@ function decide(candidate, members, draft, openCandidates) {
   return { element, update };
 }
 
-function decided(candidate) {
-  const act = (verb) => action(() => change(`candidates/${candidate.id}/${verb}`));
+function decided(candidate, members, draft) {
+  const act = (verb) =>
+    action(() => {
+      draft.unticked = new Set(members.filter((member) => !member.taken).map((member) => member.id));
+      if (candidate.state !== "dismissed") draft.name = labelled(candidate.label);
+      return change(`candidates/${candidate.id}/${verb}`);
+    });
   const [said, ...buttons] = {
     waiting: ["These wait for the next grow.", button("Reopen", act("undo"))],
     dismissed: ["Dismissed, so it is not proposed again.", button("Reopen", act("undo"))],
@@ -141,12 +149,9 @@ function memberRow(member, draft, onTick) {
   const edit = (span) => editSlots(member.text, marks() ?? member.suggested ?? [], span, (slots) => ((draft.slots[member.id] = slots), draw()));
   draw();
   if (!draft) return h("li", text, times);
-  const onmouseup = () => {
-    const span = selectedSpan(text, member.text);
-    if (span) edit(span);
-  };
+  onSelection(text, member.text, edit);
   const marking = h("button.link", { type: "button", "aria-label": `Mark slots in ${member.name}`, onclick: () => edit() }, "Slots");
-  return h("li", { onmouseup }, tick, text, times, marking);
+  return h("li", tick, text, times, marking);
 }
 
 // An <img> cannot send the token, so the picture is fetched.

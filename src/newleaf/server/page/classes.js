@@ -1,7 +1,7 @@
 // The live release's classes: how well each does, and adding, renaming, merging and removing them.
 
 import { action, app, asDataUrl, change, get } from "./api.js";
-import { ask, button, counted, field, fill, h, labelled, meter, nameBox, number, table, toast } from "./dom.js";
+import { ask, button, chooser, counted, field, fill, h, labelFrom, labelled, meter, nameBox, number, table, toast } from "./dom.js";
 
 export function classesView() {
   const filter = h("input", { type: "search", placeholder: "Find a class", "aria-label": "Find a class", oninput: () => draw() });
@@ -20,11 +20,12 @@ export function classesView() {
       meter(precision),
       label !== null && [tool("Rename", label, rename), tool("Merge", label, merge), tool("Remove", label, remove)],
     ]);
-    fill(body, rows.length ? table(["Class", ">Examples", ">Recall", ">Precision", ">"], rows) : h("p.muted", "No class has that in its name."));
+    const waiting = app.state.waiting_classes.filter((label) => !app.state.classes.includes(label));
+    fill(body, waiting.length > 0 && h("p.good.notice", `New with the next grow: ${waiting.join(", ")}`), rows.length ? table(["Class", ">Examples", ">Recall", ">Precision", ">"], rows) : h("p.muted", "No class has that in its name."));
   }
 
-  async function update() {
-    if (release === app.state.release) return;
+  async function update(changed) {
+    if (release === app.state.release) return changed && draw();
     const wanted = app.state.release;
     classes = await get("classes");
     release = wanted;
@@ -37,7 +38,7 @@ export function classesView() {
 /** Queue examples of one class, given as {texts} or {images}. */
 export async function teach(label, inputs) {
   const { id, size } = await change("teach", { label, ...inputs });
-  toast(`Queued ${counted(size, "example")} of ${labelled(label)}. Press Grow to learn.`, { undo: action(() => change(`candidates/${id}/undo`)) });
+  toast(`Queued ${counted(size, "example")} of ${labelled(label)}. Press Grow to learn.`, { undo: action(() => change(`candidates/${id}/withdraw`)) });
 }
 
 function add() {
@@ -46,21 +47,24 @@ function add() {
   const body = [field("Class", name), field(images ? "Example pictures" : "Examples, one on each line", given), h("small.muted", "Five can do; twenty varied ones do better.")];
   ask("Add a class", body, "Add", async () => {
     const inputs = images ? { images: await Promise.all([...given.files].map(asDataUrl)) } : { texts: given.value.split("\n").filter((line) => line.trim()) };
-    await teach(name.value.trim(), inputs);
+    await teach(labelFrom(name.value), inputs);
   });
 }
 
 function rename(label) {
   const name = nameBox(null, { value: label });
-  ask(`Rename ${label}`, field("New name", name), "Rename", () => change("classes/rename", { label, to: name.value.trim() }));
+  ask(`Rename ${label}`, field("New name", name), "Rename", () => {
+    if (app.state.classes.includes(name.value.trim())) throw new Error("A class has that name already. To join the two, use Merge.");
+    return change("classes/rename", { label, to: name.value.trim() });
+  });
 }
 
 function merge(label) {
-  const into = h("select", app.state.classes.filter((own) => own !== label).map((own) => h("option", { value: own }, own)));
-  ask(`Merge ${label}`, field("Its examples join", into), "Merge", () => change("classes/merge", { label, to: into.value }));
+  const into = chooser(app.state.classes.filter((own) => own !== label).map((own) => [own, own]));
+  ask(`Merge ${label}`, [field("Its examples join", into), h("p", "This makes a new release, which goes live if the gate passes.")], "Merge", () => change("classes/merge", { label, to: into.value }));
 }
 
 function remove(label) {
-  const body = h("p", "This makes a new release without it. Rolling back brings it back.");
+  const body = h("p", "This makes a new release without it, which goes live if the gate passes. Rolling back brings it back.");
   ask(`Remove ${label}`, body, "Remove", () => change("classes/remove", { label }), ".danger");
 }

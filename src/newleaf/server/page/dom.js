@@ -26,6 +26,7 @@ export const number = (value) => value.toLocaleString("en");
 export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 export const labelled = (label) => label ?? "out of scope";
+export const labelFrom = (typed) => (typed.trim().toLowerCase() === labelled(null) ? null : typed.trim());
 export const button = (text, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, text);
 export const empty = (title, ...body) => h("div.empty", h("h2", title), body);
 export const meter = (share) => h("span.meter", h("progress", { value: share ?? 0, "aria-hidden": "true" }), percent(share));
@@ -45,11 +46,11 @@ export function table(headings, rows) {
 
 let toastTimer;
 
-export function toast(message, { undo, bad } = {}) {
+export function toast(message, { undo, bad, link } = {}) {
   const holder = document.querySelector("#toast");
   const close = () => fill(holder);
   const undoing = undo && h("button", { id: "undo", title: "Key: u", onclick: () => (close(), undo()) }, "Undo");
-  fill(holder, h(bad ? "div.bad" : "div", h("span", message), undoing, button("Close", close)));
+  fill(holder, h(bad ? "div.bad" : "div", h("span", message), link && button("Show", () => (close(), (location.hash = link))), undoing, button("Close", close)));
   clearTimeout(toastTimer);
   if (!bad) toastTimer = setTimeout(close, 12000);
 }
@@ -80,6 +81,11 @@ export function ask(title, body, verb, submit, kind = ".primary") {
 }
 
 export const field = (text, control) => h("label.field", h("span", text), control);
+
+/** It starts with nothing chosen. Each option is [value, text]. */
+export function chooser(options) {
+  return h("select", { required: true }, h("option", { value: "" }, "Choose…"), options.map(([value, text]) => h("option", { value }, text)));
+}
 
 /** A text box that offers the names that exist. */
 export function nameBox(list, attributes = {}) {

@@ -2,7 +2,7 @@
 
 import { action, app, change, get } from "./api.js";
 import { candidateView } from "./candidate.js";
-import { counted, empty, fill, h, labelled, number, percent, toast } from "./dom.js";
+import { button, counted, empty, fill, h, labelled, number, percent, toast } from "./dom.js";
 import { mapView } from "./map.js";
 
 const FATES = { waiting: "waits for the next grow", live: "in the live release", "set aside": "set aside", dismissed: "dismissed" };
@@ -12,10 +12,12 @@ export function inboxView() {
   const summary = h("p.muted");
   const look = h("button", { onclick: action(() => ((asked = true), change("discover"))) });
   const list = h("nav.list", { "aria-label": "Candidates" });
-  const middle = h("section.card");
+  const content = h("div");
+  const stale = h("p.warn.notice", { hidden: true }, "This candidate has changed. ", button("Show it anew", action(() => ((shown = null), showMiddle())), ".link"));
+  const middle = h("section.card", stale, content);
   const map = mapView();
   const element = h("div.inbox", h("aside", h("div.stack", summary, look), list), middle, map.element);
-  let candidates = [], current, shown, asked = false;
+  let candidates = [], current, shown, drawn, asked = false;
   const open = () => candidates.filter((own) => own.state === "open");
 
   async function update(changed) {
@@ -27,6 +29,8 @@ export function inboxView() {
     if (changed) {
       candidates = await get("candidates");
       current = candidates.find((own) => own.id === view.detail) ?? open().find((own) => own.id === current?.id) ?? open()[0];
+      const atRest = view.element.isConnected && location.hash.slice(1).replace("inbox", "") === "";
+      if (current && atRest) history.replaceState(null, "", `#inbox/${(view.detail = current.id)}`);
       showList();
     }
     await showMiddle();
@@ -51,17 +55,20 @@ export function inboxView() {
     if (hadFocus) list.querySelector("[aria-current]")?.focus();
   }
 
-  // Only a real change redraws it, so that a poll never takes the caret or a selection away.
+  // Only this person's own change redraws it, so that a poll never takes the caret or a selection away.
   async function showMiddle() {
     const { inbox, pending, recording, job } = app.state;
-    const version = JSON.stringify(current ? [current.id, current.size, current.state] : [inbox, pending, recording, job?.running]);
-    if (version === shown) return;
+    const version = JSON.stringify(current ? [current.id, current.state] : [inbox, pending, recording, job?.running]);
+    const resized = version === shown && current?.size !== drawn.size, byThisPage = app.changes !== drawn?.changes;
+    stale.hidden = !resized || byThisPage;
+    drawn = { size: stale.hidden ? current?.size : drawn.size, changes: app.changes };
+    if (version === shown && !(resized && byThisPage)) return;
     shown = version;
     try {
-      const content = current ? await candidateView(current, open) : nothingToReview();
+      const built = current ? await candidateView(current, open) : nothingToReview();
       if (shown !== version) return;
       const hadFocus = middle.contains(document.activeElement);
-      fill(middle, content);
+      fill(content, built);
       if (hadFocus) middle.querySelector("h1")?.focus();
     } catch (error) {
       shown = null;
@@ -76,8 +83,9 @@ export function inboxView() {
     if (event.key === "n") (event.preventDefault(), middle.querySelector("input[list]")?.select());
   }
 
-  function looked(found) {
-    if (asked) toast(found ? `There ${found === 1 ? "is" : "are"} ${counted(found, "candidate")}.` : "No group stands out yet.");
+  function looked() {
+    const found = open().length;
+    if (asked) toast(found ? `There ${found === 1 ? "is" : "are"} ${counted(found, "candidate")} to review.` : "No group stands out yet.");
     asked = false;
   }
 

@@ -39,7 +39,7 @@ function draw(points, current, open) {
   // A name is left out where it would cover another, so those that matter most come first.
   const caption = (text, { x, y }, kind) => {
     const short = [...text].length > 22 ? `${[...text].slice(0, 21).join("")}…` : text;
-    const half = (short.length * LETTER) / 2 + 6;
+    const half = (short.length * LETTER * (kind === ".current" ? 1.4 : 1.1)) / 2 + 6;
     const box = { x: Math.min(Math.max(x, half), WIDTH - half), y: y - 9, half };
     if (boxes.some((other) => Math.abs(other.x - box.x) < other.half + half && Math.abs(other.y - box.y) < LINE)) return null;
     boxes.push(box);

@@ -1,11 +1,11 @@
 // The releases, and what the gate said of each.
 
 import { action, app, change, get } from "./api.js";
-import { ask, button, counted, fill, h, labelled, number, percent, table, toast } from "./dom.js";
+import { ask, button, counted, fill, h, labelled, number, percent, table } from "./dom.js";
 
 const VERDICTS = {
   passed: [".good", "Gate passed", "The classes that it already knew were not damaged."],
-  refused: [".bad", "Gate refused", "It would damage what works today, so it did not go live."],
+  refused: [".bad", "Gate refused", "It damages answers that were right before it."],
   forced: [".warn", "Gate overruled", "It does damage, which was accepted."],
   "no baseline": ["", "No baseline", "There was nothing to compare it with."],
 };
@@ -48,7 +48,8 @@ function describe(release) {
     release.parent && changes.new_slots.length > 0 && `New slots: ${changes.new_slots.join(", ")}`,
     release.parent && changes.added > 0 && `${counted(changes.added, "example")} added`,
     changes.removed.length > 0 && `Removed: ${changes.removed.join(", ")}`,
-    ...changes.relabelled.map((move) => `${counted(move.count, "example")} moved from ${labelled(move.old)} to ${labelled(move.new)}`),
+    ...Object.entries(changes.renamed).map(([old, now]) => `${old} is now ${now}`),
+    ...changes.relabelled.filter((move) => !Object.hasOwn(changes.renamed, move.old)).map((move) => `${counted(move.count, "example")} moved from ${labelled(move.old)} to ${labelled(move.new)}`),
   ].filter(Boolean);
   const notes = app.state.job?.result?.release === release.release ? app.state.job.result.notes : [];
   const setAside = gate.verdict === "refused" && !isLive && changes.added + changes.relabelled.length > 0;
@@ -60,26 +61,32 @@ function describe(release) {
       h("h2", verdict),
       h("p", meaning),
       h("ul", [...gate.damage.map((own) => h("li", own.message)), ...gate.excused.map((own) => h("li", `Allowed: ${own.message}`))]),
-      setAside && h("p", "What it added is set aside. Reopen it in the ", h("a", { href: "#inbox" }, "inbox"), " to correct it."),
+      setAside && h("p", "What it added is set aside. Reopen it under Decided, in the ", h("a", { href: "#inbox" }, "inbox"), ", to correct it."),
     ),
     h("ul", [...changed, ...notes].map((line) => h("li", line))),
-    added.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
+    isLive && added.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
     gate.comparisons.map(comparison),
     gate.untested.length > 0 && h("p.muted", `Too small to judge: ${gate.untested.join(", ")}`),
   ];
 }
 
 function switcher(release, isLive) {
-  const madeLive = async (path) => toast(`Release ${(await change(path)).live} is live.`);
-  const promote = () => madeLive(`releases/${release.release}/promote`);
-  const earlier = app.state.rollback_to;
-  if (isLive) {
-    const body = h("p", `Release ${earlier} answers again at once. This one is kept, and can be made live again.`);
-    return earlier && button(`Roll back to release ${earlier}`, () => ask("Roll back", body, "Roll back", () => madeLive("rollback")));
-  }
-  if (release.gate.verdict !== "refused") return button("Make live", action(promote));
-  const warning = h("p", "The gate refused this release. Requests that are answered rightly today will be answered wrongly.");
-  return button("Make live anyway…", () => ask("Overrule the gate", warning, "Make live", promote, ".danger"));
+  const target = isLive ? app.state.rollback_to : release.release;
+  const overrules = !isLive && release.gate.verdict === "refused";
+  const confirm = async () => {
+    const theirs = await get(`releases/${target}/classes`), ours = app.state.classes;
+    const missing = (from, to) => from.filter((label) => !to.includes(label)).join(", ");
+    const body = [
+      h("p", `Release ${target} answers at once, in place of release ${app.state.release}, which is kept.`),
+      overrules && h("p.problem", "The gate refused it. Requests that are answered rightly today will be answered wrongly."),
+      missing(ours, theirs) && h("p.problem", `No longer answered: ${missing(ours, theirs)}`),
+      missing(theirs, ours) && h("p", `Newly answered: ${missing(theirs, ours)}`),
+    ];
+    const verb = isLive ? "Roll back" : "Make live";
+    const submit = async () => (location.hash = `releases/${(await change(isLive ? "rollback" : `releases/${target}/promote`)).live}`);
+    ask(verb, body, verb, submit, overrules ? ".danger" : ".primary");
+  };
+  return target && button(isLive ? `Roll back to release ${target}…` : overrules ? "Make live anyway…" : "Make live…", action(confirm));
 }
 
 function comparison(own) {

@@ -2,6 +2,9 @@
 
 import { ask, button, field, fill, h, nameBox } from "./dom.js";
 
+// A letter of a script that puts spaces between its words.
+const IN_WORD = /[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Devanagari}\p{M}\p{Nd}]/u;
+const listeners = new WeakMap();
 const length = (text) => [...text].length;
 const overlap = (a, b) => a.start < b.end && b.start < a.end;
 const byStart = (slots) => [...slots].sort((a, b) => a.start - b.start);
@@ -20,23 +23,46 @@ export function markedText(text, slots, areSuggested = false) {
   return [...parts, letters.slice(position).join("")];
 }
 
-/** What is selected inside this element, without the spaces around it. */
-export function selectedSpan(element, text) {
-  const range = getSelection().rangeCount ? getSelection().getRangeAt(0) : null;
-  if (!range || !element.contains(range.startContainer)) return null;
-  const before = new Range();
-  before.setStart(element, 0);
-  before.setEnd(range.startContainer, range.startOffset);
-  const chosen = text.substr(before.toString().length, range.toString().length);
-  const start = length(before.toString()) + length(chosen) - length(chosen.trimStart());
-  return chosen.trim() ? { start, end: start + length(chosen.trim()) } : null;
+/** A drag may end anywhere. It counts for the text that it began in or beside. */
+export function onSelection(element, text, choose) {
+  listeners.set(element, () => {
+    const span = selectedSpan(element, text);
+    if (span) choose(span);
+  });
+}
+
+addEventListener("mouseup", (event) => {
+  const anchor = getSelection().anchorNode;
+  const element = (anchor instanceof Element ? anchor : anchor?.parentElement)?.closest(".text");
+  if (!event.target.closest?.("button, input, a")) listeners.get(element)?.();
+});
+
+/** What is selected of this element's text, as whole words. */
+function selectedSpan(element, text) {
+  const range = getSelection().getRangeAt(0), letters = [...text];
+  const offset = (node, at) => {
+    const before = new Range();
+    before.selectNodeContents(element);
+    if (before.comparePoint(node, at) < 0) return 0;
+    if (element.contains(node)) before.setEnd(node, at);
+    return Math.min(length(before.toString()), letters.length);
+  };
+  let start = offset(range.startContainer, range.startOffset), end = offset(range.endContainer, range.endOffset);
+  while (start < end && !letters[start].trim()) start += 1;
+  while (start < end && !letters[end - 1].trim()) end -= 1;
+  if (start === end) return null;
+  const isMidWord = (at) => IN_WORD.test(letters[at - 1] ?? "") && IN_WORD.test(letters[at] ?? "");
+  while (isMidWord(start)) start -= 1;
+  while (isMidWord(end)) end += 1;
+  getSelection().removeAllRanges();
+  return { start, end };
 }
 
 /** Words are chosen by selecting them or, from the keyboard, by typing them. */
 export function editSlots(text, given, selection, save) {
   let slots = given.map(({ name, start, end, role, group }) => ({ name, start, end, role, group }));
   const cut = (span) => [...text].slice(span.start, span.end).join("");
-  const shown = h("p.text.large", { dir: "auto", onmouseup: () => choose(selectedSpan(shown, text)) });
+  const shown = h("p.text.large", { dir: "auto" });
   const list = h("p.chips");
   const words = h("input", { autocomplete: "off", autofocus: !selection, oninput: () => (selection = null) });
   const name = nameBox("slots", { required: false, autofocus: Boolean(selection) });
@@ -44,13 +70,13 @@ export function editSlots(text, given, selection, save) {
 
   function draw() {
     const remove = (slot) => () => ((slots = slots.filter((own) => own !== slot)), draw(), words.focus());
-    fill(shown, markedText(text, slots));
+    fill(shown, markedText(text, selection ? [...slots.filter((own) => !overlap(own, selection)), { name: "?", ...selection }] : slots));
     fill(list, byStart(slots).map((slot) => h("button.chip", { type: "button", "aria-label": `Remove ${slot.name}: ${cut(slot)}`, onclick: remove(slot) }, `${slot.name}: ${cut(slot)} ✕`)));
   }
 
   function choose(span) {
-    if (!span) return;
     words.value = cut((selection = span));
+    draw();
     name.focus();
   }
 
@@ -85,6 +111,7 @@ export function editSlots(text, given, selection, save) {
   };
   const advice = h("small.muted", "Mark every slot in this text. The model learns that the other words are none.");
   const body = [shown, list, h("div.row", field("Words", words), field("Slot name", name), button("Add", addAnother)), advice, problem];
+  onSelection(shown, text, choose);
   draw();
   if (selection) words.value = cut(selection);
   ask("Mark slots", body, "Save", () => (words.value && add(), save(slots)));

@@ -2,7 +2,7 @@
 
 import { action, app, asDataUrl, get } from "./api.js";
 import { teach } from "./classes.js";
-import { button, field, fill, h, meter, nameBox, table } from "./dom.js";
+import { button, field, fill, h, labelFrom, meter, nameBox, table } from "./dom.js";
 import { markedText } from "./slots.js";
 
 export function tryView() {
@@ -31,7 +31,7 @@ function describe(answer, shown, inputs) {
     table(["Class", ">Confidence"], answer.ranking.slice(0, 5).map((guess) => [guess.label, meter(guess.confidence)])),
     h(
       "form.row.decide",
-      { onsubmit: action(() => teach(right.value.trim(), inputs)) },
+      { onsubmit: action(() => teach(labelFrom(right.value), inputs)) },
       field("Wrong? The right class is", right),
       h("button", "Teach"),
       button("Out of scope", action(() => teach(null, inputs))),

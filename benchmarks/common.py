@@ -4,10 +4,13 @@ import argparse
 import json
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ import newleaf
 from newleaf import Example
 
 RESULTS = Path(__file__).parent / "results"
+FEATURES = Path(__file__).parent / ".features"
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -31,6 +35,19 @@ def file(folder: Path, split: str) -> Path:
 
 def read(folder: Path, split: str) -> list[Example]:
     return newleaf.read_examples(file(folder, split)).examples
+
+
+@contextmanager
+def scratch_project(like: newleaf.Project | None = None) -> Iterator[newleaf.Project]:
+    """For runs that are not timed: they share one cache, so that each input is encoded once."""
+    with tempfile.TemporaryDirectory() as folder:
+        if like:
+            shutil.copytree(like.path, folder, symlinks=True, dirs_exist_ok=True)
+        else:
+            FEATURES.mkdir(exist_ok=True)
+            (Path(folder) / "cache").symlink_to(FEATURES.resolve())
+            (Path(folder) / "newleaf.db").touch()  # or the cache would be taken for someone else's folder
+        yield newleaf.Project(folder)
 
 
 def percent(share: float | None) -> float | None:

@@ -1,70 +1,95 @@
 """Discovery: hide ten classes, mix their rows into unlabelled traffic, and run discover once."""
 
 import random
-import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import common
+import numpy as np
+from sklearn.cluster import HDBSCAN, KMeans
 
 import newleaf
 from newleaf import Example
+from newleaf.data.inputs import name_of
 
-HIDDEN, HIDDEN_ROWS, KNOWN_ROWS = 10, 50, 15
+HIDDEN = 10
+CHOICES = 0, 1, 2  # how far the hidden classes are shifted in sorted order; settings were chosen on 3 to 6
 
 
-def split(data: Path, name: str, hide: bool = True) -> tuple[list[Example], list[Example], list[Example]]:
+def split(data: Path, name: str, hide: bool = True, choice: int = 0) -> tuple[list[Example], list[Example], list[Example]]:
     """The rows to train on, the traffic, and all rows of the hidden classes."""
     rows = defaultdict(list)
     for example in common.read(data / name, "train"):
         rows[example.label].append(example)
-    labels = sorted(rows)
-    hidden = [labels[i * len(labels) // HIDDEN] for i in range(HIDDEN)]
+    labels, are_texts = sorted(rows), bool(example.text)
+    hidden = [labels[i * len(labels) // HIDDEN + choice] for i in range(HIDDEN)]
+    of_hidden, of_known = (50, 15) if are_texts else (20, 5)
 
-    shuffler = random.Random(0)
-    training, traffic = [], common.read(data / "clinc150", "out_of_scope_dev")
+    shuffler = random.Random(choice)
+    training, traffic = [], common.read(data / "clinc150", "out_of_scope_dev") if are_texts else []
     for label in labels:
         shuffler.shuffle(rows[label])
         if label not in hidden:
-            traffic += rows[label][:KNOWN_ROWS]
-            training += rows[label][KNOWN_ROWS:]
+            traffic += rows[label][:of_known]
+            training += rows[label][of_known:]
         elif hide:
-            traffic += rows[label][:HIDDEN_ROWS]
+            traffic += rows[label][:of_hidden]
     return training, traffic, [example for label in hidden for example in rows[label]]
 
 
-def discover(project: newleaf.Project, traffic: list[Example]) -> dict[str, Any]:
-    candidates = [c for c in project.discover([example.text for example in traffic]).candidates if c.is_new]
-    hidden = {example.label for example in traffic} - {None, *project.model().classes}
-    if not hidden:
-        return {"proposed": len(candidates)}
-
-    truth = {example.text: example.label for example in traffic}
-    gathered, names = Counter(), {}
-    for candidate in candidates:
-        label, count = Counter(truth[text] for text in candidate.members).most_common(1)[0]
-        if label in hidden and count >= max(8, 0.8 * candidate.size) and count > gathered[label]:
-            gathered[label], names[label] = count, candidate.name
-    return {
-        "found": len(gathered),
-        "proposed": len(candidates),
-        "gathered": common.percent(gathered.total() / sum(example.label in hidden for example in traffic)),
-        "names": names,
-    }
+def score(groups: Sequence[Sequence[str]], traffic: list[Example], known: Sequence[str]) -> dict[str, Any]:
+    truth = {name_of(example.input): example.label for example in traffic}
+    if not (hidden := set(truth.values()) - {None, *known}):
+        return {"proposed": len(groups)}
+    gathered = Counter()
+    for members in groups:
+        label, count = Counter(truth[member] for member in members).most_common(1)[0]
+        if label in hidden and count >= max(8, 0.8 * len(members)):
+            gathered[label] = max(count, gathered[label])
+    share = gathered.total() / sum(example.label in hidden for example in traffic)
+    return {"found": len(gathered), "proposed": len(groups), "gathered": common.percent(share)}
 
 
-def measure(data: Path, name: str, hide: bool = True) -> dict[str, Any]:
-    training, traffic, _ = split(data, name, hide)
-    with tempfile.TemporaryDirectory() as folder:
-        project = newleaf.Project(folder)
+def discover(project: newleaf.Project, traffic: list[Example], given: list[Example] | None = None) -> dict[str, Any]:
+    candidates = project.discover([example.input for example in given or traffic]).candidates
+    known = project.model().classes if project.live else []
+    return score([candidate.members for candidate in candidates if candidate.is_new], traffic, known)
+
+
+def plain_clustering(project: newleaf.Project, traffic: list[Example]) -> dict[str, Any]:
+    """All the traffic's embeddings. A cluster of 8 or more is proposed if 70% of it is doubtful."""
+    model, inputs = project.model(), [example.input for example in traffic]
+    features = model.features(inputs)
+    doubtful = np.array([own.novelty > model.calibration.doubtful_above for own in model.answer(inputs, features)])
+    classes, results = len({example.label for example in traffic} - {None}), {}
+    for name, method in [("hdbscan", HDBSCAN(8, 3, copy=True)), ("k-means", KMeans(classes, n_init=3, random_state=0))]:
+        numbers = method.fit_predict(features.embeddings)
+        clusters = (np.flatnonzero(numbers == number) for number in range(numbers.max() + 1))
+        groups = [[name_of(inputs[row]) for row in own] for own in clusters if len(own) >= 8 and doubtful[own].mean() >= 0.7]
+        results[name] = score(groups, traffic, model.classes)
+    return results
+
+
+def measure(data: Path, name: str, choice: int) -> dict[str, Any]:
+    training, traffic, _ = split(data, name, choice=choice)
+    with common.scratch_project() as project, common.scratch_project() as unlabelled:
         project.train(training)
-        return discover(project, traffic)
+        model, quiet = project.model(), split(data, name, False, choice)[1]
+        answers = model.predict([example.input for example in traffic])
+        recorded = [e for e, own in zip(traffic, answers, strict=True) if own.novelty > model.calibration.doubtful_above]
+        results = plain_clustering(project, traffic)
+        for variant, whole, given in [("newleaf", traffic, None), ("recorded", traffic, recorded), ("quiet", quiet, None)]:
+            with common.scratch_project(project) as copy:
+                results[variant] = discover(copy, whole, given)
+        new = [example for example in traffic if example.label not in model.classes]
+        return results | {"no labels": discover(unlabelled, new)}
 
 
 if __name__ == "__main__":
     options = common.parser(__doc__).parse_args()
-    runs = {name: partial(measure, options.data, name) for name in ("clinc150", "banking77")}
-    runs["clinc150, nothing new in the traffic"] = partial(measure, options.data, "clinc150", hide=False)
-    common.run("discovery", runs, options.again)
+    names = "clinc150", "banking77", "caltech101"
+    runs = {f"{name} {choice}": partial(measure, options.data, name, choice) for name in names for choice in CHOICES}
+    common.run("discovery", runs, options.again, workers=2)

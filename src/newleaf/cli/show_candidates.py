@@ -5,15 +5,21 @@ from newleaf.cli.terminal import counted, say, say_next, say_table
 from newleaf.data.text import shortened
 from newleaf.project.discovering import Discovery
 
+_LIKELY = 0.7
+
 
 def show_discovery(discovery: Discovery, most: int | None) -> None:
     found = counted(len(discovery.candidates), "candidate") if discovery.candidates else "No candidates"
     say(f"The inbox holds {counted(discovery.inbox, 'distinct input')}, {discovery.unknown:,} unknown. {found}.")
     for candidate in discovery.candidates:
-        kind = f"a new class, nearest to {candidate.nearest_label}" if candidate.is_new else "more of this class"
+        nearest = f", nearest to {candidate.nearest_label}" if candidate.nearest_label else ""
+        sure = "" if candidate.score is None or candidate.score >= _LIKELY else "perhaps "
+        kind = sure + (f"a new class{nearest}" if candidate.is_new else "more of this class")
         seen = f", seen {candidate.frequency:,} times" if candidate.frequency > candidate.size else ""
         say()
         say(f"{candidate.id}  {candidate.name}  ({counted(candidate.size, 'input')}{seen}; {kind})", "bold")
+        if candidate.trend and candidate.first_seen:
+            say(f"  first seen on {candidate.first_seen[:10]}, and {candidate.trend}")
         if answered := candidate.size - candidate.unknown:
             say(f"  today {candidate.unknown:,} are unknown, and {answered:,} get an old class")
         if candidate.contact_sheet:

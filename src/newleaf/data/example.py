@@ -46,6 +46,7 @@ class Example:
     reviewed: bool = True
     source: str = field(default="", compare=False)  # the file, for messages
     row: int | None = field(default=None, compare=False)
+    suggested_slots: tuple[Slot, ...] = ()  # a model's, where nobody has marked any; nothing learns from them
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "input", checked_input(self.input))
@@ -61,7 +62,8 @@ class Example:
             if len(self.slots) > MAX_SLOTS:
                 raise NewleafError(f"the text has {len(self.slots):,} slots, and the limit is {MAX_SLOTS:,}")
             object.__setattr__(self, "slots", tuple(sorted(self.slots, key=lambda s: (s.start, s.end, s.name))))
-        for slot in self.slots or ():
+            object.__setattr__(self, "suggested_slots", ())
+        for slot in self.slots or self.suggested_slots:
             if not 0 <= slot.start < slot.end <= len(self.text) or is_blank(self.text[slot.start : slot.end]):
                 raise SpanError(
                     f"the slot {slot.name!r} runs from {slot.start} to {slot.end}, "
@@ -90,7 +92,7 @@ class Example:
         """The example as a line of JSON Lines, with a digest for an image. Equal examples have equal lines."""
         record = {**record_of(self.input), "label": self.label}
         if self.slots is None:
-            record["slots"] = None
+            record["slots"] = [slot.record | {"reviewed": False} for slot in self.suggested_slots] or None
         elif self.slots:
             record["slots"] = [slot.record for slot in self.slots]
         if self.group is not None:
@@ -123,7 +125,10 @@ class Example:
         if not isinstance(reviewed, bool):
             raise NewleafError('"reviewed" must be true or false')
         marked = None if slots is None else tuple(map(_slot_from, slots))
-        return cls(given, _string(record, "label"), marked, _string(record, "group") or None, reviewed, source, row)
+        details = _string(record, "group") or None, reviewed, source, row
+        if marked and any(slot.get("reviewed") is False for slot in slots or ()):
+            return cls(given, _string(record, "label"), None, *details, marked)
+        return cls(given, _string(record, "label"), marked, *details)
 
 
 def place(source: str, row: int | None) -> str:

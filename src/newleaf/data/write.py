@@ -36,9 +36,15 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
     if suffix in YAML and any(isinstance(example.input, Image) for example in reading.examples):
         raise NewleafError(f"{path}: Rasa's YAML cannot hold images. Write {_JSONL} or a table.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    content = _content(path, reading.examples, reading.terms, notes)
-    if suffix != _JSONL and reading.examples:
-        _check_it_reads_back(path, content, reading.examples)
+    examples = reading.examples
+    if suffix != _JSONL and (suggested := sum(bool(example.suggested_slots) for example in examples)):
+        examples = [replace(own, slots=own.suggested_slots) if own.suggested_slots else own for own in examples]
+        notes.append(
+            f"A model suggested the slots of {suggested:,} examples. This file has them as marked: check them."
+        )
+    content = _content(path, examples, reading.terms, notes)
+    if suffix != _JSONL and examples:
+        _check_it_reads_back(path, content, examples)
     if beside:
         write_whole(beside, _content(beside, [], reading.terms, notes))
         notes.append(f"The {len(reading.terms):,} synonyms, lookup entries and regexes are in {beside}, read with it.")

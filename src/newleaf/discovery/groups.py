@@ -1,130 +1,149 @@
-"""Group the doubtful traffic, and tell new classes from hard examples of old ones."""
+"""Group the traffic: find small, pure fragments, join those of one class, and let each group claim its inputs."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from newleaf.discovery.space import Space, Vectors, cluster
+from newleaf.discovery.evidence import Answers, Evidence
+from newleaf.discovery.graph import Graph, build_graph, cluster, nearest
+from newleaf.discovery.space import Rows, Space, Vectors, trust_in, unit
 
 MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
-_FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
-_DOUBTFUL_AROUND = 0.6
+FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
+_FRAGMENT_CUT, _SMALLEST_FRAGMENT = 0.5, 4
+_WORTH_A_TRY = 0.2  # the newness that a fragment needs; a whole group needs a half
+_ROUNDS = 3
+_LOGIT_SAY, _LINK_SAY, _USUAL_LINKS, _SIZE_SAY = 0.6, 0.8, 0.15, 0.07
+_NEAREST = 3
+_REACH = 0.5  # of its typical member's closeness
+_HEAD_START = 0.06, 0.02  # over the known classes, for a doubtful input and for a confident one
 _UNKNOWN_WITHIN = 0.25
-_MANY = 16
-_NEIGHBOURS = 4
-_CROSSING = 0.15  # the share of neighbours on the other side below which two halves are two classes
-
-Rows = NDArray[np.intp]
-
-
-@dataclass(frozen=True)
-class Answers:
-    """What the live release made of each input."""
-
-    guesses: NDArray[np.intp]
-    novelty: NDArray[np.float64]
-    doubtful: NDArray[np.bool_]
-    unknown: NDArray[np.bool_]
-
-    def most_novel(self, among: NDArray[np.bool_], most: int) -> Rows:
-        rows = np.flatnonzero(among)
-        return np.sort(rows[np.argsort(-self.novelty[rows], kind="stable")[:most]])
 
 
 @dataclass(frozen=True)
 class Group:
     rows: list[int]  # the most typical first
-    nearest: int
+    nearest: int | None
     is_new: bool
+    score: float
 
 
 def find_groups(space: Space, answers: Answers) -> list[Group]:
-    pool = answers.most_novel(answers.doubtful, MAX_CLUSTERED)
-    fewest = int(np.clip(np.sqrt(len(pool)) / 3, *_FEWEST_MEMBERS))
-    (numbers,) = cluster(space.traffic[pool], [space.cut])
-    seeds = [rows for number in np.unique(numbers) if len(rows := pool[numbers == number]) >= fewest]
-    seeds = [part for rows in seeds for part in _halves(space.traffic, rows, 3 * fewest)]
-    new, old = [], []
-    for rows in seeds:
-        nearest = _commonest(answers.guesses[rows])
-        if _is_new(space, answers, rows, nearest):
-            new.append(rows)
-        else:
-            old.append(rows[answers.guesses[rows] == nearest])
-    new = [rows for rows in _settle(space, new) if len(rows) >= fewest]
-    taken = [row for rows in new for row in rows]
-    # More examples of an old class are worth a look only where the model is failing on them.
-    old = [np.setdiff1d(rows, taken) for rows in old]
-    old = [rows for rows in old if len(rows) >= fewest and answers.unknown[rows].mean() >= _UNKNOWN_WITHIN]
+    pool = sample(answers)
+    fewest = int(np.clip(np.sqrt(answers.doubtful.sum()) / 2, *FEWEST_MEMBERS))
+    if len(pool) < fewest:
+        return []
+    graph, own = build_graph(space, pool), answers.take(pool)
+    evidence, claims = Evidence(space, pool, graph, own), _Claims(space, graph, answers)
+    (numbers,) = cluster(graph.smoothed[: graph.size], [_FRAGMENT_CUT * graph.cut])
+    fragments = [rows for rows in _by_number(numbers, _SMALLEST_FRAGMENT) if evidence.holds_together(rows)]
+    groups = [rows for rows in fragments if evidence.newness(rows) > _WORTH_A_TRY]
+    for _ in range(_ROUNDS):
+        groups = _by_number(
+            claims.owners([pool[rows] for rows in _joined(graph, own, groups)], pool), _SMALLEST_FRAGMENT
+        )
+    groups = [rows for rows in _joined(graph, own, groups) if len(rows) >= fewest and evidence.holds_together(rows)]
+    scores = [evidence.newness(rows) for rows in groups]
+    new = [(pool[rows], score) for rows, score in zip(groups, scores, strict=True) if score > 0.5]
+
+    rest = np.setdiff1d(np.arange(len(space.traffic)), pool)
+    owners = claims.owners([rows for rows, _ in new], rest)
+    new = [(np.append(rows, rest[owners == number]), score) for number, (rows, score) in enumerate(new)]
+    found = [describe(space.traffic, answers, rows, score, is_new=True) for rows, score in new]
+    taken = np.array([row for group in found for row in group.rows], np.intp)
+    for rows in _failing([pool[rows] for rows in fragments], taken, answers, fewest):
+        score = 1 - evidence.newness(np.searchsorted(pool, rows))
+        found += [describe(space.traffic, answers, rows, score, is_new=False)] * (score > 0.5)
+    return found
+
+
+def sample(answers: Answers) -> Rows:
+    """The doubtful inputs first. A sample by novelty would be mostly strays."""
+    shuffled = np.random.default_rng(0).permutation(len(answers.doubtful))
+    return np.sort(shuffled[np.argsort(~answers.doubtful[shuffled], kind="stable")[:MAX_CLUSTERED]])
+
+
+def describe(vectors: Vectors, answers: Answers, rows: Rows, score: float, *, is_new: bool) -> Group:
+    typical_first = rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(0)), kind="stable")]
+    return Group(typical_first.tolist(), answers.commonest_guess(rows), is_new, score)
+
+
+def _by_number(numbers: Rows, fewest: int) -> list[Rows]:
     return [
-        describe(space.traffic, answers, rows, is_new=is_new)
-        for groups, is_new in ((new, True), (old, False))
-        for rows in groups
+        rows for number in np.unique(numbers[numbers >= 0]) if len(rows := np.flatnonzero(numbers == number)) >= fewest
     ]
 
 
-def describe(vectors: Vectors, answers: Answers, rows: Rows, *, is_new: bool) -> Group:
-    typical_first = rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(0)), kind="stable")]
-    return Group(typical_first.tolist(), _commonest(answers.guesses[rows]), is_new)
+def _joined(graph: Graph, answers: Answers, groups: list[Rows]) -> list[Rows]:
+    """Join, pair by pair, groups that lie together, are each other's neighbours, and look alike to the model."""
+    logits = unit(answers.logits - answers.logits.mean(0))
+    logit_say, width = _LOGIT_SAY * trust_in(logits.shape[1]), graph.neighbours.shape[1]
+    starts, count = np.arange(graph.size + 1) * width, len(graph.neighbours)
+    links = csr_array((np.ones(starts[-1]), graph.neighbours[: graph.size].ravel(), starts), (graph.size, count))
+    while len(groups) > 1:
+        sizes = np.array(list(map(len, groups)))
+        layout = np.ones(sizes.sum(), np.float32), np.concatenate(groups), np.append(0, sizes.cumsum())
+        members = csr_array(layout, (len(groups), graph.size))
+        centres, looks = members @ graph.smoothed[: graph.size] / sizes[:, None], unit(members @ logits)
+        shared = (members @ links[:, : graph.size] @ members.T).toarray() / sizes[:, None] / np.minimum(sizes, width)
+        kinship = (1 - logit_say) * (centres @ centres.T) + logit_say * (looks @ looks.T) - (1 - graph.cut)
+        kinship += _LINK_SAY * (np.maximum(shared, shared.T) - _USUAL_LINKS)
+        kinship -= _SIZE_SAY * np.log(
+            np.minimum.outer(sizes, sizes).clip(max=40) / 20
+        )  # a small one seldom stands alone
+        np.fill_diagonal(kinship, -1)
+        best = kinship.argmax(1)
+        pairs = {one: other for one, other in enumerate(best) if best[other] == one and kinship[one, other] > 0}
+        if not pairs:
+            break
+        alone = [rows for number, rows in enumerate(groups) if number not in pairs]
+        groups = alone + [np.append(groups[one], groups[other]) for one, other in pairs.items() if one < other]
+    return groups
 
 
-def _halves(vectors: Vectors, rows: Rows, fewest: int) -> list[Rows]:
-    """Part two close classes that linkage joined: two large halves whose members' neighbours stay on their side."""
-    if len(rows) < 2 * fewest:
-        return [rows]
-    centred = vectors[rows] - vectors[rows].mean(0)
-    side = centred @ np.linalg.svd(centred, full_matrices=False).Vh[0] > 0
-    for _ in range(5):  # two-means, started from the main axis
-        if min(side.sum(), (~side).sum()) < fewest:
-            return [rows]
-        one, other = centred[side].mean(0), centred[~side].mean(0)
-        side = (centred - (one + other) / 2) @ (one - other) > 0
-    neighbours = np.argpartition(-(vectors[rows] @ vectors[rows].T), fewest // 2, axis=1)[:, : fewest // 2]
-    crossing = (side[neighbours] != side[:, None]).mean()
-    return [rows[side], rows[~side]] if crossing < _CROSSING else [rows]
+class _Claims:
+    """An input's closeness to a group is the mean of that to its centre and that to its nearest members."""
+
+    def __init__(self, space: Space, graph: Graph, answers: Answers) -> None:
+        self.traffic, self.to_beat = space.traffic, np.zeros(len(space.traffic), np.float32)
+        if len(space.centres):
+            _, to_centre = nearest(self.traffic, space.centres, 1)
+            _, to_examples = nearest(self.traffic, graph.anchors, min(_NEAREST, len(graph.anchors)))
+            self.to_beat = (to_centre[:, 0] + to_examples.mean(1)) / 2 - np.where(answers.doubtful, *_HEAD_START)
+
+    def owners(self, groups: list[Rows], rows: Rows) -> Rows:
+        """For each row, its group's number or -1. So an input that the model got confidently wrong can still join."""
+        best, owners = self.to_beat[rows], np.full(len(rows), -1)
+        vectors = self.traffic[rows]
+        for number, group in enumerate(groups):
+            members = self.traffic[group]
+            least = _REACH * np.median(_closeness(members, members, np.arange(len(group))))
+            near = np.flatnonzero(vectors @ unit(members.sum(0, keepdims=True))[0] > least / 2)
+            if len(near):
+                place = np.full(len(self.traffic), -1)
+                place[group] = np.arange(len(group))
+                closeness = _closeness(vectors[near], members, place[rows[near]])
+                won = closeness > np.maximum(best[near], least)
+                best[near[won]], owners[near[won]] = closeness[won], number
+        return owners
 
 
-def _is_new(space: Space, answers: Answers, rows: Rows, nearest: int) -> bool:
-    """The doubtful fringe of an old class sits among confident answers of that class. A new class does not."""
-    if len(rows) < _MANY and answers.unknown[rows].mean() < _UNKNOWN_WITHIN:
-        return False  # a few inputs that the model answers are more likely a wording that its examples lack
-    around = _within_reach(space, rows)
-    around = np.union1d(rows, around[answers.guesses[around] == nearest])
-    return bool(answers.doubtful[around].mean() >= _DOUBTFUL_AROUND)
+def _closeness(vectors: Vectors, members: Vectors, own: Rows) -> Vectors:
+    """A member does not count for itself."""
+    total, inside = members.sum(0), own >= 0
+    along = vectors @ total - inside
+    to_centre = along / np.sqrt(np.maximum(total @ total - inside * (2 * along + 1), 1e-6))
+    return (to_centre + nearest(vectors, members, _NEAREST, own)[1].mean(1)) / 2
 
 
-def _settle(space: Space, seeds: list[Rows]) -> list[Rows]:
-    """Each input within reach goes to the group that it is closest to, unless the known examples are closer."""
-    if not seeds:
-        return []
-    best, owner = _closeness(space.traffic, space.known), np.full(len(space.traffic), -1)
-    for number, seed in enumerate(seeds):
-        rows = np.union1d(seed, _within_reach(space, seed))
-        closeness = _closeness_within(space.traffic, rows, seed)
-        won = closeness > best[rows]
-        best[rows[won]], owner[rows[won]] = closeness[won], number
-    return [np.flatnonzero(owner == number) for number in range(len(seeds))]
-
-
-def _within_reach(space: Space, rows: Rows) -> Rows:
-    return np.flatnonzero(space.traffic @ space.traffic[rows].mean(0) > 1 - space.cut)
-
-
-def _closeness_within(vectors: Vectors, rows: Rows, members: Rows) -> NDArray[np.float32]:
-    cosines = vectors[rows] @ vectors[members].T
-    cosines[rows[:, None] == members] = -1
-    return _top_mean(cosines)
-
-
-def _closeness(vectors: Vectors, references: Vectors) -> NDArray[np.float32]:
-    return np.concatenate([_top_mean(vectors[i : i + 500] @ references.T) for i in range(0, len(vectors), 500)])
-
-
-def _top_mean(cosines: NDArray[np.float32]) -> NDArray[np.float32]:
-    count = min(_NEIGHBOURS, cosines.shape[1])
-    return np.partition(cosines, -count, axis=1)[:, -count:].mean(1)
-
-
-def _commonest(values: NDArray[np.intp]) -> int:
-    return int(np.bincount(values).argmax())
+def _failing(fragments: list[Rows], taken: Rows, answers: Answers, fewest: int) -> list[Rows]:
+    """More examples of a known class are worth a look only where the model is failing on them."""
+    by_class: dict[int, list[Rows]] = {}
+    for fragment in fragments:
+        rows = np.setdiff1d(fragment[answers.doubtful[fragment]], taken)
+        if len(rows) and (guess := answers.commonest_guess(rows)) is not None:
+            rows = rows[answers.logits[rows].argmax(1) == guess]
+            if answers.unknown[rows].mean() >= _UNKNOWN_WITHIN:
+                by_class.setdefault(guess, []).append(rows)
+    return [rows for parts in by_class.values() if len(rows := np.concatenate(parts)) >= fewest]

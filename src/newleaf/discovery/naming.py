@@ -3,24 +3,32 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
+import numpy as np
+
+from newleaf.discovery.space import Vectors
 from newleaf.model.words import split_words
 
 _KEYWORDS = 5
+_PHRASES, _TEXTS, _WORDS = 12, 300, 60  # the most that are weighed
+_COMMONNESS_SAY, _ONE_WORD = 0.05, 0.06
 # A small project has too little text to show that these are common.
 _FILLER = frozenset(
     """a about am an and any are as at be been but by can can't could did do does don't for from get give had has have
-    how i i'd i'm if in is it it's just let like me my need of on or our please should so some tell than that the their
-    there this to us want was we were what what's when where which who why will with would you your""".split()  # noqa: SIM905
+    how i i'd i'm i've if in is it it's its just know let like me much my need of on or our please should so some tell
+    than that the their there this to us want was we were what what's whats when where which who why will with would
+    you your""".split()  # noqa: SIM905
 )
 
 
 class Namer:
-    def __init__(self, background: Sequence[str], taken: Collection[str]) -> None:
+    def __init__(
+        self, background: Sequence[str], taken: Collection[str], embed: Callable[[list[str]], Vectors]
+    ) -> None:
         """`background` is all the normalised text there is. No name will be one of `taken`, or be given twice."""
         self.background = Counter(word for text in background for word in set(_words(text)))
-        self.texts = len(background)
+        self.texts, self.embed = len(background), embed
         self.taken = {name.casefold() for name in taken}
 
     def keywords(self, texts: Sequence[str]) -> list[str]:
@@ -33,28 +41,31 @@ class Namer:
 
         return sorted(counts, key=lambda word: (-weight(word), word))[:_KEYWORDS]
 
-    def name(self, texts: Sequence[str], keywords: Sequence[str]) -> str:
-        """The top keyword and the next that often goes with it, in the order in which people write them."""
-        worded = [_words(text) for text in texts]
-        parts = list(keywords[:1]) or ["new_class"]
-        for partner in keywords[1:]:
-            after = [
-                words.index(partner) > words.index(parts[0]) for words in worded if {parts[0], partner} <= set(words)
-            ]
-            if len(after) >= len(texts) / 5:
-                parts.insert(2 * sum(after) >= len(after), partner)
-                break
-        stem = "_".join(parts)
-        choices = itertools.chain(
-            [stem],
-            (f"{stem}_{word}" for word in keywords if word not in parts),
-            (f"{stem}_{number}" for number in itertools.count(2)),
-        )
-        chosen = next(name for choice in choices if (name := choice.replace("'", "")) not in self.taken)
-        self.taken.add(chosen)
-        return chosen
+    def name(self, texts: Sequence[str], keywords: Sequence[str], centre: Vectors, fallback: str) -> str:
+        """Of the phrases that its texts use, the one whose meaning is nearest to the whole group's."""
+        counts = Counter(phrase for text in texts[:_TEXTS] for phrase in _phrases(text) if set(phrase) & set(keywords))
+        shared = sorted((phrase for phrase in counts if counts[phrase] > 1), key=lambda own: (-counts[own], own))
+        phrases = [*shared[:_PHRASES], *((word,) for word in keywords)]
+        if phrases:
+            worth = self.embed([" ".join(phrase) for phrase in phrases]) @ centre / np.linalg.norm(centre)
+            worth += [_COMMONNESS_SAY * math.log(counts[own]) if len(own) > 1 else -_ONE_WORD for own in phrases]
+            phrases = [phrases[place] for place in np.argsort(-worth, kind="stable")]
+        names = ["_".join(phrase).replace("'", "") for phrase in phrases] or [fallback]
+        choices = itertools.chain(names[:4], (f"{names[0]}_{number}" for number in itertools.count(2)))
+        return next(filter(self.claim, choices))
+
+    def claim(self, name: str) -> bool:
+        """Take the name, if it is free."""
+        is_free = name.casefold() not in self.taken
+        self.taken.add(name.casefold())
+        return is_free
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    words = _words(text)[:_WORDS]
+    return {(*words[start : start + size],) for size in (2, 3) for start in range(len(words) - size + 1)}
 
 
 def _words(text: str) -> list[str]:
     words = (text[start:end].replace("’", "'") for start, end in split_words(text, ""))
-    return [word for word in words if word not in _FILLER and word[0].isalpha() and len(word) <= 30]
+    return [word for word in words if word not in _FILLER and word[0].isalpha() and len(word) <= 30 and "@" not in word]

@@ -5,7 +5,9 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.discovery.groups import MAX_CLUSTERED, Answers, Group, describe
+from newleaf.discovery.evidence import Answers
+from newleaf.discovery.groups import Group, describe, sample
+from newleaf.discovery.space import unit
 from newleaf.errors import NewleafError
 
 FEWEST_PER_CLASS = 5
@@ -23,12 +25,11 @@ def spectral_clusters(features: NDArray[np.floating], count: int | None = None, 
 
     if len(features) < FEWEST_PER_CLASS * (count or 1):
         return np.full(len(features), -1)
-    unit = features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-12)
-    neighbours = kneighbors_graph(unit, min(_NEIGHBOURS, len(unit) // (count or 2)), include_self=True)
+    neighbours = kneighbors_graph(unit(features), min(_NEIGHBOURS, len(features) // (count or 2)), include_self=True)
     affinity = (neighbours + neighbours.T) / 2
     count = count or _by_eigengap(affinity.toarray())
     if count == 1:
-        return np.zeros(len(unit), np.intp)
+        return np.zeros(len(features), np.intp)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Graph is not fully connected")  # the best that clusters can be
         clusters = spectral_clustering(affinity, n_clusters=count, assign_labels="discretize", random_state=seed)
@@ -37,10 +38,11 @@ def spectral_clusters(features: NDArray[np.floating], count: int | None = None, 
 
 def spectral_groups(embeddings: NDArray[np.float32], answers: Answers, count: int | None) -> list[Group]:
     """Every cluster is a new class: the method has no place for strays."""
-    pool = answers.most_novel(answers.unknown, MAX_CLUSTERED)
+    pool = (sampled := sample(answers))[answers.unknown[sampled]]
     clusters = spectral_clusters(embeddings[pool], count)
     return [
-        describe(embeddings, answers, pool[clusters == k], is_new=True) for k in range(clusters.max(initial=-1) + 1)
+        describe(embeddings, answers, pool[clusters == k], 1.0, is_new=True)
+        for k in range(clusters.max(initial=-1) + 1)
     ]
 
 

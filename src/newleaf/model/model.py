@@ -51,6 +51,10 @@ class Model:
     def takes_images(self) -> bool:
         return self.encoder.spec.takes_images
 
+    @property
+    def finds_slots(self) -> bool:
+        return self.heads.slots is not None or any(term.slot for term in self.lexicon.terms)
+
     @overload
     def predict(self, inputs: Given) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload

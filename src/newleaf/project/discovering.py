@@ -9,16 +9,31 @@ from pathlib import Path, PurePath
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.data import FilePath, Image, Input, read_inputs
+from newleaf.data import Example, FilePath, Image, Input, read_inputs
 from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.image import identify
-from newleaf.data.inputs import Given, check_kind, for_model, is_empty, key_of, name_of, path_of, record_of, storable
+from newleaf.data.inputs import (
+    Given,
+    check_kind,
+    checked_input,
+    for_model,
+    is_empty,
+    key_of,
+    name_of,
+    path_of,
+    record_of,
+    storable,
+)
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
 from newleaf.data.recordings import Sighting, read_recording, recordings_at, timestamp
 from newleaf.discovery.groups import MAX_CLUSTERED
+from newleaf.discovery.trend import trend
+from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
+from newleaf.model import Model
 from newleaf.project import encoders, recording, review
+from newleaf.project.filling import fill_slots
 from newleaf.project.proposing import Method, survey
 from newleaf.project.review import Candidate
 from newleaf.project.workbench import Workbench
@@ -26,7 +41,7 @@ from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import Stored
 from newleaf.store.database import Database
-from newleaf.store.settings import read_settings
+from newleaf.store.settings import read_settings, write_settings
 
 Traffic = FilePath | Iterable[Given]
 _REPEATED_LISTED = 10
@@ -57,20 +72,30 @@ class Arrivals:
     """Traffic that has been read, and is not yet stored."""
 
     sources: dict[str, int]  # all that were ever read: the same file given twice is not twice the traffic
+    images: bool | None = None  # None until a project with no release has seen an input
     given: Counter[Input] = field(default_factory=Counter)  # 0 if counted before, so that a new path is still learnt
     recorded: list[Sighting] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def read(self, source: Traffic, images: bool, options: ReadOptions) -> None:
+    @property
+    def inputs(self) -> list[Input]:
+        return [*self.given, *(sighting.input for sighting in self.recorded)]
+
+    def read(self, source: Traffic, options: ReadOptions) -> None:
         is_path = isinstance(source, str | os.PathLike)
         if is_path and (files := recordings_at(Path(source))):  # type: ignore[arg-type]
             sightings = [sighting for file in files for sighting in read_recording(file, self.sources)]
-            check_kind((sighting.input for sighting in sightings), takes_images=images, whose="This project")
+            check_kind(
+                (sighting.input for sighting in sightings),
+                takes_images=self._kind(s.input for s in sightings),
+                whose="This project",
+            )
             self.recorded += [sighting for sighting in sightings if not is_empty(sighting.input)]
             fresh = [bool(sightings)]
         else:
-            listed = read_inputs(source, self.notes, options) if is_path else source  # type: ignore[arg-type]
-            inputs = [for_model(given, takes_images=images) for given in listed]  # type: ignore[union-attr]
+            listed = read_inputs(source, self.notes, options) if is_path else list(source)  # type: ignore[arg-type]
+            images = self._kind(listed)
+            inputs = [for_model(given, takes_images=images) for given in listed]
             identify(inputs)
             fresh = self._freshness(inputs) if is_path and inputs else [True] * len(inputs)
             for given, count in zip(inputs, fresh, strict=True):
@@ -91,6 +116,11 @@ class Arrivals:
             self.notes.append(f"{left_out:,} corrections lost their label. {recording.TOO_MANY_CORRECTIONS}")
         inbox.set_sources_read(db, self.sources)
 
+    def _kind(self, given: Iterable[Given]) -> bool:
+        if self.images is None:
+            self.images = next((isinstance(checked_input(own), Image) for own in given), None)
+        return bool(self.images)
+
     def _freshness(self, inputs: Sequence[Input]) -> list[bool]:
         if path_of(inputs[0]):  # a folder grows and moves, so each of its files counts by itself
             return [self._is_fresh(PurePath(name_of(given)).name, record_of(given)) for given in inputs]
@@ -103,49 +133,49 @@ class Arrivals:
 
 
 def discover(
-    database: Database, traffic: Sequence[Traffic], accept_all: bool, redact: bool, method: Method, options: ReadOptions
+    database: Database,
+    traffic: Sequence[Traffic],
+    accept_all: bool,
+    redact: bool,
+    encoder: str | None,
+    method: Method,
+    options: ReadOptions,
 ) -> Discovery:
-    with database.writing():
-        settings = read_settings(database.folder)
+    with database.writing(create=bool(traffic)):
         with database.transaction() as db:
-            live = releases.find(db, None).release
-            model, entries = releases.load_model(database, db, live), example_store.of_release(db, live)
-            arrivals = Arrivals(inbox.sources_read(db))
+            live, arrivals = releases.live(db), Arrivals(inbox.sources_read(db))
+            model = releases.load_model(database, db, live) if live else None
+            entries, held = example_store.of_release(db, live) if live else [], inbox.any_input(db)
+        arrivals.images = model.takes_images if model else isinstance(held, Image) if held else None
         for source in traffic:
-            arrivals.read(source, model.takes_images, options)
+            arrivals.read(source, options)
+        bench = _workbench(database, model, encoder, [*arrivals.inputs, *filter(None, [held])], arrivals.notes)
         with database.change() as db:
-            arrivals.store(db, Masker(settings.redact), redact)
-        recording.prune(database, settings)
+            arrivals.store(db, Masker(bench.settings.redact), redact)
+        recording.prune(database, bench.settings)
         with database.transaction() as db:
             pending, earlier, counts = example_store.pending(db), candidates.listed(db), inbox.counts(db)
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for own in earlier.values() if own.state == "accepted" for given in own.inputs)
-        by_hand = [own for own in earlier.values() if own.state == "open" and own.origin != "discovery"]
-        found = survey(
-            Workbench(model.encoder, database.cache, settings),
-            model,
-            example_store.trained_on(entries),
-            {given: count for given, count in counts.items() if key_of(given) not in settled},
-            [own.inputs for own in earlier.values() if own.state == "dismissed"],
-            {key_of(given) for own in by_hand for given in own.inputs},
-            {*(entry.example.label or "" for entry in pending), *(own.name for own in by_hand)},
-            method,
-        )
+        waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
+        taken = {own.name for own in earlier.values() if own.state == "open" and own.origin != "discovery"}
+        taken.update(entry.example.label or "" for entry in pending)
+        found = survey(bench, model, example_store.trained_on(entries), waiting, earlier, taken, method)
         with database.change() as db:
             inbox.mark_surveyed(db, counts)
-            candidates.mark_shown(db)
-            numbers = _replace_proposals(db, found.proposals, earlier)
-            stored = candidates.listed(db, "state = 'open'")
-            shown = {n: stored[n] for n in [*(n for n in stored if stored[n].origin == "review"), *numbers]}
+            stored = _replace_proposals(db, found.proposals, earlier)
+            shown = {number: own for number, own in stored.items() if own.origin != "feedback"}
             if accept_all:
                 review.accept_unreviewed(db, shown)
-        if model.takes_images:
+        if accept_all:
+            fill_slots(database, shown)
+        if bench.encoder.spec.takes_images:
             _draw_contact_sheets(database, stored)
     notes = arrivals.notes
-    if arrivals.given and model.encoder.spec.name == encoders.ENGLISH:
+    if arrivals.given and model and model.encoder.spec.name == encoders.ENGLISH:
         notes += encoders.english_only_note(foreign_share(map(key_of, arrivals.given)), "new inputs")
     if found.doubtful > MAX_CLUSTERED:
-        notes.append(f"Of {found.doubtful:,} doubtful inputs, the {MAX_CLUSTERED:,} most novel seeded the candidates.")
+        notes.append(f"Of {found.doubtful:,} doubtful inputs, a sample of {MAX_CLUSTERED:,} seeded the candidates.")
     grouped = {given for own in stored.values() for given in own.inputs}
     repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
     return Discovery(
@@ -159,17 +189,40 @@ def discover(
     )
 
 
-def _replace_proposals(db: Connection, proposals: Sequence[Stored], earlier: Mapping[int, Stored]) -> list[int]:
-    """A candidate that is mostly one that is still open keeps its id."""
-    unclaimed = {n: set(own.inputs) for n, own in earlier.items() if (own.state, own.origin) == ("open", "discovery")}
-    numbers = []
-    for proposal in proposals:
-        same = (n for n, members in unclaimed.items() if 2 * len(members.intersection(proposal.inputs)) > len(members))
-        numbers.append(number := next(same, None) or candidates.next_number(db))
-        unclaimed.pop(number, None)
-        candidates.put(db, number, proposal)
-    candidates.withdraw(db, unclaimed)
-    return numbers
+def _workbench(
+    database: Database, model: Model | None, encoder: str | None, inputs: Sequence[Input], notes: list[str]
+) -> Workbench:
+    """With no release, the encoder is the one that train would choose for this traffic."""
+    settings = read_settings(database.folder)
+    if model and encoder:
+        raise NewleafError("This project has a release, whose encoder discover uses. train --encoder changes it.")
+    if model:
+        return Workbench(model.encoder, database.cache, settings)
+    if not inputs:
+        raise NewleafError("There is no release and no traffic, so there is nothing to look through.")
+    with database.transaction() as db:
+        examples = [Example(given, None) for given in {*inputs, *inbox.counts(db)}]
+    settings = settings.changed(encoder=encoder and encoders.setting_for(encoder, database.folder))
+    choice = encoders.choose_for_train(database, settings, sorted(examples, key=lambda example: example.line))
+    write_settings(database.folder, choice.settings)
+    notes += choice.notes
+    notes.append(f"{database.folder} has no release, so every group is proposed. Accept some, and grow the first.")
+    return Workbench(choice.encoder, database.cache, choice.settings)
+
+
+def _replace_proposals(
+    db: Connection, proposals: Sequence[tuple[int | None, Stored]], earlier: Mapping[int, Stored]
+) -> dict[int, Stored]:
+    """Returns all the open candidates, the worthiest first."""
+    proposed = {number for number, own in earlier.items() if (own.state, own.origin) == ("open", "discovery")}
+    candidates.withdraw(db, proposed - {number for number, _ in proposals})
+    for number, proposal in proposals:
+        candidates.put(db, number or candidates.next_number(db), proposal)
+    candidates.mark_shown(db)
+    periods = inbox.by_period(db)
+    for number in filter(None, periods):
+        candidates.set_trend(db, number, trend(periods[number], periods[None]))
+    return dict(sorted(candidates.listed(db, "state = 'open'").items(), key=lambda item: -item[1].worth))
 
 
 def _draw_contact_sheets(database: Database, stored: Mapping[int, Stored]) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 
 from newleaf import progress
 from newleaf.checking.notes import few_groups, label_slips, oddities
-from newleaf.data import Example, Term
+from newleaf.data import Example, Image, Term
+from newleaf.data.inputs import check_kind
 from newleaf.data.recordings import timestamp
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
@@ -18,7 +19,7 @@ from newleaf.project.judging import Contender, run_gate
 from newleaf.project.tuning import TuningReport, tune_encoder
 from newleaf.project.workbench import Workbench, check_one_kind
 from newleaf.store import examples as example_store
-from newleaf.store import releases
+from newleaf.store import inbox, releases
 from newleaf.store.cache import keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
@@ -81,6 +82,9 @@ class Draft:
                 self.live, self.stale = Contender.stored(database, db, number), releases.is_stale(db, number)
                 self.live_unknowns = Settings.meaning_of_unknown(self.descent[-1].settings)
             first = self.live.model if self.live else releases.load_model(database, db, 1) if self.number > 1 else None
+            if first is None and (held := inbox.any_input(db)):
+                inputs = (example.input for example in request.examples)
+                check_kind(inputs, takes_images=isinstance(held, Image), whose="This project, by its inbox,")
         check_one_kind([*request.examples, *(request.tests or ())], first)
         self.earlier = list(self.live.entries) if self.live else []
         self.terms = self.earlier_terms = list(self.live.model.lexicon.terms) if self.live else []

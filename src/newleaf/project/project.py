@@ -47,7 +47,7 @@ class GateOptions(TypedDict, total=False):
 
 
 class Project:
-    """A folder that holds the examples, inbox and releases of one classifier. `train` creates it."""
+    """A folder that holds the examples, inbox and releases of one classifier. `train` or `discover` creates it."""
 
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path)
@@ -219,6 +219,7 @@ class Project:
         *traffic: "Traffic",
         accept_all: bool = False,
         redact: bool = False,
+        encoder: FilePath | None = None,
         clustering: Clustering = "linkage",
         count: int | None = None,
         **options: Any,
@@ -227,8 +228,8 @@ class Project:
         from newleaf.project import discovering
         from newleaf.project.proposing import Method
 
-        method = Method(clustering, count)
-        return discovering.discover(self._database, traffic, accept_all, redact, method, ReadOptions(**options))
+        method, named = Method(clustering, count), None if encoder is None else os.fspath(encoder)
+        return discovering.discover(self._database, traffic, accept_all, redact, named, method, ReadOptions(**options))
 
     def accept(
         self, candidate: str, label: str | None, *, members: Collection[str] | None = None, slots: "Marks | None" = None

@@ -1,26 +1,28 @@
-"""From the inbox and the live release to candidates."""
+"""From the inbox, and the live release if there is one, to candidates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from newleaf import progress
 from newleaf.data import Example
 from newleaf.data.inputs import Input, key_of, name_of
-from newleaf.discovery.groups import Answers, find_groups
+from newleaf.discovery.evidence import Answers
+from newleaf.discovery.groups import FEWEST_MEMBERS, Group, find_groups
 from newleaf.discovery.naming import Namer
-from newleaf.discovery.space import learn_space
+from newleaf.discovery.space import NO_CLASS, Space, Vectors, learn_space
 from newleaf.discovery.spectral import spectral_groups
 from newleaf.errors import NewleafError
 from newleaf.model import Model
+from newleaf.model.calibration import UNKNOWN_ABOVE
 from newleaf.model.features import Features
 from newleaf.project.workbench import Workbench
 from newleaf.store.candidates import Member, Stored
 
 _ANSWERED_AT_ONCE = 2000
-_FEWEST_LEFT = 5
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Survey:
-    proposals: list[Stored]
+    proposals: list[tuple[int | None, Stored]]  # each with the number of the candidate that it continues
     unknown: Counter[Input]  # each input that was answered unknown, with its frequency
     doubtful: int
     inputs: int  # distinct ones
@@ -45,77 +47,112 @@ class Survey:
 
 def survey(
     bench: Workbench,
-    model: Model,
+    model: Model | None,
     examples: Sequence[Example],
     inbox: Mapping[Input, int],
-    dismissed: Sequence[Collection[Input]],
-    spoken_for: Collection[str],
+    earlier: Mapping[int, Stored],
     taken_names: Collection[str],
     method: Method,
 ) -> Survey:
-    """Texts that differ only in case or spacing count as one, and are listed together as members.
-
-    `spoken_for` has the keys of inputs that a person has put in a candidate.
-    """
+    """Texts that differ only in case or spacing count as one, and are listed together as members."""
     variants = defaultdict(list)
     for given in sorted(inbox, key=lambda given: (-inbox[given], name_of(given))):
         variants[key_of(given)].append(given)
-    keys = sorted(variants)
-    if not keys:
+    if not (keys := sorted(variants)):
         return Survey([], Counter(), 0, 0)
-
-    def worded(keys: Sequence[str]) -> Sequence[str]:
-        return [] if model.takes_images else keys
-
-    traffic = bench.features([variants[key][0] for key in keys])
-    answers = _answer(model, traffic)
+    traffic, classes = bench.features([variants[key][0] for key in keys]), model.classes if model else []
+    answers = _answers(model, traffic)
     progress.report("Looking for groups")
-    number_of = {label: number for number, label in enumerate(model.classes)}
-    known = [example for example in examples if example.label in number_of]
     if method.clustering == "spectral":
         groups = spectral_groups(traffic.embeddings, answers, method.count)
     else:
-        classes = np.array([number_of[example.label or ""] for example in known])
-        unrelated = bench.probes().unrelated
-        groups = find_groups(
-            learn_space(bench.features([e.input for e in known]), classes, traffic, unrelated), answers
-        )
-    namer = Namer(worded([*keys, *(example.key for example in known)]), [*model.classes, *taken_names])
-    rejected = [set(map(key_of, members)) for members in dismissed]
-    all_rejected = set().union(*rejected)
+        groups = find_groups(_space(bench, traffic, examples, classes), answers)
+
+    def worded(texts: Sequence[str]) -> Sequence[str]:
+        return [] if bench.encoder.spec.takes_images else texts
+
+    def embed(phrases: list[str]) -> Vectors:
+        return np.array([own.embedding for own in bench.encoder.encode(phrases, with_tokens=False)], np.float32)
+
+    decided = _Decided(earlier)
+    namer = Namer(worded([*keys, *(example.key for example in examples)]), [*classes, *taken_names], embed)
+    free = [
+        (group, rows) for group in sorted(groups, key=lambda g: -len(g.rows)) if (rows := decided.free(group, keys))
+    ]
+    numbers = [decided.continued({keys[row] for row in rows}) for _, rows in free]
+    # Names are kept first, so that a newcomer cannot take one.
+    kept = {n: earlier[n].name for n in numbers if n and earlier[n].is_new and namer.claim(earlier[n].name)}
     proposals = []
-    for group in sorted(groups, key=lambda g: -len(g.rows)):
-        own = [keys[row] for row in group.rows]
-        rows = [row for row in group.rows if keys[row] not in all_rejected]
-        kept = [keys[row] for row in rows]
-        if 2 * len(kept) <= len(own) or any(2 * len(old.intersection(own)) >= len(old) for old in rejected):
-            continue
-        free = [row for row in rows if keys[row] not in spoken_for]
-        if len(free) < len(rows) and len(free) < _FEWEST_LEFT:
-            continue
-        kept = [keys[row] for row in free]
-        keywords, nearest = namer.keywords(worded(kept)), model.classes[group.nearest]
-        name = namer.name(worded(kept), keywords) if group.is_new else nearest
-        members = [Member(given, bool(answers.unknown[row])) for row in free for given in variants[keys[row]]]
-        proposals.append(Stored(members, name, group.is_new, nearest, keywords))
-    unknown = [variants[keys[row]] for row in np.flatnonzero(answers.unknown) if keys[row] not in all_rejected]
+    for (group, rows), number in zip(free, numbers, strict=True):
+        texts, nearest = worded([keys[row] for row in rows]), None if group.nearest is None else classes[group.nearest]
+        keywords, plain_name = namer.keywords(texts), f"near_{nearest}" if nearest else "new_class"
+        name = kept.get(number or 0) if group.is_new else nearest
+        name = name or namer.name(texts, keywords, traffic.embeddings[rows].mean(0), plain_name)
+        members = [
+            Member(given, bool(answers.unknown[row]), frequency=inbox[given])
+            for row in rows
+            for given in variants[keys[row]]
+        ]
+        proposals.append((number, Stored(members, name, group.is_new, nearest, keywords, round(group.score, 3))))
+    unknown = [variants[keys[row]] for row in np.flatnonzero(answers.unknown) if keys[row] not in decided.rejected]
     return Survey(
-        sorted(proposals, key=lambda proposal: (not proposal.is_new, -sum(inbox[given] for given in proposal.inputs))),
+        sorted(proposals, key=lambda own: -own[1].worth),
         Counter({alike[0]: sum(inbox[given] for given in alike) for alike in unknown}),
         int(answers.doubtful.sum()),
         len(keys),
     )
 
 
-def _answer(model: Model, traffic: Features) -> Answers:
-    model = replace(model, heads=replace(model.heads, slots=None))
-    number_of = {label: number for number, label in enumerate(model.classes)}
-    guesses, novelty, unknown = [], [], []
+class _Decided:
+    """What earlier candidates, and people's decisions about them, mean for today's groups."""
+
+    def __init__(self, earlier: Mapping[int, Stored]) -> None:
+        keys = {number: set(map(key_of, own.inputs)) for number, own in earlier.items()}
+        still_open = {number: own for number, own in earlier.items() if own.state == "open"}
+        self.dismissed = [keys[number] for number, own in earlier.items() if own.state == "dismissed"]
+        self.rejected = set[str]().union(*self.dismissed)
+        self.edited = set[str]().union(
+            *(keys[number] for number, own in still_open.items() if own.origin != "discovery")
+        )
+        self.unclaimed = {number: keys[number] for number, own in still_open.items() if own.origin == "discovery"}
+
+    def free(self, group: Group, keys: Sequence[str]) -> list[int]:
+        """Its rows that can be proposed. None can, if it is mostly something that was dismissed."""
+        own = {keys[row] for row in group.rows}
+        if 2 * len(own & self.rejected) >= len(own) or any(2 * len(old & own) >= len(old) for old in self.dismissed):
+            return []
+        rows = [row for row in group.rows if keys[row] not in self.rejected and keys[row] not in self.edited]
+        return rows if len(rows) >= min(FEWEST_MEMBERS) else []
+
+    def continued(self, keys: set[str]) -> int | None:
+        """The open candidate that it shares most with, if that is most of either."""
+        shared = {
+            n: count for n, old in self.unclaimed.items() if 2 * (count := len(old & keys)) > min(len(old), len(keys))
+        }
+        number = max(shared, key=lambda n: shared[n], default=None)
+        self.unclaimed.pop(number or 0, None)
+        return number
+
+
+def _space(bench: Workbench, traffic: Features, examples: Sequence[Example], classes: Sequence[str]) -> Space:
+    number_of = {label: number for number, label in enumerate(classes)}
+    numbers = np.array([number_of.get(example.label or "", NO_CLASS) for example in examples], np.intp)
+    known = bench.features([example.input for example in examples]) if examples else None
+    return learn_space(traffic, known, numbers, bench.probes().unrelated)
+
+
+def _answers(model: Model | None, traffic: Features) -> Answers:
+    if model is None:
+        return Answers(np.zeros((len(traffic), 0), np.float32), *[np.ones(len(traffic), bool)] * 2)
+    logits, novelty = zip(*_scored(model, traffic), strict=True)
+    novel = np.concatenate(novelty)
+    return Answers(
+        np.vstack(logits), novel > min(model.calibration.doubtful_above, UNKNOWN_ABOVE), novel > UNKNOWN_ABOVE
+    )
+
+
+def _scored(model: Model, traffic: Features) -> Iterator[tuple[Vectors, NDArray[np.float64]]]:
     for start in range(0, len(traffic), _ANSWERED_AT_ONCE):
         part = traffic.take(range(start, min(start + _ANSWERED_AT_ONCE, len(traffic))))
-        for answer in model.answer([text.text for text in part.texts], part):
-            guesses.append(number_of[answer.ranking[0].label])
-            novelty.append(answer.novelty)
-            unknown.append(answer.label is None)
-    doubtful = np.array(novelty) > model.calibration.doubtful_above
-    return Answers(np.array(guesses), np.array(novelty), doubtful | unknown, np.array(unknown))
+        logits = model.heads.classifier.logits(part)
+        yield logits[:, : len(model.classes)], model.calibration.novelty(model.heads, part.embeddings, logits)

@@ -42,7 +42,7 @@ def grow(database: Database, request: Request) -> Outcome:
     with database.writing():
         draft = Draft(database, request)
         if (live := draft.live) is None:
-            raise NewleafError("No release is live, so there is nothing to grow. Run newleaf train first.")
+            return _first(draft)
         incoming = merging.merge(draft.pending, list(map(Entry, request.examples)))
         draft.set_entries(merging.merge(draft.earlier, incoming), live)
         draft.terms = merging.merge_terms(draft.terms, request.terms)
@@ -55,6 +55,15 @@ def grow(database: Database, request: Request) -> Outcome:
         added = [entry.example for entry in incoming]
         choice = encoders.choose_for_grow(database, draft.settings, live.model.encoder, draft.trained_on, added)
         return draft.release("grow", choice, draft.warm_start(choice), [])
+
+
+def _first(draft: Draft) -> Outcome:
+    """A project that began with traffic alone gets its first release from what was accepted."""
+    if not draft.pending:
+        raise NewleafError("No release is live, and nothing was accepted. Run newleaf train, or discover and accept.")
+    draft.terms = list(draft.request.terms)
+    draft.set_entries(merging.merge(draft.pending, list(map(Entry, draft.request.examples))), None)
+    return draft.release("grow", encoders.choose_for_train(draft.database, draft.settings, draft.trained_on), None, [])
 
 
 def _guard_local_work(draft: Draft, in_files: set[str]) -> None:

@@ -11,6 +11,7 @@ from newleaf.data.inputs import key_of, name_of
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
+from newleaf.project.filling import fill_slots
 from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import Member, Origin, State, Stored
@@ -31,6 +32,9 @@ class Candidate:
     keywords: list[str]
     nearest_label: str | None
     is_new: bool
+    score: float | None  # from 0 to 1; None unless discovery proposed it
+    first_seen: str | None
+    trend: str | None
     origin: Origin
     state: State
     label: str | None  # that it was accepted as, or that feedback asks for
@@ -49,6 +53,9 @@ class Candidate:
             stored.keywords,
             stored.nearest_label,
             stored.is_new,
+            stored.score,
+            min(filter(None, (member.first_seen for member in members)), default=None),
+            stored.trend,
             stored.origin,
             stored.state,
             stored.label if stored.state == "accepted" else stored.asked,
@@ -71,15 +78,16 @@ def accept(
     slots: Marks,
     shown: Collection[str] | None = None,
 ) -> Candidate:
-    with database.writing(), database.change() as db:
-        number, candidate = _as_shown(db, name, shown)
-        taken = _chosen(candidate, members) if members is not None else candidate.members
-        marks = {member.input: tuple(slots[own]) for own in slots for member in _chosen(candidate, [own])}
-        kept = {member.input for member in taken}
-        edited = [replace(m, taken=m.input in kept, slots=marks.get(m.input, m.slots)) for m in candidate.members]
-        candidate = replace(candidate, members=edited, label=label, state="accepted", reviewed=True)
-        _queue(db, {number: candidate})
-        return Candidate.of(database, number, candidate)
+    with database.writing():
+        with database.change() as db:
+            number, candidate = _as_shown(db, name, shown)
+            kept = {member.input for member in (candidate.members if members is None else _chosen(candidate, members))}
+            marks = {member.input: tuple(slots[own]) for own in slots for member in _chosen(candidate, [own])}
+            edited = [replace(m, taken=m.input in kept, slots=marks.get(m.input, m.slots)) for m in candidate.members]
+            candidate = replace(candidate, members=edited, label=label, state="accepted", reviewed=True)
+            _queue(db, {number: candidate})
+        fill_slots(database, [number])
+    return Candidate.of(database, number, candidate)
 
 
 def accept_unreviewed(db: Connection, shown: Mapping[int, Stored]) -> None:
@@ -93,10 +101,12 @@ def teach(database: Database, examples: Sequence[Example]) -> Candidate:
         {example.input: Member(example.input, slots=example.slots) for example in examples},
     )
     candidate = replace(Stored.of_corrections([*members.values()], label), label=label, state="accepted")
-    with database.writing(), database.change() as db:
-        inbox.add(db, [Sighting(given, 0, timestamp()) for given in members], recorded=False)
-        _queue(db, {(number := candidates.next_number(db)): candidate})
-        return Candidate.of(database, number, candidate)
+    with database.writing():
+        with database.change() as db:
+            inbox.add(db, [Sighting(given, 0, timestamp()) for given in members], recorded=False)
+            _queue(db, {(number := candidates.next_number(db)): candidate})
+        fill_slots(database, [number])
+    return Candidate.of(database, number, candidate)
 
 
 def dismiss(database: Database, name: str, shown: Collection[str] | None = None) -> Candidate:
@@ -108,8 +118,8 @@ def dismiss(database: Database, name: str, shown: Collection[str] | None = None)
 def undo(database: Database, name: str) -> Candidate:
     with database.writing(), database.change() as db:
         number, candidate = find(db, name, "accepted", "dismissed")
-        live, own = releases.find(db, None).release, f"c{number}"
-        if own in example_store.candidates_in(db, live):
+        live, own = releases.live(db), f"c{number}"
+        if live and own in example_store.candidates_in(db, live):
             raise NewleafError(f"{own} is part of the live release, {live}. Roll that back first.")
         waiting = [entry for entry in example_store.pending(db) if entry.candidate != own]
         example_store.set_pending(db, waiting + _displaced(db, number, candidate, waiting))

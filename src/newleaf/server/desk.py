@@ -11,6 +11,7 @@ from newleaf.data import Image
 from newleaf.data.inputs import name_of, text_of
 from newleaf.data.text import shortened
 from newleaf.project import Project, review
+from newleaf.project.filling import suggested
 from newleaf.project.mapping import inbox_map
 from newleaf.server.service import Service
 from newleaf.store import candidates, inbox, inputs, releases
@@ -67,16 +68,16 @@ class Desk:
             fate = "waiting" if candidate.id in pending else "live" if candidate.id in learnt else "set aside"
             shown = {key: value for key, value in vars(candidate).items() if key not in ("members", "contact_sheet")}
             listed.append(shown | {"state": fate if own.state == "accepted" else own.state})
-        return sorted(listed, key=lambda own: (own["origin"] != "feedback", not own["is_new"], -own["frequency"]))
+        return sorted(listed, key=lambda own: (own["origin"] != "feedback", -stored[int(own["id"][1:])].worth))
 
     def members(self, name: str) -> list[dict[str, Any]]:
         with self.database.transaction() as db:
             _, candidate = review.find(db, name, "open", "accepted", "dismissed")
         model, shown, budget = self.service.live.model, list(map(_shown, candidate.members)), _SUGGESTED_CHARACTERS
-        if candidate.state == "open" and model.heads.slots:
+        if candidate.state == "open" and model.finds_slots:
             unmarked = [own for own in shown if own["slots"] is None and (budget := budget - len(own["text"])) > 0]
             for own, answer in zip(unmarked, model.predict([own["text"] for own in unmarked]), strict=True):
-                own["suggested"] = answer.slots
+                own["suggested"] = suggested(answer)
         return shown
 
     def thumbnail(self, digest: str) -> bytes:

@@ -25,7 +25,8 @@ class Member:
     slots: tuple[Slot, ...] | None = None  # as a person marked them
     taken: bool = True  # False if it was left out when its candidate was accepted
     shown: bool = True  # False for a correction that came after the last discover
-    frequency: int = 0  # read from the inbox
+    frequency: int = 0  # read from the inbox, as is the next
+    first_seen: str | None = None
 
     @property
     def id(self) -> str:
@@ -39,6 +40,8 @@ class Stored:
     is_new: bool
     nearest_label: str | None = None
     keywords: list[str] = field(default_factory=list)
+    score: float | None = None  # how likely discovery thought it a real class, or truly of its class
+    trend: str | None = None
     asked: str | None = None  # the label that feedback gave
     label: str | None = None  # that it was accepted as
     reviewed: bool = True
@@ -50,21 +53,27 @@ class Stored:
         return cls(members, label or "out of scope", False, asked=label, origin="feedback")
 
     @property
+    def worth(self) -> float:
+        """The traffic that it is likely to mend. More examples of a class mend only what that class misses."""
+        return (self.score or 1) * sum(own.frequency for own in self.members if self.is_new or own.unknown)
+
+    @property
     def inputs(self) -> list[Input]:
         return [member.input for member in self.members if member.taken]
 
 
 def listed(db: Connection, where: str = "state != 'withdrawn'", *values: object) -> dict[int, Stored]:
     members = defaultdict(list)
-    for number, line, path, unknown, slots, taken, shown, count in db.execute(
-        "SELECT candidate, line, coalesce(inbox.path, member.path), unknown, slots, taken, shown, coalesce(count, 0) "
+    for number, line, path, unknown, slots, taken, shown, count, first in db.execute(
+        "SELECT candidate, line, coalesce(inbox.path, member.path), unknown, slots, taken, shown, coalesce(count, 0), "
+        "first_seen "
         "FROM candidate_members AS member LEFT JOIN inbox USING (line) "
         f"WHERE candidate IN (SELECT number FROM candidates WHERE {where}) ORDER BY candidate, position",
         values,
     ):
         marked = slots and tuple(Slot(**slot) for slot in json.loads(slots))
         given = inputs.input_from(db, line, path)
-        members[number].append(Member(given, bool(unknown), marked, bool(taken), bool(shown), count))
+        members[number].append(Member(given, bool(unknown), marked, bool(taken), bool(shown), count, first))
     rows = db.execute(f"SELECT number, state, origin, record FROM candidates WHERE {where} ORDER BY number", values)
     return {
         number: Stored(members[number], state=state, origin=origin, **json.loads(record))
@@ -94,6 +103,10 @@ def add_correction(db: Connection, member: Member, label: str | None) -> None:
         _insert(db, found[0], [member], last + 1)
     else:
         put(db, next_number(db), Stored.of_corrections([member], label))
+
+
+def set_trend(db: Connection, number: int, trend: str | None) -> None:
+    db.execute("UPDATE candidates SET record = json_set(record, '$.trend', ?) WHERE number = ?", [trend, number])
 
 
 def mark_shown(db: Connection) -> None:

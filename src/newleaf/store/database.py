@@ -27,9 +27,13 @@ CREATE TABLE pending (example INTEGER PRIMARY KEY, candidate TEXT);
 CREATE TABLE tests (example INTEGER PRIMARY KEY, release INTEGER NOT NULL);
 CREATE TABLE stale (release INTEGER PRIMARY KEY);
 CREATE TABLE inbox (
-    line TEXT PRIMARY KEY, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL, last_seen TEXT NOT NULL,
-    recorded_bytes INTEGER NOT NULL, surveyed INTEGER NOT NULL
+    id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL,
+    last_seen TEXT NOT NULL, recorded_bytes INTEGER NOT NULL, surveyed INTEGER NOT NULL
 );
+CREATE TABLE sightings (
+    input INTEGER NOT NULL, period TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (input, period)
+) WITHOUT ROWID;
+CREATE TRIGGER forget_sightings AFTER DELETE ON inbox BEGIN DELETE FROM sightings WHERE input = old.id; END;
 CREATE INDEX recorded ON inbox (last_seen, recorded_bytes) WHERE recorded_bytes > 0;
 CREATE TABLE traffic_sources (source TEXT PRIMARY KEY, lines INTEGER NOT NULL);
 CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, origin TEXT NOT NULL, record TEXT NOT NULL);

@@ -1,9 +1,10 @@
 """The inbox of traffic: each distinct input once, with how often and when it was seen."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from sqlite3 import Connection
 
 from newleaf.data import Image, Input
@@ -25,6 +26,11 @@ def counts(db: Connection) -> Counter[Input]:
     return Counter({inputs.input_from(db, line, path): count for line, path, count in rows})
 
 
+def any_input(db: Connection) -> Input | None:
+    row = db.execute("SELECT line, path FROM inbox LIMIT 1").fetchone()
+    return row and inputs.input_from(db, *row)
+
+
 def size(db: Connection) -> Size:
     query = f"SELECT count(*), total(NOT surveyed) FROM inbox WHERE line NOT IN ({candidates.ACCEPTED_LINES})"
     return Size(*map(int, db.execute(query).fetchone()))
@@ -41,7 +47,7 @@ def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> Non
     """What was only ever recorded by a server can expire. What someone gave in a file stays."""
     inputs.keep(db, (sighting.input for sighting in sightings))
     db.executemany(
-        "INSERT INTO inbox VALUES (?, ?, ?, ?, ?, ?, FALSE) ON CONFLICT DO UPDATE SET "
+        "INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, ?, ?, FALSE) ON CONFLICT DO UPDATE SET "
         "path = coalesce(excluded.path, path), count = count + excluded.count, "
         "first_seen = min(first_seen, excluded.first_seen), last_seen = max(last_seen, excluded.last_seen), "
         "recorded_bytes = min(recorded_bytes, excluded.recorded_bytes)",
@@ -50,6 +56,25 @@ def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> Non
             for s in sightings
         ],
     )
+    # A period is a day of recording, or one discover's files.
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    db.executemany(
+        "INSERT INTO sightings SELECT id, ?, ? FROM inbox WHERE line = ? "
+        "ON CONFLICT DO UPDATE SET count = sightings.count + excluded.count",
+        [(s.seen[:10] if recorded else now, s.count, inputs.stored_form(s.input)[0]) for s in sightings if s.count],
+    )
+
+
+def by_period(db: Connection) -> defaultdict[int | None, dict[str, int]]:
+    """How often each open candidate's members were seen in each period. Under None, all the inbox."""
+    found = defaultdict[int | None, dict[str, int]](dict)
+    for number, period, count in db.execute(
+        "SELECT NULL, period, sum(count) FROM sightings GROUP BY period UNION ALL "
+        "SELECT number, period, sum(sightings.count) FROM candidates JOIN candidate_members ON candidate = number "
+        "JOIN inbox USING (line) JOIN sightings ON input = id WHERE state = 'open' GROUP BY number, period"
+    ):
+        found[number][period] = count
+    return found
 
 
 def mark_surveyed(db: Connection, surveyed: Iterable[Input]) -> None:

@@ -39,7 +39,7 @@ def listed(db: Connection) -> list[Release]:
 def find(db: Connection, number: int | None) -> Release:
     """The release with this number, or the live one."""
     if number is None and (number := live(db)) is None:
-        raise NewleafError("No release is live. Make one with newleaf train, or promote one.")
+        raise NewleafError("No release is live. Make one with newleaf train or grow, or promote one.")
     if not 0 < number < next_number(db):
         raise NewleafError(f"There is no release {number}. The newest is {next_number(db) - 1}.")
     return Release(**json.loads(db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0]))

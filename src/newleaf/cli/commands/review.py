@@ -31,6 +31,7 @@ def discover(
     ] = None,
     accept_all: Annotated[bool, Option("--accept-all", help="Accept every candidate, as not reviewed.")] = False,
     redact: Annotated[bool, Option("--redact", help="Mask emails, long numbers and your patterns first.")] = False,
+    encoder: Annotated[str | None, Option(metavar="NAME", help="For a project that has no release yet.")] = None,
     everything: Annotated[bool, Option("--all", help="List every member, not only the most typical.")] = False,
     clustering: Annotated[
         Literal["linkage", "spectral"], Option(help="spectral takes the confidence-threshold paper's method.")
@@ -48,7 +49,13 @@ def discover(
     with working():
         project = newleaf.Project(folder)
         discovery = project.discover(
-            *traffic or (), accept_all=accept_all, redact=redact, clustering=clustering, count=count, **read_with
+            *traffic or (),
+            accept_all=accept_all,
+            redact=redact,
+            encoder=encoder,
+            clustering=clustering,
+            count=count,
+            **read_with,
         )
     say_notes(discovery.notes)
     if json:

@@ -17,6 +17,8 @@ export async function candidateView(candidate, openCandidates) {
     counted(candidate.size, "input"),
     candidate.frequency > candidate.size && `seen ${number(candidate.frequency)} times`,
     candidate.origin === "feedback" ? "sent as corrections by a client" : candidate.nearest_label && `${number(candidate.unknown)} unknown`,
+    candidate.first_seen && `first seen ${new Date(candidate.first_seen).toLocaleDateString(undefined, { dateStyle: "medium" })}`,
+    candidate.trend,
     candidate.nearest_label && `nearest to ${candidate.nearest_label}`,
   ];
   const name = ["open", "dismissed"].includes(candidate.state) ? candidate.name : labelled(candidate.label);

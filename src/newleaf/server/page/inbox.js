@@ -45,10 +45,10 @@ export function inboxView() {
   function showList() {
     const hadFocus = list.contains(document.activeElement);
     const link = (own) => {
-      const kind = own.origin === "feedback" ? "corrections" : own.is_new ? "new class" : "more of a class";
+      const kind = own.origin === "feedback" ? "corrections" : `${own.score != null && own.score < 0.7 ? "perhaps " : ""}${own.is_new ? "a new class" : "more of a class"}`;
       const name = ["open", "dismissed"].includes(own.state) ? own.name : labelled(own.label);
       const attributes = { href: `#inbox/${own.id}`, "aria-current": own === current && "true" };
-      return h("a", attributes, h("strong", name), h("span.count", number(own.size)), h("small", FATES[own.state] ?? kind));
+      return h("a", attributes, h("strong", name), h("span.count", number(own.size)), h("small", FATES[own.state] ?? [kind, own.trend === "rising" && h("span.rising", " · rising")]));
     };
     const decided = candidates.filter((own) => own.state !== "open").sort((a, b) => b.id.slice(1) - a.id.slice(1));
     fill(list, open().length > 0 && h("h3", "To review"), open().map(link), decided.length > 0 && h("h3", "Decided"), decided.map(link));

@@ -1,0 +1,96 @@
+"""One graph of nearest neighbours over traffic and labelled examples, which are its anchors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array, diags_array, eye_array
+from scipy.spatial.distance import squareform
+
+from newleaf.discovery.space import NO_CLASS, Rows, Space, Vectors, trust_in, unit
+
+_NEIGHBOURS, _SMOOTHED_OVER = 30, 15
+_ONE_SIDED = 0.2  # the weight of a neighbour that does not return the favour
+_STEPS, _KEPT = 4, 0.1  # of smoothing, and how much of its own vector a point keeps
+_ANCHORS_OF_EACH, _ANCHORS, _NULL_ANCHORS = 40, 12_000, 1000
+_USUAL_CUT = 0.4
+_CUT_CLASSES, _CUT_ROWS = 200, 15
+_CELLS_AT_ONCE = 2**23
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The first `size` points are traffic, and the rest are anchors."""
+
+    size: int
+    anchors: Vectors
+    anchor_classes: Rows
+    neighbours: Rows  # of each point, the nearest first
+    cosines: Vectors
+    smoothed: Vectors  # each point drawn towards its neighbours, so that a class's wordings come together
+    cut: float  # the distance, once smoothed, up to which two groups are one class
+
+
+def build_graph(space: Space, pool: Rows) -> Graph:
+    random, count = np.random.default_rng(0), len(space.centres)
+    quota = int(np.clip(_ANCHORS // max(1, count), 5, _ANCHORS_OF_EACH))
+    quotas = {NO_CLASS: _NULL_ANCHORS} | dict.fromkeys(range(count), quota)
+    chosen = np.concatenate(
+        [random.permutation(np.flatnonzero(space.classes == k))[:most] for k, most in quotas.items()]
+    )
+    points, classes = np.vstack([space.traffic[pool], space.known[chosen]]), space.classes[chosen]
+    neighbours, cosines = nearest(points, points, min(_NEIGHBOURS, len(points) - 1), np.arange(len(points)))
+    smoothed = _smoothed(points, neighbours, cosines)
+    cut = _best_cut(smoothed[len(pool) :], classes, random) if count > 1 else _USUAL_CUT
+    cut += (1 - trust_in(count)) * (_USUAL_CUT - cut)
+    return Graph(len(pool), points[len(pool) :], classes, neighbours, cosines, smoothed, cut)
+
+
+def nearest(vectors: Vectors, references: Vectors, count: int, own: Rows | None = None) -> tuple[Rows, Vectors]:
+    """Each vector's nearest references and their cosines. `own` has the reference that each one is, or -1."""
+    found, similar, step = [], [], max(1, _CELLS_AT_ONCE // len(references))
+    for start in range(0, len(vectors), step):
+        cosines = vectors[start : start + step] @ references.T
+        if own is not None:
+            rows = np.flatnonzero(own[start : start + step] >= 0)
+            cosines[rows, own[start + rows]] = -1
+        best = np.argpartition(cosines, -count, axis=1)[:, -count:]
+        best = np.take_along_axis(best, np.argsort(-np.take_along_axis(cosines, best, 1), axis=1, kind="stable"), 1)
+        found.append(best)
+        similar.append(np.take_along_axis(cosines, best, 1))
+    return np.vstack(found), np.vstack(similar)
+
+
+def cluster(vectors: Vectors, cuts: list[float]) -> list[Rows]:
+    """Average linkage: each row's group, for each cut."""
+    tree = linkage(np.maximum(0, 1 - squareform(vectors @ vectors.T, checks=False)), "average")
+    return [fcluster(tree, cut, "distance") for cut in cuts]
+
+
+def _smoothed(points: Vectors, neighbours: Rows, cosines: Vectors) -> Vectors:
+    count = len(points)
+    width = min(neighbours.shape[1], int(np.clip(count // 20, 4, _SMOOTHED_OVER)))  # or a small graph would blur
+    weights, starts = np.maximum(cosines[:, :width], 0).ravel(), np.arange(count + 1) * width
+    links = csr_array((weights, neighbours[:, :width].ravel(), starts), (count, count))
+    links = _ONE_SIDED * links + (1 - _ONE_SIDED) * links.minimum(links.T) + 0.1 * eye_array(count)
+    walk, smoothed = (diags_array(1 / links.sum(1)) @ links).astype(np.float32), points
+    for _ in range(_STEPS):
+        smoothed = _KEPT * points + (1 - _KEPT) * (walk @ smoothed)
+    return unit(smoothed)
+
+
+def _best_cut(anchors: Vectors, classes: Rows, random: np.random.Generator) -> float:
+    """Hide the anchors' labels, and see where linkage finds them again."""
+    sampled = random.permutation(classes.max() + 1)[:_CUT_CLASSES]
+    rows = np.concatenate([np.flatnonzero(classes == number)[:_CUT_ROWS] for number in sampled])
+    cuts = np.linspace(0.03, 0.9, 30)
+    scores = np.array([_b_cubed(groups, classes[rows]) for groups in cluster(anchors[rows], cuts.tolist())])
+    return float(np.median(cuts[scores >= 0.99 * scores.max()]))
+
+
+def _b_cubed(groups: NDArray[np.intp], classes: NDArray[np.intp]) -> float:
+    """The F-score of how well groups recover classes."""
+    (group, label), shared = np.unique(np.stack([groups, classes]), axis=1, return_counts=True)
+    precision, recall = (shared**2 / np.bincount(groups)[group]).sum(), (shared**2 / np.bincount(classes)[label]).sum()
+    return 2 * precision * recall / (precision + recall) / len(classes)

@@ -1,0 +1,40 @@
+"""Fill in the slots that the live release finds in accepted texts."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from newleaf.data import Slot
+from newleaf.data.example import MAX_SLOTS
+from newleaf.model import Prediction
+from newleaf.store import examples as example_store
+from newleaf.store import releases
+from newleaf.store.database import Database
+
+_LEAST_CONFIDENCE = 0.5
+
+
+def fill_slots(database: Database, candidates: Iterable[int]) -> None:
+    """They are only suggested: a tagger that learnt from its own answers would learn to miss what it missed."""
+    names = {f"c{number}" for number in candidates}
+    with database.transaction() as db:
+        pending, live = example_store.pending(db), releases.live(db)
+        unmarked = [e for e in pending if e.candidate in names and e.example.label and e.example.slots is None]
+        if not (unmarked and live and (model := releases.load_model(database, db, live)).finds_slots):
+            return
+    answers = dict(zip(unmarked, model.stream(entry.example.input for entry in unmarked), strict=True))
+    filled = [
+        replace(entry, example=replace(entry.example, suggested_slots=suggested(answers[entry])))
+        if entry in answers
+        else entry
+        for entry in pending
+    ]
+    with database.change() as db:
+        example_store.set_pending(db, filled)
+
+
+def suggested(answer: Prediction) -> tuple[Slot, ...]:
+    return tuple(
+        Slot(slot.name, slot.start, slot.end, None, slot.role, slot.group)
+        for slot in answer.slots[:MAX_SLOTS]
+        if slot.confidence >= _LEAST_CONFIDENCE
+    )

@@ -19,7 +19,9 @@ HIDDEN = 10
 CHOICES = 0, 1, 2  # how far the hidden classes are shifted in sorted order; settings were chosen on 3 to 6
 
 
-def split(data: Path, name: str, hide: bool = True, choice: int = 0) -> tuple[list[Example], list[Example], list[Example]]:
+def split(
+    data: Path, name: str, hide: bool = True, choice: int = 0
+) -> tuple[list[Example], list[Example], list[Example]]:
     """The rows to train on, the traffic, and all rows of the hidden classes."""
     rows = defaultdict(list)
     for example in common.read(data / name, "train"):
@@ -68,7 +70,9 @@ def plain_clustering(project: newleaf.Project, traffic: list[Example]) -> dict[s
     for name, method in [("hdbscan", HDBSCAN(8, 3, copy=True)), ("k-means", KMeans(classes, n_init=3, random_state=0))]:
         numbers = method.fit_predict(features.embeddings)
         clusters = (np.flatnonzero(numbers == number) for number in range(numbers.max() + 1))
-        groups = [[name_of(inputs[row]) for row in own] for own in clusters if len(own) >= 8 and doubtful[own].mean() >= 0.7]
+        groups = [
+            [name_of(inputs[row]) for row in own] for own in clusters if len(own) >= 8 and doubtful[own].mean() >= 0.7
+        ]
         results[name] = score(groups, traffic, model.classes)
     return results
 
@@ -79,9 +83,15 @@ def measure(data: Path, name: str, choice: int) -> dict[str, Any]:
         project.train(training)
         model, quiet = project.model(), split(data, name, False, choice)[1]
         answers = model.predict([example.input for example in traffic])
-        recorded = [e for e, own in zip(traffic, answers, strict=True) if own.novelty > model.calibration.doubtful_above]
+        recorded = [
+            e for e, own in zip(traffic, answers, strict=True) if own.novelty > model.calibration.doubtful_above
+        ]
         results = plain_clustering(project, traffic)
-        for variant, whole, given in [("newleaf", traffic, None), ("recorded", traffic, recorded), ("quiet", quiet, None)]:
+        for variant, whole, given in [
+            ("newleaf", traffic, None),
+            ("recorded", traffic, recorded),
+            ("quiet", quiet, None),
+        ]:
             with common.scratch_project(project) as copy:
                 results[variant] = discover(copy, whole, given)
         new = [example for example in traffic if example.label not in model.classes]

@@ -1,4 +1,4 @@
-"""Unattended growth: from 50 labelled CLINC150 classes, ten rounds of discover --accept-all and grow, with no labels."""
+"""Unattended growth: from 50 labelled classes, ten rounds of discover --accept-all and grow, with no labels."""
 
 import random
 from collections import Counter, defaultdict
@@ -45,7 +45,9 @@ def measure(data: Path, seed: int, labelled: bool = False, scored_on: str = "tes
             if labelled:
                 outcome, meaning = project.grow(arriving), meaning | dict(zip(new, new, strict=True))
             else:
-                arriving += [e for label in earlier for e in later[label][number::ROUNDS]] + strays[number::ROUNDS][:STRAYS]
+                arriving += [e for label in earlier for e in later[label][number::ROUNDS]] + strays[number::ROUNDS][
+                    :STRAYS
+                ]
                 project.discover([example.text for example in arriving], accept_all=True)
                 before, outcome = set(project.model().classes), project.grow()
                 made = {label: Counter() for label in project.model().classes if label not in before}
@@ -61,7 +63,9 @@ def measure(data: Path, seed: int, labelled: bool = False, scored_on: str = "tes
         return {
             "ila": common.percent(mean(accuracies)),
             "last": common.percent(accuracies[-1]),
-            "last_on_labelled": common.percent(mean(own for e, own in zip(scored, right, strict=True) if e.label in order[:LABELLED])),
+            "last_on_labelled": common.percent(
+                mean(own for e, own in zip(scored, right, strict=True) if e.label in order[:LABELLED])
+            ),
             "made": len(project.model().classes) - LABELLED,
             "matched": len(meaning) - LABELLED,
             "refused": refused,

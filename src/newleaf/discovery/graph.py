@@ -8,7 +8,8 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.spatial.distance import squareform
 
-from newleaf.discovery.space import NO_CLASS, Rows, Space, Vectors, trust_in, unit
+from newleaf.discovery.space import NO_CLASS, Space, trust_in
+from newleaf.model.vectors import Rows, Vectors, unit
 
 _NEIGHBOURS, _SMOOTHED_OVER = 30, 15
 _ONE_SIDED = 0.2  # the weight of a neighbour that does not return the favour
@@ -30,6 +31,19 @@ class Graph:
     cosines: Vectors
     smoothed: Vectors  # each point drawn towards its neighbours, so that a class's wordings come together
     cut: float  # the distance, once smoothed, up to which two groups are one class
+
+    def links(self, groups: list[Rows]) -> NDArray[np.float64]:
+        """For each pair of groups, how many of one's neighbours are in the other, as a share of how many could be."""
+        (count, width), sizes = self.neighbours.shape, np.array(list(map(len, groups)))
+        members = membership(groups, count)
+        shared = (members @ membership(list(self.neighbours), count) @ members.T).toarray()
+        shared = shared / sizes[:, None] / np.minimum(sizes, width)
+        return np.maximum(shared, shared.T)
+
+
+def membership(groups: list[Rows], count: int) -> csr_array:
+    starts = np.cumsum([0, *map(len, groups)])
+    return csr_array((np.ones(starts[-1], np.float32), np.concatenate(groups), starts), (len(groups), count))
 
 
 def build_graph(space: Space, pool: Rows) -> Graph:

@@ -3,22 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from newleaf.discovery.evidence import Answers, Evidence
-from newleaf.discovery.graph import Graph, build_graph, cluster, nearest
-from newleaf.discovery.space import Rows, Space, Vectors, trust_in, unit
+from newleaf.discovery.graph import Graph, build_graph, cluster, membership, nearest
+from newleaf.discovery.space import Space, trust_in
+from newleaf.model.vectors import Rows, Vectors, unit
 
 MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
 FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
 _FRAGMENT_CUT, _SMALLEST_FRAGMENT = 0.5, 4
-_WORTH_A_TRY = 0.2  # the newness that a fragment needs; a whole group needs a half
+_WORTH_A_TRY = 0.1  # the newness that a fragment needs; a whole group needs a half
 _ROUNDS = 3
-_LOGIT_SAY, _LINK_SAY, _USUAL_LINKS, _SIZE_SAY = 0.6, 0.8, 0.15, 0.07
+_LOGIT_SAY, _LINK_SAY, _USUAL_LINKS, _SIZE_SAY = 0.6, 0.8, 0.1, 0.07
 _NEAREST = 3
-_REACH = 0.5  # of its typical member's closeness
+_REACH, _DEVIATIONS = 0.47, 9  # a share of its typical member's closeness, and median deviations below that
 _HEAD_START = 0.06, 0.02  # over the known classes, for a doubtful input and for a confident one
-_UNKNOWN_WITHIN = 0.25
+_UNKNOWN_WITHIN, _SURELY_KNOWN = 0.25, 0.8
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
     evidence, claims = Evidence(space, pool, graph, own), _Claims(space, graph, answers)
     (numbers,) = cluster(graph.smoothed[: graph.size], [_FRAGMENT_CUT * graph.cut])
     fragments = [rows for rows in _by_number(numbers, _SMALLEST_FRAGMENT) if evidence.holds_together(rows)]
+    fragments = [rows for rows in fragments if not evidence.is_out_of_scope(rows)]
     groups = [rows for rows in fragments if evidence.newness(rows) > _WORTH_A_TRY]
     for _ in range(_ROUNDS):
         groups = _by_number(
@@ -54,7 +55,7 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
     taken = np.array([row for group in found for row in group.rows], np.intp)
     for rows in _failing([pool[rows] for rows in fragments], taken, answers, fewest):
         score = 1 - evidence.newness(np.searchsorted(pool, rows))
-        found += [describe(space.traffic, answers, rows, score, is_new=False)] * (score > 0.5)
+        found += [describe(space.traffic, answers, rows, score, is_new=False)] * (score > _SURELY_KNOWN)
     return found
 
 
@@ -78,17 +79,13 @@ def _by_number(numbers: Rows, fewest: int) -> list[Rows]:
 def _joined(graph: Graph, answers: Answers, groups: list[Rows]) -> list[Rows]:
     """Join, pair by pair, groups that lie together, are each other's neighbours, and look alike to the model."""
     logits = unit(answers.logits - answers.logits.mean(0))
-    logit_say, width = _LOGIT_SAY * trust_in(logits.shape[1]), graph.neighbours.shape[1]
-    starts, count = np.arange(graph.size + 1) * width, len(graph.neighbours)
-    links = csr_array((np.ones(starts[-1]), graph.neighbours[: graph.size].ravel(), starts), (graph.size, count))
+    logit_say = _LOGIT_SAY * trust_in(logits.shape[1])
     while len(groups) > 1:
         sizes = np.array(list(map(len, groups)))
-        layout = np.ones(sizes.sum(), np.float32), np.concatenate(groups), np.append(0, sizes.cumsum())
-        members = csr_array(layout, (len(groups), graph.size))
+        members = membership(groups, graph.size)
         centres, looks = members @ graph.smoothed[: graph.size] / sizes[:, None], unit(members @ logits)
-        shared = (members @ links[:, : graph.size] @ members.T).toarray() / sizes[:, None] / np.minimum(sizes, width)
         kinship = (1 - logit_say) * (centres @ centres.T) + logit_say * (looks @ looks.T) - (1 - graph.cut)
-        kinship += _LINK_SAY * (np.maximum(shared, shared.T) - _USUAL_LINKS)
+        kinship += _LINK_SAY * (graph.links(groups) - _USUAL_LINKS)
         kinship -= _SIZE_SAY * np.log(
             np.minimum.outer(sizes, sizes).clip(max=40) / 20
         )  # a small one seldom stands alone
@@ -118,7 +115,8 @@ class _Claims:
         vectors = self.traffic[rows]
         for number, group in enumerate(groups):
             members = self.traffic[group]
-            least = _REACH * np.median(_closeness(members, members, np.arange(len(group))))
+            typical = np.median(inside := _closeness(members, members, np.arange(len(group))))
+            least = max(_REACH * typical, typical - _DEVIATIONS * np.median(np.abs(inside - typical)))
             near = np.flatnonzero(vectors @ unit(members.sum(0, keepdims=True))[0] > least / 2)
             if len(near):
                 place = np.full(len(self.traffic), -1)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from newleaf.discovery.space import Vectors
+from newleaf.model.vectors import Vectors
 from newleaf.model.words import split_words
 
 _KEYWORDS = 5

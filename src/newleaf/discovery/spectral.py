@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from newleaf.discovery.evidence import Answers
 from newleaf.discovery.groups import Group, describe, sample
-from newleaf.discovery.space import unit
 from newleaf.errors import NewleafError
+from newleaf.model.vectors import unit
 
 FEWEST_PER_CLASS = 5
 _NEIGHBOURS = 10

@@ -9,8 +9,8 @@ import numpy as np
 from newleaf.data.inputs import name_of
 from newleaf.data.text import shortened
 from newleaf.discovery.layout import lay_out
-from newleaf.discovery.space import unit
 from newleaf.model import Model
+from newleaf.model.vectors import unit
 from newleaf.store import candidates, inbox
 from newleaf.store import examples as example_store
 from newleaf.store.cache import cached_features

@@ -13,12 +13,13 @@ from newleaf.data.inputs import Input, key_of, name_of
 from newleaf.discovery.evidence import Answers
 from newleaf.discovery.groups import FEWEST_MEMBERS, Group, find_groups
 from newleaf.discovery.naming import Namer
-from newleaf.discovery.space import NO_CLASS, Space, Vectors, learn_space
+from newleaf.discovery.space import NO_CLASS, Space, learn_space
 from newleaf.discovery.spectral import spectral_groups
 from newleaf.errors import NewleafError
 from newleaf.model import Model
 from newleaf.model.calibration import UNKNOWN_ABOVE
 from newleaf.model.features import Features
+from newleaf.model.vectors import Vectors
 from newleaf.project.workbench import Workbench
 from newleaf.store.candidates import Member, Stored
 

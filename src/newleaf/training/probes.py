@@ -8,6 +8,7 @@ import numpy as np
 from newleaf.data import Input
 from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
+from newleaf.model.vectors import mean_cosine
 
 UNRELATED = [
     "glaciers carve valleys over thousands of years",
@@ -59,9 +60,7 @@ class Probes:
     @property
     def spread(self) -> float:
         """The cosine distance between unrelated inputs: near 1 for some encoders, and 0.3 for others."""
-        embeddings = self.unrelated.embeddings
-        pairs = (embeddings @ embeddings.T)[np.triu_indices(len(embeddings), 1)]
-        return float(np.clip(1 - pairs.mean(), 0.02, 1))
+        return float(np.clip(1 - mean_cosine(self.unrelated.embeddings), 0.02, 1))
 
     @property
     def embedding_scale(self) -> float:

@@ -1,0 +1,17 @@
+"""Arithmetic on rows of embeddings."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+Rows = NDArray[np.intp]
+
+
+def unit(vectors: NDArray[np.floating]) -> Vectors:
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)).astype(np.float32)
+
+
+def mean_cosine(vectors: Vectors) -> float:
+    """Over all pairs of different rows."""
+    total, count = vectors.sum(0, dtype=np.float64), len(vectors)
+    return float(total @ total - np.square(vectors).sum()) / max(1, count * (count - 1))

@@ -1,0 +1,131 @@
+import json
+
+import corpus
+import numpy as np
+import pytest
+from corpus import classes, rows, strays, texts
+
+from newleaf import Example, NewleafError, Project, read_examples, write_examples
+from newleaf.discovery import groups, projection
+from newleaf.discovery.trend import trend
+
+NEW, OTHER = texts(rows("x", 3, 120)), texts(rows("x", 4, 120))
+
+
+def test_a_team_with_only_logs_can_start(kind, run, tmp_path):
+    topics = [kind.rows(label, topic, 30) for topic, label in enumerate("abc")]
+    project = Project(tmp_path / "p")
+    found = project.discover([e.input for own in topics for e in own] + kind.strays(10), encoder=kind.encoder)
+    assert [(own.is_new, own.nearest_label) for own in found.candidates] == [(True, None)] * 3
+    assert len({own.name for own in found.candidates}) == 3
+    assert "nothing was accepted" in run("grow", project.path, status=1).stderr
+    run("discover", project.path, "--accept-all")
+    assert run("grow", project.path, "--json").data["gate"]["verdict"] == "no baseline"
+    answers = [project.predict(corpus.inputs(kind.rows(None, topic, 10, seed=7))) for topic in range(3)]
+    assert len({answer.best_guess for own in answers for answer in own}) == 3
+    assert all(len({answer.best_guess for answer in own}) == 1 for own in answers)
+
+
+def test_discover_makes_no_project_without_traffic_and_keeps_to_one_kind(encoder, image_kind, run, tmp_path):
+    assert "no such project" in run("discover", tmp_path / "p", status=1).stderr
+    run("discover", tmp_path / "p", tmp_path / "missing.txt", status=1)
+    assert not (tmp_path / "p").exists()
+    (project := Project(tmp_path / "p")).discover(NEW[:20], encoder=encoder)
+    with pytest.raises(NewleafError, match="takes text"):
+        project.train(image_kind.examples(5), encoder=image_kind.encoder)
+
+
+def test_a_candidate_keeps_its_id_and_name_and_shows_its_trend(project, run):
+    first, second = project.discover(NEW[:10] + OTHER[:40] + texts(classes("abc", 30, seed=1))).candidates[::-1]
+    assert first.trend is None and first.first_seen
+    later = project.discover(NEW[10:60] + OTHER[40:42] + texts(classes("abc", 10, seed=2))).candidates
+    assert [(own.id, own.name, own.first_seen, own.trend) for own in later] == [
+        (first.id, first.name, first.first_seen, "rising"),
+        (second.id, second.name, second.first_seen, "falling"),
+    ]
+    assert "and rising" in run("discover", project.path).stdout
+
+
+def test_a_trend_needs_more_than_chance():
+    overall = {"mon": 100, "tue": 100, "wed": 100}
+    assert [trend(own, overall) for own in ({"wed": 2}, {"mon": 30, "tue": 30, "wed": 36}, {"wed": 9})] == [
+        "steady",
+        "steady",
+        "rising",
+    ]
+
+
+def test_frequent_traffic_ranks_first(project):
+    first, second = project.discover(NEW[:15] * 10 + OTHER[:40]).candidates
+    assert set(first.members) <= set(NEW) and first.size < second.size and 0.5 < first.score <= 1
+
+
+def test_a_schedule_adds_no_class_for_nothing_new_and_changes_no_persons_label(project):
+    labelled = set(project.examples())
+    for round_ in range(4):
+        popular = texts(rows("a", 0, 300, seed=round_ + 1))
+        project.discover(popular + NEW[30 * round_ :][:30] + strays(15, round_), accept_all=True)
+        assert not project.grow().refused
+        assert len(project.model().classes) == 4
+    assert labelled <= set(project.examples())
+    assert not any(example.reviewed for example in set(project.examples()) - labelled)
+    assert {own.label: own.held_out > 0 for own in project.classes()} == {
+        label: label in "abc" for label in project.model().classes
+    }
+
+
+def test_what_is_out_of_scope_is_not_proposed_again(project):
+    project.accept(project.discover(NEW[:40]).candidates[0].id, None)
+    project.grow()
+    assert project.discover(NEW[40:80]).candidates == []
+
+
+def test_an_inbox_too_large_to_cluster_is_claimed_from_a_sample(project, monkeypatch):
+    monkeypatch.setattr(groups, "MAX_CLUSTERED", 60)
+    found = project.discover(NEW + OTHER + strays(30)).candidates
+    assert sorted(len(set(own.members) & set(NEW)) for own in found) == [0, 120]
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_known_slots_are_filled_in_and_never_learnt_from(slot_kind, tmp_path, by_hand):
+    project, marked = slot_kind.copy(tmp_path / "p"), slot_kind.rows("d", 3, 30)
+    found = project.discover(texts(marked) + NEW[:10], accept_all=not by_hand)
+    for candidate in found.candidates * by_hand:
+        project.accept(candidate.id, "d")
+    accepted = {example.text: example for example in project.examples(new=True)}
+    assert all(example.slots is None for example in accepted.values())
+    assert sum(e.text in accepted and e.slots[0] in accepted[e.text].suggested_slots for e in marked) >= 25
+
+    before = project.model().heads.slots.taggers
+    project.grow()
+    after = project.model().heads.slots.taggers
+    assert len(after) == 1 and all(np.array_equal(after[0].weights[k], v) for k, v in before[0].weights.items())
+
+    write_examples(tmp_path / "new.jsonl", project.examples(new=True))
+    lines = list(map(json.loads, (tmp_path / "new.jsonl").read_text().splitlines()))
+    assert {slot["reviewed"] for line in lines for slot in line["slots"] or ()} == {False}
+    assert set(read_examples(tmp_path / "new.jsonl").examples) == set(accepted.values())
+    assert "check them" in write_examples(tmp_path / "new.yml", project.examples(new=True))[0]
+    assert "](city)" in (tmp_path / "new.yml").read_text()
+
+
+def test_names_are_phrases_of_the_texts(tmp_path, travel_examples):
+    (project := Project(tmp_path / "p")).train(Example(e.text, e.label, None) for e in travel_examples)
+    asks = "how do I {}", "I need to {}", "help me {}", "can I {} today", "please {}"
+    traffic = [ask.format(what) for ask in asks for what in ("reset my password", "change my password")]
+    assert [own.name for own in project.discover(traffic).candidates] in (["reset_password"], ["change_password"])
+
+
+def test_the_projections_gradient_is_that_of_its_loss():
+    import torch
+
+    random = np.random.default_rng(0)
+    batch, labels, start = (
+        random.normal(size=(12, 5)),
+        np.repeat(range(3), 4),
+        np.eye(5) + random.normal(size=(5, 5)) / 9,
+    )
+    points = torch.nn.functional.normalize(torch.tensor(batch) @ (weights := torch.tensor(start, requires_grad=True)))
+    chances = (points @ points.T / 0.1 - 1e9 * torch.eye(12)).log_softmax(1)
+    (-chances[torch.tensor((labels[:, None] == labels) & ~np.eye(12, dtype=bool))].mean()).backward()
+    assert projection._gradient(batch, labels, start) == pytest.approx(weights.grad.numpy(), abs=1e-4)

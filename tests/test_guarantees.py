@@ -9,6 +9,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import tomllib
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
@@ -280,6 +281,7 @@ def test_8_saved_models_are_plain_data_with_a_format_version(kind, own, tmp_path
     own.export(export)
     assert (export / "README.md").is_file()
     readers = {
+        ".toml": lambda content: tomllib.loads(content.decode()),
         ".md": bytes.decode,
         ".json": json.loads,
         ".safetensors": safetensors.numpy.load,

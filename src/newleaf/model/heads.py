@@ -39,7 +39,7 @@ class Heads:
             taggers = [replace(t, labels=[names.get(label, label) for label in t.labels]) for t in slots.taggers]
             slots = SlotHead(taggers, {names.get(label, label): number for label, number in slots.routes.items()})
         classifier = Classifier(label_columns(labels), old.vocabulary, *weights, old.spelling)
-        familiarity = replace(self.familiarity, tightness=self.familiarity.tightness[order[: len(old.classes)]])
+        familiarity = self.familiarity.reordered(order[: len(old.classes)])
         return replace(self, classifier=classifier, familiarity=familiarity, slots=slots)
 
     def save(self, path: Path) -> None:
@@ -51,6 +51,7 @@ class Heads:
             "ngram_weights": classifier.ngram_weights,
             "bias": classifier.bias,
             "known": self.familiarity.known.astype(np.float16),  # as the encoder gave them, so nothing is lost
+            "starts": self.familiarity.starts,
             "tightness": self.familiarity.tightness,
             "outside": self.familiarity.outside.astype(np.float16),
         }
@@ -84,7 +85,7 @@ class Heads:
         ]
         return cls(
             Classifier(description["labels"], vocabulary, *weights, description["spelling"]),
-            Familiarity(known, outside, description["similarity_weight"], arrays["tightness"]),
+            Familiarity(known, arrays["starts"], outside, description["similarity_weight"], arrays["tightness"]),
             SlotHead(taggers, description["routes"]) if taggers else None,
             Trust(**description["trust"]),
         )

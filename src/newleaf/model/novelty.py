@@ -1,9 +1,12 @@
 """The novelty head: how familiar an input is, from its logits and its nearest examples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from newleaf.model.vectors import mean_cosine
 
 _NEIGHBOUR_WEIGHTS = np.array([1, 2, 4], np.float32)  # the nearest comes last
 _RIVALS_WEIGHT, _TIGHTNESS_WEIGHT = 2.0, 0.5
@@ -12,21 +15,38 @@ _CELLS_AT_ONCE = 2**23
 
 @dataclass(frozen=True)
 class Familiarity:
-    known: NDArray[np.float32]  # embeddings of the examples that have a class
-    outside: NDArray[np.float32]  # and of the null-labelled ones
+    known: NDArray[np.float32]  # embeddings of the examples that have a class, class by class
+    starts: NDArray[np.int64]  # of each class among them, and then their end
+    outside: NDArray[np.float32]  # embeddings of the null-labelled examples
     similarity_weight: float  # logits for each unit of cosine similarity
     tightness: NDArray[np.float32]  # how much more alike each class's examples are than a typical class's
 
+    @classmethod
+    def of(cls, by_class: Sequence[NDArray[np.float32]], outside: NDArray[np.float32], weight: float) -> "Familiarity":
+        sizes, alike = np.array(list(map(len, by_class))), np.array(list(map(mean_cosine, by_class)))
+        typical = np.median(alike[sizes > 1]) if sizes.max() > 1 else 0
+        tightness = (alike - typical) * (sizes - 1) / (sizes + 4)  # a small class is taken to be much like the others
+        return cls(np.vstack(by_class), np.append(0, sizes.cumsum()), outside, weight, tightness.astype(np.float32))
+
+    def reordered(self, order: Sequence[int]) -> "Familiarity":
+        return self.of([self._examples(number) for number in order], self.outside, self.similarity_weight)
+
     def score(self, embeddings: NDArray[np.float32], logits: NDArray[np.float32]) -> NDArray[np.float64]:
-        own, similarity = logits[:, : len(self.tightness)], _nearest(embeddings, self.known)
-        top = own.max(1)
+        """Only the guessed class's examples are searched. That tells as much as all would, at any number of classes."""
+        own, similarity = logits[:, : len(self.tightness)], np.zeros(len(logits))
+        top, guesses = own.max(1), own.argmax(1)
+        for guess in set(guesses.tolist()):
+            similarity[guesses == guess] = _nearest(embeddings[guesses == guess], self._examples(guess))
         # A blend of several classes lifts many logits at once, where a true member lifts one.
         rivals = np.partition(own, -1, axis=1)[:, :-1].std(1) if own.shape[1] > 1 else 0
         score = top - _RIVALS_WEIGHT * rivals
         if len(self.outside):
             score = score - np.logaddexp(0, logits[:, -1] - top)
             similarity -= np.maximum(0, _nearest(embeddings, self.outside) - similarity)
-        return score + self.similarity_weight * (similarity - _TIGHTNESS_WEIGHT * self.tightness[own.argmax(1)])
+        return score + self.similarity_weight * (similarity - _TIGHTNESS_WEIGHT * self.tightness[guesses])
+
+    def _examples(self, number: int) -> NDArray[np.float32]:
+        return self.known[self.starts[number] : self.starts[number + 1]]
 
 
 def _nearest(embeddings: NDArray[np.float32], references: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -4,9 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from newleaf import progress
 from newleaf.data import Example
 from newleaf.data.inputs import Document
@@ -17,7 +14,6 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
 from newleaf.model.novelty import Familiarity
-from newleaf.model.vectors import mean_cosine
 from newleaf.training.balance import choose_spelling_weight
 from newleaf.training.calibrate import HeldOut, calibrate, under_rule
 from newleaf.training.class_head import fit_classifier
@@ -117,22 +113,15 @@ def _fit_heads(
         added=change.added if change else None,
         tick=lambda done: tick(class_share + done * (1 - class_share)),
     )
-    known = features.embeddings[[label is not None for label in labels]]
-    outside = features.embeddings[[label is None for label in labels]]
-    tightness = _tightness(features, labels, classifier.classes)
-    familiarity = Familiarity(known, outside, _LOGITS_PER_COSINE / job.probes.spread, tightness)
-    return Heads(classifier, familiarity, slots, fit_trust(job.lexicon, examples, features.texts))
-
-
-def _tightness(features: Features, labels: Sequence[str | None], classes: Sequence[str]) -> NDArray[np.float32]:
-    """A small class is taken to be much like the others."""
-    rows = defaultdict(list)
+    by_label = defaultdict(list)
     for row, label in enumerate(labels):
-        rows[label].append(row)
-    sizes = np.array([len(rows[label]) for label in classes])
-    alike = np.array([mean_cosine(features.embeddings[rows[label]]) for label in classes])
-    typical = np.median(alike[sizes > 1]) if sizes.max() > 1 else 0
-    return ((alike - typical) * (sizes - 1) / (sizes + 4)).astype(np.float32)
+        by_label[label].append(row)
+    known, outside = (
+        [features.embeddings[by_label[own]] for own in classifier.classes],
+        features.embeddings[by_label[None]],
+    )
+    familiarity = Familiarity.of(known, outside, _LOGITS_PER_COSINE / job.probes.spread)
+    return Heads(classifier, familiarity, slots, fit_trust(job.lexicon, examples, features.texts))
 
 
 def _ticker(finished: int, heads: int) -> Callable[[float], None]:

@@ -77,10 +77,9 @@ def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.floa
     for number in range(layers):
         prefix = f"{layout.layer}.{number}."
         mixed = graph.attend(states[-1], [prefix + name for name in layout.projections])
-        mixed = graph.dense(mixed, prefix + layout.attention_output)
-        state = graph.norm(graph.add(states[-1], mixed), prefix + layout.attention_norm)
-        fed = graph.dense(graph.gelu(graph.dense(state, prefix + layout.expand)), prefix + layout.contract)
-        states.append(graph.norm(graph.add(state, fed), prefix + layout.output_norm))
+        state = graph.update(states[-1], mixed, prefix + layout.attention_output, prefix + layout.attention_norm)
+        fed = graph.expand(state, prefix + layout.expand)
+        states.append(graph.update(state, fed, prefix + layout.contract, prefix + layout.output_norm))
     ids = helper.make_tensor_value_info("ids", TensorProto.INT64, ["texts", "tokens"])
     return graph.finish(ids, early=states[layers // 3], last=states[-1])
 
@@ -90,6 +89,10 @@ class _BertGraph(Graph):
         super().__init__(config, weights)
         self.length = self.op("Shape", "ids", start=1)
         self.attention_bias = self._distance_bias() if _DISTANCE_BIAS in weights else None
+
+    def update(self, state: str, source: str, dense: str, norm: str) -> str:
+        """Add a dense layer of `source` to the state, and normalise it."""
+        return self.norm(self.add(state, self.dense(source, dense)), norm)
 
     def embed(self) -> str:
         words = self.weights[_WORDS]
@@ -108,8 +111,8 @@ class _BertGraph(Graph):
         distance = np.abs(behind)
         far = np.minimum(8 + (2 * np.log2(np.maximum(distance, 8) / 8)).astype(np.int64), 15)
         buckets = np.where(distance < 8, distance, far) + 16 * (behind < 0)
-        table = self.weights[_DISTANCE_BIAS][buckets].transpose(2, 0, 1)
-        return self.op("Slice", table, [0, 0], self.op("Concat", self.length, self.length, axis=0), [1, 2])
+        table = self.weights[_DISTANCE_BIAS][buckets].transpose(2, 0, 1)[None]
+        return self.op("Slice", table, [0, 0], self.op("Concat", self.length, self.length, axis=0), [2, 3])
 
 
 def own_weights(checkpoint: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float32]]:

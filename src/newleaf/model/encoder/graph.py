@@ -4,7 +4,6 @@ Dense layers round their activations with a scale for each token, and multiply a
 features independent of its batch.
 """
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +11,8 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+
+_MIDDLE = np.uint8(128)
 
 
 class Graph:
@@ -22,6 +23,7 @@ class Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.attention_bias: str | None = None
+        self._roundings: dict[str, tuple[str, str, str]] = {}
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
@@ -32,36 +34,43 @@ class Graph:
     def add(self, one: str, other: str) -> str:
         return self.op("Add", one, other)
 
-    def gelu(self, state: str) -> str:
-        return self.op("Gelu", state)
+    def expand(self, state: str, name: str) -> str:
+        """A dense layer and its activation."""
+        return self.fused("BiasGelu", *self.product(state, name))
 
     def attend(self, state: str, projections: list[str]) -> str:
         heads = self.config.get("num_attention_heads") or self.config["n_heads"]
-        size = len(self.weights[f"{projections[0]}.bias"]) // heads
-        joined = self.op("Reshape", self.dense(state, *projections), [0, 0, 3, heads, size])
-        joined = self.op("Transpose", joined, perm=[2, 0, 3, 1, 4])
-        query, key, value = (self.op("Gather", joined, part) for part in range(3))
-        scores = self.op("MatMul", query, self.op("Transpose", key, perm=[0, 1, 3, 2]))
-        scores = self.op("Mul", scores, np.float32(1 / math.sqrt(size)))
-        if self.attention_bias:
-            scores = self.op("Add", scores, self.attention_bias)
-        mixed = self.op("MatMul", self.op("Softmax", scores), value)
-        return self.op("Reshape", self.op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, heads * size])
+        products, biases = zip(*(self.product(state, name) for name in projections), strict=True)
+        extra = ["", self.attention_bias] if self.attention_bias else []
+        return self.fused("MultiHeadAttention", *products, np.concatenate(biases), *extra, num_heads=heads)
 
-    def dense(self, state: str, *names: str) -> str:
-        weight = np.concatenate([self.weights[f"{name}.weight"] for name in names]).T
-        bias = np.concatenate([self.weights[f"{name}.bias"] for name in names])
-        # Both sides are unsigned: with signed weights, processors without VNNI saturate and answer differently.
-        one, zero_point = np.float32(1), np.uint8(128)
-        scales = scales_of(weight, axis=0)
-        rounded = (np.rint(weight / scales) + 128).astype(np.uint8)
-        peak = self.op("ReduceMax", self.op("Abs", state), [-1])
-        token_scale = self.op("Max", self.op("Div", peak, np.float32(127)), np.float32(1e-12))
-        integers = self.op("QuantizeLinear", self.op("Div", state, token_scale), one, zero_point)
-        product = self.op(
-            "MatMulIntegerToFloat", integers, rounded, one, scales[0], zero_point, zero_point, domain="com.microsoft"
-        )
-        return self.op("Add", self.op("Mul", product, token_scale), bias)
+    def dense(self, state: str, name: str) -> str:
+        return self.op("Add", *self.product(state, name))
+
+    def fused(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        return self.op(kind, *inputs, domain="com.microsoft", **attributes)
+
+    def product(self, state: str, name: str) -> tuple[str, NDArray[np.float32]]:
+        """A dense layer, but for its bias, which is returned for the next step to add."""
+        weight, bias = self.weights[f"{name}.weight"].T, self.weights[f"{name}.bias"]
+        scales = _unsaturating_scales(weight)
+        integers, token_scale, shape = self._rounded(state)
+        factors = integers, np.rint(weight / scales).astype(np.int8), np.float32(1), scales, _MIDDLE
+        return self.op(
+            "Reshape", self.op("Mul", self.fused("MatMulIntegerToFloat", *factors), token_scale), shape
+        ), bias
+
+    def _rounded(self, state: str) -> tuple[str, str, str]:
+        """As rows of bytes, with each row's scale, and the shape to return to."""
+        if state not in self._roundings:
+            rows = self.op("Flatten", state, axis=-1)
+            peak = self.op("ReduceMax", self.op("Abs", rows), [-1])
+            scale = self.op("Add", self.op("Mul", peak, np.float32(1 / 127)), np.float32(1e-12))
+            middles = self.op("Expand", _MIDDLE, self.op("Shape", rows, end=1))
+            integers = self.op("QuantizeLinear", rows, self.op("Reshape", scale, [-1]), middles, axis=0)
+            shape = self.op("Concat", self.op("Shape", state, end=-1), [-1], axis=0)
+            self._roundings[state] = integers, scale, shape
+        return self._roundings[state]
 
     def norm(self, state: str, name: str) -> str:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
@@ -82,4 +91,12 @@ class Graph:
 
 def scales_of(weight: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
     peak = np.maximum(weight.max(axis, keepdims=True), -weight.min(axis, keepdims=True))
+    return np.maximum(peak / 127, 1e-12).astype(np.float32)
+
+
+def _unsaturating_scales(weight: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A processor without VNNI adds each two adjacent products in 16 bits. Weights whose pairs sum to 128 at most
+    cannot overflow that, so every processor gives the same integers, by its fastest instruction."""
+    pairs = np.pad(weight, [(0, len(weight) % 2), (0, 0)]).reshape(-1, 2, weight.shape[1])
+    peak = np.maximum(pairs.clip(min=0).sum(1).max(0), -pairs.clip(max=0).sum(1).min(0))
     return np.maximum(peak / 127, 1e-12).astype(np.float32)

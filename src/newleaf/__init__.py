@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from newleaf.errors import NewleafError
 
 if TYPE_CHECKING:
+    from newleaf.bulk import collect_unknowns, predict_files
     from newleaf.data import Example, Image, Reading, Slot, Term, read_examples, write_examples
     from newleaf.model import Model, Prediction
     from newleaf.project import Project, load
@@ -25,8 +26,10 @@ __all__ = [
     "Term",
     "Tuning",
     "check",
+    "collect_unknowns",
     "cross_validate",
     "load",
+    "predict_files",
     "read_examples",
     "write_examples",
 ]
@@ -47,6 +50,8 @@ _HOMES = {
     "check": "project.checking",
     "cross_validate": "project.scoring",
     "Tuning": "tuning.options",
+    "collect_unknowns": "bulk",
+    "predict_files": "bulk",
 }
 
 

@@ -1,0 +1,123 @@
+"""The two jobs: answer every row, or collect the unknown ones."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+from newleaf import progress
+from newleaf.bulk import reading, spreading, worker, writing
+from newleaf.bulk.cluster import connected, require_ray
+from newleaf.bulk.destination import new_output
+from newleaf.bulk.pinning import Pinned
+from newleaf.bulk.unknowns import write_unknowns
+from newleaf.data.example import place
+from newleaf.data.text import listing
+from newleaf.errors import NewleafError
+from newleaf.store.settings import read_settings
+
+FilePath = str | os.PathLike[str]
+_UNKNOWNS_FILE = "unknowns.jsonl"
+
+
+@dataclass
+class Summary:
+    path: str
+    release: int
+    rows: int = 0
+    unknown: int = 0  # rows that were answered so, blank ones too
+    skipped: int = 0  # rows that could not be answered
+    collected: int | None = None  # distinct unknown and doubtful texts, where those were asked for
+    notes: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def predict_files(
+    model: FilePath,
+    source: FilePath,
+    destination: FilePath,
+    *,
+    text_column: str = "text",
+    release: int | None = None,
+    address: str | None = None,
+) -> Summary:
+    """Write each row with its prediction, in order. `model` is the folder of a project or an export.
+
+    A `destination` that ends in .parquet or .jsonl is one file. Any other is a folder with a file for each source file.
+    """
+    root = Path(source) if Path(source).is_dir() else Path(source).parent
+    job = _Job(Path(model), Path(source), Path(destination), release)
+    with job.running(worker.predictions, text_column, address, writing.ADDED) as (draft, answered):
+        if reading.is_table(draft):
+            writing.write(draft, answered)
+        else:
+            for file, own in groupby(answered, lambda pair: pair[0].file):
+                writing.write(draft / file.relative_to(root), own)
+    return job.summary
+
+
+def collect_unknowns(
+    model: FilePath,
+    source: FilePath,
+    destination: FilePath,
+    *,
+    text_column: str = "text",
+    release: int | None = None,
+    address: str | None = None,
+) -> Summary:
+    """Write the unknown and doubtful texts, masked and each once with its count, for `discover`."""
+    if reading.is_parquet(Path(destination)):
+        raise NewleafError("discover reads counts only from JSON Lines. Name a .jsonl file or a folder.")
+    job = _Job(Path(model), Path(source), Path(destination), release)
+    work = partial(worker.doubts, patterns=read_settings(Path(model)).redact)
+    with job.running(work, text_column, address) as (draft, answered):
+        job.summary.collected = write_unknowns(draft if reading.is_table(draft) else draft / _UNKNOWNS_FILE, answered)
+    return job.summary
+
+
+class _Job:
+    def __init__(self, model: Path, source: Path, destination: Path, release: int | None) -> None:
+        require_ray()
+        self.destination = destination
+        self.files, others = reading.files_at(source)
+        self.pinned = Pinned.of(model, release)
+        self.summary = Summary(str(destination), self.pinned.release)
+        if others:
+            self.summary.notes.append(f"Not Parquet or JSON Lines, and so not read: {listing(others)}.")
+
+    @contextmanager
+    def running(
+        self, work: worker.Work, column: str, address: str | None, reserved: Sequence[str] = ()
+    ) -> Iterator[tuple[Path, writing.Answered]]:
+        """Yield where to write, and the answers."""
+        with new_output(self.destination) as draft:
+            for file in self.files:  # a wrong column should show now, not hours into the job
+                next(reading.pieces_of(file, column, reserved))
+            pieces = chain.from_iterable(reading.pieces_of(file, column, reserved) for file in self.files)
+            progress.report("Connecting to Ray" if address else "Starting Ray")
+            with connected(address), closing(spreading.answered(pieces, self.pinned, work)) as answered:
+                yield draft, self._tallied(answered)
+
+    def _tallied(self, answered: writing.Answered) -> writing.Answered:
+        summary, first_error = self.summary, ""
+        places = {file: index for index, file in enumerate(self.files)}
+        progress.report("Predicting", 0, 1000)
+        for piece, answers in answered:
+            errors = piece.errors | {index: own["error"] for index, own in enumerate(answers) if "error" in own}
+            if errors and not first_error:
+                first_error = f"{place(str(piece.file), piece.numbers[min(errors)])}: {errors[min(errors)]}."
+            summary.rows += len(answers)
+            summary.skipped += len(errors)
+            summary.unknown += sum(own["label"] is None for index, own in enumerate(answers) if index not in errors)
+            progress.report("Predicting", int(1000 * (places[piece.file] + piece.share) / len(places)), 1000)
+            yield piece, answers
+        if first_error and summary.skipped == summary.rows:
+            raise NewleafError(f"No row could be answered. {first_error}")
+        if first_error:
+            summary.notes.append(f"Skipped {summary.skipped:,} of {summary.rows:,} rows. The first is {first_error}")

@@ -1,0 +1,133 @@
+"""Cut Parquet and JSON Lines files into pieces. Ray's readers guess types, so they would change or refuse rows."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from newleaf.data.example import place
+from newleaf.data.inputs import checked_text
+from newleaf.data.text import listing
+from newleaf.errors import NewleafError
+
+PARQUET, JSON_LINES = (".parquet",), (".jsonl", ".ndjson")
+PIECE_ROWS, _PIECE_BYTES = 1000, 1_000_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    file: Path
+    rows: Any  # an Arrow table, or a list of lines of JSON
+    numbers: Sequence[int]  # of each row in its file
+    size: int  # in bytes
+    share: float  # how much of the file it completes
+    texts: list[str]
+    errors: dict[int, str]  # why the row at this index cannot be answered. Its text is blank.
+
+
+def is_parquet(file: Path) -> bool:
+    return file.suffix.lower() in PARQUET
+
+
+def is_table(file: Path) -> bool:
+    return file.suffix.lower() in PARQUET + JSON_LINES
+
+
+def files_at(source: Path) -> tuple[list[Path], list[str]]:
+    """The files to read, and the names of the others. Hidden files and markers such as _SUCCESS are neither."""
+    if not source.exists():
+        raise NewleafError(f"There is no file or folder {source}.")
+    found = [source]
+    if source.is_dir():
+        inside = sorted(filter(Path.is_file, source.rglob("*")))
+        found = [file for file in inside if not any(part[0] in "._" for part in file.relative_to(source).parts)]
+    if not (files := list(filter(is_table, found))):
+        raise NewleafError(
+            f"Found no Parquet or JSON Lines at {source}. Names must end in .parquet, .jsonl or .ndjson."
+        )
+    return files, [file.name for file in found if not is_table(file)]
+
+
+def pieces_of(file: Path, column: str, reserved: Sequence[str]) -> Iterator[Piece]:
+    """No row may have a column in `reserved`. A file with no rows gives one empty piece."""
+    return (_parquet_pieces if is_parquet(file) else _json_pieces)(file, column, reserved)
+
+
+def _parquet_pieces(file: Path, column: str, reserved: Sequence[str]) -> Iterator[Piece]:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(file) as source:
+            names, total, done = source.schema_arrow.names, source.metadata.num_rows, 0
+            _check_present(column, names, str(file))
+            _check_free(reserved, names, str(file))
+            if not total:
+                yield Piece(file, source.schema_arrow.empty_table(), (), 0, 1, [], {})
+            for batch in source.iter_batches(PIECE_ROWS):
+                numbers = range(done + 1, (done := done + len(batch)) + 1)
+                texts = _texts([{column: value} for value in batch.column(column).to_pylist()], column)
+                yield Piece(file, pyarrow.Table.from_batches([batch]), numbers, batch.nbytes, done / total, *texts)
+    except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise NewleafError(f"{file} is not Parquet, or it is damaged ({error}).") from None
+
+
+def _json_pieces(file: Path, column: str, reserved: Sequence[str]) -> Iterator[Piece]:
+    for index, (lines, share) in enumerate(_runs_of_lines(file)):
+        records = [_record(file, number, line) for number, line in lines.items()]
+        names = list(dict.fromkeys(name for record in records for name in record))
+        _check_free(reserved, names, str(file))
+        if records and not index:  # further on, a log may well have other events
+            _check_present(column, names, str(file))
+        size = sum(map(len, lines.values()))
+        yield Piece(file, list(lines.values()), list(lines), size, share, *_texts(records, column))
+
+
+def _runs_of_lines(file: Path) -> Iterator[tuple[dict[int, bytes], float]]:
+    lines, size, total = dict[int, bytes](), 0, file.stat().st_size
+    with file.open("rb") as content:
+        for number, given in enumerate(content, 1):
+            if line := given.removeprefix(b"\xef\xbb\xbf").strip():
+                if len(lines) >= PIECE_ROWS or size >= _PIECE_BYTES:
+                    yield lines, min(content.tell() / total, 1)  # a log may be growing
+                    lines, size = {}, 0
+                lines[number] = line
+                size += len(line)
+    yield lines, 1
+
+
+def _record(file: Path, number: int, line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line.decode())
+    except (RecursionError, ValueError) as error:
+        cause = getattr(error, "msg", error)
+        raise NewleafError(f"{place(str(file), number)}: this is not a line of JSON in UTF-8 ({cause}).") from None
+    if not isinstance(record, dict):
+        raise NewleafError(f'{place(str(file), number)}: each line must be an object, such as {{"text": "hello"}}.')
+    return record
+
+
+def _texts(records: Sequence[Mapping[str, Any]], column: str) -> tuple[list[str], dict[int, str]]:
+    texts, errors = [""] * len(records), {}
+    for index, record in enumerate(records):
+        if column not in record:
+            errors[index] = f"there is no {column!r}"
+        elif record[column] is not None:
+            try:
+                texts[index] = checked_text(record[column])
+            except NewleafError as error:
+                errors[index] = str(error)
+    return texts, errors
+
+
+def _check_present(column: str, names: Sequence[str], file: str) -> None:
+    if column not in names:
+        raise NewleafError(f"{file} has no column {column!r}, only: {listing(names)}. Name yours with --text-column.")
+    if names.count(column) > 1:
+        raise NewleafError(f"{file} has several columns named {column!r}. Rename all but one.")
+
+
+def _check_free(reserved: Sequence[str], names: Sequence[str], file: str) -> None:
+    for name in reserved:
+        if name in names:
+            raise NewleafError(f"{file} already has a column {name!r}, which the answers would replace. Rename it.")

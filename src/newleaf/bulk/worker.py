@@ -1,0 +1,43 @@
+"""What runs on Ray's workers. Texts and answers travel as JSON, since Arrow cannot hold half an emoji."""
+
+import json
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from newleaf.data.inputs import is_empty, storable
+from newleaf.data.masking import Masker
+from newleaf.errors import NewleafError
+from newleaf.model import Model
+
+Answer = dict[str, Any]
+Work = Callable[[Model, list[str]], list[Answer]]
+
+
+def predictions(model: Model, texts: list[str]) -> list[Answer]:
+    return [{key: value for key, value in own.to_dict().items() if key != "input"} for own in model.stream(texts)]
+
+
+def doubts(model: Model, texts: list[str], patterns: list[str]) -> list[Answer]:
+    """Each text's label and, if a server would record it, its masked form."""
+    masker, distinct, answers = Masker(patterns), list(dict.fromkeys(texts)), dict[str, Answer]()
+    for text, own in zip(distinct, model.stream(distinct), strict=True):
+        answers[text] = {"label": own.label}
+        if (own.label is None or own.novelty > model.calibration.doubtful_above) and not is_empty(text):
+            try:
+                answers[text]["masked"] = masker.input(storable(text))
+            except NewleafError as error:
+                answers[text]["error"] = str(error).rstrip(".")
+    return [answers[text] for text in texts]
+
+
+def answer_piece(piece: dict[str, Any], pinned: Any, work: Work) -> dict[str, Any]:
+    return {"number": piece["number"], "answers": json.dumps(work(_model(pinned), json.loads(piece["texts"])))}
+
+
+@lru_cache(maxsize=1)
+def _model(pinned: Any) -> Model:
+    """Ray reuses a worker's process for many pieces, so each fetches the model once."""
+    import ray
+
+    return ray.get(pinned).model()

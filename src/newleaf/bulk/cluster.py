@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from newleaf.errors import NewleafError
 
+_NO_REPORTING = {"RAY_USAGE_STATS_ENABLED": "0", "ORT_DISABLE_TELEMETRY": "1"}  # Ray's, and ONNX Runtime's in workers
 _CONNECT_SECONDS = 10
 
 
@@ -33,7 +34,7 @@ def connected(address: str | None = None) -> Iterator[None]:
         yield
         return
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        stack.enter_context(patch.dict(os.environ, _NO_REPORTING))
         stack.callback(ray.shutdown)  # from a cluster, this only disconnects
         if address:
             _join(address)
@@ -68,7 +69,7 @@ def _join(address: str) -> None:
     try:
         if address != "auto":  # Ray itself would retry a wrong address for minutes
             socket.create_connection(_host_and_port(address), _CONNECT_SECONDS).close()
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        ray.init(address, runtime_env={"env_vars": _NO_REPORTING}, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ray.exceptions.RayError) as error:
         raise NewleafError(f"Could not join a Ray cluster at {address}: {str(error).rstrip('.')}.") from error
 

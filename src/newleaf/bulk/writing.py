@@ -62,7 +62,7 @@ def _write_parquet(file: Path, answered: Answered) -> None:
 
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         try:
-            runs = {}
+            runs: dict[Path, Any] = {}
             for schema, tables in groupby((_table(*own) for own in answered), lambda table: table.schema):
                 runs[run := Path(scratch) / str(len(runs))] = schema
                 with pyarrow.parquet.ParquetWriter(run, schema) as writer:

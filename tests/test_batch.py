@@ -202,7 +202,6 @@ def test_a_local_ray_keeps_to_loopback(local_ray):
             assert "dashboard.py" not in " ".join(process.cmdline())  # which asks the clouds' metadata addresses
             if process.name() in ("raylet", "gcs_server"):
                 assert process.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
-                assert process.environ()["ORT_DISABLE_TELEMETRY"] == "1"
             hosts += [end.ip for own in process.net_connections() for end in (own.laddr, own.raddr) if end]
     assert hosts and all(ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback for host in hosts), hosts
 

@@ -1,7 +1,11 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
+import onnx
 import pictures
 import pytest
 import torch
@@ -92,3 +96,22 @@ def test_vision_graphs_and_their_tuning_compute_what_transformers_does(family, s
     assert (tuned - expected).abs().max() < 0.01 * expected.abs().mean()
     pooled = expected[0].mean(0) if family == "resnet" else expected[0, 0]
     assert encoder.encode([image], with_tokens=False)[0].embedding @ (pooled / pooled.norm()).numpy() > 0.999
+
+
+def test_no_two_adjacent_products_can_overflow_16_bits(encoder, tmp_path):
+    fetch(str(encoder)).convert(tmp_path)
+    graph = onnx.load(tmp_path / "encoder.onnx").graph
+    constants = {own.name: onnx.numpy_helper.to_array(own) for own in graph.initializer}
+    weights = [constants[node.input[1]].astype(int) for node in graph.node if node.op_type == "MatMulIntegerToFloat"]
+    assert weights and all(255 * np.abs(own[::2] + own[1::2]).max() < 2**15 for own in weights)
+
+
+def test_onnx_runtime_is_told_not_to_report_before_it_is_imported(text_kind):
+    code = """
+import os, sys, newleaf
+model = newleaf.load(sys.argv[1])
+assert "onnxruntime" not in sys.modules
+model.predict("x")
+print(os.environ["ORT_DISABLE_TELEMETRY"])"""
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    assert subprocess.check_output([sys.executable, "-c", code, text_kind.folder], env=environment).strip() == b"1"

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from newleaf.errors import NewleafError
 
-_NO_REPORTING = {"RAY_USAGE_STATS_ENABLED": "0", "ORT_DISABLE_TELEMETRY": "1"}  # Ray's, and ONNX Runtime's in workers
+_NO_REPORTING = {"RAY_USAGE_STATS_ENABLED": "0"}
 _CONNECT_SECONDS = 10
 
 

@@ -18,7 +18,7 @@ Source = Annotated[Path, Argument(metavar="PROJECT", help="A project, or an expo
 Files = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ReleaseNumber = Annotated[int | None, Option("--release", metavar="N", help="Use this release, not the live one.")]
-EncoderName = Annotated[str | None, Option(metavar="NAME", help="A Hugging Face model, a folder, or auto.")]
+EncoderName = Annotated[str | None, Option(metavar="NAME", help="A Hugging Face model, a folder, auto, or none.")]
 OutOfScope = Annotated[bool, Option("--out-of-scope", help="Give the label that means no class.")]
 Label = Annotated[str | None, Option("--as", metavar="LABEL", help="A new class, or an existing one.")]
 _TextColumn = Annotated[str | None, Option(metavar="NAME", help="The column of texts, by name or by number.")]

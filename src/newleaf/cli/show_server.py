@@ -10,6 +10,7 @@ from contextlib import suppress
 import uvicorn
 
 from newleaf.cli.terminal import counted, inert, say, say_json
+from newleaf.parallel import one_blas_thread
 from newleaf.server.background import log
 from newleaf.server.service import Service
 from newleaf.store.inbox import MAX_RECORDED_BYTES
@@ -30,7 +31,7 @@ def run(server: uvicorn.Server, listener: socket.socket, service: Service, as_js
     log.setLevel(logging.INFO)
     # uvicorn sends the signal again once it has shut down, which would make a clean stop look like a failure.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), one_blas_thread():
         host = service.options.host
         url = f"http://{f'[{host}]' if ':' in host else host or '0.0.0.0'}:{listener.getsockname()[1]}"
         _greet(service, url)

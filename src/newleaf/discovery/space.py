@@ -7,11 +7,12 @@ from scipy.sparse import csr_array, vstack
 
 from newleaf.discovery.projection import learn_projection
 from newleaf.model.features import Features
-from newleaf.model.ngrams import Vocabulary
+from newleaf.model.ngrams import Vocabulary, fold
 from newleaf.model.vectors import Rows, Vectors, mean_cosine, unit
 
 NO_CLASS = -1
 _SPELLING_WEIGHT, _SPELLING_WIDTH = 0.4, 512
+_SPELLING_ALONE = 1.5  # where the embedding is only spelling too, but with no regard to rarity
 _WHITENING = 0.5  # more would draw the examples, which it is fitted on, away from their own traffic
 _DENOISING = 0.3
 _PRIOR_CLASSES = 10
@@ -46,7 +47,9 @@ def trust_in(classes: int) -> float:
     return classes / (classes + _PRIOR_CLASSES)
 
 
-def learn_space(traffic: Features, known: Features | None, classes: Rows, unrelated: Features) -> Space:
+def learn_space(
+    traffic: Features, known: Features | None, classes: Rows, unrelated: Features, *, neural: bool = True
+) -> Space:
     """Play down the directions in which one class's examples differ, play up those that part classes, add spelling."""
     parts = [traffic, known] if known else [traffic]
     embeddings = np.vstack([part.embeddings for part in parts])
@@ -69,7 +72,7 @@ def learn_space(traffic: Features, known: Features | None, classes: Rows, unrela
     related = float(np.median(measured)) if len(measured) > 2 else far + _USUAL_COHESION * (1 - far)
     vectors, ngrams = _denoised(unit(meaning)), vstack([part.ngrams for part in parts], format="csr")
     if ngrams.nnz:
-        vectors = unit(np.hstack([vectors, _SPELLING_WEIGHT * unit(_sketch(ngrams))]))
+        vectors = unit(np.hstack([vectors, (_SPELLING_WEIGHT if neural else _SPELLING_ALONE) * unit(_sketch(ngrams))]))
     placed, own = np.split(vectors, [len(traffic)])
     centres = np.array([own[rows].mean(0) for rows in class_rows], np.float32)
     centres = unit(centres.reshape(-1, vectors.shape[1]))
@@ -84,8 +87,5 @@ def _denoised(vectors: Vectors) -> Vectors:
 
 
 def _sketch(ngrams: csr_array) -> Vectors:
-    """Fold the n-grams into a few signed columns, which keeps their cosines on average."""
-    hashes = (vocabulary := Vocabulary.of(ngrams)).hashes
-    signs = np.where(hashes // _SPELLING_WIDTH % 2, 1, -1).astype(np.float32)
-    folding = csr_array((signs, hashes % _SPELLING_WIDTH, np.arange(len(hashes) + 1)), (len(hashes), _SPELLING_WIDTH))
-    return (vocabulary.vectors(ngrams) @ folding).toarray()
+    weighted = (vocabulary := Vocabulary.of(ngrams)).vectors(ngrams)
+    return fold(weighted, vocabulary.hashes[weighted.indices], _SPELLING_WIDTH)

@@ -9,8 +9,10 @@ from scipy.sparse import csr_array
 
 from newleaf.data.inputs import Input, text_of
 from newleaf.data.text import PlainText, plain
-from newleaf.model.encoder import Encoded
+from newleaf.model.encoder import Encoded, Encoder, SpellingEncoder
 from newleaf.model.ngrams import hash_ngrams
+
+Encode = Callable[..., list[Encoded]]
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,18 @@ class Features:
     ngrams: csr_array
 
     @classmethod
-    def of(cls, inputs: Sequence[Input], encode: Callable[[list[Input]], Sequence[Encoded]]) -> "Features":
-        """`encode` is given plain texts, or images. An image has an empty text, and so no n-grams."""
+    def of(
+        cls, inputs: Sequence[Input], encoder: Encoder, with_tokens: bool, encode: Encode | None = None
+    ) -> "Features":
+        """`encode` stands in for the encoder's own method. An image has an empty text, and so no n-grams."""
         texts = [plain(text_of(given)) for given in inputs]
-        encoded = encode(
-            [text.text if isinstance(given, str) else given for given, text in zip(inputs, texts, strict=True)]
-        )
-        embeddings = np.array([item.embedding for item in encoded], np.float32)
-        return cls(texts, encoded, embeddings, hash_ngrams([text.text for text in texts]))
+        ngrams = hash_ngrams(strings := [text.text for text in texts])
+        if isinstance(encoder, SpellingEncoder):  # faster than any cache
+            encoded = encoder.encode(strings, with_tokens=with_tokens, ngrams=ngrams)
+        else:
+            seen = [text if isinstance(given, str) else given for given, text in zip(inputs, strings, strict=True)]
+            encoded = (encode or encoder.encode)(seen, with_tokens=with_tokens)
+        return cls(texts, encoded, np.array([item.embedding for item in encoded], np.float32), ngrams)
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -4,11 +4,12 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, name_of, text_of
 from newleaf.data.text import PlainText
@@ -17,7 +18,6 @@ from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
 from newleaf.model.classifier import softmax
 from newleaf.model.encoder import Encoder, open_encoder
-from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import LEAST_TRUST, Lexicon
@@ -51,7 +51,7 @@ class Model:
     def takes_images(self) -> bool:
         return self.encoder.spec.takes_images
 
-    @property
+    @cached_property
     def finds_slots(self) -> bool:
         return self.heads.slots is not None or any(term.slot for term in self.lexicon.terms)
 
@@ -76,21 +76,25 @@ class Model:
                 )
 
     def features(self, inputs: Sequence[Input]) -> Features:
-        return Features.of(inputs, partial(self.encoder.encode, with_tokens=self.heads.slots is not None))
+        return Features.of(inputs, self.encoder, self.heads.slots is not None)
 
     def answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         classes = self.classes
         logits = self.heads.classifier.logits(features)
         novelties = self.calibration.novelty(self.heads, features.embeddings, logits).tolist()
         confidences = softmax(logits.astype(np.float64) / self.calibration.temperature)
-        orders = np.argsort(-logits[:, : len(classes)], axis=1, kind="stable")[:, :_RANKED].tolist()
-        best = [classes[order[0]] for order in orders]
+        orders = _ranked(logits[:, : len(classes)])
+        ranked, chances = (
+            np.array(classes, object)[orders].tolist(),
+            np.take_along_axis(confidences, orders, 1).tolist(),
+        )
+        best, finds_slots = [labels[0] for labels in ranked], self.finds_slots
         found = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)
         predictions = []
         for row, given in enumerate(inputs):
-            ranking = [Guess(classes[column], float(confidences[row, column])) for column in orders[row]]
+            ranking = list(map(Guess, ranked[row], chances[row]))
             label = None if novelties[row] > UNKNOWN_ABOVE else best[row]
-            slots = self._slots(found[row], text_of(given), features.texts[row])
+            slots = self._slots(found[row], text_of(given), features.texts[row]) if finds_slots else []
             predictions.append(
                 Prediction(name_of(given), label, ranking[0].confidence, novelties[row], self.release, ranking, slots)
             )
@@ -123,7 +127,7 @@ class Model:
                 if content:
                     write_whole(draft / name, content)
             (draft / _ENCODER_FOLDER).mkdir()
-            for name in (GRAPH_FILE, SPEC_FILE, *self.encoder.spec.input_files):
+            for name in self.encoder.spec.serving_files:
                 shutil.copyfile(self.encoder.folder / name, draft / _ENCODER_FOLDER / name)
 
     @classmethod
@@ -151,6 +155,11 @@ class Model:
                 PredictedSlot(name, start, end, given[start:end], value, confidence, role or None, group or None)
             )
         return slots
+
+
+def _ranked(logits: NDArray[np.float32]) -> NDArray[np.intp]:
+    top = np.sort(np.argpartition(-logits, min(_RANKED, logits.shape[1]) - 1, axis=1)[:, :_RANKED], axis=1)
+    return np.take_along_axis(top, np.argsort(-np.take_along_axis(logits, top, 1), axis=1, kind="stable"), 1)
 
 
 def check_format(found: object, known: int, what: str) -> None:

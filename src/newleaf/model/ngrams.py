@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +18,7 @@ _HASHES = 2**31 - 1
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _WORD = regex.compile(r"\w+")
 _SMALL_CORPUS = 2000  # texts; in a larger one, an n-gram must occur twice to get weights
+_MANY, _TABLE_SHIFT = 20_000, 14
 _MAX_VOCABULARY = 100_000
 
 
@@ -32,6 +34,12 @@ def _hashed(texts: Sequence[str]) -> csr_array:
     entries = entries[np.diff(entries, prepend=-1) > 0]
     row_starts = np.searchsorted(entries >> 32, np.arange(len(texts) + 1))
     return csr_array((np.ones(len(entries), np.float32), entries & _HASHES, row_starts), shape=(len(texts), _HASHES))
+
+
+def fold(ngrams: csr_array, hashes: NDArray[np.integer], width: int) -> NDArray[np.float32]:
+    """Add each entry into one of a few columns, with a sign, both by its hash. That keeps cosines on average."""
+    signed = ngrams.data * (hashes // width % 2 * 2 - 1).astype(np.float32)
+    return csr_array((signed, hashes % width, ngrams.indptr), (ngrams.shape[0], width)).toarray()
 
 
 @dataclass(frozen=True)
@@ -52,8 +60,20 @@ class Vocabulary:
 
     def find(self, hashes: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Each hash's place in the vocabulary, and whether it is really there."""
-        places = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
+        if len(hashes) < _MANY:
+            places = np.searchsorted(self.hashes, hashes)
+        else:  # a table of where each range of hashes starts leaves a step or two, where a search takes fifteen
+            places, padded = self._table[hashes >> _TABLE_SHIFT], np.append(self.hashes, _HASHES)
+            behind = np.flatnonzero(padded[places] < hashes)
+            while len(behind):
+                places[behind] += 1
+                behind = behind[padded[places[behind]] < hashes[behind]]
+        places = np.minimum(places, len(self.hashes) - 1)
         return places, self.hashes[places] == hashes
+
+    @cached_property
+    def _table(self) -> NDArray[np.intp]:
+        return np.searchsorted(self.hashes, np.arange(0, _HASHES, 2**_TABLE_SHIFT))
 
     def vectors(self, ngrams: csr_array) -> csr_array:
         """Unit vectors, counting the unseen n-grams too: strange spelling weakens the evidence for every class."""
@@ -85,9 +105,11 @@ def _character_entries(texts: list[str]) -> list[NDArray[np.int64]]:
 
 
 def _word_entries(texts: list[str]) -> NDArray[np.int64]:
-    entries = []
-    for row, text in enumerate(texts):
+    grams, counts = [], []
+    for text in texts:
         words = _WORD.findall(text)
-        for gram in [*words, *map(" ".join, pairwise(["^", *words, "$"]))] if text else ():
-            entries.append(row << 32 | zlib.crc32(gram.encode()) % _HASHES)
-    return np.array(entries, np.int64)
+        own = [*words, *map(" ".join, pairwise(["^", *words, "$"]))] if text else []
+        grams += own
+        counts.append(len(own))
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, grams)), np.int64, len(grams))
+    return np.repeat(np.arange(len(texts), dtype=np.int64), counts) << 32 | hashes % _HASHES

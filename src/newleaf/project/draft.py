@@ -139,6 +139,8 @@ class Draft:
     ) -> Outcome:
         """Fit the model, unless it is given, and judge and store it."""
         request, tuning = self.request, None
+        if request.tuning and not choice.encoder.spec.is_neural:
+            raise NewleafError("This project has no neural encoder to tune. Choose one with train --encoder auto.")
         if request.tuning:
             choice, tuning = tune_encoder(self.database, choice, self.entries, self.tests, request.tuning)
             keep_only(self.database.cache, [choice.encoder, *([self.live.model.encoder] if self.live else [])])

@@ -1,9 +1,10 @@
 """Choose a release's encoder, and keep a copy of it in the project."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from newleaf.data.inputs import check_kind
 from newleaf.data.language import foreign_share
 from newleaf.files import draft_folder
 from newleaf.model.encoder import Encoder, open_encoder
+from newleaf.model.encoder.base import SPEC_FILE, SPELLING
+from newleaf.model.encoder.spelling import SPEC
 from newleaf.store.database import Database
 from newleaf.store.settings import AUTO, Settings
 
@@ -32,7 +35,7 @@ class Choice:
 
 def setting_for(encoder: str, project: Path) -> str:
     """A folder is recorded relative to the project, so that the settings hold in another checkout."""
-    if encoder == AUTO or not Path(encoder).is_dir():
+    if encoder in (AUTO, SPELLING) or not Path(encoder).is_dir():
         return encoder
     relative = Path(os.path.relpath(Path(encoder).resolve(), project.resolve())).as_posix()
     return relative if relative.startswith(".") else f"./{relative}"
@@ -96,6 +99,11 @@ def keep(database: Database, checkpoint: "Checkpoint") -> Encoder:
 
 
 def _obtain(database: Database, settings: Settings, name: str, notes: list[str]) -> Choice:
+    if name == SPELLING:
+        if not (own := database.encoders / SPEC.revision).is_dir():
+            with draft_folder(own) as draft:
+                (draft / SPEC_FILE).write_text(json.dumps(asdict(SPEC)), encoding="utf-8")
+        return Choice(open_encoder(own), settings.changed(revisions={**settings.revisions, name: SPEC.revision}), [])
     revision = settings.revisions.get(name)
     folder = database.folder / name if name.startswith(".") else Path(name)
     kept = revision and re.fullmatch("[0-9a-f]{40}", revision) and (database.encoders / revision).is_dir()

@@ -139,7 +139,7 @@ def _space(bench: Workbench, traffic: Features, examples: Sequence[Example], cla
     number_of = {label: number for number, label in enumerate(classes)}
     numbers = np.array([number_of.get(example.label or "", NO_CLASS) for example in examples], np.intp)
     known = bench.features([example.input for example in examples]) if examples else None
-    return learn_space(traffic, known, numbers, bench.probes().unrelated)
+    return learn_space(traffic, known, numbers, bench.probes().unrelated, neural=bench.encoder.spec.is_neural)
 
 
 def _answers(model: Model | None, traffic: Features) -> Answers:

@@ -1,13 +1,17 @@
 """Fit the class head: softmax regression, from nothing or from an earlier head."""
 
 from collections.abc import Callable, Sequence, Set
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from newleaf.model.classifier import Classifier, label_columns, softmax
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary
+from newleaf.parallel import on_all_cores, one_blas_thread
 from newleaf.training.lbfgs import minimise
 
 _PENALTY = 0.1
@@ -16,6 +20,9 @@ _BALANCE = 0.5  # 0 counts each example alike, 1 each class
 _COLD_STEPS, _WARM_STEPS = 35, 15
 _SMALL_PROBLEM = 200_000  # examples times classes, below which every class is refitted until it settles
 _RIVALS = 10
+_PART = 100_000  # entries
+
+_Part = tuple[slice, csr_array]  # some rows of a matrix
 
 
 def fit_classifier(
@@ -66,45 +73,57 @@ class _Problem:
         importance = np.bincount(self.truth)[self.truth] ** -_BALANCE
         self.importance = (importance / importance.mean()).astype(np.float32)
 
-    def logits(
-        self, weights: NDArray[np.float32], rows: slice | NDArray[np.bool_] = slice(None)
-    ) -> NDArray[np.float32]:
-        sparse = self.sparse if isinstance(rows, slice) else self.sparse[rows]
-        return self.dense[rows] @ weights[: self.width + 1] + sparse @ weights[self.width + 1 :]
+    def logits(self, weights: NDArray[np.float32], rows: NDArray[np.bool_]) -> NDArray[np.float32]:
+        return self.dense[rows] @ weights[: self.width + 1] + self.sparse[rows] @ weights[self.width + 1 :]
 
     def solve(
         self, weights: NDArray[np.float32], free: NDArray[np.intp], steps: int, tick: Callable[[float], None]
     ) -> NDArray[np.float32]:
-        frozen = np.setdiff1d(np.arange(len(self.columns)), free)
+        """The work is cut into fixed parts for the cores, so that their number does not change the result."""
+        forward, backward, split = _in_parts(self.sparse), _in_parts(self.sparse.T.tocsr()), self.width + 1
+        frozen = weights.take(np.setdiff1d(np.arange(len(self.columns)), free), axis=1)
+        is_free, own = np.isin(self.truth, free), np.searchsorted(free, self.truth)
+        errors, calls = np.empty((len(self.truth), len(free)), np.float32), 0
+
+        def logits_of(part: _Part, point: NDArray[np.float32]) -> NDArray[np.float32]:
+            return self.dense[part[0]] @ point[:split] + part[1] @ point[split:]
+
         # The frozen classes enter the softmax as one constant for each example.
         others = np.full((len(self.truth), 1), -np.inf, np.float32)
-        if len(frozen):
-            logits = self.logits(weights.take(frozen, axis=1))
-            peak = logits.max(1, keepdims=True)
-            others = peak + np.log(np.exp(logits - peak).sum(1, keepdims=True))
-        rows = np.flatnonzero(np.isin(self.truth, free))
-        own = np.searchsorted(free, self.truth[rows])
-        floor = np.where(np.isin(self.truth, free), 0, others[:, 0])  # keeps the loss small, for precision
-        calls = 0
+        if frozen.size:
+            others = np.vstack(list(on_all_cores(lambda part: _log_sum(logits_of(part, frozen)), forward)))
+        floor = np.where(is_free, 0, others[:, 0])  # keeps the loss small, for precision
+
+        def forward_pass(point: NDArray[np.float32], part: _Part) -> tuple[float, NDArray[np.float32]]:
+            span, logits = part[0], logits_of(part, point)
+            rows, importance = np.flatnonzero(is_free[span]), self.importance[span]
+            peak = np.maximum(logits.max(1, keepdims=True), others[span])
+            shares = np.exp(logits - peak)
+            total = shares.sum(1, keepdims=True) + np.exp(others[span] - peak)
+            losses = (np.log(total) + peak)[:, 0] - floor[span]
+            losses[rows] -= logits[rows, own[span][rows]]
+            shares *= importance[:, None] / total
+            shares[rows, own[span][rows]] -= importance[rows]
+            errors[span] = shares
+            return float(importance @ losses), self.dense[span].T @ shares
 
         def objective(point: NDArray[np.float32]) -> tuple[float, NDArray[np.float32]]:
             nonlocal calls
             tick(min(1.0, (calls := calls + 1) / steps))
-            logits = self.logits(point)
-            peak = np.maximum(logits.max(1, keepdims=True), others)
-            errors = np.exp(logits - peak)
-            total = errors.sum(1, keepdims=True) + np.exp(others - peak)
-            losses = (np.log(total) + peak)[:, 0]
-            losses[rows] -= logits[rows, own]
-            losses -= floor
-            errors *= self.importance[:, None] / total
-            errors[rows, own] -= self.importance[rows]
-            gradient = _PENALTY * point
-            gradient[: self.width + 1] += self.dense.T @ errors
-            gradient[self.width + 1 :] += self.sparse.T @ errors
-            return float(self.importance @ losses + _PENALTY / 2 * np.vdot(point, point)), gradient
+            gradient, loss = np.empty_like(point), _PENALTY / 2 * float(np.vdot(point, point))
+            gradient[:split] = _PENALTY * point[:split]
+            for own_loss, own_gradient in on_all_cores(partial(forward_pass, point), forward):
+                loss += own_loss
+                gradient[:split] += own_gradient
 
-        return minimise(objective, weights.take(free, axis=1), steps)
+            def backward_pass(part: _Part) -> None:
+                np.add(part[1] @ errors, _PENALTY * point[split:][part[0]], out=gradient[split:][part[0]])
+
+            list(on_all_cores(backward_pass, backward))
+            return loss, gradient
+
+        with one_blas_thread():
+            return minimise(objective, weights.take(free, axis=1), steps)
 
     def with_rivals(self, moved: NDArray[np.intp], weights: NDArray[np.float32]) -> NDArray[np.intp]:
         """Add the classes that claim most of the moved classes' examples: they must learn to give those up."""
@@ -121,7 +140,9 @@ class _Problem:
         weights = np.zeros((self.width + 1 + len(places), len(self.columns)), np.float32)
         weights[: self.width, kept] = start.embedding_weights[:, source] / self.scale
         weights[self.width, kept] = (start.bias + self.centre @ start.embedding_weights)[source] / _BIAS_INPUT
-        weights[self.width + 1 :, kept] = start.ngram_weights[places][:, source] * (known[:, None] / self.ngram_scale)
+        weights[self.width + 1 :, kept] = start.ngram_weights[places].take(source, 1) * (
+            known[:, None] / self.ngram_scale
+        )
         length = np.median(np.linalg.norm(weights[: self.width, kept], axis=0)) if kept else 0.0
         for column in set(range(len(self.columns))) - set(kept):
             mean = self.dense[self.truth == column, : self.width].mean(0)
@@ -133,3 +154,13 @@ class _Problem:
         bias = weights[self.width] * _BIAS_INPUT - self.centre @ embedding_weights
         ngram_weights = weights[self.width + 1 :] * self.ngram_scale
         return Classifier(self.columns, self.vocabulary, embedding_weights, ngram_weights, bias, self.spelling)
+
+
+def _in_parts(matrix: csr_array) -> list[_Part]:
+    cuts = np.unique(np.searchsorted(matrix.indptr, np.arange(_PART, matrix.nnz, _PART)))
+    return [(slice(start, end), matrix[start:end]) for start, end in pairwise([0, *cuts, matrix.shape[0]])]
+
+
+def _log_sum(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    peak = logits.max(1, keepdims=True)
+    return peak + np.log(np.exp(logits - peak).sum(1, keepdims=True))

@@ -23,6 +23,7 @@ from newleaf.training.probes import Probes
 from newleaf.training.slot_head import fit_slot_head
 
 _LOGITS_PER_COSINE = 10.0
+_SPELLING_ALONE = 2.5
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ def fit_release(job: Job, encoder: Encoder, parent: Lineage | None, release: int
     count, labels = job.twins, [example.label for example in job.examples]
     if parent:
         spelling = parent.heads.classifier.spelling
+    elif not encoder.spec.is_neural:
+        spelling = _SPELLING_ALONE
     else:
         spelling = choose_spelling_weight(job.features, labels, job.folds, job.probes.embedding_scale)
     twins: dict[int, Heads] = {}

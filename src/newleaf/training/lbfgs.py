@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.blas import saxpy
 
 Point = NDArray[np.float32]
 _MEMORY = 6
@@ -38,13 +39,18 @@ def minimise(objective: Callable[[Point], tuple[float, Point]], point: Point, st
 def _direction(gradient: Point, history: deque[tuple[Point, Point, float]]) -> Point:
     if not history:
         return -gradient / max(float(np.linalg.norm(gradient)), 1.0)
-    direction = -gradient
+    direction = np.negative(gradient, dtype=np.float32, order="C")
     shares = []
     for move, change, curvature in reversed(history):
         shares.append(np.vdot(move, direction) / curvature)
-        direction -= shares[-1] * change
+        _add(direction, -shares[-1], change)
     _, change, curvature = history[-1]
     direction *= curvature / np.vdot(change, change)
     for (move, change, curvature), share in zip(history, reversed(shares), strict=True):
-        direction += (share - np.vdot(change, direction) / curvature) * move
+        _add(direction, share - np.vdot(change, direction) / curvature, move)
     return direction
+
+
+def _add(total: Point, factor: float, other: Point) -> None:
+    """In place, and in one pass over memory."""
+    saxpy(other.ravel(), total.ravel(), a=factor)

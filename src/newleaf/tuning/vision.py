@@ -33,8 +33,8 @@ class VisionNetwork(nn.Module):
     def add(self, one: Tensor, other: Tensor) -> Tensor:
         return one + other
 
-    def gelu(self, state: Tensor) -> Tensor:
-        return functional.gelu(state)
+    def expand(self, state: Tensor, name: str) -> Tensor:
+        return functional.gelu(self.dense(state, name))
 
     def relu(self, state: Tensor) -> Tensor:
         return functional.relu(state)

@@ -1,15 +1,15 @@
 """What the encoders of text and of images share."""
 
 import hashlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
@@ -17,6 +17,10 @@ from safetensors.numpy import load_file
 from newleaf.data import Example
 from newleaf.errors import NewleafError
 
+if TYPE_CHECKING:
+    import onnxruntime
+
+SPELLING = "none"  # the name of the encoder that has no network
 GRAPH_FILE, TOKENIZER_FILE, SPEC_FILE = "encoder.onnx", "tokenizer.json", "encoder.json"
 TUNED_ON_FILE = "tuned_on.safetensors"
 
@@ -37,7 +41,15 @@ class EncoderSpec:
     @property
     def input_files(self) -> list[str]:
         """Those that turn an input into numbers."""
-        return [] if self.takes_images else [TOKENIZER_FILE]
+        return [TOKENIZER_FILE] if self.is_neural and not self.takes_images else []
+
+    @property
+    def is_neural(self) -> bool:
+        return self.window > 0
+
+    @property
+    def serving_files(self) -> list[str]:
+        return [SPEC_FILE, *[GRAPH_FILE] * self.is_neural, *self.input_files]
 
 
 @dataclass(frozen=True)
@@ -71,8 +83,11 @@ class Encoder(ABC):
             raise damaged(self.folder, error) from error
 
     @cached_property
-    def session(self) -> onnxruntime.InferenceSession:
+    def session(self) -> "onnxruntime.InferenceSession":
         """Loaded on first use: work on cached features never needs it."""
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its maker as it is imported
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # batches run side by side, which scales better than splitting each
         options.log_severity_level = 4

@@ -245,3 +245,10 @@ def test_erase_finds_masked_words_but_not_a_mask_alone(project):
     recording.record(Database(project.path), seen(["I am Jo Bloggs 00000000, hi", "call 00000000"]), Settings())
     assert project.erase("12345678", containing=True).inbox == 0
     assert project.erase("Jo Bloggs 12345678", containing=True).inbox == 1
+
+
+def test_a_recording_is_known_by_its_keys_in_any_order(project, tmp_path):
+    line = json.loads(Sighting("x", 3, timestamp()).line("r", 1))
+    project.discover(corpus.saved(tmp_path, "sorted.jsonl", json.dumps(line, sort_keys=True)))
+    project.discover(corpus.write_jsonl(tmp_path / "calls.jsonl", [{"recording": "call.wav", "text": "y"}]))
+    assert held(project) == {"x": 3, "y": 1}

@@ -6,6 +6,7 @@ joined to others since, adds only its new lines.
 
 import base64
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -20,7 +21,7 @@ from newleaf.data.masking import Masker
 from newleaf.errors import NewleafError
 
 FORMAT_VERSION = 1
-_OPENING = b'"recording"'  # the first key of every line
+_OWN_KEYS, _LONGEST_LINE = ("recording", "format", "line"), 2_000_000
 
 
 @dataclass(frozen=True)
@@ -93,15 +94,16 @@ def read_recording(file: Path, read_up_to: dict[str, int]) -> Iterator[Sighting]
 
 
 def _is_recording(file: Path) -> bool:
-    with file.open("rb") as content:
-        return content.read(64).lstrip(b"\xef\xbb\xbf \t\r\n{").startswith(_OPENING)
+    with file.open(encoding="utf-8-sig", errors="replace") as content:
+        opening = content.read(_LONGEST_LINE).lstrip().partition("\n")[0]
+    return opening.startswith("{") and all(re.search(rf'(?<!\\)"{key}"\s*:', opening) for key in _OWN_KEYS)
 
 
 def _parsed(record: object, read_up_to: dict[str, int]) -> Sighting | None:
     if not isinstance(record, Mapping) or "format" not in record:
         raise NewleafError("this line is not part of a recording")
     if record["format"] != FORMAT_VERSION:
-        raise NewleafError(f"it has format version {record['format']}, and this newleaf reads {FORMAT_VERSION}")
+        raise NewleafError(f"it has format version {record['format']!r}, and this newleaf reads {FORMAT_VERSION}")
     line = _Line(**record)
     if line.line <= read_up_to.get(line.recording, 0):
         return None

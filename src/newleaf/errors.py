@@ -1,5 +1,7 @@
 """The exception that newleaf raises on purpose, and its kinds."""
 
+from pathlib import Path
+
 
 class NewleafError(Exception):
     """Something the user can put right. The message says what was found and what to do."""
@@ -15,6 +17,17 @@ class LimitError(NewleafError):
 
 class StorageError(NewleafError):
     """The disk failed, and the request was not at fault."""
+
+
+class DamageError(StorageError):
+    """A saved file is not as newleaf wrote it."""
+
+    def __init__(self, path: Path, cause: object, remedy: str = "Restore it from a copy.") -> None:
+        super().__init__(path, cause, remedy)
+        self.path, self.cause, self.remedy = path, cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged ({self.cause}). {self.remedy}"
 
 
 class RowError(NewleafError):

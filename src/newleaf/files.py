@@ -35,7 +35,12 @@ def draft_folder(destination: Path) -> Iterator[Path]:
             flush(path)
         if destination.exists():
             destination.rename(replaced)
-        draft.rename(destination)
+        try:
+            draft.rename(destination)
+        except OSError:
+            if replaced.exists():
+                replaced.rename(destination)
+            raise
         flush(destination.parent)
         shutil.rmtree(replaced, ignore_errors=True)
     finally:
@@ -50,6 +55,14 @@ def write_whole(destination: Path, content: str | bytes) -> None:
         draft.replace(destination)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def discard(path: Path) -> None:
+    """Delete a file, or a folder so that no part of it is ever left under its name."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path.rename(_beside(path)))
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _beside(path: Path) -> Path:

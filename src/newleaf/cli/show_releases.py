@@ -73,7 +73,7 @@ def show_next_steps(project: Project, outcome: Outcome) -> None:
 def show_releases(releases: Sequence[Release], live: int | None) -> None:
     rows = [
         (
-            f"{'live ' if release.release == live else ''}{release.release}",
+            f"{'live ' if release.release == live else 'pruned ' if release.pruned else ''}{release.release}",
             release.created[:16].replace("T", " "),
             _made_by(release),
             release.classes,

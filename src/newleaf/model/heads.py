@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from newleaf.errors import NewleafError
+from newleaf.errors import DamageError
 from newleaf.model.classifier import Classifier, label_columns
 from newleaf.model.lexicon import Trust
 from newleaf.model.ngrams import Vocabulary
@@ -74,7 +74,7 @@ class Heads:
                 description = json.loads(file.metadata()["heads"])
                 arrays = {name: file.get_tensor(name) for name in list(file.keys())}
         except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise NewleafError(f"{path} is damaged ({error}). Restore it from a copy.") from error
+            raise DamageError(path, error) from error
         vocabulary = Vocabulary(arrays["hashes"], arrays["rarity"])
         weights = arrays["embedding_weights"], arrays["ngram_weights"], arrays["bias"]
         known, outside = arrays["known"].astype(np.float32), arrays["outside"].astype(np.float32)

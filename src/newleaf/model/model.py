@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -12,9 +13,10 @@ import numpy as np
 
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, name_of, text_of
 from newleaf.data.text import PlainText
-from newleaf.errors import NewleafError
+from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
+from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 from newleaf.model.classifier import softmax
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE
@@ -97,19 +99,18 @@ class Model:
         return predictions
 
     def save(self, folder: Path) -> None:
-        """Write all but the encoder, which a project's releases share."""
+        """Write all but the encoder, which a project's releases share. The checksums cover what is already there."""
         self.heads.save(folder / _HEADS_FILE)
-        self.save_description(folder)
-
-    def save_description(self, folder: Path) -> None:
         description = {
             "format": FORMAT_VERSION,
             "release": self.release,
             "calibration": asdict(self.calibration),
             "lexicon": self.lexicon.to_record(),
             "takes_documents": self.takes_documents,
+            "encoder": self.encoder.spec.revision,
+            "files": checksums_of(folder.glob("*.safetensors")),
         }
-        write_whole(folder / MODEL_FILE, json.dumps(description, ensure_ascii=False))
+        write_sealed(folder / MODEL_FILE, description)
 
     def export(self, destination: Path, card: str = "", settings: str = "") -> None:
         """Write a self-contained model. It may replace an earlier export, and nothing else."""
@@ -128,15 +129,14 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path, encoder: Encoder | None = None) -> "Model":
-        try:
-            description = json.loads((folder / MODEL_FILE).read_bytes())
-            check_format(description["format"], FORMAT_VERSION, f"The model in {folder}")
-            calibration = Calibration.from_record(description["calibration"])
-            lexicon = Lexicon.from_record(description["lexicon"])
-            details = calibration, description["release"], lexicon, description["takes_documents"]
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise NewleafError(f"{folder / MODEL_FILE} is damaged ({error}). Restore it from a copy.") from error
-        return cls(encoder or open_encoder(folder / _ENCODER_FOLDER), Heads.load(folder / _HEADS_FILE), *details)
+        description = read_description(folder)
+        encoder = encoder or open_encoder(folder / _ENCODER_FOLDER)
+        if encoder.spec.revision != description["encoder"]:
+            raise DamageError(encoder.folder, "it is another model's encoder")
+        heads = Heads.load(checked(folder / _HEADS_FILE, description["files"]))
+        calibration = Calibration.from_record(description["calibration"])
+        lexicon = Lexicon.from_record(description["lexicon"])
+        return cls(encoder, heads, calibration, description["release"], lexicon, description["takes_documents"])
 
     def _slots(self, tagging: Tagging, given: str, text: PlainText) -> list[PredictedSlot]:
         trust = self.heads.trust
@@ -151,6 +151,19 @@ class Model:
                 PredictedSlot(name, start, end, given[start:end], value, confidence, role or None, group or None)
             )
         return slots
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    what = f"The model in {folder}"
+    try:
+        description = read_sealed(folder / MODEL_FILE)
+    except DamageError:
+        with suppress(OSError, KeyError, TypeError, ValueError):  # a newer format may be sealed in another way
+            if (found := json.loads((folder / MODEL_FILE).read_bytes())["format"]) > FORMAT_VERSION:
+                check_format(found, FORMAT_VERSION, what)
+        raise
+    check_format(description["format"], FORMAT_VERSION, what)
+    return description
 
 
 def check_format(found: object, known: int, what: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -14,6 +14,8 @@ from newleaf.data.inputs import DOCUMENT_SUFFIX, Given, checked_input, is_empty,
 from newleaf.data.masking import Masker, unmasked_letters
 from newleaf.data.text import normalised
 from newleaf.errors import NewleafError
+from newleaf.files import discard
+from newleaf.model.encoder import open_encoder
 from newleaf.model.lexicon import Lexicon
 from newleaf.store import cache, erasing, inputs, releases
 from newleaf.store import examples as example_store
@@ -112,15 +114,21 @@ def _clean_releases(
     term_goes: Callable[[Term], bool],
 ) -> tuple[set[Term], list[int]]:
     """Drop it from each lexicon. Returns all the former terms, and the releases whose encoder was tuned on it."""
-    terms, tuned_on, newest = set[Term](), [], releases.next_number(db)
-    shutil.rmtree(releases.folder(database, newest), ignore_errors=True)  # one that a crash left unrecorded
-    for number in range(1, newest):
-        model = releases.load_model(database, db, number)
-        gone = set(filter(term_goes, model.lexicon.terms))
+    terms, tuned_on = set[Term](), []
+    discard(releases.folder(database, releases.next_number(db)))  # one that a crash left unrecorded
+    for release in releases.listed(db):
+        number = release.release
+        if release.pruned:
+            discard(releases.folder(database, number))  # the prune may have been cut short
+            continue
+        former = releases.load_lexicon(database, number).terms
+        gone = set(filter(term_goes, former))
         if gone or number in trained_on:
             kept = [e for e in example_store.trained_on(example_store.of_release(db, number)) if not is_erased(e.input)]
-            lexicon = Lexicon([term for term in model.lexicon.terms if term not in gone], slot_values(kept))
-            replace(model, lexicon=lexicon).save_description(releases.folder(database, number))
-        terms.update(model.lexicon.terms)
-        tuned_on += [number] if any(model.encoder.saw(Example(own, None)) for own in erased) else []
+            lexicon = Lexicon([term for term in former if term not in gone], slot_values(kept))
+            releases.replace_lexicon(database, number, lexicon)
+        terms.update(former)
+        if release.settings["tuned_from"]:
+            encoder = open_encoder(releases.encoder_folder(database, db, number))
+            tuned_on += [number] if any(encoder.saw(Example(own, None)) for own in erased) else []
     return terms, tuned_on

@@ -1,10 +1,12 @@
 """Fill in the slots that the live release finds in accepted texts."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from newleaf.data import Slot
 from newleaf.data.example import MAX_SLOTS
+from newleaf.errors import StorageError
 from newleaf.model import Prediction
 from newleaf.store import examples as example_store
 from newleaf.store import releases
@@ -15,7 +17,11 @@ _LEAST_CONFIDENCE = 0.5
 
 def fill_slots(database: Database, candidates: Iterable[int]) -> None:
     """They are only suggested: a tagger that learnt from its own answers would learn to miss what it missed."""
-    names = {f"c{number}" for number in candidates}
+    with suppress(StorageError):  # the texts are already accepted, so the command must not say that it failed
+        _fill(database, {f"c{number}" for number in candidates})
+
+
+def _fill(database: Database, names: set[str]) -> None:
     with database.transaction() as db:
         pending, live = example_store.pending(db), releases.live(db)
         unmarked = [e for e in pending if e.candidate in names and e.example.label and e.example.slots is None]

@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # imported where they are used, so that a process that only p
     from newleaf.project.draft import Outcome, Request
     from newleaf.project.erasing import Erasure
     from newleaf.project.judging import Contender
+    from newleaf.project.pruning import Pruning
     from newleaf.project.review import Candidate, Marks
     from newleaf.project.scoring import ClassSummary
     from newleaf.project.workbench import Workbench
@@ -282,6 +283,12 @@ class Project:
         with self._database.writing(), self._database.change() as db:
             return self._take_up(db, releases.step_back(db))
 
+    def prune(self, keep: int = 5) -> "Pruning":
+        """Delete the files of all releases but the newest `keep`, the live one, and the one that it rolls back to."""
+        from newleaf.project import pruning
+
+        return pruning.prune(self._database, keep)
+
     def _take_up(self, db: Connection, number: int) -> int:
         """Check that a release loads, and let the next grow keep its meaning of unknown."""
         from newleaf.store.settings import Settings, read_settings, write_settings
@@ -294,13 +301,14 @@ class Project:
     def examples(self, release: int | None = None, *, new: bool = False) -> list[Example]:
         """A release's examples. With `new`, only those accepted or edited here, including any still to be grown."""
         with self._database.transaction() as db:
-            entries = example_store.of_release(db, releases.find(db, release).release)
+            entries = example_store.of_release(db, releases.find_kept(db, release).release)
             if new:
                 entries = [entry for entry in entries + example_store.pending(db) if entry.candidate or entry.edited]
             return [entry.example for entry in entries]
 
     def terms(self, release: int | None = None) -> list[Term]:
-        return list(self.model(release).lexicon.terms)
+        with self._database.transaction() as db:
+            return list(releases.load_lexicon(self._database, releases.find_kept(db, release).release).terms)
 
     def set_aside(self) -> list[Entry]:
         """What refused, unpromoted and rolled-back releases added."""

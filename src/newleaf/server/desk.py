@@ -38,11 +38,12 @@ class Desk:
             size, outline, pending = inbox.size(db), candidates.outline(db), example_store.pending_counts(db)
             waiting = example_store.pending_labels(db)
             history, newest = releases.live_history(db), releases.next_number(db) - 1
+            pruned = releases.pruned(db)
         taggers = model.heads.slots.taggers if model.heads.slots else []
         return {
             "project": self.database.folder.resolve().name,
             "release": history[-1],
-            "rollback_to": history[-2] if len(history) > 1 else None,
+            "rollback_to": history[-2] if len(history) > 1 and history[-2] not in pruned else None,
             "images": model.takes_images,
             "classes": model.classes,
             "waiting_classes": waiting,
@@ -55,7 +56,7 @@ class Desk:
             "pending": sum(pending.values()),
             "unknown_share": self.service.metrics.unknown_share,
             "job": job,
-            "version": zlib.crc32(repr((outline, pending, history, newest, model.release)).encode()),
+            "version": zlib.crc32(repr((outline, pending, history, newest, pruned, model.release)).encode()),
         }
 
     def candidates(self) -> list[dict[str, Any]]:

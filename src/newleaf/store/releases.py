@@ -1,17 +1,21 @@
 """Releases: a row in the database and a folder of plain files. The folder is written first, and the row commits it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.errors import NewleafError
+from newleaf.errors import DamageError, NewleafError
 from newleaf.files import draft_folder
 from newleaf.model import Model
+from newleaf.model.checksums import checked, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.heads import Heads
+from newleaf.model.lexicon import Lexicon
+from newleaf.model.model import MODEL_FILE, read_description
 from newleaf.store.database import Database
 
 
@@ -27,6 +31,7 @@ class Release:
     changes: dict[str, Any]
     settings: dict[str, Any]
     gate: dict[str, Any]
+    pruned: bool = False  # its files are gone
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -45,6 +50,14 @@ def find(db: Connection, number: int | None) -> Release:
     return Release(**json.loads(db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0]))
 
 
+def find_kept(db: Connection, number: int | None) -> Release:
+    if (release := find(db, number)).pruned:
+        raise NewleafError(
+            f"Release {release.release} was pruned, and only its record is left. newleaf releases shows which are kept."
+        )
+    return release
+
+
 def descent(db: Connection, number: int | None) -> list[Release]:
     """A release and those that it came from, oldest first."""
     line = []
@@ -54,13 +67,18 @@ def descent(db: Connection, number: int | None) -> list[Release]:
     return line[::-1]
 
 
+def pruned(db: Connection) -> list[int]:
+    return [number for (number,) in db.execute("SELECT number FROM releases WHERE pruned")]
+
+
 def is_stale(db: Connection, number: int) -> bool:
     """Whether its heads learnt from something that has been erased since."""
     return bool(db.execute("SELECT 1 FROM stale WHERE release = ?", [number]).fetchone())
 
 
 def rewrite(db: Connection, release: Release) -> None:
-    db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(release.to_dict()), release.release])
+    row = release.pruned, json.dumps(release.to_dict()), release.release
+    db.execute("UPDATE releases SET pruned = ?, record = ? WHERE number = ?", row)
 
 
 def next_number(db: Connection) -> int:
@@ -68,8 +86,8 @@ def next_number(db: Connection) -> int:
 
 
 def add(db: Connection, release: Release, encoder: Encoder) -> None:
-    row = release.release, release.parent, encoder.folder.name, json.dumps(release.to_dict())
-    db.execute("INSERT INTO releases VALUES (?, ?, ?, ?)", row)
+    row = release.release, release.parent, encoder.folder.name, release.pruned, json.dumps(release.to_dict())
+    db.execute("INSERT INTO releases VALUES (?, ?, ?, ?, ?)", row)
 
 
 def live(db: Connection) -> int | None:
@@ -96,22 +114,55 @@ def step_back(db: Connection) -> int:
 
 def write_files(database: Database, model: Model, twins: Mapping[int, Heads]) -> None:
     with draft_folder(folder(database, model.release)) as draft:
-        model.save(draft)
         for fold, twin in twins.items():
             twin.save(draft / f"twin{fold}.safetensors")
+        model.save(draft)
 
 
 def load_model(database: Database, db: Connection, number: int, loaded: Encoder | None = None) -> Model:
     """`loaded` is used if it is the release's encoder."""
-    (encoder,) = db.execute("SELECT encoder FROM releases WHERE number = ?", [number]).fetchone()
-    own = open_encoder(database.encoders / encoder)
-    same = loaded and (loaded.folder, loaded.spec) == (own.folder, own.spec)
-    return Model.load(folder(database, number), loaded if same else own)
+    find_kept(db, number)
+    with _advising(number):
+        own = open_encoder(encoder_folder(database, db, number))
+        same = loaded and (loaded.folder, loaded.spec) == (own.folder, own.spec)
+        model = Model.load(folder(database, number), loaded if same else own)
+        if model.release != number:
+            raise DamageError(folder(database, number), f"it holds release {model.release}")
+    return model
 
 
 def load_twins(database: Database, number: int) -> dict[int, Heads]:
-    paths = sorted(folder(database, number).glob("twin[0-9].safetensors"))
-    return {int(path.stem.removeprefix("twin")): Heads.load(path) for path in paths}
+    with _advising(number):
+        checksums = read_description(folder(database, number))["files"]
+        paths = [checked(folder(database, number) / name, checksums) for name in checksums if name.startswith("twin")]
+        return {int(path.stem.removeprefix("twin")): Heads.load(path) for path in paths}
+
+
+def load_lexicon(database: Database, number: int) -> Lexicon:
+    """It needs neither the heads nor the encoder to be whole."""
+    with _advising(number):
+        return Lexicon.from_record(read_description(folder(database, number))["lexicon"])
+
+
+def replace_lexicon(database: Database, number: int, lexicon: Lexicon) -> None:
+    description = read_description(folder(database, number))
+    write_sealed(folder(database, number) / MODEL_FILE, {**description, "lexicon": lexicon.to_record()})
+
+
+@contextmanager
+def _advising(number: int) -> Iterator[None]:
+    try:
+        yield
+    except DamageError as error:
+        remedy = (
+            f"Restore it from a copy, or do without release {number}: newleaf rollback and promote make another live, "
+            "prune deletes an old one, and convert writes out the examples for a new project."
+        )
+        raise DamageError(error.path, error.cause, remedy) from error
+
+
+def encoder_folder(database: Database, db: Connection, number: int) -> Path:
+    return database.encoders / db.execute("SELECT encoder FROM releases WHERE number = ?", [number]).fetchone()[0]
 
 
 def folder(database: Database, number: int) -> Path:

@@ -13,7 +13,7 @@ import safetensors.numpy
 from safetensors.torch import load_file, save
 
 from newleaf.model.encoder import Encoder, EncoderSpec
-from newleaf.model.encoder.base import TUNED_ON_FILE, damaged
+from newleaf.model.encoder.base import TUNED_ON_FILE, check_files, damaged
 from newleaf.model.encoder.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE
 from newleaf.tuning.network import ENCODER, JointNetwork, Weights, text_network, weights_under
 from newleaf.tuning.pieces import Outputs
@@ -30,6 +30,7 @@ class Start:
     @classmethod
     def of(cls, encoder: Encoder) -> "Start":
         folder, outputs = encoder.folder, None
+        check_files(folder)
         try:
             config = json.loads((folder / CONFIG_FILE).read_bytes())
             weights = {ENCODER + name: weight for name, weight in load_file(folder / WEIGHTS_FILE).items()}

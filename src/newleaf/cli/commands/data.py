@@ -10,6 +10,7 @@ import newleaf
 from newleaf.cli.inputs import data_files
 from newleaf.cli.options import DATA_HELP, Command, EncoderName, Json, ReadWith, ReleaseNumber, for_examples, grouped
 from newleaf.cli.terminal import counted, say, say_json, say_notes, working
+from newleaf.errors import DamageError
 from newleaf.files import is_project
 
 
@@ -66,14 +67,22 @@ def convert(
         if is_data:
             reading = read_for(ONE, [data_files([source], read_with)])
         else:
-            project = newleaf.Project(source)
-            reading = newleaf.Reading(project.examples(release, new=new), [] if new else project.terms(release))
+            reading = _held_by(newleaf.Project(source), release, new)
         say_notes(notes := reading.notes + newleaf.write_examples(destination, reading))
     if json:
         return say_json(
             {"examples": len(reading.examples), "terms": len(reading.terms), "path": str(destination), "notes": notes}
         )
     say(f"Wrote {counted(len(reading.examples), 'example')} to {destination}.")
+
+
+def _held_by(project: "newleaf.Project", release: int | None, new: bool) -> "newleaf.Reading":
+    """This is how examples leave a damaged project, so it does without the terms if it must."""
+    examples = project.examples(release, new=new)
+    try:
+        return newleaf.Reading(examples, [] if new else project.terms(release))
+    except DamageError as error:
+        return newleaf.Reading(examples, [], [f"{error.path} is damaged, so any terms that it held are left out."])
 
 
 COMMANDS: list[Command] = [check, convert]

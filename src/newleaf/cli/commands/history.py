@@ -82,6 +82,22 @@ def export(
     say_next("Try it", "predict", destination, sample_input(project.model(number)))
 
 
+def prune(
+    folder: Folder,
+    keep: Annotated[
+        int, Option(metavar="N", min=0, help="Keep the newest N, beside the live one and the one before.")
+    ] = 5,
+    json: Json = False,
+) -> None:
+    """Delete the files of old releases. Their records and examples stay."""
+    with working():
+        pruning = newleaf.Project(folder).prune(keep)
+    if json:
+        return say_json(pruning.to_dict())
+    gone = f"{counted(len(pruning.pruned), 'release')} and {counted(pruning.encoders, 'encoder')}"
+    say(f"Pruned {gone}, and freed {pruning.freed_bytes / 1e6:,.1f} MB. Kept: {', '.join(map(str, pruning.kept))}.")
+
+
 def _finish_switch(project: "newleaf.Project", number: int, json: bool) -> None:
     if json:
         return say_json({"live": number})
@@ -92,4 +108,4 @@ def _finish_switch(project: "newleaf.Project", number: int, json: bool) -> None:
         )
 
 
-COMMANDS: list[Command] = [releases, promote, rollback, restore, export]
+COMMANDS: list[Command] = [releases, promote, rollback, restore, prune, export]

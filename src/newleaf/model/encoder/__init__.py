@@ -1,9 +1,18 @@
 """Inputs to features, through ONNX Runtime."""
 
-import json
 from pathlib import Path
 
-from newleaf.model.encoder.base import SPEC_FILE, Encoded, Encoder, EncoderSpec, damaged, fingerprints
+from newleaf.model.checksums import read_sealed
+from newleaf.model.encoder.base import (
+    GRAPH_FILE,
+    SPEC_FILE,
+    Encoded,
+    Encoder,
+    EncoderSpec,
+    check_files,
+    damaged,
+    fingerprints,
+)
 from newleaf.model.encoder.image import ImageEncoder
 from newleaf.model.encoder.text import TextEncoder
 
@@ -11,8 +20,10 @@ __all__ = ["Encoded", "Encoder", "EncoderSpec", "ImageEncoder", "TextEncoder", "
 
 
 def open_encoder(folder: Path) -> Encoder:
+    """The files that serve are checked now, so that nothing is made live or built on a damaged one."""
     try:
-        spec = EncoderSpec(**json.loads((folder / SPEC_FILE).read_bytes()))
-    except (OSError, TypeError, ValueError) as error:
+        spec = EncoderSpec(**{key: value for key, value in read_sealed(folder / SPEC_FILE).items() if key != "files"})
+    except TypeError as error:
         raise damaged(folder, error) from error
+    check_files(folder, [GRAPH_FILE, *spec.input_files])
     return (ImageEncoder if spec.takes_images else TextEncoder)(folder, spec)

@@ -2,8 +2,8 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +15,8 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from newleaf.data import Example
-from newleaf.errors import NewleafError
+from newleaf.errors import DamageError
+from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 
 GRAPH_FILE, TOKENIZER_FILE, SPEC_FILE = "encoder.onnx", "tokenizer.json", "encoder.json"
 TUNED_ON_FILE = "tuned_on.safetensors"
@@ -65,6 +66,7 @@ class Encoder(ABC):
     def tuned_on(self) -> frozenset[int]:
         if self.spec.tuned_from is None:
             return frozenset()
+        check_files(self.folder, [TUNED_ON_FILE])
         try:
             return frozenset(load_file(self.folder / TUNED_ON_FILE)["fingerprints"].tolist())
         except (KeyError, OSError, SafetensorError) as error:
@@ -92,5 +94,17 @@ def fingerprints(example: Example) -> list[int]:
     return [int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) for name in names]
 
 
-def damaged(folder: Path, error: Exception) -> NewleafError:
-    return NewleafError(f"The encoder in {folder} is damaged ({error}). Restore it from a copy.")
+def write_spec(folder: Path, spec: EncoderSpec) -> None:
+    """Call it last: it records the checksums of the files that are there."""
+    write_sealed(folder / SPEC_FILE, {**asdict(spec), "files": checksums_of(folder.iterdir())})
+
+
+def check_files(folder: Path, names: Iterable[str] | None = None) -> None:
+    """Those of these that the encoder was saved with, or all."""
+    checksums = read_sealed(folder / SPEC_FILE)["files"]
+    for name in checksums if names is None else checksums.keys() & names:
+        checked(folder / name, checksums)
+
+
+def damaged(folder: Path, error: Exception) -> DamageError:
+    return DamageError(folder, error)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,20 @@ import numpy as np
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
+from tokenizers import Tokenizer
 
 from newleaf import progress
 from newleaf.errors import NewleafError
 from newleaf.model.encoder import bert, open_encoder, vision, vision_graph
-from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE, TUNED_ON_FILE, EncoderSpec
+from newleaf.model.encoder.base import (
+    GRAPH_FILE,
+    SPEC_FILE,
+    TOKENIZER_FILE,
+    TUNED_ON_FILE,
+    EncoderSpec,
+    check_files,
+    write_spec,
+)
 
 CONFIG_FILE, WEIGHTS_FILE, TUNING_HEADS_FILE = "config.json", "model.safetensors", "tuning_heads.safetensors"
 _POOLING, _PREPROCESSOR = "1_Pooling/config.json", "preprocessor_config.json"
@@ -40,12 +49,23 @@ class Checkpoint:
             weights = vision.own_weights(config, stored) if self.spec.takes_images else bert.own_weights(stored)
             model = (vision_graph if self.spec.takes_images else bert).build_graph(config, weights)
         except (KeyError, SafetensorError, TypeError) as error:
-            raise NewleafError(f"The weights of the encoder {self.spec.name} cannot be read: {error}") from error
+            raise self._unreadable(WEIGHTS_FILE, error) from error
+        try:
+            if TOKENIZER_FILE in self.spec.input_files:  # or the project would keep a broken copy, and trust it
+                Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
+        except Exception as error:  # it raises bare exceptions from native code
+            raise self._unreadable(TOKENIZER_FILE, error) from error
         (destination / GRAPH_FILE).write_bytes(model.SerializeToString())
         (destination / WEIGHTS_FILE).write_bytes(save({name: w.astype(np.float16) for name, w in weights.items()}))
         for name in set(_files(self.spec)) - {WEIGHTS_FILE}:
             shutil.copyfile(self.folder / name, destination / name)
-        (destination / SPEC_FILE).write_text(json.dumps(asdict(self.spec)), encoding="utf-8")
+        write_spec(destination, self.spec)
+
+    def _unreadable(self, name: str, error: Exception) -> NewleafError:
+        return NewleafError(
+            f"{self.folder / name}, of the encoder {self.spec.name}, cannot be read: {error}. "
+            f"If a download was cut short, delete {(self.folder / name).resolve()} and run the command again."
+        )
 
 
 def fetch(name: str, revision: str | None = None) -> Checkpoint:
@@ -55,6 +75,7 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
     if (folder / SPEC_FILE).is_file():  # another project's encoder, which remembers what it was tuned on
         spec = open_encoder(folder).spec
         _require(name, folder, _files(spec))
+        check_files(folder)
         return Checkpoint.of_project(folder, spec)
     _require(name, folder, [CONFIG_FILE, WEIGHTS_FILE])
     try:
@@ -102,7 +123,8 @@ def _download(name: str, revision: str | None) -> Path:
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
         cause = str(error).strip().partition("\n")[0]
         raise NewleafError(
-            f"The encoder {name} is not a folder, and could not be fetched from the Hugging Face hub: {cause}"
+            f"The encoder {name} is not a folder, and could not be fetched from the Hugging Face hub: {cause} "
+            "If the name is right, run the command again: the files that arrived whole are kept."
         ) from error
 
 

@@ -26,7 +26,7 @@ export function releasesView() {
         { href: `#releases/${own.release}`, "aria-current": own === current && "true" },
         h("strong", `Release ${own.release}`),
         own.release === app.state.release ? h("span.chip.good", "live") : own.gate.verdict === "refused" && h("span.chip.bad", "refused"),
-        h("small", `${own.command} · ${when(own)}`),
+        h("small", `${own.command} · ${when(own)}${own.pruned ? " · pruned" : ""}`),
       );
     fill(list, releases.map(link));
     fill(detail, describe(current));
@@ -71,6 +71,7 @@ function describe(release) {
 }
 
 function switcher(release, isLive) {
+  if (release.pruned) return h("p.muted", "Pruned: only its record is left.");
   const target = isLive ? app.state.rollback_to : release.release;
   const overrules = !isLive && release.gate.verdict === "refused";
   const confirm = async () => {

@@ -7,6 +7,8 @@ import re
 import string
 
 from newleaf import Example, Slot
+from newleaf.data.recordings import Sighting, timestamp
+from newleaf.store import candidates, inbox
 from newleaf.training.probes import UNRELATED
 
 FILLERS = ["please", "now", "my", "the", "a", "some", "that", "again"]
@@ -74,13 +76,23 @@ def recall(model, examples):
     return sum(a.label == e.label for e, a in zip(examples, answers, strict=True)) / len(examples)
 
 
+def propose(project, members):
+    """An open candidate of just these inputs, whatever discovery would make of them. Returns its id."""
+    with project._database.change() as db:
+        inbox.add(db, [Sighting(given, 1, timestamp()) for given in members], recorded=False)
+        number = candidates.next_number(db)
+        stored = candidates.Stored(list(map(candidates.Member, members)), f"new{number}", True, origin="review")
+        candidates.put(db, number, stored)
+    return f"c{number}"
+
+
 def write_jsonl(path, records):
     lines = (record.line if isinstance(record, Example) else json.dumps(record) for record in records)
     path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     return path
 
 
-def make_encoder(folder, family="bert", seed=0, spread=0.02):
+def make_encoder(folder, family="bert", seed=0, spread=0.02, words=_WORDS, width=64):
     import torch
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import AutoConfig, AutoModel
@@ -88,17 +100,17 @@ def make_encoder(folder, family="bert", seed=0, spread=0.02):
     letters = string.ascii_lowercase + string.digits
     values = {word for names in VALUES.values() for name in names for word in name.split()}
     probes = " ".join(UNRELATED).split()
-    words = sorted({*_WORDS, *FILLERS, *values, *probes, *letters, *string.punctuation, *(f"##{c}" for c in letters)})
+    words = sorted({*words, *FILLERS, *values, *probes, *letters, *string.punctuation, *(f"##{c}" for c in letters)})
     vocabulary = {token: number for number, token in enumerate(["[CLS]", "[PAD]", "[SEP]", "[UNK]", *words])}
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
-    sizes = {"hidden_dim": 128} if family == "distilbert" else {"intermediate_size": 128}
+    sizes = {"hidden_dim": 2 * width} if family == "distilbert" else {"intermediate_size": 2 * width}
     config = AutoConfig.for_model(
         family,
         vocab_size=len(vocabulary),
-        hidden_size=64,
+        hidden_size=width,
         num_hidden_layers=3,
         num_attention_heads=4,
         max_position_embeddings=66,

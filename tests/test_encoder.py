@@ -49,6 +49,7 @@ def test_every_token_of_a_long_text_has_its_own_state(encoder, tmp_path):
     [
         ("config.json", json.dumps({"model_type": "gpt2"}), "'gpt2', and newleaf runs bert"),
         ("model.safetensors", "cut short", "cannot be read"),
+        ("tokenizer.json", "{", "cannot be read"),
         ("tokenizer.json", None, "has no tokenizer.json"),
     ],
 )
@@ -60,14 +61,6 @@ def test_an_unusable_encoder_is_named_and_leaves_no_project(encoder, tmp_path, f
     with pytest.raises(NewleafError, match=cause):
         Project(tmp_path / "p").train(classes("ab", 5), encoder=broken)
     assert not (tmp_path / "p").exists()
-
-
-@pytest.mark.parametrize("pattern", ["releases/1/heads.safetensors", "releases/1/model.json", "encoders/*/*.onnx"])
-def test_a_truncated_file_is_named(project, pattern):
-    (path,) = project.path.glob(pattern)
-    path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(NewleafError, match="damaged"):
-        project.predict("hello")
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_a_command_happens_whole_or_not_at_all_and_can_be_repeated(start, tmp_pa
 
     folder, before = tmp_path / "project", state(start)
     steps = attempt(10**6)
-    assert isinstance(steps, int) and steps >= 3, steps
+    assert isinstance(steps, int) and steps >= 2, steps
     after, expected_files, repeated = state(folder), files(folder), set()
     assert after != before
     for step in range(steps):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest.mock import patch
 
 import make_fixture
 import pytest
@@ -21,6 +22,7 @@ def roughly(value):
     return pytest.approx(value, abs=0.02) if isinstance(value, float) else value
 
 
+@patch("newleaf.project.fitting.twins_wanted", lambda examples: 1)  # as it was saved, or the grow fits four more
 def check(folder):
     expected, project = json.loads((folder / "expected.json").read_bytes()), Project(folder / "project")
     assert all(expected["contents"].values()) and any(answer["slots"] for answer in expected["answers"])

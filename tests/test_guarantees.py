@@ -14,6 +14,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import corpus
+import faults
 import onnx
 import pytest
 import safetensors.numpy
@@ -23,6 +24,7 @@ from filelock import FileLock
 import newleaf
 from newleaf import Example, Model, NewleafError, Project
 from newleaf.data.inputs import key_of, name_of
+from newleaf.model.heads import Heads
 from newleaf.store import releases
 from newleaf.training import fit
 from newleaf.training.folds import assign_folds
@@ -228,24 +230,21 @@ def test_6_refused_and_rolled_back_additions_are_set_aside_and_can_be_taken_back
     assert len(own.set_aside()) == 2 * kind.size
 
 
-CRASH = """
-import os, sys, newleaf
-from newleaf.model.heads import Heads
-from newleaf.store import releases
-steps = {"files": (Heads, "save"), "renamed": (releases, "write_files"), "row": (releases, "make_live")}
-owner, name = steps[sys.argv[3]]
-original = getattr(owner, name)
-setattr(owner, name, lambda *arguments: (original(*arguments), os._exit(9)))
-newleaf.Project(sys.argv[1]).grow(sys.argv[2])
-"""
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(("owner", "after"), [(Heads, "save"), (releases, "write_files"), (releases, "make_live")])
+def test_7_a_crash_leaves_the_live_release_usable(kind, own, tmp_path, owner, after):
+    """test_faults.py stops a project of texts at every step."""
 
+    def crash():
+        original = getattr(owner, after)
+        setattr(owner, after, lambda *arguments: (original(*arguments), faults.kill(after)))
+        return Project(own.path).grow(data)
 
-@pytest.mark.parametrize("after", ["files", "renamed", "row"])
-def test_7_a_crash_leaves_the_live_release_usable(kind, own, tmp_path, after):
     batch = inputs(kind.examples(3, seed=1))
     before = own.predict(batch)
     data = written(tmp_path, [replace(e, slots=None) for e in kind.rows("d", 3)])
-    assert python(CRASH, own.path, data, after).returncode == 9
+    with faults.forked(crash) as result:
+        assert result() is None
     assert Project(own.path).predict(batch) == before
     assert own.grow(data).release == own.live == 2
     assert sorted(path.name for path in (own.path / "releases").iterdir()) == ["1", "2"]
@@ -281,6 +280,7 @@ def test_8_saved_models_are_plain_data_with_a_format_version(kind, own, tmp_path
     assert (export / "README.md").is_file()
     readers = {
         ".md": bytes.decode,
+        ".toml": bytes.decode,
         ".json": json.loads,
         ".safetensors": safetensors.numpy.load,
         ".onnx": onnx.load_from_string,

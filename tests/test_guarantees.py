@@ -282,7 +282,6 @@ def test_8_saved_models_are_plain_data_with_a_format_version(kind, own, tmp_path
     readers = {
         ".toml": lambda content: tomllib.loads(content.decode()),
         ".md": bytes.decode,
-        ".toml": bytes.decode,
         ".json": json.loads,
         ".safetensors": safetensors.numpy.load,
         ".onnx": onnx.load_from_string,

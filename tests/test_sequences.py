@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from newleaf import Example, NewleafError, Project
+from newleaf import NewleafError, Project
 from newleaf.store.examples import pending
 
 FIRST = corpus.classes("ab", 6)
@@ -69,10 +69,9 @@ class Commands(RuleBasedStateMachine):
 
     @rule(promote=st.booleans())
     def train(self, promote):
-        examples = self.live.examples | pairs(self.fresh())
-        outcome = self.project.train(
-            [Example(*pair) for pair in examples], encoder=self.encoder, promote=promote, force=True
-        )
+        rows = self.fresh()
+        examples = self.live.examples | pairs(rows)
+        outcome = self.project.train(self.project.examples(), rows, encoder=self.encoder, promote=promote, force=True)
         self.released(outcome, examples, promote)
         self.pending -= examples
 

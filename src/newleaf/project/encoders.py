@@ -1,10 +1,9 @@
 """Choose a release's encoder, and keep a copy of it in the project."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from newleaf.data.inputs import check_kind
 from newleaf.data.language import foreign_share
 from newleaf.files import draft_folder
 from newleaf.model.encoder import Encoder, open_encoder
-from newleaf.model.encoder.base import SPEC_FILE, SPELLING
+from newleaf.model.encoder.base import SPELLING, write_spec
 from newleaf.model.encoder.spelling import SPEC
 from newleaf.store.database import Database
 from newleaf.store.settings import AUTO, Settings
@@ -102,7 +101,7 @@ def _obtain(database: Database, settings: Settings, name: str, notes: list[str])
     if name == SPELLING:
         if not (own := database.encoders / SPEC.revision).is_dir():
             with draft_folder(own) as draft:
-                (draft / SPEC_FILE).write_text(json.dumps(asdict(SPEC)), encoding="utf-8")
+                write_spec(draft, SPEC)
         return Choice(open_encoder(own), settings.changed(revisions={**settings.revisions, name: SPEC.revision}), [])
     revision = settings.revisions.get(name)
     folder = database.folder / name if name.startswith(".") else Path(name)

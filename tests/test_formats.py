@@ -34,7 +34,6 @@ def check(folder):
     assert project.grow(force=True).live and project.model().classes == ["a", "b", "d"]
 
 
-@pytest.mark.skipif(not FIXTURES.exists(), reason="no fixture is saved yet: run python tests/make_fixture.py")
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_saved_project_and_export_of_each_format_open(version, tmp_path):
     check(shutil.copytree(FIXTURES / f"format-{version}", tmp_path / "saved"))

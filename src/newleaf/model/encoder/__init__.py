@@ -4,7 +4,6 @@ from pathlib import Path
 
 from newleaf.model.checksums import read_sealed
 from newleaf.model.encoder.base import (
-    GRAPH_FILE,
     SPEC_FILE,
     Encoded,
     Encoder,

@@ -16,7 +16,7 @@ from newleaf.training.lbfgs import minimise
 
 _PENALTY = 0.1
 _BIAS_INPUT = 0.2  # the bias is the weight of this constant, so it is penalised like the rest
-_BALANCE = 0.5  # 0 counts each example alike, 1 each class
+_BALANCE = 0.75  # 0 counts each example alike, 1 each class
 _COLD_STEPS, _WARM_STEPS = 35, 15
 _SMALL_PROBLEM = 200_000  # examples times classes, below which every class is refitted until it settles
 _RIVALS = 10

@@ -1,6 +1,5 @@
 """The two jobs: answer every row, or collect the unknown ones."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
@@ -15,12 +14,12 @@ from newleaf.bulk.cluster import connected, require_ray
 from newleaf.bulk.destination import new_output
 from newleaf.bulk.pinning import Pinned
 from newleaf.bulk.unknowns import write_unknowns
+from newleaf.data import FilePath
 from newleaf.data.example import place
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 from newleaf.store.settings import read_settings
 
-FilePath = str | os.PathLike[str]
 _UNKNOWNS_FILE = "unknowns.jsonl"
 
 

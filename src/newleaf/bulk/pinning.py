@@ -9,6 +9,7 @@ from newleaf.files import version_of
 from newleaf.model import Model
 from newleaf.model.model import MODEL_FILE
 from newleaf.project import load
+from newleaf.training.probes import warmed
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,7 +24,7 @@ class Pinned:
         if model.takes_images:
             raise NewleafError("This model takes images, and a batch job reads only texts. Use newleaf predict --file.")
         with tempfile.TemporaryDirectory() as scratch:
-            _warmed(model).export(export := Path(scratch) / "model")
+            warmed(model).export(export := Path(scratch) / "model")
             paths = filter(Path.is_file, export.rglob("*"))
             files = {path.relative_to(export).as_posix(): path.read_bytes() for path in paths}
         # An export that was replaced meanwhile may have given one model's heads and another's encoder.
@@ -34,10 +35,4 @@ class Pinned:
             for name, content in self.files.items():
                 (path := Path(scratch) / name).parent.mkdir(exist_ok=True)
                 path.write_bytes(content)
-            return _warmed(Model.load(Path(scratch)))
-
-
-def _warmed(model: Model) -> Model:
-    """Its first answer reads the encoder's files, and so finds any damage."""
-    model.predict("hello")
-    return model
+            return warmed(Model.load(Path(scratch)))

@@ -23,7 +23,7 @@ def doubts(model: Model, texts: list[str], patterns: list[str]) -> list[Answer]:
     masker, distinct, answers = Masker(patterns), list(dict.fromkeys(texts)), dict[str, Answer]()
     for text, own in zip(distinct, model.stream(distinct), strict=True):
         answers[text] = {"label": own.label}
-        if (own.label is None or own.novelty > model.calibration.doubtful_above) and not is_empty(text):
+        if own.novelty > model.calibration.doubtful_above and not is_empty(text):
             try:
                 answers[text]["masked"] = masker.input(storable(text))
             except NewleafError as error:

@@ -1,6 +1,7 @@
 """One graph of nearest neighbours over traffic and labelled examples, which are its anchors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,9 +37,13 @@ class Graph:
         """For each pair of groups, how many of one's neighbours are in the other, as a share of how many could be."""
         (count, width), sizes = self.neighbours.shape, np.array(list(map(len, groups)))
         members = membership(groups, count)
-        shared = (members @ membership(list(self.neighbours), count) @ members.T).toarray()
+        shared = (members @ self._adjacency @ members.T).toarray()
         shared = shared / sizes[:, None] / np.minimum(sizes, width)
         return np.maximum(shared, shared.T)
+
+    @cached_property
+    def _adjacency(self) -> csr_array:
+        return membership(list(self.neighbours), len(self.neighbours))
 
 
 def membership(groups: list[Rows], count: int) -> csr_array:

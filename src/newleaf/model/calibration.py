@@ -44,7 +44,8 @@ class Calibration:
 
     @property
     def doubtful_above(self) -> float:
-        return float(self._novelty(np.array(self.doubtful_below)))
+        """Whatever is unknown is doubtful too."""
+        return min(float(self._novelty(np.array(self.doubtful_below))), UNKNOWN_ABOVE)
 
     def slot_confidence(self, probability: float) -> float:
         return 1 / (1 + math.exp(-self.slot_slope * log_odds(probability) - self.slot_offset))

@@ -147,9 +147,7 @@ def _answers(model: Model | None, traffic: Features) -> Answers:
         return Answers(np.zeros((len(traffic), 0), np.float32), *[np.ones(len(traffic), bool)] * 2)
     logits, novelty = zip(*_scored(model, traffic), strict=True)
     novel = np.concatenate(novelty)
-    return Answers(
-        np.vstack(logits), novel > min(model.calibration.doubtful_above, UNKNOWN_ABOVE), novel > UNKNOWN_ABOVE
-    )
+    return Answers(np.vstack(logits), novel > model.calibration.doubtful_above, novel > UNKNOWN_ABOVE)
 
 
 def _scored(model: Model, traffic: Features) -> Iterator[tuple[Vectors, NDArray[np.float64]]]:

@@ -13,7 +13,7 @@ from newleaf.model import Model
 from newleaf.model.model import MODEL_FILE
 from newleaf.project import Project
 from newleaf.server.background import log
-from newleaf.training.probes import probe_inputs
+from newleaf.training.probes import warmed
 
 
 class Live:
@@ -23,7 +23,7 @@ class Live:
         self._export: tuple[object, Model] | None = None
         self._retired: weakref.ref[Model] | None = None
         self._lock = threading.Lock()
-        self.model = _warmed(self._newest())
+        self.model = warmed(self._newest())
 
     def refresh(self) -> None:
         with self._lock:
@@ -34,7 +34,7 @@ class Live:
                 return
             if new.takes_images != old.takes_images:
                 raise NewleafError("it takes another kind of input. Restart the server.")
-            self.model, self._retired = _warmed(new), weakref.ref(old)
+            self.model, self._retired = warmed(new), weakref.ref(old)
         log.info("Release %d is answering.", new.release)
         if (added := sorted(set(new.classes) - set(old.classes))) and not new.takes_images:
             log.info("New classes: %s. A Rasa bot needs them among the intents of its domain.yml.", listing(added))
@@ -44,17 +44,11 @@ class Live:
             return self.project.model()
         version = version_of(self.folder / MODEL_FILE)
         if self._export is None or version not in (self._export[0], None):  # None while it is being replaced
-            model = _warmed(Model.load(self.folder))
+            model = warmed(Model.load(self.folder))
             if version_of(self.folder / MODEL_FILE) != version:
                 return self._newest()
             self._export = version, model
         return self._export[1]
-
-
-def _warmed(model: Model) -> Model:
-    """Its first answer reads the encoder's files."""
-    model.predict(probe_inputs(model.encoder)[0])
-    return model
 
 
 def _return_free_memory() -> None:

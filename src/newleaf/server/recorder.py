@@ -42,8 +42,8 @@ class Recorder:
     def notice(self, model: Model, inputs: Sequence[Input], answers: Sequence[Prediction]) -> None:
         doubtful_above = model.calibration.doubtful_above
         for given, answer in zip(inputs, answers, strict=True):
-            if (answer.label is None or answer.novelty > doubtful_above) and not is_empty(given):
-                self._gather(storable(given), 1)
+            if answer.novelty > doubtful_above and not is_empty(given):
+                self._gather(storable(given))
 
     async def correct(self, example: Example) -> None:
         """Stored before the client is answered, in a queue of its own, so that a stuck disk holds up nothing else."""
@@ -93,13 +93,13 @@ class Recorder:
         elif self.database:
             recording.record(self.database, sightings, settings)
 
-    def _gather(self, given: Input, count: int) -> None:
+    def _gather(self, given: Input) -> None:
         with self._lock:
             if given not in self._gathered:
                 if self._bytes > _MAX_GATHERED:
-                    return self.metrics.unrecorded.inc(count)
+                    return self.metrics.unrecorded.inc()
                 self._bytes += len(given) + _TEXT_OVERHEAD if isinstance(given, str) else len(given.content())
-            self._gathered[given] += count
+            self._gathered[given] += 1
 
     def _store(self, gathered: Counter[Input]) -> None:
         masked, now = Counter[Input](), timestamp()

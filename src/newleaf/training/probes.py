@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from newleaf.data import Input
+from newleaf.model import Model
 from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
 from newleaf.model.vectors import mean_cosine
@@ -47,6 +48,12 @@ def probe_inputs(encoder: Encoder) -> Sequence[Input]:
     from newleaf.training.patterns import patterns
 
     return patterns()
+
+
+def warmed(model: Model) -> Model:
+    """Its first answer reads the encoder's files."""
+    model.predict(probe_inputs(model.encoder)[0])
+    return model
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,13 +55,14 @@ def percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 2)
 
 
-def timed_command(*arguments: object) -> tuple[dict[str, Any], float, float]:
-    """A whole command's JSON output, wall seconds and peak megabytes."""
+def timed_command(*arguments: object, lines: int = 1) -> tuple[dict[str, Any], float, float]:
+    """A whole command's last line of JSON output, wall seconds and peak megabytes."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "newleaf", *map(str, arguments), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
+        ((count, output),) = deque(enumerate(process.stdout, 1), maxlen=1)
         _, _, usage = os.wait4(process.pid, 0)
+    assert count == lines
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return json.loads(output), time.perf_counter() - started, megabytes
 

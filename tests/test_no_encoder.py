@@ -38,7 +38,7 @@ def test_it_refuses_images_and_tuning_and_a_train_can_add_an_encoder(tmp_path, i
 
 def test_many_hashes_are_found_as_a_few_are():
     vocabulary = Vocabulary.of(hash_ngrams(corpus.strays(300)))
-    hashes = np.append(hash_ngrams(corpus.strays(900, seed=1)).indices, [0, 2**31 - 2])
+    hashes = np.append(hash_ngrams(corpus.strays(900, seed=1)).indices, [0, 2**30 - 1])
     in_pieces = [vocabulary.find(piece) for piece in np.array_split(hashes, 20)]
     for together, pieces in zip(vocabulary.find(hashes), zip(*in_pieces, strict=True), strict=True):
         assert len(hashes) > 20_000 and np.array_equal(together, np.concatenate(pieces))

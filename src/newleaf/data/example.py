@@ -12,6 +12,7 @@ from newleaf.data.text import excerpt, is_blank
 from newleaf.errors import NewleafError, SpanError
 
 MAX_SLOTS = 1000
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Example:
             record["group"] = self.group
         if not self.reviewed:
             record["reviewed"] = False
-        return json.dumps(record, ensure_ascii=False)
+        return _to_json(record)
 
     def bounds(self, slot: Slot) -> tuple[int, int]:
         """A slot's span without the spaces that a careless selection takes in."""
@@ -129,6 +130,16 @@ class Example:
         if marked and any(slot.get("reviewed") is False for slot in slots or ()):
             return cls(given, _string(record, "label"), None, *details, marked)
         return cls(given, _string(record, "label"), marked, *details)
+
+    @classmethod
+    def from_stored(cls, record: Mapping[str, Any], line: str, source: str) -> "Example":
+        """It was checked when it was stored. Checking every plain one again would be a fifth of a grow."""
+        if len(record) > 2 or "text" not in record:
+            return cls.from_record(record, source)
+        example = object.__new__(cls)
+        vars(example).update(input=record["text"], label=record["label"], source=source, line=line)
+        vars(example)["key"] = key_of(example.input)
+        return example
 
 
 def place(source: str, row: int | None) -> str:

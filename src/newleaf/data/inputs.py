@@ -45,7 +45,7 @@ def text_of(given: Input) -> str:
 
 
 def path_of(given: Input) -> str | None:
-    return given.name if isinstance(given, Image | Document) else None
+    return given.name if isinstance(given, (Image, Document)) else None
 
 
 def name_of(given: Input) -> str:
@@ -91,6 +91,8 @@ def checked_text(text: object) -> str:
 
 def checked_input(given: Any) -> Input:
     """A string is a text. A path object is a file: a document or an image."""
+    if isinstance(given, str):
+        return checked_text(given)
     if isinstance(given, os.PathLike) and Path(given).suffix.lower() == DOCUMENT_SUFFIX:
         return Document.read(partial(read_file, Path(given)), file_name(given))
     if isinstance(given, os.PathLike | bytes) or _is_pillow_image(given):
@@ -104,7 +106,9 @@ def is_one(given: object) -> bool:
 
 def for_model(given: Given, *, takes_images: bool) -> Input:
     """To a model of images, a string is a path."""
-    if takes_images and type(given) is str and not is_blank(given):
+    if not takes_images and type(given) is str:
+        return checked_text(given)
+    if type(given) is str and not is_blank(given):
         if not os.path.isfile(given):  # noqa: PTH113 (Path's raises for an overlong name)
             raise NewleafError(f"This model takes images, not text, and there is no file {excerpt(given)}.")
         given = Path(given)

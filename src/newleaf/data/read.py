@@ -82,7 +82,7 @@ def read_for(
 def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOptions | None = None) -> list[Input]:
     """The inputs of a file or folder, in order, whether or not it has labels. `notes` gets what was passed over."""
     intake, inputs = Intake(options or ReadOptions(), False, notes=[] if notes is None else notes), []
-    for file, row, record in _rows(Path(path), ALL, intake):
+    for file, row, record in _rows(Path(path), ALL, intake) if intake.options.split else _all_rows(Path(path), intake):
         try:
             inputs.append(input_in(record))
         except NewleafError as error:
@@ -121,11 +121,15 @@ def _examples_at(path: Path, usual_split: str, intake: Intake) -> list[Example]:
     return examples
 
 
-def _rows(path: Path, usual_split: str, intake: Intake) -> list[Row]:
-    """Test rows that lie in one file with the training rows must not be learnt from by mistake."""
+def _all_rows(path: Path, intake: Intake) -> Iterable[Row]:
     from newleaf.data.formats.recognise import rows_at  # predicting from Python needs no reader
 
-    rows = list(rows_at(path, intake))
+    return rows_at(path, intake)
+
+
+def _rows(path: Path, usual_split: str, intake: Intake) -> list[Row]:
+    """Test rows that lie in one file with the training rows must not be learnt from by mistake."""
+    rows = list(_all_rows(path, intake))
     if not any(row.record.get("split") for row in rows):
         return rows
     marks = [_split_name(row.record.get("split") or "train") for row in rows]

@@ -18,7 +18,7 @@ _PATH = regex.compile(r"[/\\][^/\\]+\.\w{3,4}$")  # whose end says most
 _GRAPHEME = regex.compile(r"\X")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # a frozen one is slower to make, and every input has one
 class PlainText:
     """A text with composed accents, single spaces and no invisible characters."""
 
@@ -34,7 +34,7 @@ class PlainText:
 
 
 def plain(given: str) -> PlainText:
-    if not _NOT_PLAIN.search(given) and unicodedata.is_normalized("NFC", given):
+    if _is_plain(given):
         return PlainText(given, range(len(given)), range(1, len(given) + 1))
     if is_blank(given):
         return PlainText("", (), ())
@@ -55,13 +55,19 @@ def plain(given: str) -> PlainText:
     return PlainText("".join(letters), starts, ends)
 
 
+def _is_plain(text: str) -> bool:
+    if text.isascii():  # several times faster
+        return text.isprintable() and "  " not in f" {text} "
+    return not _NOT_PLAIN.search(text) and unicodedata.is_normalized("NFC", text)
+
+
 def is_blank(text: str) -> bool:
-    return not _VISIBLE.search(text)
+    return not (text[:1].isalnum() or _VISIBLE.search(text))
 
 
 def normalised(text: str) -> str:
     """What duplicates share: texts that differ only in case, spacing or the encoding of accents."""
-    return plain(text).text.casefold()
+    return (text if _is_plain(text) else plain(text).text).casefold()
 
 
 def shortened(text: str, width: int = 70) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary
@@ -15,17 +17,21 @@ class Classifier:
     labels: list[str | None]  # a column each; None comes last, and only if there were null-labelled examples
     vocabulary: Vocabulary
     embedding_weights: NDArray[np.float32]
-    ngram_weights: NDArray[np.float32]
+    ngram_weights: NDArray[np.float32] | csr_array  # with many classes, only the larger ones are kept
     bias: NDArray[np.float32]
     spelling: float  # the weight that fitting gave the n-grams, which a grow keeps
 
-    @property
+    @cached_property
     def classes(self) -> list[str]:
         return [label for label in self.labels if label is not None]
 
     def logits(self, features: Features) -> NDArray[np.float32]:
-        spelling = self.vocabulary.vectors(features.ngrams) @ self.ngram_weights
+        spelling = dense(self.vocabulary.vectors(features.ngrams) @ self.ngram_weights)
         return features.embeddings @ self.embedding_weights + spelling + self.bias
+
+
+def dense(matrix: NDArray[np.float32] | csr_array) -> NDArray[np.float32]:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def label_columns(labels: Iterable[str | None]) -> list[str | None]:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from newleaf.data.inputs import Input, text_of
 from newleaf.data.text import PlainText, plain
-from newleaf.model.encoder import Encoded, Encoder, SpellingEncoder
+from newleaf.model.encoder import Encoded, Encoder
+from newleaf.model.encoder.spelling import sketch
 from newleaf.model.ngrams import hash_ngrams
+from newleaf.model.vectors import Vectors
 
 Encode = Callable[..., list[Encoded]]
 
@@ -18,9 +19,9 @@ Encode = Callable[..., list[Encoded]]
 @dataclass(frozen=True)
 class Features:
     texts: Sequence[PlainText]
-    encoded: Sequence[Encoded]
-    embeddings: NDArray[np.float32]
+    embeddings: Vectors
     ngrams: csr_array
+    encoded: Sequence[Encoded]  # with their tokens, for slots; empty if those were not asked for
 
     @classmethod
     def of(
@@ -29,21 +30,20 @@ class Features:
         """`encode` stands in for the encoder's own method. An image has an empty text, and so no n-grams."""
         texts = [plain(text_of(given)) for given in inputs]
         ngrams = hash_ngrams(strings := [text.text for text in texts])
-        if isinstance(encoder, SpellingEncoder):  # faster than any cache
-            encoded = encoder.encode(strings, with_tokens=with_tokens, ngrams=ngrams)
-        else:
+        if encoder.spec.is_neural:
             seen = [text if isinstance(given, str) else given for given, text in zip(inputs, strings, strict=True)]
             encoded = (encode or encoder.encode)(seen, with_tokens=with_tokens)
-        return cls(texts, encoded, np.array([item.embedding for item in encoded], np.float32), ngrams)
+            embeddings = np.array([item.embedding for item in encoded], np.float32)
+        else:  # the n-grams are at hand, and folding them is faster than any cache
+            encoded = encoder.encode(strings, with_tokens=True) if with_tokens else []
+            embeddings = sketch(ngrams)
+        return cls(texts, embeddings, ngrams, encoded if with_tokens else [])
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def take(self, rows: Sequence[int]) -> "Features":
-        index = np.array(rows, np.intp)
-        return Features(
-            [self.texts[row] for row in rows],
-            [self.encoded[row] for row in rows],
-            self.embeddings[index],
-            self.ngrams[index],
-        )
+        if rows == range(len(self)):
+            return self
+        index, encoded = np.array(rows, np.intp), [self.encoded[row] for row in rows] if self.encoded else []
+        return Features([self.texts[row] for row in rows], self.embeddings[index], self.ngrams[index], encoded)

@@ -10,6 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from newleaf.errors import DamageError
 from newleaf.model.classifier import Classifier, label_columns
@@ -31,7 +32,8 @@ class Heads:
         """The same answers under other labels, which are all distinct."""
         old, slots = self.classifier, self.slots
         labels = [label and names.get(label, label) for label in old.labels]
-        order = list(map(labels.index, label_columns(labels)))
+        column_of = {label: column for column, label in enumerate(labels)}
+        order = [column_of[label] for label in label_columns(labels)]
         weights = old.embedding_weights[:, order], old.ngram_weights[:, order], old.bias[order]
         if slots:
             # A tagger may still have a row for a class that is gone, and whose name is taken again.
@@ -48,7 +50,7 @@ class Heads:
             "hashes": classifier.vocabulary.hashes,
             "rarity": classifier.vocabulary.rarity,
             "embedding_weights": classifier.embedding_weights,
-            "ngram_weights": classifier.ngram_weights,
+            **_plain_arrays(classifier.ngram_weights),
             "bias": classifier.bias,
             "known": self.familiarity.known.astype(np.float16),  # as the encoder gave them, so nothing is lost
             "starts": self.familiarity.starts,
@@ -77,7 +79,7 @@ class Heads:
         except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
             raise DamageError(path, error) from error
         vocabulary = Vocabulary(arrays["hashes"], arrays["rarity"])
-        weights = arrays["embedding_weights"], arrays["ngram_weights"], arrays["bias"]
+        weights = arrays["embedding_weights"], _ngram_weights(arrays), arrays["bias"]
         known, outside = arrays["known"].astype(np.float32), arrays["outside"].astype(np.float32)
         taggers = [
             Tagger([SlotType(*own) for own in t["types"]], t["labels"], t["marks"], _under(f"tagger{number}/", arrays))
@@ -89,6 +91,19 @@ class Heads:
             SlotHead(taggers, description["routes"]) if taggers else None,
             Trust(**description["trust"]),
         )
+
+
+def _plain_arrays(weights: NDArray[np.float32] | csr_array) -> dict[str, NDArray[Any]]:
+    if isinstance(weights, np.ndarray):
+        return {"ngram_weights": weights}
+    return {"ngram_weights": weights.data, "ngram_classes": weights.indices, "ngram_starts": weights.indptr}
+
+
+def _ngram_weights(arrays: dict[str, NDArray[Any]]) -> NDArray[np.float32] | csr_array:
+    if "ngram_starts" not in arrays:
+        return arrays["ngram_weights"]
+    parts = arrays["ngram_weights"], arrays["ngram_classes"], arrays["ngram_starts"]
+    return csr_array(parts, (len(arrays["hashes"]), len(arrays["bias"])))
 
 
 def _under(prefix: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

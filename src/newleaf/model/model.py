@@ -24,7 +24,7 @@ from newleaf.model.encoder.base import SPEC_FILE
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import LEAST_TRUST, Lexicon
-from newleaf.model.prediction import Guess, PredictedSlot, Prediction
+from newleaf.model.prediction import PredictedSlot, Prediction, Ranking
 from newleaf.model.slots import FoundSlot, settle
 from newleaf.model.tagger import Tagging
 
@@ -82,26 +82,26 @@ class Model:
         return Features.of(inputs, self.encoder, self.heads.slots is not None)
 
     def answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
-        classes = self.classes
         logits = self.heads.classifier.logits(features)
         novelties = self.calibration.novelty(self.heads, features.embeddings, logits).tolist()
-        confidences = softmax(logits.astype(np.float64) / self.calibration.temperature)
-        orders = _ranked(logits[:, : len(classes)])
-        ranked, chances = (
-            np.array(classes, object)[orders].tolist(),
-            np.take_along_axis(confidences, orders, 1).tolist(),
+        order = highest(logits[:, : len(self.classes)], _RANKED)
+        labels, confidences = self._labels[order], softmax(logits.astype(np.float64) / self.calibration.temperature)
+        confidences = confidences[np.arange(len(order))[:, None], order]
+        best, slots = labels[:, 0].tolist(), list[list[PredictedSlot]]([] for _ in inputs)
+        if self.finds_slots:
+            found = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)
+            slots = list(map(self._slots, found, map(text_of, inputs), features.texts))
+        rows = zip(
+            inputs, best, confidences[:, 0].tolist(), novelties, map(Ranking, labels, confidences), slots, strict=True
         )
-        best, finds_slots = [labels[0] for labels in ranked], self.finds_slots
-        found = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)
-        predictions = []
-        for row, given in enumerate(inputs):
-            ranking = list(map(Guess, ranked[row], chances[row]))
-            label = None if novelties[row] > UNKNOWN_ABOVE else best[row]
-            slots = self._slots(found[row], text_of(given), features.texts[row]) if finds_slots else []
-            predictions.append(
-                Prediction(name_of(given), label, ranking[0].confidence, novelties[row], self.release, ranking, slots)
-            )
-        return predictions
+        return [
+            Prediction(name_of(given), None if novelty > UNKNOWN_ABOVE else label, top, novelty, self.release, *rest)
+            for given, label, top, novelty, *rest in rows
+        ]
+
+    @cached_property
+    def _labels(self) -> NDArray[np.object_]:
+        return np.array(self.classes, object)
 
     def save(self, folder: Path) -> None:
         """Write all but the encoder, which a project's releases share. The checksums cover what is already there."""
@@ -158,9 +158,11 @@ class Model:
         return slots
 
 
-def _ranked(logits: NDArray[np.float32]) -> NDArray[np.intp]:
-    top = np.sort(np.argpartition(-logits, min(_RANKED, logits.shape[1]) - 1, axis=1)[:, :_RANKED], axis=1)
-    return np.take_along_axis(top, np.argsort(-np.take_along_axis(logits, top, 1), axis=1, kind="stable"), 1)
+def highest(scores: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """The columns of each row's highest scores, the highest first."""
+    count, rows = min(count, scores.shape[1]), np.arange(len(scores))[:, None]
+    top = np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)
+    return top[rows, np.argsort(-scores[rows, top], axis=1, kind="stable")]
 
 
 def read_description(folder: Path) -> dict[str, Any]:

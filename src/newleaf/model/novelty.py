@@ -36,10 +36,9 @@ class Familiarity:
         own, similarity = logits[:, : len(self.tightness)], np.zeros(len(logits))
         top, guesses = own.max(1), own.argmax(1)
         for guess in set(guesses.tolist()):
-            similarity[guesses == guess] = _nearest(embeddings[guesses == guess], self._examples(guess))
-        # A blend of several classes lifts many logits at once, where a true member lifts one.
-        rivals = np.partition(own, -1, axis=1)[:, :-1].std(1) if own.shape[1] > 1 else 0
-        score = top - _RIVALS_WEIGHT * rivals
+            rows = np.flatnonzero(guesses == guess)
+            similarity[rows] = _nearest(embeddings[rows], self._examples(guess))
+        score = top - _RIVALS_WEIGHT * _spread_of_rivals(own, top)
         if len(self.outside):
             score = score - np.logaddexp(0, logits[:, -1] - top)
             similarity -= np.maximum(0, _nearest(embeddings, self.outside) - similarity)
@@ -49,15 +48,17 @@ class Familiarity:
         return self.known[self.starts[number] : self.starts[number + 1]]
 
 
-def _nearest(embeddings: NDArray[np.float32], references: NDArray[np.float32]) -> NDArray[np.float64]:
-    weights = _NEIGHBOUR_WEIGHTS[-len(references) :]
-    similarity = np.zeros(len(embeddings))
-    step = max(1, _CELLS_AT_ONCE // len(references))
-    for start in range(0, len(embeddings), step):
-        cosines = embeddings[start : start + step] @ references.T
-        rows = np.arange(len(cosines))
-        for weight in weights[::-1] / weights.sum():  # three passes of argmax beat one partition
-            best = cosines.argmax(1)
-            similarity[start : start + step] += weight * cosines[rows, best]
-            cosines[rows, best] = -np.inf
-    return similarity
+def _spread_of_rivals(logits: NDArray[np.float32], top: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The deviation of all logits but the top. A blend of several classes lifts many, where a true member lifts one."""
+    gaps, count = (top[:, None] - logits).astype(np.float64), max(1, logits.shape[1] - 1)
+    return np.sqrt(np.maximum(0, np.vecdot(gaps, gaps) / count - (gaps.sum(1) / count) ** 2))
+
+
+def _nearest(embeddings: NDArray[np.float32], references: NDArray[np.float32]) -> NDArray[np.float32]:
+    if len(embeddings) > (step := max(1, _CELLS_AT_ONCE // len(references))):
+        return np.concatenate(
+            [_nearest(embeddings[at : at + step], references) for at in range(0, len(embeddings), step)]
+        )
+    weights, cosines = _NEIGHBOUR_WEIGHTS[-len(references) :], embeddings @ references.T
+    cosines.sort()
+    return cosines[:, -len(weights) :] @ weights / weights.sum()

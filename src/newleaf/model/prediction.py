@@ -1,13 +1,42 @@
 """What a model answers."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 
-@dataclass(slots=True)  # a frozen one takes three times as long to make, and each answer has ten
+
+@dataclass(slots=True)
 class Guess:
     label: str
     confidence: float
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Ranking(Sequence[Guess]):
+    """It reads as a list, and makes a guess when asked for it. Ten for every answer would take longer than the head."""
+
+    labels: NDArray[np.object_]
+    confidences: NDArray[np.floating]
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(self)[index]
+        return Guess(self.labels[index], float(self.confidences[index]))
+
+    def __iter__(self) -> Iterator[Guess]:
+        return map(Guess, self.labels.tolist(), self.confidences.tolist())
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
 
 
 @dataclass(frozen=True)
@@ -31,7 +60,7 @@ class Prediction:
     confidence: float
     novelty: float  # between 0 and 1; above 0.5 is unknown
     release: int
-    ranking: list[Guess]
+    ranking: Sequence[Guess]
     slots: list[PredictedSlot]
 
     @property
@@ -40,4 +69,7 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """A slot has a role and a group only where it has one, as in the examples."""
-        return asdict(self) | {"slots": [{k: v for k, v in vars(s).items() if v is not None} for s in self.slots]}
+        return vars(self) | {
+            "ranking": [{"label": guess.label, "confidence": guess.confidence} for guess in self.ranking],
+            "slots": [{key: value for key, value in vars(slot).items() if value is not None} for slot in self.slots],
+        }

@@ -21,9 +21,7 @@ _MAKE_ROOM = "If the disk is full, free some space, as newleaf prune does, and r
 _RESTORE = "Restore it from a copy. Until then, a release's folder with its encoder's, as encoder/, is an export."
 _SCHEMA = """
 CREATE TABLE examples (id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path TEXT);
-CREATE TABLE releases (
-    number INTEGER PRIMARY KEY, parent INTEGER, encoder TEXT NOT NULL, pruned INTEGER NOT NULL, record TEXT NOT NULL
-);
+CREATE TABLE releases (number INTEGER PRIMARY KEY, parent INTEGER, encoder TEXT NOT NULL, record TEXT NOT NULL);
 CREATE TABLE members (
     release INTEGER NOT NULL, example INTEGER NOT NULL, candidate TEXT, fold INTEGER NOT NULL,
     withheld INTEGER NOT NULL, edited INTEGER NOT NULL, PRIMARY KEY (release, example)

@@ -132,6 +132,8 @@ def set_aside(db: Connection, live: int | None) -> list[Entry]:
     aside: dict[int, str | None] = {}
     dropped: dict[int, str | None] = {}
     for number, parent in parents.items():
+        if not aside and descent.get(number, "train") != "train":
+            continue  # it can only take things back, and most releases are like it
         own, before = members(number), members(parent)
         edits = {
             example for (example,) in db.execute("SELECT example FROM members WHERE release = ? AND edited", [number])
@@ -171,4 +173,4 @@ def _keep(db: Connection, examples: Sequence[Example]) -> None:
 
 
 def _parse(db: Connection, line: str, path: str | None, source: str) -> Example:
-    return Example.from_record(inputs.record_from(db, line, path), source)
+    return Example.from_stored(inputs.record_from(db, line, path), line, source)

@@ -68,7 +68,7 @@ def descent(db: Connection, number: int | None) -> list[Release]:
 
 
 def pruned(db: Connection) -> list[int]:
-    return [number for (number,) in db.execute("SELECT number FROM releases WHERE pruned")]
+    return [number for (number,) in db.execute("SELECT number FROM releases WHERE json_extract(record, '$.pruned')")]
 
 
 def is_stale(db: Connection, number: int) -> bool:
@@ -77,8 +77,7 @@ def is_stale(db: Connection, number: int) -> bool:
 
 
 def rewrite(db: Connection, release: Release) -> None:
-    row = release.pruned, json.dumps(release.to_dict()), release.release
-    db.execute("UPDATE releases SET pruned = ?, record = ? WHERE number = ?", row)
+    db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(release.to_dict()), release.release])
 
 
 def next_number(db: Connection) -> int:
@@ -86,8 +85,8 @@ def next_number(db: Connection) -> int:
 
 
 def add(db: Connection, release: Release, encoder: Encoder) -> None:
-    row = release.release, release.parent, encoder.folder.name, release.pruned, json.dumps(release.to_dict())
-    db.execute("INSERT INTO releases VALUES (?, ?, ?, ?, ?)", row)
+    row = release.release, release.parent, encoder.folder.name, json.dumps(release.to_dict())
+    db.execute("INSERT INTO releases VALUES (?, ?, ?, ?)", row)
 
 
 def live(db: Connection) -> int | None:

@@ -24,19 +24,25 @@ def assign_folds(examples: Sequence[Example], earlier: Mapping[str, int]) -> lis
     A text keeps its fold unless a new group ties it to texts of another. A text that several groups share would
     chain them all into one fold, so no twin trains on it or is judged by it.
     """
-    groups = defaultdict(set)
+    groups, tied = defaultdict(set), defaultdict(list)
     for example in examples:
-        groups[example.key].update([example.group] if example.group else [])
-    tied = defaultdict(list)
+        if example.group:
+            groups[example.key].add(example.group)
     for key, own in groups.items():
-        if len(own) <= 1:
-            tied[min(own, default=key), bool(own)].append(key)
-    folds = {}
-    for (name, _), keys in tied.items():
+        if len(own) == 1:
+            tied[min(own)].append(key)
+    folds = dict.fromkeys(groups, IN_NO_TWIN)
+    for name, keys in tied.items():
         kept = {earlier.get(key, IN_NO_TWIN) for key in keys} - {IN_NO_TWIN}
-        fold = kept.pop() if len(kept) == 1 else int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) % FOLDS
-        folds.update(dict.fromkeys(keys, fold))
-    return [folds.get(example.key, IN_NO_TWIN) for example in examples]
+        folds.update(dict.fromkeys(keys, kept.pop() if len(kept) == 1 else _hashed(name)))
+    for key in {example.key for example in examples} - folds.keys():
+        fold = earlier.get(key, IN_NO_TWIN)
+        folds[key] = _hashed(key) if fold == IN_NO_TWIN else fold
+    return [folds[example.key] for example in examples]
+
+
+def _hashed(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) % FOLDS
 
 
 def twins_wanted(examples: Sequence[Example]) -> int:

@@ -1,0 +1,142 @@
+"""Ten times the usual size: examples, classes, the inbox, releases and rows to predict. Linux or macOS.
+
+No public data set is that large, so CLINC150 is multiplied. Each copy belongs to a department: its texts end in one of
+that department's words and one word of noise. A class is an intent, or an intent in one department.
+"""
+
+import json
+import random
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import common
+
+import newleaf
+
+TIMES, WORDS_OF_EACH, RELEASES, ROWS = 10, 5, 50, 1_000_000
+Row = dict[str, Any]
+
+
+def multiplied(data: Path, split: str, copies: int, *, apart: bool) -> list[Row]:
+    """With `apart`, each department has classes of its own."""
+    reviews = " ".join(example.text for example in common.read(data / "amazon-reviews", "train"))
+    words, chooser = sorted(set(re.findall(r"\b[a-z]{4,9}\b", reviews))), random.Random(0)
+    chooser.shuffle(words)
+    examples, noise = common.read(data / "clinc150", split), words[TIMES * WORDS_OF_EACH :]
+    return [
+        {
+            "text": f"{example.text} {chooser.choice(words[copy % TIMES :: TIMES][:WORDS_OF_EACH])} "
+            f"{chooser.choice(noise)}",
+            "label": f"{example.label}_{copy}" if apart else example.label,
+        }
+        for copy in range(copies)
+        for example in examples
+    ]
+
+
+def written(rows: Iterable[Row], path: Path) -> Path:
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return path
+
+
+def cost(name: str, *arguments: object) -> tuple[dict[str, Any], dict[str, Any]]:
+    output, seconds, megabytes = common.timed_command(*arguments)
+    return output, {f"{name}_seconds": round(seconds, 1), f"{name}_megabytes": round(megabytes)}
+
+
+def megabytes_in(folder: Path) -> int:
+    return round(sum(file.stat().st_size for file in folder.rglob("*")) / 2**20)
+
+
+def examples(data: Path, copies: int, apart: bool) -> dict[str, Any]:
+    """Train on all but ten classes, and grow with those."""
+    rows, test = (multiplied(data, split, copies, apart=apart) for split in ("train", "test"))
+    labels = sorted({row["label"] for row in rows})
+    new, test = set(labels[:: len(labels) // 10]), test[::copies]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        old = written((row for row in rows if row["label"] not in new), folder / "old.jsonl")
+        _, trained = cost("train", "train", project := folder / "project", old)
+        outcome, grown = cost("grow", "grow", project, written((r for r in rows if r["label"] in new), old))
+        model, seconds, right = newleaf.load(project, outcome["release"]), [], []
+        for row in test:
+            started = time.perf_counter()
+            right.append(model.predict(row["text"]).best_guess == row["label"])
+            seconds.append(time.perf_counter() - started)
+        return {
+            **trained,
+            **grown,
+            "gate": outcome["gate"]["verdict"],
+            "accuracy": common.percent(statistics.mean(right)),
+            "one_ms": round(1000 * statistics.median(seconds), 2),
+            "release_megabytes": megabytes_in(project / "releases" / str(outcome["release"])),
+        }
+
+
+def inbox(data: Path, size: int) -> dict[str, Any]:
+    """The traffic is made from the dev and test rows of all the intents, ten of which the project lacks."""
+    rows, traffic = multiplied(data, "train", 1, apart=False), []
+    for split in ("dev", "test"):
+        traffic += multiplied(data, split, 14, apart=False)
+    hidden = set(sorted({row["label"] for row in rows})[::15])
+    truth = {row["text"]: row["label"] for row in random.Random(0).sample(traffic, size)}
+    with tempfile.TemporaryDirectory() as name:
+        newleaf.Project(project := Path(name) / "project").train([row for row in rows if row["label"] not in hidden])
+        found, figures = cost(
+            "discover", "discover", project, written(({"text": t} for t in truth), Path(name) / "t.jsonl")
+        )
+    groups = [[truth[member] for member in own["members"]] for own in found["candidates"] if own["is_new"]]
+    pure = {label for own in groups if own.count(label := statistics.mode(own)) >= 0.8 * len(own)}
+    return figures | {"found": len(pure & hidden), "proposed": len(groups)}
+
+
+def releases(data: Path) -> dict[str, Any]:
+    """CLINC150 as it is, with one more intent in each release."""
+    rows = common.read(data / "clinc150", "train")
+    later = random.Random(0).sample(sorted({example.label for example in rows}), RELEASES - 1)
+    with tempfile.TemporaryDirectory() as name:
+        project, seconds, refused = newleaf.Project(name), [], 0
+        project.train([example for example in rows if example.label not in later])
+        for label in later:
+            started = time.perf_counter()
+            outcome = project.grow([example for example in rows if example.label == label], force=True)
+            seconds.append(round(time.perf_counter() - started, 2))
+            refused += outcome.gate.verdict != "passed"
+        figures = {
+            "first_grow_seconds": seconds[0],
+            "last_grow_seconds": seconds[-1],
+            "gate_objected": refused,
+            "accuracy": common.percent(project.evaluate(common.file(data / "clinc150", "test")).accuracy),
+            "encoder_megabytes": megabytes_in(project.path / "encoders"),
+            "megabytes": megabytes_in(project.path),
+        }
+        project.prune()
+        return figures | {"pruned_megabytes": megabytes_in(project.path)}
+
+
+def predictions(data: Path, count: int) -> dict[str, Any]:
+    rows = multiplied(data, "train", 1 + count // 15_000, apart=False)[:count]
+    with tempfile.TemporaryDirectory() as name:
+        newleaf.Project(project := Path(name) / "project").train(common.file(data / "clinc150", "train"))
+        file = written(({"text": row["text"]} for row in rows), Path(name) / "rows.jsonl")
+        _, seconds, megabytes = common.timed_command("predict", project, "--file", file, lines=count)
+    return {"seconds": round(seconds, 1), "megabytes": round(megabytes)}
+
+
+if __name__ == "__main__":
+    options = common.parser(__doc__).parse_args()
+    runs = {
+        "usual size": partial(examples, options.data, 1, False),
+        "ten times the examples and classes": partial(examples, options.data, TIMES, True),
+        "ten times the examples": partial(examples, options.data, TIMES, False),
+        **{f"inbox of {size}": partial(inbox, options.data, size) for size in (10_000, 100_000)},
+        f"{RELEASES} releases": partial(releases, options.data),
+        **{f"{count} predictions": partial(predictions, options.data, count) for count in (ROWS // TIMES, ROWS)},
+    }
+    common.run("scale", runs, options.again)

@@ -1,0 +1,101 @@
+"""Softmax regression over dense and sparse columns.
+
+The work is cut into fixed parts for the cores, so that their number does not change the result.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from newleaf.model.vectors import Rows
+from newleaf.parallel import on_all_cores
+from newleaf.training.lbfgs import minimise
+
+Floats = NDArray[np.float32]
+_Part = tuple[slice, csr_array]  # some rows of a matrix
+_PENALTY = 0.1
+_PART = 100_000  # entries
+_COLUMNS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A row for each example. Weights have a row for each dense column and then for each sparse one."""
+
+    dense: Floats
+    sparse: csr_array
+    truth: Rows  # the column of each row's class, or -1 if that is one of the others
+    importance: Floats
+    others: Floats  # the mass of the classes that are not being fitted
+    offsets: Floats | None = None  # the logits from n-grams that are not being fitted
+
+    def logits(self, weights: Floats, rows: Rows | slice, sparse: csr_array | None = None) -> Floats:
+        """`sparse` is those rows of the matrix, if they are at hand."""
+        split = self.dense.shape[1]
+        logits = (self.sparse[rows] if sparse is None else sparse) @ weights[split:]
+        logits += self.dense[rows] @ weights[:split]
+        return logits if self.offsets is None else logits + self.offsets[rows]
+
+    def masses(self, weights: Floats, columns: Rows) -> Floats:
+        """For each row, the logarithm of the sum of these classes' exponentiated logits."""
+        masses = np.full(len(self.truth), -np.inf, np.float32)
+
+        def add(some: Floats, part: _Part) -> None:
+            masses[part[0]] = np.logaddexp(masses[part[0]], log_sum(self.logits(some, *part)))
+
+        for start in range(0, len(columns), _COLUMNS_AT_ONCE):
+            list(on_all_cores(partial(add, weights.take(columns[start : start + _COLUMNS_AT_ONCE], 1)), self._parts))
+        return masses
+
+    def solve(self, weights: Floats, steps: int, tick: Callable[[float], None]) -> Floats:
+        split, transposed = self.dense.shape[1], _in_parts(self.sparse.T.tocsr())
+        errors, calls = np.empty((len(self.truth), weights.shape[1]), np.float32), 0
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            nonlocal calls
+            tick(min(1.0, (calls := calls + 1) / steps))
+            gradient, loss = _PENALTY * point, _PENALTY / 2 * float(np.vdot(point, point))
+            for own_loss, own_gradient in on_all_cores(partial(self._forward, point, errors), self._parts):
+                loss += own_loss
+                gradient[:split] += own_gradient
+
+            def backward(part: _Part) -> None:
+                gradient[split:][part[0]] += part[1] @ errors
+
+            list(on_all_cores(backward, transposed))
+            return loss, gradient
+
+        return minimise(objective, weights, steps)
+
+    def _forward(self, weights: Floats, errors: Floats, part: _Part) -> tuple[float, Floats]:
+        """Fills in the part's `errors`, and returns its loss and the gradient of the dense columns."""
+        span, logits = part[0], self.logits(weights, *part)
+        truth, importance, others = self.truth[span], self.importance[span], self.others[span]
+        rows, peak = np.flatnonzero(truth >= 0), np.maximum(logits.max(1), others)
+        shares = np.exp(logits - peak[:, None], out=errors[span])
+        total = shares.sum(1) + np.exp(others - peak)
+        # Where the class is another, measuring from the others' mass keeps the loss small, for precision.
+        losses = np.log(total) + peak - np.where(truth >= 0, logits[np.arange(len(truth)), truth], others)
+        shares *= (importance / total)[:, None]
+        shares[rows, truth[rows]] -= importance[rows]
+        return float(importance @ losses), self.dense[span].T @ shares
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        return _in_parts(self.sparse)
+
+
+def log_sum(logits: Floats) -> Floats:
+    peak = logits.max(1)
+    return peak + np.log(np.exp(logits - peak[:, None]).sum(1))
+
+
+def _in_parts(matrix: csr_array) -> list[_Part]:
+    work = matrix.indptr + np.arange(matrix.shape[0] + 1) * 20  # a row with no entries is work too
+    cuts = np.unique(np.searchsorted(work[:-1], np.arange(_PART, work[max(0, len(work) - 2)], _PART)))
+    return [(slice(start, end), matrix[start:end]) for start, end in pairwise([0, *cuts, matrix.shape[0]])]

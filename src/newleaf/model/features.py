@@ -1,6 +1,6 @@
 """All that the heads know of a batch of inputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from newleaf.model.ngrams import hash_ngrams
 from newleaf.model.vectors import Vectors
 
 Encode = Callable[..., list[Encoded]]
+_PART = 4000
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def parts(self) -> Iterator[tuple[range, "Features"]]:
+        """Runs of rows that are few enough to hold a logit for every class."""
+        for start in range(0, len(self), _PART):
+            yield (rows := range(start, min(start + _PART, len(self)))), self.take(rows)
 
     def take(self, rows: Sequence[int]) -> "Features":
         if rows == range(len(self)):

@@ -82,6 +82,9 @@ class Model:
         return Features.of(inputs, self.encoder, self.heads.slots is not None)
 
     def answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
+        return [own for rows, part in features.parts() for own in self._answer(inputs[rows.start : rows.stop], part)]
+
+    def _answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         logits = self.heads.classifier.logits(features)
         novelties = self.calibration.novelty(self.heads, features.embeddings, logits).tolist()
         order = highest(logits[:, : len(self.classes)], _RANKED)

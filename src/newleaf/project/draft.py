@@ -14,6 +14,7 @@ from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import GateReport
 from newleaf.model.confidence_rule import ConfidenceRule
+from newleaf.parallel import one_blas_thread
 from newleaf.project import encoders, fitting, merging
 from newleaf.project.judging import Contender, run_gate
 from newleaf.project.tuning import TuningReport, tune_encoder
@@ -145,7 +146,9 @@ class Draft:
             choice, tuning = tune_encoder(self.database, choice, self.entries, self.tests, request.tuning)
             keep_only(self.database.cache, [choice.encoder, *([self.live.model.encoder] if self.live else [])])
         bench, rule_for = Workbench(choice.encoder, self.database.cache, choice.settings), partial(self._rule, command)
-        new = new or fitting.fit(bench, self.entries, self.terms, self.number, parent=parent, rule_for=rule_for)
+        with one_blas_thread():
+            new = new or fitting.fit(bench, self.entries, self.terms, self.number, parent=parent, rule_for=rule_for)
+            gate = run_gate(self.opponent, new, self.tests, request.allow, request.force)
         if seen := len(self.tests) - len(new.new_to_encoder(self.tests)):
             self.notes.append(
                 f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "
@@ -154,7 +157,6 @@ class Draft:
         if silenced := new.model.lexicon.silenced(new.model.heads.trust):
             named = listing([f"{excerpt(term.text)} ({term.slot})" for term in silenced])
             self.notes.append(f"The examples mostly leave these terms' matches unmarked, so they are off: {named}.")
-        gate = run_gate(self.opponent, new, self.tests, request.allow, request.force)
         refused = gate.verdict == "refused"
         if refused and self.settings.reject_share > self.live_unknowns["reject_share"]:
             self.notes.append("A higher reject_share turns right answers into unknown. If you mean that, pass --force.")

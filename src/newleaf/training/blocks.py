@@ -14,8 +14,8 @@ from newleaf.model.vectors import Rows, Vectors
 from newleaf.training.regression import Floats, Regression, log_sum
 
 _ONE_BLOCK_CLASSES, _ONE_BLOCK_CELLS = 250, 5_000_000  # cells are examples times classes
-_BLOCK = 50  # classes
-_SURELY_DRAWN, _LEAST_CHANCE = 0.03, 0.03  # the share of an example that a block claims; an example's chance
+_BLOCK = 32  # classes
+_SURELY_DRAWN, _LEAST_CHANCE = 0.03, 0.015  # the share of an example that a block claims; an example's chance
 _LEAST_USE = 0.03  # of an n-gram, summed over what the block claims
 
 
@@ -45,16 +45,16 @@ def fit_blocks(
         place = np.full(weights.shape[1], -1)
         place[block] = np.arange(len(block))
         seen_from_block = replace(whole, truth=place[whole.truth], others=log_sum(masses))
-        part, moving = _narrowed(seen_from_block, own, start := weights.take(block, 1), random)
-        weights[np.ix_(moving, block)] = part.solve(start[moving], steps, _share_of(tick, turn, turns))
-        if turn < turns - 1:
-            masses[:, number] = whole.masses(weights, block)
+        part, rows, moving = _narrowed(seen_from_block, own, start := weights.take(block, 1), random)
+        weights[np.ix_(moving, block)] = fitted = part.solve(start[moving], steps, _share_of(tick, turn, turns))
+        own[rows] = part.masses(fitted, np.arange(len(block)))  # on the other rows, it stays too small to matter
+        masses[:, number] = own
 
 
 def _narrowed(
     whole: Regression, masses: Floats, weights: Floats, random: np.random.Generator
-) -> tuple[Regression, Rows]:
-    """A problem with nearly the same solution, and the rows of the weights that it fits."""
+) -> tuple[Regression, Rows, Rows]:
+    """A problem with nearly the same solution, with the examples that it holds and the rows of the weights that it fits."""
     claims = np.where(whole.truth >= 0, 1, np.exp(masses - np.logaddexp(masses, whole.others)))
     # An example that the block hardly claims is seldom drawn, and then counts for those that were not.
     chances = np.clip(claims / _SURELY_DRAWN, _LEAST_CHANCE, 1)
@@ -64,7 +64,7 @@ def _narrowed(
     fixed[used] = 0
     labelled = whole.truth[rows], (whole.importance / chances)[rows].astype(np.float32), whole.others[rows]
     part = Regression(whole.dense[rows], sparse[:, used], *labelled, offsets=sparse @ fixed)
-    return part, np.append(np.arange(split), split + used)
+    return part, rows, np.append(np.arange(split), split + used)
 
 
 def _share_of(tick: Callable[[float], None], turn: int, turns: int) -> Callable[[float], None]:

@@ -28,12 +28,15 @@ class HeldOut:
     examples: Sequence[Example]  # each of a class that the twin knows
     features: Features
 
+    def logits(self) -> NDArray[np.float32]:
+        return np.vstack([self.twin.classifier.logits(own) for _, own in self.features.parts()])
+
 
 def calibrate(
     parts: Sequence[HeldOut], sizes: Counter[str | None], served: Heads, probes: Features, reject_share: float
 ) -> Calibration:
     """Each class counts by its `sizes`, whatever share of it the parts hold."""
-    logits = [part.twin.classifier.logits(part.features) for part in parts]
+    logits = [part.logits() for part in parts]
     unrelated = served.familiarity.score(probes.embeddings, served.classifier.logits(probes))
     above_nonsense = float(unrelated.mean() + 2.5 * unrelated.std())
     if not parts:
@@ -57,7 +60,7 @@ def under_rule(
     parts = [part for part in parts if len(part.twin.classifier.classes) > 1]
     if not parts:
         raise NewleafError("The cct rule for unknowns needs at least two classes, with a few examples each.")
-    logits, right = [part.twin.classifier.logits(part.features) for part in parts], []
+    logits, right = [part.logits() for part in parts], []
     for part, scores in zip(parts, logits, strict=True):
         right += [guess == e.label for guess, e in zip(_guesses(part.twin, scores), part.examples, strict=True)]
     rule = rule_for(max(sum(right), 1) / len(right))

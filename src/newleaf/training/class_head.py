@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence, Set
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from newleaf.model.classifier import Classifier, dense, label_columns, softmax
+from newleaf.model.classifier import Classifier, label_columns, softmax
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary
 from newleaf.model.vectors import Rows, unit
@@ -20,7 +20,7 @@ _SETTLING_STEPS, _COLD_STEPS, _WARM_STEPS = 35, 20, 10
 _SMALL_PROBLEM = 200_000  # examples times classes, below which every class is refitted until it settles
 _RIVALS = 10
 _FIRST_LENGTHS = 10.0, 8.0  # of a class's weights for meaning and for spelling: about what fitting ends with
-_MOST_DENSE, _LEAST_WEIGHT = 2**24, 0.02  # past that many n-gram weights, the smaller ones are dropped
+_MOST_DENSE, _LEAST_WEIGHT = 2**24, 0.03  # past that many n-gram weights, the smaller ones are dropped
 _ROWS_AT_ONCE = 1000
 
 
@@ -95,7 +95,8 @@ class _Problem:
             weights[self.width] = (start.bias + self.centre @ start.embedding_weights)[source] / _BIAS_INPUT
             places, known = start.vocabulary.find(self.vocabulary.hashes)
             for part in (slice(row, row + _ROWS_AT_ONCE) for row in range(0, len(places), _ROWS_AT_ONCE)):
-                earlier = dense(start.ngram_weights[places[part]]).take(source, 1)
+                earlier = start.ngram_weights[places[part]]
+                earlier = (earlier.toarray() if isinstance(earlier, csr_array) else earlier).take(source, 1)
                 np.multiply(earlier, known[part, None] / self.ngram_scale, out=spelt[part])
         new = np.flatnonzero(source < 0)
         weights[:, new if start else []] = 0

@@ -54,7 +54,7 @@ def fit_blocks(
 def _narrowed(
     whole: Regression, masses: Floats, weights: Floats, random: np.random.Generator
 ) -> tuple[Regression, Rows, Rows]:
-    """A problem with nearly the same solution, with the examples that it holds and the rows of the weights that it fits."""
+    """A problem with nearly the same solution, its examples, and the rows of the weights that it fits."""
     claims = np.where(whole.truth >= 0, 1, np.exp(masses - np.logaddexp(masses, whole.others)))
     # An example that the block hardly claims is seldom drawn, and then counts for those that were not.
     chances = np.clip(claims / _SURELY_DRAWN, _LEAST_CHANCE, 1)

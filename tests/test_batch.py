@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -22,8 +23,9 @@ import pytest
 import ray
 
 import newleaf
-from newleaf import NewleafError, Project, Term, collect_unknowns, predict_files, progress
+from newleaf import NewleafError, Project, Term, collect_unknowns, parallel, predict_files, progress
 from newleaf.bulk import cluster, reading, spreading
+from newleaf.bulk.pinning import Pinned
 from newleaf.data.text import MAX_CHARACTERS
 from newleaf.store import inbox
 
@@ -193,6 +195,19 @@ def test_another_process_joins_by_address(local_ray, trained, tmp_path):
     assert json.loads(result.stdout)["rows"] == len(KNOWN)
     assert_same(lines_of(tmp_path / "out.jsonl"), newleaf.load(trained))
     assert [node["Alive"] for node in ray.nodes()] == [True]
+
+
+def test_a_worker_keeps_to_one_core(local_ray, trained, tmp_path):
+    def threads_in_use(model, texts):
+        before = psutil.Process().num_threads()
+        model.predict(texts * 50)
+        started = psutil.Process().num_threads() - before  # the tokenizer's would stay
+        pooled = set(parallel.on_all_cores(lambda _: threading.get_ident(), texts)) - {threading.get_ident()}
+        return [{"blas": os.environ["OMP_NUM_THREADS"], "started": started, "pooled": len(pooled)}]
+
+    pieces = reading.pieces_of(corpus.write_jsonl(tmp_path / "in.jsonl", [{"text": t} for t in KNOWN[:5]]), "text", ())
+    ((_, found),) = spreading.answered(pieces, Pinned.of(trained, None), threads_in_use)
+    assert found == [{"blas": "1", "started": 0, "pooled": 0}]
 
 
 def test_a_local_ray_keeps_to_loopback(local_ray):

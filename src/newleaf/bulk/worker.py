@@ -9,6 +9,7 @@ from newleaf.data.inputs import is_empty, storable
 from newleaf.data.masking import Masker
 from newleaf.errors import NewleafError
 from newleaf.model import Model
+from newleaf.parallel import on_one_core
 
 Answer = dict[str, Any]
 Work = Callable[[Model, list[str]], list[Answer]]
@@ -32,7 +33,9 @@ def doubts(model: Model, texts: list[str], patterns: list[str]) -> list[Answer]:
 
 
 def answer_piece(piece: dict[str, Any], pinned: Any, work: Work) -> dict[str, Any]:
-    return {"number": piece["number"], "answers": json.dumps(work(_model(pinned), json.loads(piece["texts"])))}
+    with on_one_core():  # Ray runs a task on each core of a node, and limits only BLAS's threads itself
+        answers = work(_model(pinned), json.loads(piece["texts"]))
+    return {"number": piece["number"], "answers": json.dumps(answers)}
 
 
 @lru_cache(maxsize=1)

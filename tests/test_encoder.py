@@ -3,17 +3,20 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
+import onnxruntime
 import pictures
 import pytest
 import torch
 from corpus import classes, make_encoder, strays
 
 from newleaf import NewleafError, Project
-from newleaf.model.encoder import open_encoder
+from newleaf.model.encoder import open_encoder, runtime
 from newleaf.model.encoder.bert import LAYOUTS
+from newleaf.model.encoder.float_graph import in_floats
 from newleaf.model.encoder.pretrained import fetch
 from newleaf.tuning.pieces import Outputs
 from newleaf.tuning.weights import Start
@@ -97,6 +100,89 @@ def test_no_two_adjacent_products_can_overflow_16_bits(encoder, tmp_path):
     constants = {own.name: onnx.numpy_helper.to_array(own) for own in graph.initializer}
     weights = [constants[node.input[1]].astype(int) for node in graph.node if node.op_type == "MatMulIntegerToFloat"]
     assert weights and all(255 * np.abs(own[::2] + own[1::2]).max() < 2**15 for own in weights)
+
+
+@pytest.mark.parametrize("family", ["bert", "mpnet", "dinov2", "resnet"])
+def test_the_graph_for_a_gpu_is_valid_and_gives_the_same_states(family, tmp_path):
+    if family in LAYOUTS:
+        make_encoder(tmp_path / "source", family, spread=0.1)
+    else:
+        pictures.make_encoder(tmp_path / "source", family, bag=False)
+    encoder = converted(tmp_path / "source", tmp_path / "onnx")
+    floats = in_floats(graph := (encoder.folder / "encoder.onnx").read_bytes())
+    for own in (graph, floats):
+        onnx.checker.check_model(own)
+    kinds = {node.op_type for node in onnx.load_from_string(floats).graph.node}
+    assert kinds.isdisjoint({"MatMulIntegerToFloat", "QuantizeLinear"})
+    found = runtime._session(floats, "CPUExecutionProvider").run(None, batch := encoder.trial_batch())
+    np.testing.assert_allclose(found, encoder.session.run(None, batch), atol=1e-5)
+
+
+def test_a_state_of_zeros_gives_numbers_in_both_graphs(tmp_path):
+    network = make_encoder(tmp_path / "source", spread=0.1)
+    for parameter in network.embeddings.LayerNorm.parameters():
+        parameter.data.zero_()
+    network.save_pretrained(tmp_path / "source")
+    encoder = converted(tmp_path / "source", tmp_path / "onnx")
+    floats = runtime._session(in_floats((encoder.folder / "encoder.onnx").read_bytes()), "CPUExecutionProvider")
+    for session in (encoder.session, floats):
+        assert np.isfinite(session.run(None, encoder.trial_batch())).all()
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """A stand-in for the CUDA provider, which runs its graph on the CPU. `fault` says how it goes wrong."""
+    gpu = SimpleNamespace(fault=None, started=0, batches=[])
+
+    class Session(onnxruntime.InferenceSession):
+        def __init__(self, graph, options, providers, **others):
+            self.asked_for_cuda = providers != ["CPUExecutionProvider"]
+            gpu.started += self.asked_for_cuda
+            if self.asked_for_cuda and gpu.fault == "cannot start":
+                raise RuntimeError("CUDA driver version is insufficient")
+            super().__init__(graph, options, ["CPUExecutionProvider"], **others)
+
+        def get_providers(self):
+            has_cuda = self.asked_for_cuda and gpu.fault != "is left out"
+            return ["CUDAExecutionProvider"] * has_cuda + ["CPUExecutionProvider"]
+
+        def run(self, names, feed):
+            outputs, fault = super().run(names, feed), self.asked_for_cuda and gpu.fault
+            gpu.batches.append(count := len(feed["ids"]))
+            if fault == "cannot run":
+                raise RuntimeError("no kernel image is available")
+            return [own + count / 1000 for own in outputs] if fault == "depends on the batch" else outputs
+
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    return gpu
+
+
+def test_a_gpu_gets_bigger_batches_unless_it_is_turned_off(gpu, encoder, tmp_path, monkeypatch):
+    texts = strays(1) * 200
+    on_gpu = converted(encoder, tmp_path / "onnx").encode(texts, with_tokens=True)
+    assert (gpu.started, gpu.batches[-1]) == (1, len(texts))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    on_cpu = open_encoder(tmp_path / "onnx").encode(texts, with_tokens=True)
+    assert gpu.started == 1 and gpu.batches[-1] < len(texts)
+    np.testing.assert_allclose(on_gpu[-1].tokens, on_cpu[-1].tokens, atol=1e-4)
+
+
+@pytest.mark.parametrize("fault", ["cannot start", "is left out", "cannot run", "depends on the batch"])
+def test_the_cpu_takes_over_from_a_gpu_that(fault, gpu, encoder, tmp_path):
+    gpu.fault, own = fault, converted(encoder, tmp_path / "onnx")
+    assert len(own.encode(strays(3), with_tokens=False)) == 3
+    assert gpu.started == 1 and not own.session.asked_for_cuda
+
+
+def test_converting_needs_no_onnx_package(encoder, tmp_path):
+    code = """
+import pathlib, sys
+sys.modules["onnx"] = None
+from newleaf.model.encoder.pretrained import fetch
+fetch(sys.argv[1]).convert(pathlib.Path(sys.argv[2]))"""
+    subprocess.run([sys.executable, "-c", code, encoder, tmp_path], check=True)
 
 
 def test_onnx_runtime_is_told_not_to_report_before_it_is_imported(text_kind):

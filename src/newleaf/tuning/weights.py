@@ -12,8 +12,9 @@ import safetensors
 import safetensors.numpy
 from safetensors.torch import load_file, save
 
+from newleaf.errors import DamageError
 from newleaf.model.encoder import Encoder, EncoderSpec
-from newleaf.model.encoder.base import TUNED_ON_FILE, check_files, damaged
+from newleaf.model.encoder.base import TUNED_ON_FILE, check_files
 from newleaf.model.encoder.pretrained import CONFIG_FILE, TUNING_HEADS_FILE, WEIGHTS_FILE
 from newleaf.tuning.network import ENCODER, JointNetwork, Weights, text_network, weights_under
 from newleaf.tuning.pieces import Outputs
@@ -39,7 +40,7 @@ class Start:
                 with safetensors.safe_open(folder / TUNING_HEADS_FILE, "pt") as file:
                     outputs = Outputs(**json.loads(file.metadata()["outputs"]))
         except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise damaged(folder, error) from error
+            raise DamageError(folder, error) from error
         return cls(encoder.spec, config, weights, outputs)
 
     def network(self, outputs: Outputs) -> JointNetwork:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from newleaf.errors import DamageError
 from newleaf.model.checksums import read_sealed
 from newleaf.model.encoder.base import (
     SPEC_FILE,
@@ -9,7 +10,6 @@ from newleaf.model.encoder.base import (
     Encoder,
     EncoderSpec,
     check_files,
-    damaged,
     fingerprints,
 )
 from newleaf.model.encoder.image import ImageEncoder
@@ -33,6 +33,6 @@ def open_encoder(folder: Path) -> Encoder:
     try:
         spec = EncoderSpec(**{key: value for key, value in read_sealed(folder / SPEC_FILE).items() if key != "files"})
     except TypeError as error:
-        raise damaged(folder, error) from error
+        raise DamageError(folder, error) from error
     check_files(folder, spec.checked_files)
     return (ImageEncoder if spec.takes_images else TextEncoder if spec.is_neural else SpellingEncoder)(folder, spec)

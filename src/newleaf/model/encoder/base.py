@@ -1,7 +1,6 @@
 """What the encoders of text and of images share."""
 
 import hashlib
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -17,6 +16,7 @@ from safetensors.numpy import load_file
 from newleaf.data import Example
 from newleaf.errors import DamageError
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
+from newleaf.model.encoder.runtime import Feed, open_session
 
 if TYPE_CHECKING:
     import onnxruntime
@@ -83,21 +83,16 @@ class Encoder(ABC):
         try:
             return frozenset(load_file(self.folder / TUNED_ON_FILE)["fingerprints"].tolist())
         except (KeyError, OSError, SafetensorError) as error:
-            raise damaged(self.folder, error) from error
+            raise DamageError(self.folder, error) from error
 
     @cached_property
     def session(self) -> "onnxruntime.InferenceSession":
         """Loaded on first use: work on cached features never needs it."""
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its maker as it is imported
-        import onnxruntime
+        return open_session(self.folder / GRAPH_FILE, self.trial_batch)
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches run side by side, which scales better than splitting each
-        options.log_severity_level = 4
-        try:
-            return onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
-        except Exception as error:  # it raises bare exceptions from native code
-            raise damaged(self.folder, error) from error
+    def trial_batch(self) -> Feed:
+        """Made-up inputs for the graph, if there is one."""
+        return {}
 
 
 def embedding_of(pooled: NDArray[np.float32]) -> NDArray[np.float16]:
@@ -120,7 +115,3 @@ def check_files(folder: Path, names: Iterable[str] | None = None) -> None:
     checksums = read_sealed(folder / SPEC_FILE)["files"]
     for name in checksums if names is None else checksums.keys() & names:
         checked(folder / name, checksums)
-
-
-def damaged(folder: Path, error: Exception) -> DamageError:
-    return DamageError(folder, error)

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
 
 from newleaf.errors import NewleafError
 from newleaf.model.encoder.graph import Graph, scales_of
+from newleaf.model.encoder.onnx_format import FLOAT, INT64
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def window_of(config: Mapping[str, Any]) -> int:
     return min(_MAX_WINDOW, config["max_position_embeddings"] - _first_position(config))
 
 
-def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:
+def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> bytes:
     """The graph maps `ids` (texts, tokens) to the states of an `early` layer and the `last` one."""
     layout = LAYOUTS[config["model_type"]]
     layers = config.get("num_hidden_layers") or config["n_layers"]
@@ -80,8 +79,7 @@ def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.floa
         state = graph.update(states[-1], mixed, prefix + layout.attention_output, prefix + layout.attention_norm)
         fed = graph.expand(state, prefix + layout.expand)
         states.append(graph.update(state, fed, prefix + layout.contract, prefix + layout.output_norm))
-    ids = helper.make_tensor_value_info("ids", TensorProto.INT64, ["texts", "tokens"])
-    return graph.finish(ids, early=states[layers // 3], last=states[-1])
+    return graph.finish("ids", INT64, ["inputs", "tokens"], early=states[layers // 3], last=states[-1])
 
 
 class _BertGraph(Graph):
@@ -98,7 +96,7 @@ class _BertGraph(Graph):
         words = self.weights[_WORDS]
         scales = scales_of(words, axis=1)
         rows = self.op("Gather", np.rint(words / scales).astype(np.int8), "ids")
-        rows = self.op("Mul", self.op("Cast", rows, to=TensorProto.FLOAT), self.op("Gather", scales, "ids"))
+        rows = self.op("Mul", self.op("Cast", rows, to=FLOAT), self.op("Gather", scales, "ids"))
         positions = self.weights["embeddings.position_embeddings.weight"][_first_position(self.config) :]
         if (segments := self.weights.get("embeddings.token_type_embeddings.weight")) is not None:
             positions = positions + segments[0]

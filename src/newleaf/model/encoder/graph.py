@@ -1,18 +1,21 @@
 """Build an ONNX graph from a checkpoint's weights, with no PyTorch.
 
 Dense layers round their activations with a scale for each token, and multiply as integers. That keeps an input's
-features independent of its batch.
+features independent of its batch. States keep the shape (inputs, tokens, width) throughout, since a lone input pays
+for every node, even a Reshape.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+
+from newleaf.model.encoder import onnx_format
+from newleaf.model.encoder.onnx_format import FLOAT, Node
 
 _MIDDLE = np.uint8(128)
+_GELU_DEPTH = np.float32(0.17)  # how far below zero it reaches
 
 
 class Graph:
@@ -20,15 +23,16 @@ class Graph:
 
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> None:
         self.config, self.weights = config, weights
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
+        self.nodes: list[Node] = []
+        self.constants: list[bytes] = []
         self.attention_bias: str | None = None
-        self._roundings: dict[str, tuple[str, str, str]] = {}
+        self._activations: set[str] = set()
+        self._middles: str | None = None
 
-    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         output = f"{kind}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
+        self.nodes.append(Node(kind, names, [output], attributes, domain))
         return output
 
     def add(self, one: str, other: str) -> str:
@@ -36,57 +40,53 @@ class Graph:
 
     def expand(self, state: str, name: str) -> str:
         """A dense layer and its activation."""
-        return self.fused("BiasGelu", *self.product(state, name))
+        self._activations.add(result := self.op("BiasGelu", *self._product(state, name), domain="com.microsoft"))
+        return result
 
     def attend(self, state: str, projections: list[str]) -> str:
         heads = self.config.get("num_attention_heads") or self.config["n_heads"]
-        products, biases = zip(*(self.product(state, name) for name in projections), strict=True)
-        extra = ["", self.attention_bias] if self.attention_bias else []
-        return self.fused("MultiHeadAttention", *products, np.concatenate(biases), *extra, num_heads=heads)
+        joined = self.op("Add", *self._product(state, *projections))
+        parts = [f"{joined}_{part}" for part in ("query", "key", "value")]
+        self.nodes.append(Node("Split", [joined], parts, {"axis": 2, "num_outputs": len(parts)}))
+        extra = [self.attention_bias] if self.attention_bias else []
+        return self.op("Attention", *parts, *extra, q_num_heads=heads, kv_num_heads=heads)
 
     def dense(self, state: str, name: str) -> str:
-        return self.op("Add", *self.product(state, name))
-
-    def fused(self, kind: str, *inputs: Any, **attributes: Any) -> str:
-        return self.op(kind, *inputs, domain="com.microsoft", **attributes)
-
-    def product(self, state: str, name: str) -> tuple[str, NDArray[np.float32]]:
-        """A dense layer, but for its bias, which is returned for the next step to add."""
-        weight, bias = self.weights[f"{name}.weight"].T, self.weights[f"{name}.bias"]
-        scales = _unsaturating_scales(weight)
-        integers, token_scale, shape = self._rounded(state)
-        factors = integers, np.rint(weight / scales).astype(np.int8), np.float32(1), scales, _MIDDLE
-        return self.op(
-            "Reshape", self.op("Mul", self.fused("MatMulIntegerToFloat", *factors), token_scale), shape
-        ), bias
-
-    def _rounded(self, state: str) -> tuple[str, str, str]:
-        """As rows of bytes, with each row's scale, and the shape to return to."""
-        if state not in self._roundings:
-            rows = self.op("Flatten", state, axis=-1)
-            peak = self.op("ReduceMax", self.op("Abs", rows), [-1])
-            scale = self.op("Add", self.op("Mul", peak, np.float32(1 / 127)), np.float32(1e-12))
-            middles = self.op("Expand", _MIDDLE, self.op("Shape", rows, end=1))
-            integers = self.op("QuantizeLinear", rows, self.op("Reshape", scale, [-1]), middles, axis=0)
-            shape = self.op("Concat", self.op("Shape", state, end=-1), [-1], axis=0)
-            self._roundings[state] = integers, scale, shape
-        return self._roundings[state]
+        return self.op("Add", *self._product(state, name))
 
     def norm(self, state: str, name: str) -> str:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        return self.op("LayerNormalization", state, weight, bias, epsilon=self.config.get("layer_norm_eps", 1e-12))
+        epsilon = float(self.config.get("layer_norm_eps", 1e-12))
+        return self.op("LayerNormalization", state, weight, bias, epsilon=epsilon)
 
-    def finish(self, given: onnx.ValueInfoProto, **outputs: str) -> onnx.ModelProto:
-        self.nodes += [helper.make_node("Identity", [source], [name]) for name, source in outputs.items()]
-        states = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 3) for name in outputs]
-        graph = helper.make_graph(self.nodes, "encoder", [given], states, self.constants)
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+    def finish(self, given: str, kind: int, shape: Sequence[int | str], **outputs: str) -> bytes:
+        self.nodes += [Node("Identity", [source], [name]) for name, source in outputs.items()]
+        states = [onnx_format.value_info(name, FLOAT, ["inputs", "tokens", "width"]) for name in outputs]
+        return onnx_format.model(self.nodes, self.constants, onnx_format.value_info(given, kind, shape), states)
+
+    def _product(self, state: str, *names: str) -> tuple[str, NDArray[np.float32]]:
+        """Dense layers side by side, but for their bias, which is returned for the next step to add."""
+        weight = np.concatenate([self.weights[f"{name}.weight"] for name in names]).T
+        bias = np.concatenate([self.weights[f"{name}.bias"] for name in names])
+        scales = _unsaturating_scales(weight)
+        integers, token_scales = self._rounded(state, len(weight))
+        factors = integers, np.rint(weight / scales).astype(np.int8), token_scales, scales, _MIDDLE
+        return self.op("MatMulIntegerToFloat", *factors, domain="com.microsoft"), bias
+
+    def _rounded(self, state: str, width: int) -> tuple[str, str]:
+        """As bytes, with each token's scale. A scale of zero is harmless, since it multiplies the product too."""
+        if state in self._activations:  # the widest states, and so a pass worth saving
+            peak = self.op("Max", self.op("ReduceMax", state, [-1]), _GELU_DEPTH)
+        else:
+            peak = self.op("ReduceMax", self.op("Abs", state), [-1])
+        scales = self.op("Mul", peak, np.float32(1 / 127))
+        self._middles = self._middles or self.op("Expand", _MIDDLE, self.op("Shape", scales))
+        return self.op("QuantizeLinear", state, scales, self._middles, axis=2, block_size=width), scales
 
     def _constant(self, value: Any) -> str:
-        array = np.asarray(value, order="C")
-        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
-        return self.constants[-1].name
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(onnx_format.tensor(name, np.asarray(value)))
+        return name
 
 
 def scales_of(weight: NDArray[np.float32], axis: int) -> NDArray[np.float32]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from newleaf.data import Image
 from newleaf.model.encoder.base import Encoded, Encoder, embedding_of
+from newleaf.model.encoder.runtime import Feed
 from newleaf.parallel import on_all_cores
 
 
@@ -20,6 +21,9 @@ class ImageEncoder(Encoder):
             return Encoded(embedding_of(states.mean(0) if self.spec.pooling == "mean" else states[0]))
 
         return list(on_all_cores(run, inputs))
+
+    def trial_batch(self) -> Feed:
+        return {"pixels": np.ones((1, 3, self.spec.window, self.spec.window), np.float32)}
 
     def pixels(self, image: Image) -> NDArray[np.float32]:
         """Channels first. The picture is squeezed into the square, since a crop could cut off what matters."""

@@ -47,7 +47,7 @@ class Checkpoint:
         try:
             stored = load_file(self.folder / WEIGHTS_FILE)
             weights = vision.own_weights(config, stored) if self.spec.takes_images else bert.own_weights(stored)
-            model = (vision_graph if self.spec.takes_images else bert).build_graph(config, weights)
+            graph = (vision_graph if self.spec.takes_images else bert).build_graph(config, weights)
         except (KeyError, SafetensorError, TypeError) as error:
             raise self._unreadable(WEIGHTS_FILE, error) from error
         try:
@@ -55,7 +55,7 @@ class Checkpoint:
                 Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
         except Exception as error:  # it raises bare exceptions from native code
             raise self._unreadable(TOKENIZER_FILE, error) from error
-        (destination / GRAPH_FILE).write_bytes(model.SerializeToString())
+        (destination / GRAPH_FILE).write_bytes(graph)
         (destination / WEIGHTS_FILE).write_bytes(save({name: w.astype(np.float16) for name, w in weights.items()}))
         for name in set(_files(self.spec)) - {WEIGHTS_FILE}:
             shutil.copyfile(self.folder / name, destination / name)

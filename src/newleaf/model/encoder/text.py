@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from newleaf.model.encoder.base import TOKENIZER_FILE, Encoded, Encoder, damaged, embedding_of
-from newleaf.parallel import on_all_cores
+from newleaf.errors import DamageError
+from newleaf.model.encoder.base import TOKENIZER_FILE, Encoded, Encoder, embedding_of
+from newleaf.model.encoder.runtime import Feed, is_on_gpu
+from newleaf.parallel import cores, on_all_cores
 
 _BATCH_TOKENS = 256  # small enough that a batch's activations stay in the processor's cache
+_GPU_BATCH_TOKENS = 8192
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,13 @@ class Window:
 class TextEncoder(Encoder):
     def encode(self, inputs: Sequence[str], *, with_tokens: bool) -> list[Encoded]:
         """A long text is read in overlapping windows, so all of it counts."""
-        encodings = self.tokenizer.encode_batch(list(inputs))
+        encodings = self._tokenised(inputs, with_offsets=with_tokens)
         windows = [list(self.windows(encoding)) for encoding in encodings]
         outputs = iter(self._run([window for group in windows for window in group], with_tokens))
         encoded = []
         for encoding, group in zip(encodings, windows, strict=True):
             pooled, tokens = zip(*(next(outputs) for _ in group), strict=True)
-            embedding = embedding_of(np.sum(pooled, axis=0))
+            embedding = embedding_of(sum(pooled[1:], pooled[0]))
             if with_tokens:
                 encoded.append(Encoded(embedding, np.concatenate(tokens), token_ends(encoding)))
             else:
@@ -42,7 +45,7 @@ class TextEncoder(Encoder):
         try:
             tokenizer = Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
         except Exception as error:  # it raises bare exceptions from native code
-            raise damaged(self.folder, error) from error
+            raise DamageError(self.folder, error) from error
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text
@@ -64,22 +67,34 @@ class TextEncoder(Encoder):
                 slice(lead + start - first, lead + min(count, start + step) - first),
             )
 
+    def trial_batch(self) -> Feed:
+        shape = 64, min(12, self.spec.window)
+        return {"ids": np.random.default_rng(0).integers(self.tokenizer.get_vocab_size(), size=shape)}
+
+    def _tokenised(self, texts: Sequence[str], *, with_offsets: bool) -> list[Encoding]:
+        if len(texts) == 1 or cores() == 1:  # a batch goes to the tokenizer's own threads, one for each core
+            return list(map(self.tokenizer.encode, texts))
+        return (self.tokenizer.encode_batch if with_offsets else self.tokenizer.encode_batch_fast)(list(texts))
+
     def _run(
         self, windows: list[Window], with_tokens: bool
     ) -> list[tuple[NDArray[np.float32], NDArray[np.float16] | None]]:
         """Each window's pooled state, weighted by its length, and its own tokens' states."""
-        session = self.session
+        session, wanted = self.session, ["early", "last"] if with_tokens else ["last"]
         results: dict[int, tuple[NDArray[np.float32], NDArray[np.float16] | None]] = {}
 
         def run(batch: list[int]) -> None:
-            early, last = session.run(None, {"ids": np.array([windows[i].ids for i in batch], np.int64)})
+            *early, last = session.run(wanted, {"ids": np.array([windows[i].ids for i in batch], np.int64)})
             pooled = last.sum(1) if self.spec.pooling == "mean" else last[:, 0] * last.shape[1]
-            states = np.concatenate([early, last], axis=2, dtype=np.float16) if with_tokens else None
+            states = np.concatenate([*early, last], axis=2, dtype=np.float16) if with_tokens else None
             for row, i in enumerate(batch):
                 results[i] = pooled[row], None if states is None else states[row, windows[i].own]
 
-        batches = list(equal_length_batches([len(window.ids) for window in windows], _BATCH_TOKENS))
-        list(on_all_cores(run, batches))
+        lengths = [len(window.ids) for window in windows]
+        if is_on_gpu(session):
+            list(map(run, equal_length_batches(lengths, _GPU_BATCH_TOKENS)))
+        else:
+            list(on_all_cores(run, list(equal_length_batches(lengths, _BATCH_TOKENS))))
         return [results[i] for i in range(len(windows))]
 
 

@@ -4,18 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
 
 from newleaf.model.encoder import vision
 from newleaf.model.encoder.graph import Graph
+from newleaf.model.encoder.onnx_format import FLOAT
 
 
-def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:
+def build_graph(config: Mapping[str, Any], weights: Mapping[str, NDArray[np.float32]]) -> bytes:
     graph, side = _VisionGraph(config, weights), vision.side_of(config)
-    pixels = helper.make_tensor_value_info("pixels", TensorProto.FLOAT, [1, 3, side, side])
-    return graph.finish(pixels, last=vision.states(graph, config, "pixels"))
+    return graph.finish("pixels", FLOAT, [1, 3, side, side], last=vision.states(graph, config, "pixels"))
 
 
 class _VisionGraph(Graph):

@@ -1,19 +1,75 @@
+import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
-from newleaf.cli.commands import app
+import corpus
+import httpx2
+import pictures
 
-DOCS = Path(__file__).parents[1] / "docs"
+from newleaf.cli.commands import app
+from newleaf.project import encoders
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+
+
+def code_blocks(page):
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def check_installing(program, *words):
+    """CI is itself made by these commands, so it is enough that what they name exists."""
+    if program == "make":
+        assert re.search(rf"^{words[0]}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
+        return
+    assert (program, words[0]) == ("pip", "install"), f"Teach this test to run {program} {words[0]}"
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert set(re.findall(r"\w+", words[1])) <= extras.keys()
+
+
+def check_serving(*words):
+    command = [sys.executable, "-m", "newleaf", *words, "--port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"]
+            assert httpx2.get(f"{url}/review", timeout=60, trust_env=False).status_code == 200
+        finally:
+            server.terminate()
+    assert server.returncode == 0
+
+
+def test_the_readme_runs_as_written(encoder, vision_encoder, run, tmp_path, monkeypatch, capsys):
+    """On made-up data, with tiny encoders in place of the usual ones."""
+    for name, tiny in [("ENGLISH", encoder), ("MULTILINGUAL", encoder), ("VISION", vision_encoder)]:
+        monkeypatch.setattr(encoders, name, str(tiny))
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{example.text},{example.label}" for example in corpus.classes("abc", 30)]
+    Path("intents.csv").write_text("\n".join(["text,label", *rows]))
+    Path("traffic.txt").write_text("\n".join(corpus.texts(corpus.rows("new", 3, 30))))
+    pictures.write_folder(Path("photos"), corpus.classes("ab", 8))
+    for language, code in code_blocks(ROOT / "README.md"):
+        if language == "python":
+            exec(code, {})
+            continue
+        for program, *words in filter(None, (shlex.split(line, comments=True) for line in code.splitlines())):
+            if program != "newleaf":
+                check_installing(program, *words)
+            elif words[0] == "serve":
+                check_serving(*words)
+            else:
+                run(*words)
+    assert capsys.readouterr().out.endswith(" []\n")  # the answer's slots
 
 
 def test_the_tutorial_runs_as_written(tmp_path):
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (DOCS / "tutorial.md").read_text(encoding="utf-8"), re.DOTALL)
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     output = ""
-    for language, code in blocks:
+    for language, code in code_blocks(DOCS / "tutorial.md"):
         shell = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
         result = subprocess.run([*shell, code], cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr

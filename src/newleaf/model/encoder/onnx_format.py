@@ -1,4 +1,4 @@
-"""The little of ONNX's protobuf that newleaf needs, in place of the 22 MB `onnx` package. Numbers are onnx.proto's."""
+"""The little of ONNX's protobuf that newleaf needs, in place of the large `onnx` package. Numbers are onnx.proto's."""
 
 import io
 import struct

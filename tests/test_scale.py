@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from corpus import classes, recall, rows, texts
 from scipy.sparse import issparse, random_array
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import newleaf
 from newleaf import Project
 from newleaf.model import Guess
+from newleaf.parallel import one_blas_thread
 from newleaf.training import blocks, class_head
 from newleaf.training.regression import Regression
 
@@ -67,3 +69,24 @@ def test_a_ranking_reads_as_a_list(project):
     assert answer.ranking == listed and answer.ranking[1:] == listed[1:] and answer.ranking[-1] == listed[2]
     assert repr(answer.ranking) == repr(listed) and pickle.loads(pickle.dumps(answer)) == answer
     assert answer.to_dict()["ranking"] == [{"label": own.label, "confidence": own.confidence} for own in listed]
+
+
+def test_many_inputs_are_answered_in_parts_as_they_are_one_by_one(project, monkeypatch):
+    monkeypatch.setattr("newleaf.model.features._PART", 70)
+    model, asked = project.model(), texts(classes("abcd", 100, seed=1))
+    together, alone = model.predict(asked), [model.predict(text) for text in asked]
+    assert [(own.input, own.label) for own in together] == [(own.input, own.label) for own in alone]
+    assert [own.novelty for own in together] == pytest.approx([own.novelty for own in alone], abs=1e-4)
+
+
+def test_the_last_to_leave_gives_blas_its_threads_back():
+    def threads():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2, "blas"):
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}

@@ -1,9 +1,10 @@
 """Threads, for work that native code does outside Python's lock."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _allowed = ContextVar("cores", default=_CORES)
+_holders, _holders_lock = list[Any](), threading.Lock()
 
 
 def cores() -> int:
@@ -37,9 +39,21 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         yield from pool.map(work, items)
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """BLAS's own threads spin between calls, on the cores that `on_all_cores` needs. It holds from this call on."""
-    return _blas().limit(limits=1, user_api="blas")
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads spin between calls: on a busy machine that costs many times what they gain on an idle one.
+
+    The limit is the whole process's, so the last thread to leave lifts it.
+    """
+    with _holders_lock:
+        _holders.append(_holders[0] if _holders else _blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _holders_lock:
+            limit = _holders.pop()
+            if not _holders:
+                limit.restore_original_limits()
 
 
 @cache

@@ -128,14 +128,14 @@ def check_kind(inputs: Iterable[Input], *, takes_images: bool, whose: str = "Thi
             raise NewleafError(f"{whose} takes images, and {excerpt(name_of(given))} is text.")
 
 
-def chunks(inputs: Iterable[T]) -> Iterator[list[T]]:
-    """Runs of inputs that are small enough to hold all their features at once."""
+def chunks(inputs: Iterable[T], times: int = 1) -> Iterator[list[T]]:
+    """Runs of inputs that are small enough to hold all their features at once, or some `times` that size."""
     chunk: list[T] = []
     size = 0
     for given in inputs:
         chunk.append(given)
         size += len(given) + 10 if isinstance(given, str) else _CHUNK_CHARACTERS // _CHUNK_IMAGES
-        if size >= _CHUNK_CHARACTERS:
+        if size >= times * _CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0
     if chunk:

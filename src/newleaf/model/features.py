@@ -14,7 +14,7 @@ from newleaf.model.ngrams import hash_ngrams
 from newleaf.model.vectors import Vectors
 
 Encode = Callable[..., list[Encoded]]
-_PART = 4000
+_PART = 1200
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, overload
 
@@ -27,11 +28,13 @@ from newleaf.model.lexicon import LEAST_TRUST, Lexicon
 from newleaf.model.prediction import PredictedSlot, Prediction, Ranking
 from newleaf.model.slots import FoundSlot, settle
 from newleaf.model.tagger import Tagging
+from newleaf.parallel import on_all_cores, one_blas_thread
 
 FORMAT_VERSION = 1
 MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
 _CARD_FILE = "README.md"
 _RANKED = 10
+_FEW_LOGITS = 1000  # too few for BLAS to start its threads
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +71,9 @@ class Model:
 
     def stream(self, inputs: Iterable[Given]) -> Iterator[Prediction]:
         """Predictions in input order, in bounded memory."""
-        for chunk in chunks(for_model(given, takes_images=self.takes_images) for given in inputs):
+        images = self.takes_images
+        times = 1 if images or self.heads.slots else 4  # without tokens there is room for a part for several cores
+        for chunk in chunks((for_model(given, takes_images=images) for given in inputs), times):
             filled = [given for given in chunk if not is_empty(given)]
             answers = iter(self.answer(filled, self.features(filled)) if filled else [])
             for given in chunk:
@@ -82,7 +87,11 @@ class Model:
         return Features.of(inputs, self.encoder, self.heads.slots is not None)
 
     def answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
-        return [own for rows, part in features.parts() for own in self._answer(inputs[rows.start : rows.stop], part)]
+        if len(inputs) * len(self.classes) <= _FEW_LOGITS:
+            return self._answer(inputs, features)
+        with one_blas_thread():
+            parts = [(inputs[rows.start : rows.stop], part) for rows, part in features.parts()]
+            return list(chain.from_iterable(on_all_cores(lambda part: self._answer(*part), parts)))
 
     def _answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         logits = self.heads.classifier.logits(features)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from newleaf.data.inputs import chunks
+from newleaf.parallel import on_all_cores
 
 _LONGEST = 5
 _HASHES = 2**30
@@ -25,7 +26,7 @@ _MAX_VOCABULARY = 100_000
 
 def hash_ngrams(texts: Sequence[str]) -> csr_array:
     """A row for each text, with a one in the column of each of its n-grams' hashes."""
-    parts = [_hashed(chunk) for chunk in chunks(texts)] or [_hashed([])]
+    parts = list(on_all_cores(_hashed, list(chunks(texts)) or [[]]))
     return parts[0] if len(parts) == 1 else vstack(parts, format="csr")  # stacking would slow every prediction
 
 

@@ -190,7 +190,7 @@ class Draft:
             write_settings(self.database.folder, choice.settings)
         with self.database.change() as db:
             releases.add(db, record, choice.encoder)
-            example_store.add_to_release(db, self.number, self.entries)
+            example_store.add_to_release(db, self.number, self.entries, parent_number, self.earlier)
             if request.tests is not None and not (refused and self.remembered):  # a wrong test file may be at fault
                 example_store.set_tests(db, self.tests, self.number)
             example_store.set_pending(db, pending)

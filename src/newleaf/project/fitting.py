@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from newleaf.data import Term
 from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.lexicon import Lexicon
-from newleaf.project.judging import Contender
+from newleaf.project.judging import AtHand, Contender
 from newleaf.project.merging import TunedOn
 from newleaf.project.workbench import Workbench
 from newleaf.store.examples import Entry, trained_on
@@ -31,11 +31,12 @@ def fit(
         Lexicon(terms, slot_values(examples)),
         [entry.fold for entry in entries if not entry.withheld],
         twins or twins_wanted(examples),
-        {example for example in examples if example in tuned_on},
+        {example for example in examples if example in tuned_on} if bench.encoder.tuned_on else set(),
         bench.features([e.input for e in examples], with_tokens=any(example.slots for example in examples)),
         bench.probes(),
         settings.seed,
         settings.reject_share,
         rule_for if settings.unknown_rule == "cct" else None,
     )
-    return Contender(*fit_release(job, bench.encoder, parent, number), entries, bench.cache)
+    at_hand = AtHand(bench.encoder, examples, job.features)
+    return Contender(*fit_release(job, bench.encoder, parent, number), entries, bench.cache, at_hand=at_hand)

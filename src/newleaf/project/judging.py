@@ -8,12 +8,14 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from newleaf import progress
-from newleaf.data import Example
+from newleaf.data import Example, Input
 from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import Trial, vanished_class, vanished_slot
 from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Evidence, GateReport, judge
 from newleaf.evaluation.metrics import without_slots
 from newleaf.model import Model, Prediction
+from newleaf.model.encoder import Encoder
+from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.project.merging import Overlap, TunedOn
 from newleaf.store import releases
@@ -21,6 +23,19 @@ from newleaf.store.cache import cached_features
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, of_release, trained_on
 from newleaf.training.folds import IN_NO_TWIN
+
+
+class AtHand:
+    """The features that a release was just fitted on, which spare the gate working them out again."""
+
+    def __init__(self, encoder: Encoder, examples: Sequence[Example], features: Features) -> None:
+        self.encoder, self.features = encoder, features
+        self.rows = {example.input: row for row, example in enumerate(examples)}
+
+    def find(self, encoder: Encoder, inputs: Sequence[Input], with_tokens: bool) -> Features | None:
+        rows = [self.rows[given] for given in inputs if given in self.rows]
+        fits = encoder.spec == self.encoder.spec and (self.features.encoded or not with_tokens)
+        return self.features.take(rows) if fits and len(rows) == len(inputs) else None
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,7 @@ class Contender:
     cache: Path | None
     renamed: Mapping[str, str] = field(default_factory=dict)  # since it was made; its answers take the new names
     removed: Collection[str] = ()
+    at_hand: "AtHand | None" = None
 
     @classmethod
     def stored(cls, database: Database, db: Connection, number: int) -> "Contender":
@@ -72,7 +88,9 @@ class Contender:
 
     def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
         """An exported baseline does not say what it learnt from."""
-        return [example for example in examples if not self.entries or example not in self._tuned_on]
+        if not (self.entries and self.model.encoder.tuned_on):
+            return list(examples)
+        return [example for example in examples if example not in self._tuned_on]
 
     @cached_property
     def _tuned_on(self) -> TunedOn:
@@ -85,7 +103,9 @@ class Contender:
             answers = model.predict(inputs)
         else:
             with_tokens = model.heads.slots is not None
-            answers = model.answer(inputs, cached_features(self.cache, model.encoder, inputs, with_tokens=with_tokens))
+            features = self.at_hand and self.at_hand.find(model.encoder, inputs, with_tokens)
+            features = features or cached_features(self.cache, model.encoder, inputs, with_tokens=with_tokens)
+            answers = model.answer(inputs, features)
         return [self._as_today(without_slots(answer, self.model.heads.trust.unmarked)) for answer in answers]
 
     def _as_today(self, answer: Prediction) -> Prediction:
@@ -99,6 +119,7 @@ def run_gate(
     old: Contender | None, new: Contender, tests: Sequence[Example], allow: Collection[str], force: bool
 ) -> GateReport:
     progress.report("Checking the gate")
+    old = old and replace(old, at_hand=new.at_hand)
     old_classes = sorted(old.classes()) if old else []
     former = [*(old.trained_on if old else []), *tests]
     vanished = [

@@ -99,9 +99,10 @@ def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Ex
     """Give each entry its fold, and withhold those that share an input or a group with the test set."""
     folds = assign_folds([entry.example for entry in entries], {entry.example.key: entry.fold for entry in earlier})
     in_tests = Overlap(tests)
+    places = zip(entries, folds, (entry.example in in_tests for entry in entries), strict=True)
     return [
-        Entry(entry.example, entry.candidate, fold, entry.example in in_tests, entry.edited)
-        for entry, fold in zip(entries, folds, strict=True)
+        own if (own.fold, own.withheld) == (fold, held) else Entry(own.example, own.candidate, fold, held, own.edited)
+        for own, fold, held in places
     ]
 
 
@@ -132,14 +133,14 @@ class TunedOn:
 def compare(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:
     old, new = [entry.example for entry in before], [entry.example for entry in after]
     lines, keys = {example.line for example in old}, {example.key for example in new}
-    labels = defaultdict(list)
+    changed = [example for example in new if example.line not in lines]
+    labels: dict[str, list[str | None]] = {example.key: [] for example in changed}
     for example in old:
-        labels[example.key].append(example.label)
+        if example.key in labels:
+            labels[example.key].append(example.label)
     inputs = {example.input for example in old}
     added, updated, relabelled = 0, 0, Counter[tuple[str | None, str | None]]()
-    for example in new:
-        if example.line in lines:
-            continue
+    for example in changed:
         if labels[example.key] and example.label not in labels[example.key]:
             relabelled[labels[example.key][0], example.label] += 1
         elif example.input in inputs:

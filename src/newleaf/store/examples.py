@@ -10,7 +10,7 @@ from newleaf.data.inputs import path_of
 from newleaf.store import inputs, releases
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """An example with its place in the project."""
 
@@ -70,11 +70,24 @@ def pending_labels(db: Connection) -> list[str]:
     return [label for (label,) in db.execute(query) if label]
 
 
-def add_to_release(db: Connection, release: int, entries: Sequence[Entry]) -> None:
-    _keep(db, [entry.example for entry in entries])
+def add_to_release(
+    db: Connection, release: int, entries: Sequence[Entry], parent: int | None, earlier: Sequence[Entry]
+) -> None:
+    """`earlier` are the parent's entries, as they were read. Most stay as they are, and are copied in one statement."""
+    kept = {id(entry) for entry in entries} & {id(entry) for entry in earlier}
+    db.execute(
+        "INSERT INTO members SELECT ?, example, candidate, fold, withheld, edited FROM members WHERE release = ?",
+        [release, parent],
+    )
+    db.executemany(
+        "DELETE FROM members WHERE release = ? AND example = (SELECT id FROM examples WHERE line = ?)",
+        [(release, entry.example.line) for entry in earlier if id(entry) not in kept],
+    )
+    fresh = [entry for entry in entries if id(entry) not in kept]
+    _keep(db, [entry.example for entry in fresh])
     db.executemany(
         "INSERT INTO members SELECT ?, id, ?, ?, ?, ? FROM examples WHERE line = ?",
-        [(release, e.candidate, e.fold, e.withheld, e.edited, e.example.line) for e in entries],
+        [(release, e.candidate, e.fold, e.withheld, e.edited, e.example.line) for e in fresh],
     )
 
 

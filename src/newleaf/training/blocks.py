@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from newleaf.model.vectors import Rows, Vectors
 from newleaf.training.regression import Floats, Regression, log_sum
@@ -37,34 +38,32 @@ def fit_blocks(
         weights[:] = whole.solve(weights, steps, tick)
         return
     frozen = np.setdiff1d(np.arange(weights.shape[1]), np.concatenate(blocks))
-    masses = np.stack([whole.masses(weights, columns) for columns in [*blocks, frozen]], 1)
+    masses, own_logits = np.stack([whole.masses(weights, block) for block in blocks], 1), whole.own_logits(weights)
     random, turns = np.random.default_rng(0), sweeps * len(blocks)
     for turn in range(turns):
         block = blocks[number := turn % len(blocks)]
-        own, masses[:, number] = masses[:, number].copy(), -np.inf
         place = np.full(weights.shape[1], -1)
         place[block] = np.arange(len(block))
-        seen_from_block = replace(whole, truth=place[whole.truth], others=log_sum(masses))
-        part, rows, moving = _narrowed(seen_from_block, own, start := weights.take(block, 1), random)
+        # An example that the block hardly claims is seldom drawn, and then counts for those that were not.
+        claims = np.where(place[whole.truth] >= 0, 1, expit(masses[:, number] - own_logits))
+        chances = np.clip(claims / _SURELY_DRAWN, _LEAST_CHANCE, 1).astype(np.float32)
+        drawn = whole.take(rows := np.flatnonzero(random.random(len(chances)) < chances))
+        others = log_sum(np.column_stack([np.delete(masses[rows], number, 1), drawn.masses(weights, frozen)]))
+        drawn = replace(drawn, truth=place[drawn.truth], importance=drawn.importance / chances[rows], others=others)
+        part, moving = _narrowed(drawn, claims[rows], start := weights.take(block, 1))
         weights[np.ix_(moving, block)] = fitted = part.solve(start[moving], steps, _share_of(tick, turn, turns))
-        own[rows] = part.masses(fitted, np.arange(len(block)))  # on the other rows, it stays too small to matter
-        masses[:, number] = own
+        if turn < turns - 1:  # on the other rows, the block's mass stays too small to matter
+            logits, members = part.logits(fitted, slice(None)), np.flatnonzero(part.truth >= 0)
+            masses[rows, number], own_logits[rows[members]] = log_sum(logits), logits[members, part.truth[members]]
 
 
-def _narrowed(
-    whole: Regression, masses: Floats, weights: Floats, random: np.random.Generator
-) -> tuple[Regression, Rows, Rows]:
-    """A problem with nearly the same solution, its examples, and the rows of the weights that it fits."""
-    claims = np.where(whole.truth >= 0, 1, np.exp(masses - np.logaddexp(masses, whole.others)))
-    # An example that the block hardly claims is seldom drawn, and then counts for those that were not.
-    chances = np.clip(claims / _SURELY_DRAWN, _LEAST_CHANCE, 1)
-    rows, split = np.flatnonzero(random.random(len(chances)) < chances), whole.dense.shape[1]
-    sparse, fixed = whole.sparse[rows], weights[split:].copy()
-    used = np.flatnonzero(claims[rows] @ sparse > _LEAST_USE)
+def _narrowed(problem: Regression, claims: Floats, weights: Floats) -> tuple[Regression, Rows]:
+    """With only the n-grams that the block has use for, and the rows of the weights that are left to fit."""
+    split, used = problem.dense.shape[1], np.flatnonzero(claims @ problem.sparse > _LEAST_USE)
+    fixed = weights[split:].copy()
     fixed[used] = 0
-    labelled = whole.truth[rows], (whole.importance / chances)[rows].astype(np.float32), whole.others[rows]
-    part = Regression(whole.dense[rows], sparse[:, used], *labelled, offsets=sparse @ fixed)
-    return part, rows, np.append(np.arange(split), split + used)
+    part = replace(problem, sparse=problem.sparse[:, used], offsets=problem.sparse @ fixed)
+    return part, np.append(np.arange(split), split + used)
 
 
 def _share_of(tick: Callable[[float], None], turn: int, turns: int) -> Callable[[float], None]:

@@ -34,6 +34,23 @@ class Regression:
     others: Floats  # the mass of the classes that are not being fitted
     offsets: Floats | None = None  # the logits from n-grams that are not being fitted
 
+    def take(self, rows: Rows) -> "Regression":
+        return Regression(
+            self.dense[rows], self.sparse[rows], self.truth[rows], self.importance[rows], self.others[rows]
+        )
+
+    def own_logits(self, weights: Floats) -> Floats:
+        """Each row's logit for its own class."""
+        split = self.dense.shape[1]
+        by_class = np.ascontiguousarray(weights[:split].T)
+
+        def of_part(part: _Part) -> Floats:
+            truth, sparse = self.truth[part[0]], part[1].copy()
+            sparse.data *= weights[split + sparse.indices, np.repeat(truth, np.diff(sparse.indptr))]
+            return np.vecdot(self.dense[part[0]], by_class[truth]) + sparse.sum(1)
+
+        return np.concatenate(list(on_all_cores(of_part, self._parts)))
+
     def logits(self, weights: Floats, rows: Rows | slice, sparse: csr_array | None = None) -> Floats:
         """`sparse` is those rows of the matrix, if they are at hand."""
         split = self.dense.shape[1]

@@ -42,7 +42,7 @@ def own(kind, tmp_path):
 def assert_same(first, second):
     for a, b in zip(first, second, strict=True):
         assert (a.label, spans(a)) == (b.label, spans(b))
-        numbers = [[p.novelty, *(part.confidence for part in p.ranking + p.slots)] for p in (a, b)]
+        numbers = [[p.novelty, *(part.confidence for part in [*p.ranking, *p.slots])] for p in (a, b)]
         assert numbers[0] == pytest.approx(numbers[1], abs=1e-4)
 
 

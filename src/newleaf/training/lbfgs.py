@@ -10,6 +10,7 @@ from scipy.linalg.blas import saxpy
 Point = NDArray[np.float32]
 _MEMORY = 6
 _SETTLED = 1e-5
+_FLAT = 1e-15  # below it, the square of a change can round to nothing
 
 
 def minimise(objective: Callable[[Point], tuple[float, Point]], point: Point, steps: int) -> Point:
@@ -27,7 +28,7 @@ def minimise(objective: Callable[[Point], tuple[float, Point]], point: Point, st
         else:
             break
         change = trial_gradient - gradient
-        if (curvature := float(np.vdot(move, change))) > 0:
+        if (curvature := float(np.vdot(move, change))) > _FLAT:
             history.append((move, change, curvature))
         settled = value - trial_value <= _SETTLED * abs(value)
         point, value, gradient = trial, trial_value, trial_gradient

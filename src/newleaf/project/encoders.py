@@ -107,7 +107,7 @@ def _obtain(database: Database, settings: Settings, name: str, notes: list[str])
     folder = database.folder / name if name.startswith(".") else Path(name)
     kept = revision and re.fullmatch("[0-9a-f]{40}", revision) and (database.encoders / revision).is_dir()
     if not revision or not kept or folder.is_dir():  # a folder's files may have changed
-        from newleaf.model.encoder.pretrained import fetch  # predicting needs neither the hub nor the onnx package
+        from newleaf.model.encoder.pretrained import fetch  # predicting does not need the hub
 
         revision = keep(database, fetch(str(folder) if folder.is_dir() else name, revision)).spec.revision
     pinned = settings.changed(revisions={**settings.revisions, name: revision})

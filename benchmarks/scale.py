@@ -120,11 +120,13 @@ def releases(data: Path) -> dict[str, Any]:
         return figures | {"pruned_megabytes": megabytes_in(project.path)}
 
 
-def predictions(data: Path, count: int) -> dict[str, Any]:
+def predictions(data: Path, count: int, on_ray: bool = False) -> dict[str, Any]:
     rows = multiplied(data, "train", 1 + count // 15_000, apart=False)[:count]
     with tempfile.TemporaryDirectory() as name:
         newleaf.Project(project := Path(name) / "project").train(common.file(data / "clinc150", "train"))
         file = written(({"text": row["text"]} for row in rows), Path(name) / "rows.jsonl")
+        if on_ray:  # its memory is in other processes
+            return {"seconds": round(common.timed_command("batch", project, file, Path(name) / "answers.jsonl")[1], 1)}
         _, seconds, megabytes = common.timed_command("predict", project, "--file", file, lines=count)
     return {"seconds": round(seconds, 1), "megabytes": round(megabytes)}
 
@@ -138,5 +140,6 @@ if __name__ == "__main__":
         **{f"inbox of {size}": partial(inbox, options.data, size) for size in (10_000, 100_000)},
         f"{RELEASES} releases": partial(releases, options.data),
         **{f"{count} predictions": partial(predictions, options.data, count) for count in (ROWS // TIMES, ROWS)},
+        f"{ROWS // TIMES} predictions on Ray": partial(predictions, options.data, ROWS // TIMES, True),
     }
     common.run("scale", runs, options.again)

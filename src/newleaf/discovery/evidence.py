@@ -1,44 +1,28 @@
 """Whether a group of traffic is a class that has no examples.
 
 Traffic of a known class lies among that class's examples, however doubtful the model is of it. A new class's has
-almost none among its neighbours.
+almost none among its neighbours, and a fit to it takes in almost none.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.typing import NDArray
 
-from newleaf.discovery.graph import Graph
+from newleaf.discovery.answers import Answers
+from newleaf.discovery.claims import Fit
+from newleaf.discovery.graph import Graph, membership
 from newleaf.discovery.space import NO_CLASS, Space
-from newleaf.model.vectors import Rows, Vectors
+from newleaf.model.vectors import Rows, rows_by_number
 
-_EVEN_ODDS = 0.6  # of the labelled neighbours that a known class would have
-_SOFTNESS = 0.1
-_OF_ONE_CLASS, _GUESS_WEIGHT = 0.7, 1.0
+# A logistic regression on groups from several data sets.
+_INTRUSION_SAY, _NEIGHBOUR_SAY, _POPULARITY_SAY, _OFFSET = 2.1, 3.0, 2.1, 2.5
+_NEIGHBOURS, _CLOSEST = 15, 5
 _NEAR = 0.58
+_LEAST_COHESION, _FRAGMENT_COHESION = 0.44, 0.2
+_LEAST_DENSITY, _DENSITY_NEIGHBOURS = 0.65, 10
+_FIT_SAY, _GOOD_FIT = 1.5, 0.73
+_WORTH_A_TRY, _MOSTLY = -0.4, 0.7
 _OUT_OF_SCOPE = 0.25  # the share of null-labelled neighbours at which a group has been ruled out
-_MODEL_SAY = 0.2
-_USUALLY_DOUBTFUL, _USUALLY_UNKNOWN = 0.8, 0.3  # of a new class's inputs
-_LEAST_COHESION, _LEAST_DENSITY = 0.45, 0.65
-_FEWEST_NEIGHBOURS, _DENSITY_NEIGHBOURS = 15, 10
 _UNFILTERED = 0.6  # in an inbox with a larger doubtful share, the confident traffic was left out
 _LEFT_OUT = 1.5
-
-
-@dataclass(frozen=True)
-class Answers:
-    """What the live release made of each input. With no release, there are no logits and all are unknown."""
-
-    logits: Vectors
-    doubtful: NDArray[np.bool_]
-    unknown: NDArray[np.bool_]
-
-    def take(self, rows: Rows) -> "Answers":
-        return Answers(self.logits[rows], self.doubtful[rows], self.unknown[rows])
-
-    def commonest_guess(self, rows: Rows) -> int | None:
-        return int(np.bincount(self.logits[rows].argmax(1)).argmax()) if self.logits.size else None
 
 
 class Evidence:
@@ -46,40 +30,62 @@ class Evidence:
 
     def __init__(self, space: Space, pool: Rows, graph: Graph, answers: Answers) -> None:
         self.space, self.pool, self.graph, self.answers = space, pool, graph, answers
-        is_near = graph.cosines > _NEAR * graph.cosines[:, :3].mean(1, keepdims=True)  # in a small graph, some are not
-        self.labelled = (graph.neighbours >= graph.size) & is_near
-        self.outside = (
-            np.append(np.zeros(graph.size, bool), graph.anchor_classes == NO_CLASS)[graph.neighbours] & is_near
-        )
-        density = graph.cosines[:, :_DENSITY_NEIGHBOURS].mean(1)
-        self.density = density / max(float(np.median(density[graph.size :] if len(graph.anchors) else density)), 1e-3)
-        if answers.logits.size:
-            # A popular class has more traffic around each example, and so fewer labelled neighbours.
-            around = [self.labelled[graph.size :][graph.anchor_classes == k].mean(0) for k in range(len(space.centres))]
-            usual = np.sqrt(np.array(around) * len(graph.anchors) / len(graph.neighbours))
+        neighbours, cosines = graph.neighbours[:, :_NEIGHBOURS], graph.cosines[:, :_NEIGHBOURS]
+        is_near = cosines > _NEAR * cosines[:, :3].mean(1, keepdims=True)  # in a small graph, some are not
+        self.labelled = (neighbours >= graph.size) & is_near
+        self.outside = np.append(np.zeros(graph.size, bool), graph.anchor_classes == NO_CLASS)[neighbours] & is_near
+        density = cosines[:, :_DENSITY_NEIGHBOURS].mean(1)
+        typical = np.median(density[graph.size :] if len(graph.anchor_classes) else density)
+        self.density = density / max(float(typical), 1e-3)
+        if count := len(space.centres):
+            by_class = rows_by_number(graph.anchor_classes, count)
+            anchors = np.array(list(map(len, by_class))).clip(1)
             missing = 1 + _LEFT_OUT * max(0.0, answers.doubtful.mean() - _UNFILTERED) / (1 - _UNFILTERED)
-            self.usual, self.guesses = usual / (usual + (1 - usual) * missing), answers.logits.argmax(1)
+            answered = np.bincount(answers.guesses[~answers.unknown], minlength=count)
+            self.traffic_per_anchor = missing * (answered + 1) / anchors
+            # A popular class has more traffic around each example, and so fewer labelled neighbours.
+            around = membership(by_class, len(graph.anchor_classes)) @ self.labelled[graph.size :] / anchors[:, None]
+            usual = np.sqrt(around * len(graph.anchor_classes) / len(graph.points))
+            self.usual = usual / (usual + (1 - usual) * missing)
+
+    def is_worth_a_try(self, fragment: Rows) -> bool:
+        """Lenient, since a fragment is small and its fit will weed it."""
+        if self.space.cohesion(self.pool[fragment]) <= _FRAGMENT_COHESION:
+            return False
+        return self.answers.unknown[fragment].mean() > _MOSTLY or self._labelled_neighbours(fragment, _CLOSEST) < _WORTH_A_TRY
 
     def holds_together(self, rows: Rows) -> bool:
         """Strays are near each other only in being far from all else."""
         return self.density[rows].mean() > _LEAST_DENSITY and self.space.cohesion(self.pool[rows]) > _LEAST_COHESION
 
-    def is_out_of_scope(self, rows: Rows) -> bool:
-        return bool(self.outside[rows, :_FEWEST_NEIGHBOURS].mean() > _OUT_OF_SCOPE)
+    def is_a_class(self, fit: Fit) -> bool:
+        return self._cohesion(fit) > _LEAST_COHESION
 
-    def newness(self, rows: Rows) -> float:
+    def is_out_of_scope(self, rows: Rows) -> bool:
+        return bool(self.outside[rows].mean() > _OUT_OF_SCOPE)
+
+    def newness(self, fit: Fit) -> float:
         """From 0 to 1, and above a half if it is more likely new than not."""
-        if not self.answers.logits.size:
-            return float(np.clip(0.5 + (self.space.cohesion(self.pool[rows]) - _LEAST_COHESION) / 2, 0, 1))
-        width = max(_FEWEST_NEIGHBOURS, len(rows))
-        found, expected = (
-            self.labelled[rows, :width].mean(1).sum(),
-            self.usual[self.guesses[rows], :width].mean(1).sum(),
+        if not len(self.space.centres):
+            return float(np.clip(0.5 + (self._cohesion(fit) - _LEAST_COHESION) / 2, 0, 1))
+        rows, taken_in = fit.members, fit.scores.clip(0, 1) ** 2
+        popularity = self.traffic_per_anchor[self.answers.guesses[rows]]
+        # Were it part of a known class, it would take in as large a share of the anchors as of the traffic.
+        found, expected = taken_in[fit.rows >= self.graph.size].sum(), (taken_in[: fit.size] / popularity).sum()
+        log_odds = (
+            -_INTRUSION_SAY * np.log((found + 0.1) / (expected + 0.1))
+            - _NEIGHBOUR_SAY * self._labelled_neighbours(rows, _NEIGHBOURS)
+            - _POPULARITY_SAY * np.log1p(popularity).mean()
+            - _OFFSET
         )
-        # Where few are expected, finding none says little, and its distance from the classes says more.
-        guessed = np.clip(self.space.affinity(self.pool[rows]) / _OF_ONE_CLASS, 0, 1)
-        lack = _EVEN_ODDS - (found + _GUESS_WEIGHT * guessed) / (expected + _GUESS_WEIGHT)
-        doubt = self.answers.doubtful[rows].mean() + self.answers.unknown[rows].mean()
-        return float(
-            1 / (1 + np.exp(-(lack + _MODEL_SAY * (doubt - _USUALLY_DOUBTFUL - _USUALLY_UNKNOWN)) / _SOFTNESS))
-        )
+        return float(1 / (1 + np.exp(-log_odds)))
+
+    def _cohesion(self, fit: Fit) -> float:
+        """Less if its members do not vouch for each other."""
+        shortfall = max(0.0, _GOOD_FIT - float(fit.scores[: fit.size].mean()))
+        return self.space.cohesion(self.pool[fit.members]) - _FIT_SAY * shortfall
+
+    def _labelled_neighbours(self, rows: Rows, width: int) -> float:
+        """The log of how many it has, over how many the traffic of its guessed classes would."""
+        found, expected = self.labelled[rows, :width], self.usual[self.answers.guesses[rows], :width]
+        return float(np.log((found.mean(1).sum() + 0.5) / (expected.mean(1).sum() + 0.5)))

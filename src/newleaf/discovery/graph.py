@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.spatial.distance import squareform
 
 from newleaf.discovery.space import NO_CLASS, Space, trust_in
-from newleaf.model.vectors import Rows, Vectors, unit
+from newleaf.model.vectors import Rows, Vectors, rows_by_number, unit
 
 _NEIGHBOURS, _SMOOTHED_OVER = 30, 15
 _ONE_SIDED = 0.2  # the weight of a neighbour that does not return the favour
@@ -26,7 +26,7 @@ class Graph:
     """The first `size` points are traffic, and the rest are anchors."""
 
     size: int
-    anchors: Vectors
+    points: Vectors
     anchor_classes: Rows
     neighbours: Rows  # of each point, the nearest first
     cosines: Vectors
@@ -54,26 +54,22 @@ def membership(groups: list[Rows], count: int) -> csr_array:
 def build_graph(space: Space, pool: Rows) -> Graph:
     random, count = np.random.default_rng(0), len(space.centres)
     quota = int(np.clip(_ANCHORS // max(1, count), 5, _ANCHORS_OF_EACH))
-    quotas = {NO_CLASS: _NULL_ANCHORS} | dict.fromkeys(range(count), quota)
-    chosen = np.concatenate(
-        [random.permutation(np.flatnonzero(space.classes == k))[:most] for k, most in quotas.items()]
-    )
+    nulls = random.permutation(np.flatnonzero(space.classes == NO_CLASS))[:_NULL_ANCHORS]
+    chosen = np.concatenate([nulls, *(random.permutation(own)[:quota] for own in rows_by_number(space.classes, count))])
     points, classes = np.vstack([space.traffic[pool], space.known[chosen]]), space.classes[chosen]
-    neighbours, cosines = nearest(points, points, min(_NEIGHBOURS, len(points) - 1), np.arange(len(points)))
+    neighbours, cosines = _nearest(points, min(_NEIGHBOURS, len(points) - 1))
     smoothed = _smoothed(points, neighbours, cosines)
     cut = _best_cut(smoothed[len(pool) :], classes, random) if count > 1 else _USUAL_CUT
     cut += (1 - trust_in(count)) * (_USUAL_CUT - cut)
-    return Graph(len(pool), points[len(pool) :], classes, neighbours, cosines, smoothed, cut)
+    return Graph(len(pool), points, classes, neighbours, cosines, smoothed, cut)
 
 
-def nearest(vectors: Vectors, references: Vectors, count: int, own: Rows | None = None) -> tuple[Rows, Vectors]:
-    """Each vector's nearest references and their cosines. `own` has the reference that each one is, or -1."""
-    found, similar, step = [], [], max(1, _CELLS_AT_ONCE // len(references))
-    for start in range(0, len(vectors), step):
-        cosines = vectors[start : start + step] @ references.T
-        if own is not None:
-            rows = np.flatnonzero(own[start : start + step] >= 0)
-            cosines[rows, own[start + rows]] = -1
+def _nearest(points: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """Each point's nearest others, and their cosines."""
+    found, similar, step = [], [], max(1, _CELLS_AT_ONCE // len(points))
+    for start in range(0, len(points), step):
+        cosines = points[start : start + step] @ points.T
+        np.fill_diagonal(cosines[:, start:], -1)
         best = np.argpartition(cosines, -count, axis=1)[:, -count:]
         best = np.take_along_axis(best, np.argsort(-np.take_along_axis(cosines, best, 1), axis=1, kind="stable"), 1)
         found.append(best)

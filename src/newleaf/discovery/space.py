@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, vstack
 from newleaf.discovery.projection import learn_projection
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary, fold
-from newleaf.model.vectors import Rows, Vectors, mean_cosine, unit
+from newleaf.model.vectors import Rows, Vectors, mean_cosine, rows_by_number, unit
 
 NO_CLASS = -1
 _SPELLING_WEIGHT, _SPELLING_WIDTH = 0.4, 512
@@ -17,6 +17,7 @@ _WHITENING = 0.5  # more would draw the examples, which it is fitted on, away fr
 _DENOISING = 0.3
 _PRIOR_CLASSES = 10
 _USUAL_COHESION = 0.35
+_MOST_EXAMPLES, _FEWEST_OF_EACH = 30_000, 20
 
 
 @dataclass(frozen=True)
@@ -26,25 +27,31 @@ class Space:
     classes: Rows  # of the known examples; NO_CLASS for a null label
     centres: Vectors  # of the classes
     embeddings: Vectors  # the traffic's, as the encoder gave them
-    means: Vectors  # of each class's embeddings
+    spelling_width: int  # how many of the last columns are spelling, if the others are meaning
+    tightness: float  # the cosine, in this space, of two examples of a typical class
     unrelated: float  # the cosine of embeddings from different classes
     related: float  # and from one class
 
     def cohesion(self, rows: Rows) -> float:
         """0 if these inputs have nothing in common, and 1 if as much as the examples of a typical class."""
-        return self._scaled(mean_cosine(self.embeddings[rows]))
+        return (mean_cosine(self.embeddings[rows]) - self.unrelated) / max(self.related - self.unrelated, 1e-3)
 
-    def affinity(self, rows: Rows) -> float:
-        """On the same scale, what they have in common with the nearest class."""
-        return self._scaled(float((self.means @ self.embeddings[rows].mean(0)).max()))
-
-    def _scaled(self, cosine: float) -> float:
-        return (cosine - self.unrelated) / max(self.related - self.unrelated, 1e-3)
+    def spelling(self, vectors: Vectors) -> Vectors:
+        return unit(vectors[:, vectors.shape[1] - self.spelling_width :])
 
 
 def trust_in(classes: int) -> float:
     """How far what is measured on this many classes counts, against a default."""
     return classes / (classes + _PRIOR_CLASSES)
+
+
+def sample_examples(classes: Rows) -> Rows:
+    """Enough examples of each class, and of the null label, to learn the space from."""
+    if len(classes) <= _MOST_EXAMPLES:
+        return np.arange(len(classes))
+    random, by_class = np.random.default_rng(0), rows_by_number(classes - NO_CLASS, classes.max() + 2)
+    quota = max(_FEWEST_OF_EACH, _MOST_EXAMPLES // len(by_class))
+    return np.sort(np.concatenate([random.permutation(rows)[:quota] for rows in by_class]))
 
 
 def learn_space(
@@ -54,7 +61,7 @@ def learn_space(
     parts = [traffic, known] if known else [traffic]
     embeddings = np.vstack([part.embeddings for part in parts])
     examples = embeddings[len(traffic) :]
-    class_rows = [np.flatnonzero(classes == number) for number in range(classes.max(initial=NO_CLASS) + 1)]
+    class_rows = rows_by_number(classes, classes.max(initial=NO_CLASS) + 1)
     by_class = [examples[rows] for rows in class_rows]
     far, common = mean_cosine(unrelated.embeddings), unrelated.embeddings.mean(0)
     means, trust = np.array([own.mean(0) for own in by_class]), trust_in(len(by_class))
@@ -76,7 +83,9 @@ def learn_space(
     placed, own = np.split(vectors, [len(traffic)])
     centres = np.array([own[rows].mean(0) for rows in class_rows], np.float32)
     centres = unit(centres.reshape(-1, vectors.shape[1]))
-    return Space(placed, own, classes, centres, traffic.embeddings, means, far, related)
+    tight = [mean_cosine(own[rows]) for rows in class_rows if len(rows) > 1]
+    tightness, spelling_width = float(np.median(tight or 0)), _SPELLING_WIDTH * bool(neural and ngrams.nnz)
+    return Space(placed, own, classes, centres, traffic.embeddings, spelling_width, tightness, far, related)
 
 
 def _denoised(vectors: Vectors) -> Vectors:

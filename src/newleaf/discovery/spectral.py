@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.discovery.evidence import Answers
+from newleaf.discovery.answers import Answers
 from newleaf.discovery.groups import Group, describe, sample
 from newleaf.errors import NewleafError
 from newleaf.model.vectors import unit

@@ -15,3 +15,9 @@ def mean_cosine(vectors: Vectors) -> float:
     """Over all pairs of different rows."""
     total, count = vectors.sum(0, dtype=np.float64), len(vectors)
     return float(total @ total - np.square(vectors).sum()) / max(1, count * (count - 1))
+
+
+def rows_by_number(numbers: Rows, count: int) -> list[Rows]:
+    """For each number from 0 up to `count`, the rows that have it, in order."""
+    order = np.argsort(numbers, kind="stable")
+    return np.split(order, np.searchsorted(numbers[order], np.arange(count + 1)))[1:-1]

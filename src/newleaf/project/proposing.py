@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from newleaf import progress
 from newleaf.data import Example
 from newleaf.data.inputs import Input, key_of, name_of
-from newleaf.discovery.evidence import Answers
+from newleaf.discovery.answers import Answers
 from newleaf.discovery.groups import FEWEST_MEMBERS, Group, find_groups
 from newleaf.discovery.naming import Namer
-from newleaf.discovery.space import NO_CLASS, Space, learn_space
+from newleaf.discovery.space import NO_CLASS, Space, learn_space, sample_examples
 from newleaf.discovery.spectral import spectral_groups
 from newleaf.errors import NewleafError
 from newleaf.model import Model
@@ -62,7 +62,7 @@ def survey(
     if not (keys := sorted(variants)):
         return Survey([], Counter(), 0, 0)
     traffic, classes = bench.features([variants[key][0] for key in keys]), model.classes if model else []
-    answers = _answers(model, traffic)
+    answers = Answers.of(_answered(model, traffic)) if model else Answers.with_no_release(len(traffic))
     progress.report("Looking for groups")
     if method.clustering == "spectral":
         groups = spectral_groups(traffic.embeddings, answers, method.count)
@@ -138,20 +138,14 @@ class _Decided:
 def _space(bench: Workbench, traffic: Features, examples: Sequence[Example], classes: Sequence[str]) -> Space:
     number_of = {label: number for number, label in enumerate(classes)}
     numbers = np.array([number_of.get(example.label or "", NO_CLASS) for example in examples], np.intp)
-    known = bench.features([example.input for example in examples]) if examples else None
-    return learn_space(traffic, known, numbers, bench.probes().unrelated, neural=bench.encoder.spec.is_neural)
+    rows = sample_examples(numbers)
+    known = bench.features([examples[row].input for row in rows]) if examples else None
+    return learn_space(traffic, known, numbers[rows], bench.probes().unrelated, neural=bench.encoder.spec.is_neural)
 
 
-def _answers(model: Model | None, traffic: Features) -> Answers:
-    if model is None:
-        return Answers(np.zeros((len(traffic), 0), np.float32), *[np.ones(len(traffic), bool)] * 2)
-    logits, novelty = zip(*_scored(model, traffic), strict=True)
-    novel = np.concatenate(novelty)
-    return Answers(np.vstack(logits), novel > model.calibration.doubtful_above, novel > UNKNOWN_ABOVE)
-
-
-def _scored(model: Model, traffic: Features) -> Iterator[tuple[Vectors, NDArray[np.float64]]]:
+def _answered(model: Model, traffic: Features) -> Iterator[tuple[Vectors, NDArray[np.bool_], NDArray[np.bool_]]]:
     for start in range(0, len(traffic), _ANSWERED_AT_ONCE):
         part = traffic.take(range(start, min(start + _ANSWERED_AT_ONCE, len(traffic))))
         logits = model.heads.classifier.logits(part)
-        yield logits[:, : len(model.classes)], model.calibration.novelty(model.heads, part.embeddings, logits)
+        novelty = model.calibration.novelty(model.heads, part.embeddings, logits)
+        yield logits[:, : len(model.classes)], novelty > model.calibration.doubtful_above, novelty > UNKNOWN_ABOVE

@@ -82,7 +82,8 @@ def accept(
         with database.change() as db:
             number, candidate = _as_shown(db, name, shown)
             kept = {member.input for member in (candidate.members if members is None else _chosen(candidate, members))}
-            marks = {member.input: tuple(slots[own]) for own in slots for member in _chosen(candidate, [own])}
+            marked = _chosen(candidate, slots) if slots else []
+            marks = {m.input: tuple(slots[own]) for m in marked for own in (name_of(m.input), m.id) if own in slots}
             edited = [replace(m, taken=m.input in kept, slots=marks.get(m.input, m.slots)) for m in candidate.members]
             candidate = replace(candidate, members=edited, label=label, state="accepted", reviewed=True)
             _queue(db, {number: candidate})

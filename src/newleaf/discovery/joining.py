@@ -1,0 +1,65 @@
+"""Join the groups that are wordings of one class."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.discovery.answers import Answers
+from newleaf.discovery.graph import Graph, membership
+from newleaf.discovery.space import Space, trust_in
+from newleaf.model.vectors import Rows, unit
+
+# A logistic regression on pairs of groups from several data sets. Its offset is lowered, because a class that is
+# proposed twice does less harm than two in one candidate.
+_DISTANCE_SAY, _LOGIT_SAY, _KNOWN_SAY, _WORDING_SAY, _LINK_SAY, _OFFSET = 2.0, 7.2, 3.0, 7.4, 6.3, 5.6
+_TIGHTNESS_SAY, _USUAL_TIGHTNESS = 16, 0.55  # where classes are tight, groups must be more alike
+
+
+class Joiner:
+    """Rows are those of the graph."""
+
+    def __init__(self, space: Space, graph: Graph, answers: Answers) -> None:
+        self.graph, self.centres = graph, space.centres
+        self.offset = _OFFSET + _TIGHTNESS_SAY * max(0.0, space.tightness - _USUAL_TIGHTNESS)
+        self.logits = unit(answers.logits - answers.logits.mean(0))
+        self.spelling = space.spelling(graph.points[: graph.size])
+
+    def joined(self, groups: list[Rows]) -> list[Rows]:
+        """Pair by pair, each with the one that it is most akin to."""
+        while len(groups) > 1:
+            kinship = self._kinship(groups)
+            np.fill_diagonal(kinship, -np.inf)
+            best = kinship.argmax(1)
+            pairs = {one: other for one, other in enumerate(best) if best[other] == one and kinship[one, other] > 0}
+            if not pairs:
+                break
+            alone = [rows for number, rows in enumerate(groups) if number not in pairs]
+            groups = alone + [np.append(groups[one], groups[other]) for one, other in pairs.items() if one < other]
+        return groups
+
+    def _kinship(self, groups: list[Rows]) -> NDArray[np.floating]:
+        """For each pair, the log-odds that it should be joined."""
+        graph, sizes = self.graph, np.array(list(map(len, groups)), np.float32)
+        mean = membership(groups, graph.size) / sizes[:, None]
+        places, looks = mean @ graph.smoothed[: graph.size], unit(mean @ self.logits)
+        distance = np.log((1.001 - places @ places.T) / graph.cut)
+        # Beside a known class, all groups get like logits, and classes are finer.
+        to_known = (unit(mean @ graph.points[: graph.size]) @ self.centres.T).max(1, initial=0)
+        return (
+            _LOGIT_SAY * trust_in(len(self.centres)) * (looks @ looks.T)
+            + _WORDING_SAY * _own_wording(mean @ self.spelling, sizes)
+            + _LINK_SAY * np.sqrt(graph.links(groups))
+            - _DISTANCE_SAY * distance
+            - _KNOWN_SAY * np.minimum.outer(to_known, to_known)
+            - self.offset
+        )
+
+
+def _own_wording(spellings: NDArray[np.floating], sizes: NDArray[np.floating]) -> NDArray[np.floating]:
+    """How much more the smaller of each pair is spelt like itself than like the other.
+
+    A group that only its spelling sets apart is a wording, not a class.
+    """
+    alike = spellings @ spellings.T
+    within = np.maximum(0, (sizes * np.diag(alike) - 1) / (sizes - 1))
+    smaller = np.where(sizes[:, None] < sizes, within[:, None], within)
+    return (smaller + smaller.T) / 2 - alike

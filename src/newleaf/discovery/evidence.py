@@ -13,7 +13,7 @@ from newleaf.discovery.space import NO_CLASS, Space
 from newleaf.model.vectors import Rows, rows_by_number
 
 # A logistic regression on groups from several data sets.
-_INTRUSION_SAY, _NEIGHBOUR_SAY, _POPULARITY_SAY, _OFFSET = 2.1, 3.0, 2.1, 2.5
+_INTRUSION_SAY, _NEIGHBOUR_SAY, _POPULARITY_SAY, _UNKNOWN_SAY, _DOUBT_SAY, _OFFSET = 4.3, 2.4, 1.8, 4.0, 2.0, 6.2
 _NEIGHBOURS, _CLOSEST = 15, 5
 _NEAR = 0.58
 _LEAST_COHESION, _FRAGMENT_COHESION = 0.44, 0.2
@@ -73,7 +73,9 @@ class Evidence:
         # Were it part of a known class, it would take in as large a share of the anchors as of the traffic.
         found, expected = taken_in[fit.rows >= self.graph.size].sum(), (taken_in[: fit.size] / popularity).sum()
         log_odds = (
-            -_INTRUSION_SAY * np.log((found + 0.1) / (expected + 0.1))
+            _UNKNOWN_SAY * self.answers.unknown[rows].mean()
+            + _DOUBT_SAY * self.answers.doubtful[rows].mean()
+            - _INTRUSION_SAY * np.log((found + 1) / (expected + 1))
             - _NEIGHBOUR_SAY * self._labelled_neighbours(rows, _NEIGHBOURS)
             - _POPULARITY_SAY * np.log1p(popularity).mean()
             - _OFFSET

@@ -12,6 +12,7 @@ from newleaf.model.vectors import Rows, unit
 # proposed twice does less harm than two in one candidate.
 _DISTANCE_SAY, _LOGIT_SAY, _KNOWN_SAY, _WORDING_SAY, _LINK_SAY, _OFFSET = 2.0, 7.2, 3.0, 7.4, 6.3, 5.6
 _TIGHTNESS_SAY, _USUAL_TIGHTNESS = 16, 0.55  # where classes are tight, groups must be more alike
+_SMALL_INBOX, _LENIENCY = (100, 300), 2.2
 
 
 class Joiner:
@@ -20,6 +21,9 @@ class Joiner:
     def __init__(self, space: Space, graph: Graph, answers: Answers) -> None:
         self.graph, self.centres = graph, space.centres
         self.offset = _OFFSET + _TIGHTNESS_SAY * max(0.0, space.tightness - _USUAL_TIGHTNESS)
+        if not len(space.centres):  # a small graph is hardly smoothed, and there are no logits to make up for it
+            self.offset -= float(np.interp(graph.size, _SMALL_INBOX, [_LENIENCY, 0]))
+        self.trust = trust_in(len(space.centres))
         self.logits = unit(answers.logits - answers.logits.mean(0))
         self.spelling = space.spelling(graph.points[: graph.size])
 
@@ -45,7 +49,7 @@ class Joiner:
         # Beside a known class, all groups get like logits, and classes are finer.
         to_known = (unit(mean @ graph.points[: graph.size]) @ self.centres.T).max(1, initial=0)
         return (
-            _LOGIT_SAY * trust_in(len(self.centres)) * (looks @ looks.T)
+            _LOGIT_SAY * self.trust * (looks @ looks.T)
             + _WORDING_SAY * _own_wording(mean @ self.spelling, sizes)
             + _LINK_SAY * np.sqrt(graph.links(groups))
             - _DISTANCE_SAY * distance

@@ -13,7 +13,8 @@ from newleaf.discovery.space import NO_CLASS, Space
 from newleaf.model.vectors import Rows, rows_by_number
 
 # A logistic regression on groups from several data sets.
-_INTRUSION_SAY, _NEIGHBOUR_SAY, _POPULARITY_SAY, _UNKNOWN_SAY, _DOUBT_SAY, _OFFSET = 4.3, 2.4, 1.8, 4.0, 2.0, 6.2
+_INTRUSION_SAY, _NEIGHBOUR_SAY, _UNKNOWN_SAY, _OFFSET = 4.3, 2.4, 4.0, 4.3
+_POPULARITY_SAY = 1.8, 3.4  # doubtful and confident: a popular class has whole wordings with no example
 _NEIGHBOURS, _CLOSEST = 15, 5
 _NEAR = 0.58
 _LEAST_COHESION, _FRAGMENT_COHESION = 0.44, 0.2
@@ -28,8 +29,8 @@ _LEFT_OUT = 1.5
 class Evidence:
     """Rows are those of the graph."""
 
-    def __init__(self, space: Space, pool: Rows, graph: Graph, answers: Answers) -> None:
-        self.space, self.pool, self.graph, self.answers = space, pool, graph, answers
+    def __init__(self, space: Space, pool: Rows, graph: Graph, inbox: Answers) -> None:
+        self.space, self.pool, self.graph, self.answers = space, pool, graph, inbox.take(pool)
         neighbours, cosines = graph.neighbours[:, :_NEIGHBOURS], graph.cosines[:, :_NEIGHBOURS]
         is_near = cosines > _NEAR * cosines[:, :3].mean(1, keepdims=True)  # in a small graph, some are not
         self.labelled = (neighbours >= graph.size) & is_near
@@ -40,13 +41,13 @@ class Evidence:
         if count := len(space.centres):
             by_class = rows_by_number(graph.anchor_classes, count)
             anchors = np.array(list(map(len, by_class))).clip(1)
-            missing = 1 + _LEFT_OUT * max(0.0, answers.doubtful.mean() - _UNFILTERED) / (1 - _UNFILTERED)
-            answered = np.bincount(answers.guesses[~answers.unknown], minlength=count)
-            self.traffic_per_anchor = missing * (answered + 1) / anchors
+            sampled = (self.answers.doubtful.sum() + 1) / (inbox.doubtful.sum() + 1)
+            answered = sampled * np.bincount(inbox.guesses[~inbox.unknown], minlength=count)
+            self.traffic_per_anchor = _missing(inbox) * (answered + 1) / anchors
             # A popular class has more traffic around each example, and so fewer labelled neighbours.
             around = membership(by_class, len(graph.anchor_classes)) @ self.labelled[graph.size :] / anchors[:, None]
             usual = np.sqrt(around * len(graph.anchor_classes) / len(graph.points))
-            self.usual = usual / (usual + (1 - usual) * missing)
+            self.usual = usual / (usual + (1 - usual) * _missing(self.answers))
 
     def is_worth_a_try(self, fragment: Rows) -> bool:
         """Lenient, since a fragment is small and its fit will weed it."""
@@ -74,10 +75,9 @@ class Evidence:
         found, expected = taken_in[fit.rows >= self.graph.size].sum(), (taken_in[: fit.size] / popularity).sum()
         log_odds = (
             _UNKNOWN_SAY * self.answers.unknown[rows].mean()
-            + _DOUBT_SAY * self.answers.doubtful[rows].mean()
             - _INTRUSION_SAY * np.log((found + 1) / (expected + 1))
             - _NEIGHBOUR_SAY * self._labelled_neighbours(rows, _NEIGHBOURS)
-            - _POPULARITY_SAY * np.log1p(popularity).mean()
+            - (np.where(self.answers.doubtful[rows], *_POPULARITY_SAY) * np.log1p(popularity)).mean()
             - _OFFSET
         )
         return float(1 / (1 + np.exp(-log_odds)))
@@ -91,3 +91,8 @@ class Evidence:
         """The log of how many it has, over how many the traffic of its guessed classes would."""
         found, expected = self.labelled[rows, :width], self.usual[self.answers.guesses[rows], :width]
         return float(np.log((found.mean(1).sum() + 0.5) / (expected.mean(1).sum() + 0.5)))
+
+
+def _missing(answers: Answers) -> float:
+    """How many times more traffic the known classes had, if the confident was left out."""
+    return 1 + _LEFT_OUT * max(0.0, float(answers.doubtful.mean()) - _UNFILTERED) / (1 - _UNFILTERED)

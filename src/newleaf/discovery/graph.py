@@ -53,7 +53,8 @@ def membership(groups: list[Rows], count: int) -> csr_array:
 
 def build_graph(space: Space, pool: Rows) -> Graph:
     random, count = np.random.default_rng(0), len(space.centres)
-    quota = int(np.clip(_ANCHORS // max(1, count), 5, _ANCHORS_OF_EACH))
+    wanted = max(_ANCHORS_OF_EACH, len(pool) // max(1, count))  # heavy traffic would crowd a few out
+    quota = int(np.clip(_ANCHORS // max(1, count), 5, wanted))
     nulls = random.permutation(np.flatnonzero(space.classes == NO_CLASS))[:_NULL_ANCHORS]
     chosen = np.concatenate([nulls, *(random.permutation(own)[:quota] for own in rows_by_number(space.classes, count))])
     points, classes = np.vstack([space.traffic[pool], space.known[chosen]]), space.classes[chosen]
@@ -85,7 +86,7 @@ def cluster(vectors: Vectors, cuts: list[float]) -> list[Rows]:
 
 def _smoothed(points: Vectors, neighbours: Rows, cosines: Vectors) -> Vectors:
     count = len(points)
-    width = min(neighbours.shape[1], int(np.clip(count // 20, 4, _SMOOTHED_OVER)))  # or a small graph would blur
+    width = min(neighbours.shape[1], int(np.clip(count // 10, 4, _SMOOTHED_OVER)))  # or a small graph would blur
     weights, starts = np.maximum(cosines[:, :width], 0).ravel(), np.arange(count + 1) * width
     links = csr_array((weights, neighbours[:, :width].ravel(), starts), (count, count))
     links = _ONE_SIDED * links + (1 - _ONE_SIDED) * links.minimum(links.T) + 0.1 * eye_array(count)

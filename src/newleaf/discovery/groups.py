@@ -33,7 +33,7 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
     if len(pool) < fewest:
         return []
     graph, own = build_graph(space, pool), answers.take(pool)
-    evidence, joiner = Evidence(space, pool, graph, own), Joiner(space, graph, own)
+    evidence, joiner = Evidence(space, pool, graph, answers), Joiner(space, graph, own)
     (numbers,) = cluster(graph.smoothed[: graph.size], [_FRAGMENT_CUT * graph.cut])
     fragments = [rows for rows in rows_by_number(numbers, numbers.max() + 1) if len(rows) >= SMALLEST_GROUP]
     fragments = [rows for rows in fragments if not evidence.is_out_of_scope(rows)]

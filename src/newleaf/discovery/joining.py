@@ -12,7 +12,8 @@ from newleaf.model.vectors import Rows, unit
 # proposed twice does less harm than two in one candidate.
 _DISTANCE_SAY, _LOGIT_SAY, _KNOWN_SAY, _WORDING_SAY, _LINK_SAY, _OFFSET = 2.0, 7.2, 3.0, 7.4, 6.3, 5.6
 _TIGHTNESS_SAY, _USUAL_TIGHTNESS = 16, 0.55  # where classes are tight, groups must be more alike
-_SMALL_INBOX, _LENIENCY = (100, 300), 2.2
+# With no release there are no logits, and in a small inbox distances say little, so links must say more.
+_SMALL_INBOX, _EXTRA_LINK_SAY, _USUAL_LINKS = (100, 300), 10, 0.45
 
 
 class Joiner:
@@ -21,9 +22,7 @@ class Joiner:
     def __init__(self, space: Space, graph: Graph, answers: Answers) -> None:
         self.graph, self.centres = graph, space.centres
         self.offset = _OFFSET + _TIGHTNESS_SAY * max(0.0, space.tightness - _USUAL_TIGHTNESS)
-        if not len(space.centres):  # a small graph is hardly smoothed, and there are no logits to make up for it
-            self.offset -= float(np.interp(graph.size, _SMALL_INBOX, [_LENIENCY, 0]))
-        self.trust = trust_in(len(space.centres))
+        self.extra_say = 0 if len(space.centres) else np.interp(graph.size, _SMALL_INBOX, [_EXTRA_LINK_SAY, 0])
         self.logits = unit(answers.logits - answers.logits.mean(0))
         self.spelling = space.spelling(graph.points[: graph.size])
 
@@ -45,13 +44,14 @@ class Joiner:
         graph, sizes = self.graph, np.array(list(map(len, groups)), np.float32)
         mean = membership(groups, graph.size) / sizes[:, None]
         places, looks = mean @ graph.smoothed[: graph.size], unit(mean @ self.logits)
-        distance = np.log((1.001 - places @ places.T) / graph.cut)
+        distance, links = np.log((1.001 - places @ places.T) / graph.cut), np.sqrt(graph.links(groups))
         # Beside a known class, all groups get like logits, and classes are finer.
         to_known = (unit(mean @ graph.points[: graph.size]) @ self.centres.T).max(1, initial=0)
         return (
-            _LOGIT_SAY * self.trust * (looks @ looks.T)
+            _LOGIT_SAY * trust_in(len(self.centres)) * (looks @ looks.T)
             + _WORDING_SAY * _own_wording(mean @ self.spelling, sizes)
-            + _LINK_SAY * np.sqrt(graph.links(groups))
+            + _LINK_SAY * links
+            + self.extra_say * (links - _USUAL_LINKS)
             - _DISTANCE_SAY * distance
             - _KNOWN_SAY * np.minimum.outer(to_known, to_known)
             - self.offset

@@ -6,8 +6,10 @@ import pytest
 from corpus import classes, rows, strays, texts
 
 from newleaf import Example, NewleafError, Project, read_examples, write_examples
-from newleaf.discovery import groups, projection
+from newleaf.discovery import answers, claims, groups, projection, space
+from newleaf.discovery.graph import Graph
 from newleaf.discovery.trend import trend
+from newleaf.model.vectors import unit
 
 NEW, OTHER = texts(rows("x", 3, 120)), texts(rows("x", 4, 120))
 
@@ -21,9 +23,9 @@ def test_a_team_with_only_logs_can_start(kind, run, tmp_path):
     assert "nothing was accepted" in run("grow", project.path, status=1).stderr
     run("discover", project.path, "--accept-all")
     assert run("grow", project.path, "--json").data["gate"]["verdict"] == "no baseline"
-    answers = [project.predict(corpus.inputs(kind.rows(None, topic, 10, seed=7))) for topic in range(3)]
-    assert len({answer.best_guess for own in answers for answer in own}) == 3
-    assert all(len({answer.best_guess for answer in own}) == 1 for own in answers)
+    answered = [project.predict(corpus.inputs(kind.rows(None, topic, 10, seed=7))) for topic in range(3)]
+    assert len({answer.best_guess for own in answered for answer in own}) == 3
+    assert all(len({answer.best_guess for answer in own}) == 1 for own in answered)
 
 
 def test_discover_makes_no_project_without_traffic_and_keeps_to_one_kind(encoder, image_kind, run, tmp_path):
@@ -84,6 +86,27 @@ def test_an_inbox_too_large_to_cluster_is_claimed_from_a_sample(project, monkeyp
     monkeypatch.setattr(groups, "MAX_CLUSTERED", 60)
     found = project.discover(NEW + OTHER + strays(30)).candidates
     assert sorted(len(set(own.members) & set(NEW)) for own in found) == [0, 120]
+
+
+def test_a_project_too_large_to_take_whole_is_sampled(project, monkeypatch):
+    monkeypatch.setattr(space, "_MOST_EXAMPLES", 60)
+    monkeypatch.setattr(answers, "_MOST_LOGITS", 2)
+    monkeypatch.setattr(claims, "_MOST_FITTED", 100)
+    classes_of_rows = np.repeat([-1, 0, 1], [5, 100, 30])
+    assert np.bincount(classes_of_rows[space.sample_examples(classes_of_rows)] + 1).tolist() == [5, 20, 20]
+    found = project.discover(NEW + OTHER + texts(classes("abc", 20, seed=1))).candidates
+    assert {frozenset(own.members) for own in found if own.is_new} == {frozenset(NEW), frozenset(OTHER)}
+
+
+def test_a_group_claims_its_own_and_falls_apart_among_examples():
+    random = np.random.default_rng(0)
+    topics = np.repeat([0, 1, 1], [30, 10, 40])  # new traffic, known traffic, and the examples
+    points = unit(np.eye(64)[topics] + random.normal(size=(80, 64)) / 10)
+    graph = Graph(40, points, topics[40:], np.zeros(0, np.intp), points, points, 0.4)
+    found = [np.array([*range(24), 30]), np.arange(31, 40)]
+    for _ in range(3):
+        found = claims.claim(graph, found)
+    assert [own.tolist() for own in found] == [list(range(30))]
 
 
 @pytest.mark.parametrize("by_hand", [True, False])

@@ -12,7 +12,7 @@ from newleaf.discovery.graph import Graph, membership
 from newleaf.discovery.space import NO_CLASS, Space
 from newleaf.model.vectors import Rows, rows_by_number
 
-# A logistic regression on groups from several data sets.
+# From a logistic regression on groups in several data sets, made stricter because a false class costs more.
 _INTRUSION_SAY, _NEIGHBOUR_SAY, _UNKNOWN_SAY, _OFFSET = 4.3, 2.4, 4.0, 4.3
 _POPULARITY_SAY = 1.8, 3.4  # doubtful and confident: a popular class has whole wordings with no example
 _NEIGHBOURS, _CLOSEST = 15, 5
@@ -53,13 +53,15 @@ class Evidence:
         """Lenient, since a fragment is small and its fit will weed it."""
         if self.space.cohesion(self.pool[fragment]) <= _FRAGMENT_COHESION:
             return False
-        return self.answers.unknown[fragment].mean() > _MOSTLY or self._labelled_neighbours(fragment, _CLOSEST) < _WORTH_A_TRY
+        is_unknown = bool(self.answers.unknown[fragment].mean() > _MOSTLY)
+        return is_unknown or self._labelled_neighbours(fragment, _CLOSEST) < _WORTH_A_TRY
 
     def holds_together(self, rows: Rows) -> bool:
         """Strays are near each other only in being far from all else."""
         return self.density[rows].mean() > _LEAST_DENSITY and self.space.cohesion(self.pool[rows]) > _LEAST_COHESION
 
     def is_a_class(self, fit: Fit) -> bool:
+        """Rather than a heap of strays."""
         return self._cohesion(fit) > _LEAST_COHESION
 
     def is_out_of_scope(self, rows: Rows) -> bool:

@@ -8,12 +8,11 @@ from newleaf.discovery.graph import Graph, membership
 from newleaf.discovery.space import Space, trust_in
 from newleaf.model.vectors import Rows, unit
 
-# A logistic regression on pairs of groups from several data sets. Its offset is lowered, because a class that is
-# proposed twice does less harm than two in one candidate.
-_DISTANCE_SAY, _LOGIT_SAY, _KNOWN_SAY, _WORDING_SAY, _LINK_SAY, _OFFSET = 2.0, 7.2, 3.0, 7.4, 6.3, 5.6
-_TIGHTNESS_SAY, _USUAL_TIGHTNESS = 16, 0.55  # where classes are tight, groups must be more alike
+# From a logistic regression on pairs of groups in several data sets.
+_DISTANCE_SAY, _LOGIT_SAY, _KNOWN_SAY, _WORDING_SAY, _LINK_SAY, _OFFSET = 2.4, 8.0, 3.8, 8.0, 6.4, 6.1
+_TIGHTNESS, _TIGHTNESS_SAY = (0.66, 0.76), 2.5  # where classes are tight, as in images, groups must be more alike
 # With no release there are no logits, and in a small inbox distances say little, so links must say more.
-_SMALL_INBOX, _EXTRA_LINK_SAY, _USUAL_LINKS = (100, 300), 10, 0.45
+_SMALL_INBOX, _EXTRA_LINK_SAY, _USUAL_LINKS = (100, 300), 10, 0.41
 
 
 class Joiner:
@@ -21,7 +20,7 @@ class Joiner:
 
     def __init__(self, space: Space, graph: Graph, answers: Answers) -> None:
         self.graph, self.centres = graph, space.centres
-        self.offset = _OFFSET + _TIGHTNESS_SAY * max(0.0, space.tightness - _USUAL_TIGHTNESS)
+        self.offset = _OFFSET + np.interp(space.tightness, _TIGHTNESS, [0, _TIGHTNESS_SAY])
         self.extra_say = 0 if len(space.centres) else np.interp(graph.size, _SMALL_INBOX, [_EXTRA_LINK_SAY, 0])
         self.logits = unit(answers.logits - answers.logits.mean(0))
         self.spelling = space.spelling(graph.points[: graph.size])
@@ -40,7 +39,7 @@ class Joiner:
         return groups
 
     def _kinship(self, groups: list[Rows]) -> NDArray[np.floating]:
-        """For each pair, the log-odds that it should be joined."""
+        """For each pair, roughly the log-odds that it is one class."""
         graph, sizes = self.graph, np.array(list(map(len, groups)), np.float32)
         mean = membership(groups, graph.size) / sizes[:, None]
         places, looks = mean @ graph.smoothed[: graph.size], unit(mean @ self.logits)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.spatial.distance import squareform
 
 from newleaf.discovery.space import NO_CLASS, Space, trust_in
-from newleaf.model.vectors import Rows, Vectors, rows_by_number, unit
+from newleaf.model.vectors import Rows, Vectors, highest, rows_by_number, unit
 
 _NEIGHBOURS, _SMOOTHED_OVER = 30, 15
 _ONE_SIDED = 0.2  # the weight of a neighbour that does not return the favour
@@ -71,9 +71,7 @@ def _nearest(points: Vectors, count: int) -> tuple[Rows, Vectors]:
     for start in range(0, len(points), step):
         cosines = points[start : start + step] @ points.T
         np.fill_diagonal(cosines[:, start:], -1)
-        best = np.argpartition(cosines, -count, axis=1)[:, -count:]
-        best = np.take_along_axis(best, np.argsort(-np.take_along_axis(cosines, best, 1), axis=1, kind="stable"), 1)
-        found.append(best)
+        found.append(best := highest(cosines, count))
         similar.append(np.take_along_axis(cosines, best, 1))
     return np.vstack(found), np.vstack(similar)
 

@@ -28,6 +28,7 @@ from newleaf.model.lexicon import LEAST_TRUST, Lexicon
 from newleaf.model.prediction import PredictedSlot, Prediction, Ranking
 from newleaf.model.slots import FoundSlot, settle
 from newleaf.model.tagger import Tagging
+from newleaf.model.vectors import highest
 from newleaf.parallel import on_all_cores, one_blas_thread
 
 FORMAT_VERSION = 1
@@ -168,13 +169,6 @@ class Model:
                 PredictedSlot(name, start, end, given[start:end], value, confidence, role or None, group or None)
             )
         return slots
-
-
-def highest(scores: NDArray[np.float32], count: int) -> NDArray[np.intp]:
-    """The columns of each row's highest scores, the highest first."""
-    count, rows = min(count, scores.shape[1]), np.arange(len(scores))[:, None]
-    top = np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)
-    return top[rows, np.argsort(-scores[rows, top], axis=1, kind="stable")]
 
 
 def read_description(folder: Path) -> dict[str, Any]:

@@ -17,6 +17,13 @@ def mean_cosine(vectors: Vectors) -> float:
     return float(total @ total - np.square(vectors).sum()) / max(1, count * (count - 1))
 
 
+def highest(scores: NDArray[np.float32], count: int) -> Rows:
+    """The columns of each row's highest scores, the highest first."""
+    count, rows = min(count, scores.shape[1]), np.arange(len(scores))[:, None]
+    top = np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)
+    return top[rows, np.argsort(-scores[rows, top], axis=1, kind="stable")]
+
+
 def rows_by_number(numbers: Rows, count: int) -> list[Rows]:
     """For each number from 0 up to `count`, the rows that have it, in order."""
     order = np.argsort(numbers, kind="stable")

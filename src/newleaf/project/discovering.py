@@ -32,6 +32,7 @@ from newleaf.discovery.trend import trend
 from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
 from newleaf.model import Model
+from newleaf.parallel import one_blas_thread
 from newleaf.project import encoders, recording, review
 from newleaf.project.filling import fill_slots
 from newleaf.project.proposing import Method, survey
@@ -160,7 +161,8 @@ def discover(
         waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
         taken = {own.name for own in earlier.values() if own.state == "open" and own.origin != "discovery"}
         taken.update(entry.example.label or "" for entry in pending)
-        found = survey(bench, model, example_store.trained_on(entries), waiting, earlier, taken, method)
+        with one_blas_thread():
+            found = survey(bench, model, example_store.trained_on(entries), waiting, earlier, taken, method)
         with database.change() as db:
             inbox.mark_surveyed(db, counts)
             stored = _replace_proposals(db, found.proposals, earlier)

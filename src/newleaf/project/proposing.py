@@ -23,8 +23,6 @@ from newleaf.model.vectors import Vectors
 from newleaf.project.workbench import Workbench
 from newleaf.store.candidates import Member, Stored
 
-_ANSWERED_AT_ONCE = 2000
-
 
 @dataclass(frozen=True)
 class Method:
@@ -144,8 +142,7 @@ def _space(bench: Workbench, traffic: Features, examples: Sequence[Example], cla
 
 
 def _answered(model: Model, traffic: Features) -> Iterator[tuple[Vectors, NDArray[np.bool_], NDArray[np.bool_]]]:
-    for start in range(0, len(traffic), _ANSWERED_AT_ONCE):
-        part = traffic.take(range(start, min(start + _ANSWERED_AT_ONCE, len(traffic))))
+    for _, part in traffic.parts():
         logits = model.heads.classifier.logits(part)
         novelty = model.calibration.novelty(model.heads, part.embeddings, logits)
         yield logits[:, : len(model.classes)], novelty > model.calibration.doubtful_above, novelty > UNKNOWN_ABOVE

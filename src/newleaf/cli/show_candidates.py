@@ -21,7 +21,7 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
         if candidate.trend and candidate.first_seen:
             say(f"  first seen on {candidate.first_seen[:10]}, and {candidate.trend}")
         if answered := candidate.size - candidate.unknown:
-            say(f"  today {candidate.unknown:,} are unknown, and {answered:,} get an old class")
+            say(f"  today: {candidate.unknown:,} unknown, {answered:,} answered with an old class")
         if candidate.contact_sheet:
             say(f"  contact sheet: {candidate.contact_sheet}")
         else:
@@ -40,6 +40,7 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
 
 def show_choices(project: Project, discovery: Discovery) -> None:
     if not discovery.candidates:
+        say("A candidate needs at least five distinct inputs that are alike. Add more traffic, and discover again.")
         return
     say()
     first = discovery.candidates[0]

@@ -114,7 +114,7 @@ def _show_gate(gate: GateReport) -> None:
         _show_comparison(comparison)
     say()
     if gate.untested:
-        say(f"Untested, too small to judge: {listing(gate.untested)}")
+        say(f"Untested, with too few reviewed examples to judge: {listing(gate.untested)}")
     say(f"Gate: {gate.verdict}", _VERDICT_STYLES[gate.verdict])
     for damage in gate.damage:
         say(f"  {damage.message}", "red")
@@ -138,9 +138,9 @@ def _show_comparison(comparison: Comparison) -> None:
         rows.append((f"recall of {label}", percent(change.before), percent(change.after)))
     weakest = sorted(comparison.new_classes.items(), key=lambda item: item[1] or 0)[:_LISTED]
     rows += [(f"recall of {label} (new)", "", percent(recall)) for label, recall in weakest]
-    say_table([f"On {where} examples", ">before", ">after"], rows)
+    say_table([f"On {where} examples, unknown as wrong", ">before", ">after"], rows)
     broke, fixed = comparison.negative_flips, comparison.positive_flips
-    say(f"Of {comparison.compared:,} old answers, {broke:,} labels turned wrong and {fixed:,} turned right.")
+    say(f"Of {comparison.compared:,} old answers, {broke:,} turned wrong and {fixed:,} turned right.")
     if comparison.flips:
         flips = [
             (shortened(flip.input), flip.label, "wrong slots" if flip.wrong == "slots" else flip.now or "unknown")

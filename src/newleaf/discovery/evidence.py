@@ -5,6 +5,7 @@ almost none among its neighbours, and a fit to it takes in almost none.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from newleaf.discovery.answers import Answers
 from newleaf.discovery.claims import Fit
@@ -22,6 +23,7 @@ _LEAST_DENSITY, _DENSITY_NEIGHBOURS = 0.65, 10
 _FIT_SAY, _GOOD_FIT = 1.5, 0.73
 _WORTH_A_TRY, _MOSTLY = -0.4, 0.7
 _OUT_OF_SCOPE = 0.25  # the share of null-labelled neighbours at which a group has been ruled out
+_RESEMBLED, _LEAST_RESEMBLANCE = 3, 0.65
 _UNFILTERED = 0.6  # in an inbox with a larger doubtful share, the confident traffic was left out
 _LEFT_OUT = 1.5
 
@@ -63,6 +65,15 @@ class Evidence:
     def is_a_class(self, fit: Fit) -> bool:
         """Rather than a heap of strays."""
         return self._cohesion(fit) > _LEAST_COHESION
+
+    def resemble(self, rows: Rows, number: int) -> NDArray[np.bool_]:
+        """Which are nearly as close to a class's examples as those are to each other. A stray has a guess too."""
+        anchors = self.graph.points[self.graph.size :][self.graph.anchor_classes == number]
+        if len(anchors) < 2:
+            return np.zeros(len(rows), bool)
+        count = min(_RESEMBLED, len(anchors) - 1)
+        usual = np.sort(anchors @ anchors.T)[:, -count - 1 : -1].mean()
+        return np.sort(self.graph.points[rows] @ anchors.T)[:, -count:].mean(1) > _LEAST_RESEMBLANCE * usual
 
     def is_out_of_scope(self, rows: Rows) -> bool:
         return bool(self.outside[rows].mean() > _OUT_OF_SCOPE)

@@ -33,7 +33,7 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
     if len(pool) < fewest:
         return []
     graph, own = build_graph(space, pool), answers.take(pool)
-    evidence, joiner = Evidence(space, pool, graph, answers), Joiner(space, graph, own)
+    evidence, joiner = Evidence(space, pool, graph, answers), Joiner(space, pool, graph, own)
     (numbers,) = cluster(graph.smoothed[: graph.size], [_FRAGMENT_CUT * graph.cut])
     fragments = [rows for rows in rows_by_number(numbers, numbers.max() + 1) if len(rows) >= SMALLEST_GROUP]
     fragments = [rows for rows in fragments if not evidence.is_out_of_scope(rows)]
@@ -50,7 +50,7 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
         rows = np.append(pool[fit.members], rest[more])
         found.append(describe(space.traffic, answers, rows, evidence.newness(fit), is_new=True))
     left = [rows[~taken[rows]] for rows in fragments if evidence.holds_together(rows)]
-    for fit in fit_groups(graph, _failing(left, own, fewest)):
+    for fit in fit_groups(graph, _failing(left, evidence, fewest)):
         if (score := 1 - evidence.newness(fit)) > _SURELY_KNOWN:
             found.append(describe(space.traffic, answers, pool[fit.members], score, is_new=False))
     return found
@@ -67,13 +67,14 @@ def describe(vectors: Vectors, answers: Answers, rows: Rows, score: float, *, is
     return Group(typical_first.tolist(), answers.commonest_guess(rows), is_new, score)
 
 
-def _failing(fragments: list[Rows], answers: Answers, fewest: int) -> list[Rows]:
+def _failing(fragments: list[Rows], evidence: Evidence, fewest: int) -> list[Rows]:
     """More examples of a known class are worth a look only where the model is failing on them."""
-    by_class: dict[int, list[Rows]] = {}
+    answers, by_class = evidence.answers, dict[int, list[Rows]]()
     for fragment in fragments:
         rows = fragment[answers.doubtful[fragment]]
         if len(rows) and (guess := answers.commonest_guess(rows)) is not None:
             rows = rows[answers.guesses[rows] == guess]
-            if answers.unknown[rows].mean() >= _UNKNOWN_WITHIN:
+            rows = rows[evidence.resemble(rows, guess)]
+            if len(rows) and answers.unknown[rows].mean() >= _UNKNOWN_WITHIN:
                 by_class.setdefault(guess, []).append(rows)
     return [rows for parts in by_class.values() if len(rows := np.concatenate(parts)) >= fewest]

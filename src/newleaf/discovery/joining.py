@@ -13,16 +13,21 @@ _DISTANCE_SAY, _LOGIT_SAY, _KNOWN_SAY, _WORDING_SAY, _LINK_SAY, _OFFSET = 2.4, 8
 _TIGHTNESS, _TIGHTNESS_SAY = (0.66, 0.76), 2.5  # where classes are tight, as in images, groups must be more alike
 # With no release there are no logits, and in a small inbox distances say little, so links must say more.
 _SMALL_INBOX, _EXTRA_LINK_SAY, _USUAL_LINKS = (100, 300), 10, 0.41
+_FEWEST_CLASSES = 5  # with fewer, unrelated inputs get like logits too
+# With no classes to set the scale, an inbox of one sentence with changing numbers would be split by its digits.
+_ONE_TEMPLATE, _SURE = 0.75, 100
 
 
 class Joiner:
     """Rows are those of the graph."""
 
-    def __init__(self, space: Space, graph: Graph, answers: Answers) -> None:
+    def __init__(self, space: Space, pool: Rows, graph: Graph, answers: Answers) -> None:
         self.graph, self.centres = graph, space.centres
         self.offset = _OFFSET + np.interp(space.tightness, _TIGHTNESS, [0, _TIGHTNESS_SAY])
         self.extra_say = 0 if len(space.centres) else np.interp(graph.size, _SMALL_INBOX, [_EXTRA_LINK_SAY, 0])
+        self.logit_say = _LOGIT_SAY * trust_in(len(space.centres)) * (len(space.centres) >= _FEWEST_CLASSES)
         self.logits = unit(answers.logits - answers.logits.mean(0))
+        self.embeddings, self.unrelated = space.embeddings[pool], space.unrelated
         self.spelling = space.spelling(graph.points[: graph.size])
 
     def joined(self, groups: list[Rows]) -> list[Rows]:
@@ -46,8 +51,11 @@ class Joiner:
         distance, links = np.log((1.001 - places @ places.T) / graph.cut), np.sqrt(graph.links(groups))
         # Beside a known class, all groups get like logits, and classes are finer.
         to_known = (unit(mean @ graph.points[: graph.size]) @ self.centres.T).max(1, initial=0)
+        meanings = mean @ self.embeddings
+        likeness = (meanings @ meanings.T - self.unrelated) / (1 - self.unrelated)
         return (
-            _LOGIT_SAY * trust_in(len(self.centres)) * (looks @ looks.T)
+            self.logit_say * (looks @ looks.T)
+            + _SURE * (likeness > _ONE_TEMPLATE) * (not len(self.centres))
             + _WORDING_SAY * _own_wording(mean @ self.spelling, sizes)
             + _LINK_SAY * links
             + self.extra_say * (links - _USUAL_LINKS)

@@ -24,7 +24,8 @@ class Ranking(Sequence[Guess]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return list(self)[index]
-        return Guess(self.labels[index], float(self.confidences[index]))
+        place = range(len(self))[index]
+        return Guess(self.labels[place], float(self.confidences[place]))
 
     def __iter__(self) -> Iterator[Guess]:
         return map(Guess, self.labels.tolist(), self.confidences.tolist())

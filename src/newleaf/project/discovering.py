@@ -208,7 +208,7 @@ def _workbench(
     choice = encoders.choose_for_train(database, settings, sorted(examples, key=lambda example: example.line))
     write_settings(database.folder, choice.settings)
     notes += choice.notes
-    notes.append(f"{database.folder} has no release, so every group is proposed. Accept some, and grow the first.")
+    notes.append(f"{database.folder} has no release, so any group is a new class. Accept and grow to make one.")
     return Workbench(choice.encoder, database.cache, choice.settings)
 
 

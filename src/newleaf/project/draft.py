@@ -162,8 +162,8 @@ class Draft:
             self.notes.append("A higher reject_share turns right answers into unknown. If you mean that, pass --force.")
         if self.opponent and gate.verdict == "no baseline":
             self.notes.append(
-                "The gate had no reviewed example that both releases held out: the examples are too few, or in too "
-                "few groups, or were regrouped. A regression set, given with --test, is always compared."
+                "The gate had no reviewed example that both releases held out: the reviewed ones are too few, or in "
+                "too few groups, or were regrouped. A regression set, given with --test, is always compared."
             )
         changes = self._changes()
         goes_live = request.promote and not refused

@@ -7,6 +7,7 @@ from corpus import classes, rows, strays, texts
 
 from newleaf import Example, NewleafError, Project, read_examples, write_examples
 from newleaf.discovery import answers, claims, groups, projection, space
+from newleaf.discovery.evidence import Evidence
 from newleaf.discovery.graph import Graph
 from newleaf.discovery.trend import trend
 from newleaf.model.vectors import unit
@@ -152,3 +153,22 @@ def test_the_projections_gradient_is_that_of_its_loss():
     chances = (points @ points.T / 0.1 - 1e9 * torch.eye(12)).log_softmax(1)
     (-chances[torch.tensor((labels[:, None] == labels) & ~np.eye(12, dtype=bool))].mean()).backward()
     assert projection._gradient(batch, labels, start) == pytest.approx(weights.grad.numpy(), abs=1e-4)
+
+
+def test_one_sentence_with_changing_numbers_is_one_class(tmp_path):
+    numbers = np.random.default_rng(0).choice(900_000, 200, replace=False) + 100_000
+    found = Project(tmp_path / "p").discover([f"where is my parcel number {number}" for number in numbers])
+    assert [candidate.size for candidate in found.candidates] == [200]
+
+
+def test_more_of_a_class_takes_no_stray_that_is_merely_guessed_as_it():
+    random, axes = np.random.default_rng(0), np.eye(40, dtype=np.float32)
+
+    def around(centre, count):
+        return unit(centre + 0.08 * random.normal(size=(count, 40)))
+
+    members, far, examples = around(axes[0], 10), around(0.3 * axes[0] + axes[1], 6), around(axes[0], 20)
+    evidence, yes = object.__new__(Evidence), np.ones(16, bool)
+    evidence.graph = Graph(16, np.vstack([members, far, examples]), np.zeros(20, np.intp), None, None, None, 0.4)
+    evidence.answers = answers.Answers(np.zeros(16, np.intp), np.ones((16, 1), np.float32), yes, yes)
+    assert [own.tolist() for own in groups._failing([np.arange(16)], evidence, 5)] == [list(range(10))]

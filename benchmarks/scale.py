@@ -81,7 +81,9 @@ def examples(data: Path, copies: int, apart: bool) -> dict[str, Any]:
 
 def inbox(data: Path, size: int) -> dict[str, Any]:
     """The traffic is made from the dev and test rows of all the intents, ten of which the project lacks."""
-    rows, traffic = multiplied(data, "train", 1, apart=False), []
+    copies, traffic = multiplied(data, "train", TIMES, apart=False), []
+    count = len(copies) // TIMES
+    rows = [copies[row % TIMES * count + row] for row in range(count)]  # one of each text, from all the departments
     for split in ("dev", "test"):
         traffic += multiplied(data, split, 14, apart=False)
     hidden = set(sorted({row["label"] for row in rows})[::15])

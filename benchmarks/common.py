@@ -20,6 +20,11 @@ from newleaf import Example
 
 RESULTS = Path(__file__).parent / "results"
 FEATURES = Path(__file__).parent / ".features"
+# A process inherits its parent's peak memory, so a command is started by a small one.
+_PRINT_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -59,12 +64,10 @@ def timed_command(*arguments: object, lines: int = 1) -> tuple[dict[str, Any], f
     """A whole command's last line of JSON output, wall seconds and peak megabytes."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "newleaf", *map(str, arguments), "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        ((count, output),) = deque(enumerate(process.stdout, 1), maxlen=1)
-        _, _, usage = os.wait4(process.pid, 0)
+    with subprocess.Popen([sys.executable, "-c", _PRINT_PEAK, *command], stdout=subprocess.PIPE) as process:
+        (count, output), (_, peak) = deque(enumerate(process.stdout, 1), maxlen=2)
     assert count == lines
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return json.loads(output), time.perf_counter() - started, megabytes
+    return json.loads(output), time.perf_counter() - started, int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def run(script: str, runs: dict[str, Callable[[], Any]], again: bool, workers: int = 1) -> dict[str, Any]:

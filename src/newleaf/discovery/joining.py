@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from newleaf.discovery.answers import Answers
 from newleaf.discovery.graph import Graph, membership
@@ -51,11 +52,9 @@ class Joiner:
         distance, links = np.log((1.001 - places @ places.T) / graph.cut), np.sqrt(graph.links(groups))
         # Beside a known class, all groups get like logits, and classes are finer.
         to_known = (unit(mean @ graph.points[: graph.size]) @ self.centres.T).max(1, initial=0)
-        meanings = mean @ self.embeddings
-        likeness = (meanings @ meanings.T - self.unrelated) / (1 - self.unrelated)
         return (
             self.logit_say * (looks @ looks.T)
-            + _SURE * (likeness > _ONE_TEMPLATE) * (not len(self.centres))
+            + (0 if len(self.centres) else _SURE * self._are_one_template(mean))
             + _WORDING_SAY * _own_wording(mean @ self.spelling, sizes)
             + _LINK_SAY * links
             + self.extra_say * (links - _USUAL_LINKS)
@@ -63,6 +62,10 @@ class Joiner:
             - _KNOWN_SAY * np.minimum.outer(to_known, to_known)
             - self.offset
         )
+
+    def _are_one_template(self, mean: csr_array) -> NDArray[np.bool_]:
+        meanings = mean @ self.embeddings
+        return (meanings @ meanings.T - self.unrelated) / (1 - self.unrelated) > _ONE_TEMPLATE
 
 
 def _own_wording(spellings: NDArray[np.floating], sizes: NDArray[np.floating]) -> NDArray[np.floating]:

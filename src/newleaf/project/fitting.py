@@ -31,7 +31,7 @@ def fit(
         Lexicon(terms, slot_values(examples)),
         [entry.fold for entry in entries if not entry.withheld],
         twins or twins_wanted(examples),
-        {example for example in examples if example in tuned_on} if bench.encoder.tuned_on else set(),
+        {example for example in examples if example in tuned_on},
         bench.features([e.input for e in examples], with_tokens=any(example.slots for example in examples)),
         bench.probes(),
         settings.seed,

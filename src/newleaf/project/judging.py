@@ -48,7 +48,7 @@ class Contender:
     cache: Path | None
     renamed: Mapping[str, str] = field(default_factory=dict)  # since it was made; its answers take the new names
     removed: Collection[str] = ()
-    at_hand: "AtHand | None" = None
+    at_hand: AtHand | None = None
 
     @classmethod
     def stored(cls, database: Database, db: Connection, number: int) -> "Contender":
@@ -88,9 +88,7 @@ class Contender:
 
     def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
         """An exported baseline does not say what it learnt from."""
-        if not (self.entries and self.model.encoder.tuned_on):
-            return list(examples)
-        return [example for example in examples if example not in self._tuned_on]
+        return [example for example in examples if not self.entries or example not in self._tuned_on]
 
     @cached_property
     def _tuned_on(self) -> TunedOn:

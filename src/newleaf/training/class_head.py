@@ -98,8 +98,8 @@ class _Problem:
                 earlier = start.ngram_weights[places[part]]
                 earlier = (earlier.toarray() if isinstance(earlier, csr_array) else earlier).take(source, 1)
                 np.multiply(earlier, known[part, None] / self.ngram_scale, out=spelt[part])
+            weights[:, source < 0] = 0
         new = np.flatnonzero(source < 0)
-        weights[:, new if start else []] = 0
         weights[: self.width, new] = _FIRST_LENGTHS[0] / self.spelling * self.directions[new].T
         sums = (self.members[new] @ self.regression.sparse).tocoo()
         telling = sums.data / np.sqrt(1 + self.regression.sparse.sum(0))[sums.col]  # common n-grams say little

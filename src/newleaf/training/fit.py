@@ -143,6 +143,6 @@ def _held_out(job: Job, twins: Mapping[int, Heads]) -> tuple[list[HeldOut], Coun
             if job.folds[row] == fold and example.label in classes and (example.reviewed or not any_reviewed)
         ]
         sizes.update(job.examples[row].label for row in rows)
-        if rows := [row for row in rows if not job.tuned_on or job.examples[row] not in job.tuned_on]:
+        if rows := [row for row in rows if job.examples[row] not in job.tuned_on]:
             parts.append(HeldOut(twin, [job.examples[row] for row in rows], job.features.take(rows)))
     return parts, sizes

@@ -19,6 +19,10 @@ HIDDEN = 10
 CHOICES = 0, 1, 2  # how far the hidden classes are shifted in sorted order; settings were chosen on 3 to 6
 
 
+def hidden_among(labels: list[str], choice: int) -> list[str]:
+    return [labels[i * len(labels) // HIDDEN + choice] for i in range(HIDDEN)]
+
+
 def split(
     data: Path, name: str, hide: bool = True, choice: int = 0
 ) -> tuple[list[Example], list[Example], list[Example]]:
@@ -27,7 +31,7 @@ def split(
     for example in common.read(data / name, "train"):
         rows[example.label].append(example)
     labels, are_texts = sorted(rows), bool(example.text)
-    hidden = [labels[i * len(labels) // HIDDEN + choice] for i in range(HIDDEN)]
+    hidden = hidden_among(labels, choice)
     of_hidden, of_known = (50, 15) if are_texts else (20, 5)
 
     shuffler = random.Random(choice)

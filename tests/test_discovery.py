@@ -1,4 +1,6 @@
 import json
+import re
+from importlib import resources
 
 import corpus
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 from corpus import classes, rows, strays, texts
 
 from newleaf import Example, NewleafError, Project, read_examples, write_examples
-from newleaf.discovery import answers, claims, groups, projection, space
+from newleaf.discovery import answers, claims, copies, groups, projection, space
 from newleaf.discovery.evidence import Evidence
 from newleaf.discovery.graph import Graph
 from newleaf.discovery.trend import trend
@@ -161,6 +163,32 @@ def test_one_sentence_with_changing_numbers_is_one_class(tmp_path):
     assert [candidate.size for candidate in found.candidates] == [200]
 
 
+def test_near_copies_make_no_class_and_go_with_their_original(tmp_path, travel_examples):
+    (project := Project(tmp_path / "p")).train(Example(e.text, e.label, None) for e in travel_examples)
+    lines = (resources.files("newleaf.cli") / "demo_data/traffic.txt").read_text().splitlines()
+    ways = "{}", "hi, {}", "hello {}", "{} thanks", "{} please", "{} #4711", "{} #815", "{} asap", "hey {}", "so {}"
+    rentals = [line for line in lines if re.search(r"\b(rent|hire|car)", line)]
+    known_or_stray = [line for line in lines if line not in rentals and "visa" not in line]
+    assert not any(own.is_new for own in project.discover(w.format(t) for t in known_or_stray for w in ways).candidates)
+    new = {way.format(text) for text in rentals for way in ways}
+    (members,) = [set(own.members) for own in project.discover(sorted(new)).candidates if own.is_new]
+    assert members <= new and len(members) > 0.9 * len(new)
+
+
+def test_one_unknown_sentence_that_keeps_coming_is_a_candidate(project):
+    template = [f"{strays(1)[0]} {number}" for number in range(1000, 1060)]
+    found = project.discover(template + texts(classes("abc", 30, seed=1))).candidates
+    assert [set(own.members) for own in found if own.is_new] == [set(template)]
+
+
+@pytest.mark.parametrize("at_once", [2, 512])
+def test_a_copy_of_a_copy_is_an_original(monkeypatch, at_once):
+    monkeypatch.setattr(copies, "_AT_ONCE", at_once)
+    angles = np.array([0, 0.3, 0.6, 0.05, 0.9, 2])
+    vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    assert copies._originals(vectors, 1 - np.cos(0.4)).tolist() == [0, 0, 2, 0, 2, 5]
+
+
 def test_more_of_a_class_takes_no_stray_that_is_merely_guessed_as_it():
     random, axes = np.random.default_rng(0), np.eye(40, dtype=np.float32)
 
@@ -170,5 +198,5 @@ def test_more_of_a_class_takes_no_stray_that_is_merely_guessed_as_it():
     members, far, examples = around(axes[0], 10), around(0.3 * axes[0] + axes[1], 6), around(axes[0], 20)
     evidence, yes = object.__new__(Evidence), np.ones(16, bool)
     evidence.graph = Graph(16, np.vstack([members, far, examples]), np.zeros(20, np.intp), None, None, None, 0.4)
-    evidence.answers = answers.Answers(np.zeros(16, np.intp), np.ones((16, 1), np.float32), yes, yes)
+    evidence.answers = answers.Answers(np.zeros(16, np.intp), np.ones((16, 1), np.float32), np.ones(16), yes, yes)
     assert [own.tolist() for own in groups._failing([np.arange(16)], evidence, 5)] == [list(range(10))]

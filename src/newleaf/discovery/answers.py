@@ -1,12 +1,15 @@
 """What the live release made of each input."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.discovery.space import NO_CLASS
+from newleaf.model import Model
+from newleaf.model.calibration import UNKNOWN_ABOVE
+from newleaf.model.classifier import softmax
+from newleaf.model.features import Features
 from newleaf.model.vectors import Rows, Vectors
 
 _MOST_LOGITS = 256
@@ -16,21 +19,28 @@ _MOST_LOGITS = 256
 class Answers:
     guesses: Rows
     logits: Vectors  # only for comparing inputs: of many classes, a random projection is kept
+    confidence: Vectors
     doubtful: NDArray[np.bool_]
     unknown: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, batches: Iterable[tuple[Vectors, NDArray[np.bool_], NDArray[np.bool_]]]) -> "Answers":
-        """Each batch has its logits, and which of it is doubtful and unknown."""
-        parts = [(logits.argmax(1), _narrowed(logits), doubtful, unknown) for logits, doubtful, unknown in batches]
+    def of(cls, model: Model, traffic: Features) -> "Answers":
+        parts, calibration = [], model.calibration
+        for _, part in traffic.parts():
+            logits = model.heads.classifier.logits(part)
+            novelty, own = calibration.novelty(model.heads, part.embeddings, logits), logits[:, : len(model.classes)]
+            confidence = softmax(own / calibration.temperature).max(1)
+            doubtful, unknown = novelty > calibration.doubtful_above, novelty > UNKNOWN_ABOVE
+            parts.append((own.argmax(1), _narrowed(own), confidence, doubtful, unknown))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
     def with_no_release(cls, count: int) -> "Answers":
-        return cls(np.full(count, NO_CLASS), np.zeros((count, 0), np.float32), *[np.ones(count, bool)] * 2)
+        nothing, everyone = np.zeros(count, np.float32), np.ones(count, bool)
+        return cls(np.full(count, NO_CLASS), np.zeros((count, 0), np.float32), nothing, everyone, everyone)
 
     def take(self, rows: Rows) -> "Answers":
-        return Answers(self.guesses[rows], self.logits[rows], self.doubtful[rows], self.unknown[rows])
+        return Answers(*(column[rows] for column in vars(self).values()))
 
     def commonest_guess(self, rows: Rows) -> int | None:
         return int(np.bincount(self.guesses[rows]).argmax()) if self.logits.size else None

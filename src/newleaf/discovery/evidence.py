@@ -1,8 +1,10 @@
 """Whether a group of traffic is a class that has no examples.
 
-Traffic of a known class lies among that class's examples, however doubtful the model is of it. A new class's has
-almost none among its neighbours, and a fit to it takes in almost none.
+Traffic of a known class mostly lies among that class's examples, however doubtful the model is of it. Where it does
+not, it is put in only a few ways, or it is all the traffic that its class has.
 """
+
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +12,20 @@ from numpy.typing import NDArray
 from newleaf.discovery.answers import Answers
 from newleaf.discovery.claims import Fit
 from newleaf.discovery.graph import Graph, membership
-from newleaf.discovery.space import NO_CLASS, Space
+from newleaf.discovery.space import NO_CLASS, Space, trust_in
 from newleaf.model.vectors import Rows, rows_by_number
 
 # From a logistic regression on groups in several data sets, made stricter because a false class costs more.
-_INTRUSION_SAY, _NEIGHBOUR_SAY, _UNKNOWN_SAY, _OFFSET = 4.3, 2.4, 4.0, 4.3
-_POPULARITY_SAY = 1.8, 3.4  # doubtful and confident: a popular class has whole wordings with no example
+_VARIETY_SAY, _NEIGHBOUR_SAY, _DESERTION_SAY, _COPIES_SAY, _MISSING_SAY, _OFFSET = 2.75, 0.7, 5.0, 4.1, 0.95, 1.85
+_POPULARITY_SAY, _CONFIDENT_POPULARITY_SAY = 1.85, 5.0  # a popular class has whole wordings with no example
+_VARIED, _UNKNOWN_WORDING, _FEW_WORDINGS = 30, 0.4, 4
 _NEIGHBOURS, _CLOSEST = 15, 5
 _NEAR = 0.58
 _LEAST_COHESION, _FRAGMENT_COHESION = 0.44, 0.2
 _LEAST_DENSITY, _DENSITY_NEIGHBOURS = 0.65, 10
 _FIT_SAY, _GOOD_FIT = 1.5, 0.73
 _WORTH_A_TRY, _MOSTLY = -0.4, 0.7
+_DRIFT_SAY, _SURE = 1.5, 2.0
 _OUT_OF_SCOPE = 0.25  # the share of null-labelled neighbours at which a group has been ruled out
 _RESEMBLED, _LEAST_RESEMBLANCE = 3, 0.65
 _UNFILTERED = 0.6  # in an inbox with a larger doubtful share, the confident traffic was left out
@@ -55,8 +59,10 @@ class Evidence:
         """Lenient, since a fragment is small and its fit will weed it."""
         if self.space.cohesion(self.pool[fragment]) <= _FRAGMENT_COHESION:
             return False
-        is_unknown = bool(self.answers.unknown[fragment].mean() > _MOSTLY)
-        return is_unknown or self._labelled_neighbours(fragment, _CLOSEST) < _WORTH_A_TRY
+        if self.answers.unknown[fragment].mean() > _MOSTLY:
+            return True
+        sureness = max(0.0, self._sureness(fragment) - _SURE)
+        return self._labelled_neighbours(fragment, _CLOSEST) + _DRIFT_SAY * self._drift * sureness < _WORTH_A_TRY
 
     def holds_together(self, rows: Rows) -> bool:
         """Strays are near each other only in being far from all else."""
@@ -82,18 +88,40 @@ class Evidence:
         """From 0 to 1, and above a half if it is more likely new than not."""
         if not len(self.space.centres):
             return float(np.clip(0.5 + (self._cohesion(fit) - _LEAST_COHESION) / 2, 0, 1))
-        rows, taken_in = fit.members, fit.scores.clip(0, 1) ** 2
-        popularity = self.traffic_per_anchor[self.answers.guesses[rows]]
-        # Were it part of a known class, it would take in as large a share of the anchors as of the traffic.
-        found, expected = taken_in[fit.rows >= self.graph.size].sum(), (taken_in[: fit.size] / popularity).sum()
+        rows, unknown = fit.members, self.answers.unknown[fit.members]
+        popularity = np.log1p(self.traffic_per_anchor[self.answers.guesses[rows]])
+        # One unknown sentence that keeps coming counts as a few wordings.
+        wordings = max(
+            self.space.copies.wordings(self.pool[rows]), min(_UNKNOWN_WORDING * unknown.sum(), _FEW_WORDINGS)
+        )
         log_odds = (
-            _UNKNOWN_SAY * self.answers.unknown[rows].mean()
-            - _INTRUSION_SAY * np.log((found + 1) / (expected + 1))
+            _VARIETY_SAY * np.log(min(wordings, _VARIED))
             - _NEIGHBOUR_SAY * self._labelled_neighbours(rows, _NEIGHBOURS)
-            - (np.where(self.answers.doubtful[rows], *_POPULARITY_SAY) * np.log1p(popularity)).mean()
+            - _DESERTION_SAY * self._desertion(rows)
+            - _POPULARITY_SAY * popularity.mean() * (1 - unknown.mean())
+            - _CONFIDENT_POPULARITY_SAY * (popularity * ~self.answers.doubtful[rows]).mean()
+            - _COPIES_SAY * self.space.copies.abundance
+            - _MISSING_SAY * _missing(self.answers)
             - _OFFSET
         )
         return float(1 / (1 + np.exp(-log_odds)))
+
+    @cached_property
+    def _drift(self) -> float:
+        """How far even the confident traffic lies from the examples. Then it says less that a fragment does."""
+        return max(0.0, -self._labelled_neighbours(np.flatnonzero(~self.answers.doubtful), _CLOSEST))
+
+    def _desertion(self, rows: Rows) -> float:
+        """How little other traffic their guessed classes have. A class with none may have moved here."""
+        answers, count = self.answers, len(self.space.centres)
+        others = np.bincount(np.delete(answers.guesses, rows)[~np.delete(answers.doubtful, rows)], minlength=count)
+        shortfall = np.log((others.mean() + 1) / (others + 1)).clip(0)
+        return trust_in(count) * float((answers.confidence[rows] * shortfall[answers.guesses[rows]]).mean())
+
+    def _sureness(self, rows: Rows) -> float:
+        """The mean log-odds of their guesses."""
+        confidence = self.answers.confidence[rows]
+        return float(np.log(confidence / (1.001 - confidence)).mean())
 
     def _cohesion(self, fit: Fit) -> float:
         """Less if its members do not vouch for each other."""

@@ -16,6 +16,7 @@ _NEIGHBOURS, _SMOOTHED_OVER = 30, 15
 _ONE_SIDED = 0.2  # the weight of a neighbour that does not return the favour
 _STEPS, _KEPT = 4, 0.1  # of smoothing, and how much of its own vector a point keeps
 _ANCHORS_OF_EACH, _ANCHORS, _NULL_ANCHORS = 40, 12_000, 1000
+_DRAWN = 4  # times as many examples as are wanted, since some are copies
 _USUAL_CUT = 0.4
 _CUT_CLASSES, _CUT_ROWS = 200, 15
 _CELLS_AT_ONCE = 2**23
@@ -56,7 +57,8 @@ def build_graph(space: Space, pool: Rows) -> Graph:
     wanted = max(_ANCHORS_OF_EACH, len(pool) // max(1, count))  # heavy traffic would crowd a few out
     quota = int(np.clip(_ANCHORS // max(1, count), 5, wanted))
     nulls = random.permutation(np.flatnonzero(space.classes == NO_CLASS))[:_NULL_ANCHORS]
-    chosen = np.concatenate([nulls, *(random.permutation(own)[:quota] for own in rows_by_number(space.classes, count))])
+    drawn = (random.permutation(own)[: _DRAWN * quota] for own in rows_by_number(space.classes, count))
+    chosen = np.concatenate([nulls, *(space.copies.thinned_examples(own)[:quota] for own in drawn)])
     points, classes = np.vstack([space.traffic[pool], space.known[chosen]]), space.classes[chosen]
     neighbours, cosines = _nearest(points, min(_NEIGHBOURS, len(points) - 1))
     smoothed = _smoothed(points, neighbours, cosines)

@@ -14,6 +14,7 @@ from newleaf.model.vectors import Rows, Vectors, rows_by_number
 
 MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
 FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
+_THINNED = 3 * MAX_CLUSTERED
 _FRAGMENT_CUT = 0.45
 _ROUNDS = 4
 _UNKNOWN_WITHIN, _SURELY_KNOWN = 0.25, 0.8
@@ -28,8 +29,9 @@ class Group:
 
 
 def find_groups(space: Space, answers: Answers) -> list[Group]:
-    pool = sample(answers)
-    fewest = int(np.clip(np.sqrt(answers.doubtful.sum()) / 2, *FEWEST_MEMBERS))
+    distinct = space.copies.thinned_traffic(sample(answers, _THINNED), answers.unknown)
+    pool = np.sort(sample(answers, MAX_CLUSTERED, distinct))
+    fewest = int(np.clip(np.sqrt(answers.doubtful[pool].sum()) / 2, *FEWEST_MEMBERS))
     if len(pool) < fewest:
         return []
     graph, own = build_graph(space, pool), answers.take(pool)
@@ -56,10 +58,10 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
     return found
 
 
-def sample(answers: Answers) -> Rows:
-    """The doubtful inputs first. A sample by novelty would be mostly strays."""
-    shuffled = np.random.default_rng(0).permutation(len(answers.doubtful))
-    return np.sort(shuffled[np.argsort(~answers.doubtful[shuffled], kind="stable")[:MAX_CLUSTERED]])
+def sample(answers: Answers, most: int, rows: Rows | None = None) -> Rows:
+    """In random order, with the doubtful chosen first. A sample by novelty would be mostly strays."""
+    shuffled = np.random.default_rng(0).permutation(np.arange(len(answers.doubtful)) if rows is None else rows)
+    return shuffled[np.sort(np.argsort(~answers.doubtful[shuffled], kind="stable")[:most])]
 
 
 def describe(vectors: Vectors, answers: Answers, rows: Rows, score: float, *, is_new: bool) -> Group:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from newleaf.discovery.copies import Copies
 from newleaf.discovery.projection import learn_projection
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary, fold
@@ -31,6 +32,7 @@ class Space:
     tightness: float  # the cosine, in this space, of two examples of a typical class
     unrelated: float  # the cosine of embeddings from different classes
     related: float  # and from one class
+    copies: Copies
 
     def cohesion(self, rows: Rows) -> float:
         """0 if these inputs have nothing in common, and 1 if as much as the examples of a typical class."""
@@ -85,7 +87,8 @@ def learn_space(
     centres = unit(centres.reshape(-1, vectors.shape[1]))
     tight = [mean_cosine(own[rows]) for rows in class_rows if len(rows) > 1]
     tightness, spelling_width = float(np.median(tight or 0)), _SPELLING_WIDTH * bool(neural and ngrams.nnz)
-    return Space(placed, own, classes, centres, traffic.embeddings, spelling_width, tightness, far, related)
+    copies = Copies.among(parts, class_rows, related)
+    return Space(placed, own, classes, centres, traffic.embeddings, spelling_width, tightness, far, related, copies)
 
 
 def _denoised(vectors: Vectors) -> Vectors:

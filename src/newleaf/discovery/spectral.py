@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.discovery.answers import Answers
-from newleaf.discovery.groups import Group, describe, sample
+from newleaf.discovery.groups import MAX_CLUSTERED, Group, describe, sample
 from newleaf.errors import NewleafError
 from newleaf.model.vectors import unit
 
@@ -38,7 +38,7 @@ def spectral_clusters(features: NDArray[np.floating], count: int | None = None, 
 
 def spectral_groups(embeddings: NDArray[np.float32], answers: Answers, count: int | None) -> list[Group]:
     """Every cluster is a new class: the method has no place for strays."""
-    pool = (sampled := sample(answers))[answers.unknown[sampled]]
+    pool = (sampled := np.sort(sample(answers, MAX_CLUSTERED)))[answers.unknown[sampled]]
     clusters = spectral_clusters(embeddings[pool], count)
     return [
         describe(embeddings, answers, pool[clusters == k], 1.0, is_new=True)

@@ -1,11 +1,10 @@
 """From the inbox, and the live release if there is one, to candidates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from newleaf import progress
 from newleaf.data import Example
@@ -17,7 +16,6 @@ from newleaf.discovery.space import NO_CLASS, Space, learn_space, sample_example
 from newleaf.discovery.spectral import spectral_groups
 from newleaf.errors import NewleafError
 from newleaf.model import Model
-from newleaf.model.calibration import UNKNOWN_ABOVE
 from newleaf.model.features import Features
 from newleaf.model.vectors import Vectors
 from newleaf.project.workbench import Workbench
@@ -60,7 +58,7 @@ def survey(
     if not (keys := sorted(variants)):
         return Survey([], Counter(), 0, 0)
     traffic, classes = bench.features([variants[key][0] for key in keys]), model.classes if model else []
-    answers = Answers.of(_answered(model, traffic)) if model else Answers.with_no_release(len(traffic))
+    answers = Answers.of(model, traffic) if model else Answers.with_no_release(len(traffic))
     progress.report("Looking for groups")
     if method.clustering == "spectral":
         groups = spectral_groups(traffic.embeddings, answers, method.count)
@@ -139,10 +137,3 @@ def _space(bench: Workbench, traffic: Features, examples: Sequence[Example], cla
     rows = sample_examples(numbers)
     known = bench.features([examples[row].input for row in rows]) if examples else None
     return learn_space(traffic, known, numbers[rows], bench.probes().unrelated, neural=bench.encoder.spec.is_neural)
-
-
-def _answered(model: Model, traffic: Features) -> Iterator[tuple[Vectors, NDArray[np.bool_], NDArray[np.bool_]]]:
-    for _, part in traffic.parts():
-        logits = model.heads.classifier.logits(part)
-        novelty = model.calibration.novelty(model.heads, part.embeddings, logits)
-        yield logits[:, : len(model.classes)], novelty > model.calibration.doubtful_above, novelty > UNKNOWN_ABOVE

@@ -20,7 +20,7 @@ def near_copy(text: str, chooser: random.Random) -> str:
     at = chooser.randrange(len(text))
     return chooser.choice(
         [
-            text[:at] + text[at + 1 :],
+            text[:at] + text[at + 1 :] or text,
             f"{chooser.choice(_OPENINGS)} {text}",
             f"{text} {chooser.choice(_CLOSINGS)}",
             f"{text} ticket {chooser.randrange(10_000, 100_000)}",

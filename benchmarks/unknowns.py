@@ -18,6 +18,7 @@ from newleaf import Example
 DATA_SETS, KNOWN_SHARES, SEEDS = ("clinc150", "banking77"), (0.25, 0.5, 0.75), (0, 1, 2)
 REJECT_SHARE = 0.1  # for all six cells; `--dev` shows what the others give
 DEV_SHARES = 0.06, 0.08, 0.1, 0.12, 0.14
+LARGER_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 
 
 def rows(data: Path, dev: bool) -> tuple[list[Example], list[Example]]:
@@ -39,12 +40,12 @@ def known_classes(training: list[Example], share: float, seed: int) -> list[str]
     return random.Random(seed).sample(labels, round(share * len(labels)))
 
 
-def detection(data: Path, known_share: float, seed: int, dev: bool = False) -> dict[str, Any]:
+def detection(data: Path, known_share: float, seed: int, dev: bool, encoder: str | None = None) -> dict[str, Any]:
     training, test = rows(data, dev)
     known, results = set(known_classes(training, known_share, seed)), {}
     truth = [example.label if example.label in known else "" for example in test]
     with common.scratch_project() as project:
-        project.train([example for example in training if example.label in known], reject_share=REJECT_SHARE)
+        project.train([e for e in training if e.label in known], reject_share=REJECT_SHARE, encoder=encoder)
         features = project.model().features(texts := [example.text for example in test])
         for share in DEV_SHARES if dev else [REJECT_SHARE]:
             project.grow(reject_share=share, force=True)
@@ -94,6 +95,7 @@ if __name__ == "__main__":
         for seed in [3] if options.dev else SEEDS:
             for share in KNOWN_SHARES:
                 runs[f"{name} {share} {seed}"] = partial(detection, options.data / name, share, seed, options.dev)
+                runs[f"{name} {share} {seed} larger"] = partial(runs[f"{name} {share} {seed}"], LARGER_ENCODER)
             if not options.dev:
                 runs[f"{name} clustering {seed}"] = partial(clustering, options.data / name, seed)
     common.run("unknowns_dev" if options.dev else "unknowns", runs, options.again, workers=2)

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 from importlib import resources
@@ -11,6 +12,7 @@ from newleaf import Example, NewleafError, Project, read_examples, write_example
 from newleaf.discovery import answers, claims, copies, groups, projection, space
 from newleaf.discovery.evidence import Evidence
 from newleaf.discovery.graph import Graph
+from newleaf.discovery.signatures import unsigned
 from newleaf.discovery.trend import trend
 from newleaf.model.vectors import unit
 
@@ -175,6 +177,45 @@ def test_near_copies_make_no_class_and_go_with_their_original(tmp_path, travel_e
     assert members <= new and len(members) > 0.9 * len(new)
 
 
+SIGNATURE = "Kind regards, Customer Success. This message is confidential, and meant only for its addressee."
+
+
+@pytest.mark.parametrize("every", [1, 3])
+def test_a_signature_changes_no_candidate(project, every):
+    traffic = NEW[:40] + OTHER[:30] + texts(classes("abc", 30, seed=1))
+    signed = [f"{text}\n{SIGNATURE}\n" if row % every == 0 else text for row, text in enumerate(traffic)]
+    found = project.discover(signed)
+    assert [set(own.members) for own in found.candidates] == [set(signed[:40]), set(signed[40:70])]
+    assert not {word for own in found.candidates for word in own.keywords} & set(SIGNATURE.lower().split())
+    assert any(f"{len(signed[::every])} inputs end in 'Kind regards" in note for note in found.notes)
+
+
+def test_an_ending_is_no_signature_if_examples_have_it_or_it_is_what_is_asked():
+    signed = [f"{text} {SIGNATURE}" for text in strays(40)]
+    assert unsigned(signed, []) == (strays(40), {SIGNATURE: 40})
+    assert unsigned(signed, signed[:5]) == (signed, {})
+    for start in ("", "good morning, my parcel number "):
+        template = [f"{start}{number} has still not arrived, where is it?" for number in range(1000, 9000, 199)]
+        assert unsigned(template, []) == (template, {})
+
+
+def test_numbers_and_marks_are_no_class(project):
+    junk = [str(number) for number in range(1000, 9000, 199)] + [
+        "?" * n + "!" * m for n in range(1, 6) for m in range(6)
+    ]
+    assert [set(own.members) for own in project.discover(junk + NEW[:30]).candidates] == [set(NEW[:30])]
+
+
+def test_one_picture_saved_many_times_is_no_class(image_kind, tmp_path):
+    project, picture = image_kind.copy(tmp_path / "p"), image_kind.rows(None, 3, 1)[0].input
+    saved = []
+    for quality in range(70, 100):
+        picture.picture().save(buffer := io.BytesIO(), "JPEG", quality=quality)
+        saved.append(buffer.getvalue())
+    found = project.discover(saved)
+    assert found.unknown > 20 and found.candidates == []
+
+
 def test_one_unknown_sentence_that_keeps_coming_is_a_candidate(project):
     template = [f"{strays(1)[0]} {number}" for number in range(1000, 1060)]
     found = project.discover(template + texts(classes("abc", 30, seed=1))).candidates
@@ -186,7 +227,7 @@ def test_a_copy_of_a_copy_is_an_original(monkeypatch, at_once):
     monkeypatch.setattr(copies, "_AT_ONCE", at_once)
     angles = np.array([0, 0.3, 0.6, 0.05, 0.9, 2])
     vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    assert copies._originals(vectors, 1 - np.cos(0.4)).tolist() == [0, 0, 2, 0, 2, 5]
+    assert copies._originals(vectors, np.ones(6), 1 - np.cos(0.4)).tolist() == [0, 0, 2, 0, 2, 5]
 
 
 def test_more_of_a_class_takes_no_stray_that_is_merely_guessed_as_it():

@@ -17,7 +17,8 @@ _WIDTH, _AT_ONCE, _MEASURED = 512, 512, 12_000
 _BUCKETS = 2**22
 _USUAL_SPELLING = 0.2
 # Distances, as shares of that between two examples of a class.
-_SAME, _PLAIN_COPY, _COPY, _SAME_WORDING = 0.1, 0.4, 0.5, 0.55
+_SAME, _SAME_PICTURE, _PLAIN_COPY, _COPY, _SAME_WORDING = 0.1, 0.2, 0.4, 0.5, 0.55
+_MOST_CHANGED = 40  # n-grams, or about three words: texts that share only a long signature are not copies
 _COPIED_SHARE = 0.16, 0.32  # of the originals: by chance, and where copies abound
 _PRIOR_ORIGINALS = 20
 _TEMPLATE = 20, 100  # the copies that make one, where they are rare and where they abound
@@ -30,6 +31,7 @@ class Copies:
 
     looks: Vectors  # the spelling of a text, or the embedding of an image
     lengths: Rows
+    are_images: bool
     first_example: int
     spread: float  # the cosine distance of two examples of a typical class
     abundance: float  # from 0, if the traffic has no more copies than paraphrases give by chance, to 1
@@ -46,18 +48,18 @@ class Copies:
         measured = [mean_cosine(looks[count + rows]) for rows in by_class if len(rows) > 1]
         spread = 1 - (float(np.median(measured)) if len(measured) > 2 else max(related, mean_cosine(looks[:count])))
         sampled = np.random.default_rng(0).permutation(count)[:_MEASURED]
-        sizes = np.bincount(_originals(looks[sampled], _PLAIN_COPY * spread))
+        sizes = np.bincount(_originals(looks[sampled], lengths[sampled], _PLAIN_COPY * spread))
         copied = (sizes > 1).sum() / (np.count_nonzero(sizes) + _PRIOR_ORIGINALS)
         if (abundance := float(np.interp(copied, _COPIED_SHARE, [0, 1]))) and ngrams.nnz:
             originals = _shortest_originals(looks[sampled], lengths[sampled], _COPY * spread)
             looks = _spellings(parts, _substance(ngrams[sampled], originals) ** (2 * abundance))
-        return cls(looks, lengths, count, spread, abundance)
+        return cls(looks, lengths, not ngrams.nnz, count, spread, abundance)
 
     def thinned_traffic(self, rows: Rows, unknown: NDArray[np.bool_]) -> Rows:
         """Without copies, and in the same order. An unknown template keeps enough of them to be a class."""
         (originals, kept), template = self._thin(rows), np.interp(self.abundance, [0, 1], _TEMPLATE)
         for family in rows_by_number(originals, len(rows)):
-            if len(family) >= template:
+            if len(family) >= template and not self.are_images:
                 more = np.arange(len(family)) < _KEPT_OF_TEMPLATE * (unknown[rows[family]].mean() > 0.5)
                 kept[family] = more | (originals[family] == family)
         return rows[kept]
@@ -67,11 +69,12 @@ class Copies:
 
     def wordings(self, rows: Rows) -> int:
         """In how many clearly different ways this traffic is put."""
-        return len(np.unique(_originals(self.looks[rows], _SAME_WORDING * self.spread)))
+        return len(np.unique(_originals(self.looks[rows], self.lengths[rows], _SAME_WORDING * self.spread)))
 
     def _thin(self, rows: Rows) -> tuple[Rows, NDArray[np.bool_]]:
         """Each row's original, and whether it is kept. Paraphrases are alike too, and stay unless copies abound."""
-        within, apart = (np.interp(self.abundance, [0, 1], [usual, _PLAIN_COPY]) for usual in (_COPY, _SAME))
+        usual = (_SAME_PICTURE, _SAME_PICTURE) if self.are_images else (_COPY, _SAME)
+        within, apart = (np.interp(self.abundance, [0, 1], [own, _PLAIN_COPY]) for own in usual)
         originals = _shortest_originals(looks := self.looks[rows], self.lengths[rows], within * self.spread)
         is_apart = 1 - np.vecdot(looks, looks[originals]) >= apart * self.spread
         return originals, is_apart | (originals == np.arange(len(rows)))
@@ -96,20 +99,20 @@ def _substance(ngrams: csr_array, originals: Rows) -> Vectors:
 def _shortest_originals(vectors: Vectors, lengths: Rows, distance: float) -> Rows:
     """The shortest copy has the least added to it, so it is nearest to the others and best shows what they say."""
     order = np.argsort(lengths, kind="stable")
-    return order[_originals(vectors[order], distance)][np.argsort(order)]
+    return order[_originals(vectors[order], lengths[order], distance)][np.argsort(order)]
 
 
-def _originals(vectors: Vectors, distance: float) -> Rows:
+def _originals(vectors: Vectors, lengths: Rows, distance: float) -> Rows:
     """For each row, an earlier one that is within this distance and is no copy itself, or else the row itself."""
-    originals = np.arange(len(vectors))
+    originals, least = np.arange(len(vectors)), 1 - np.minimum(distance, _MOST_CHANGED / lengths.clip(1))
     for start in range(0, len(vectors), _AT_ONCE):
         rows = originals[start : start + _AT_ONCE].copy()
         if start:
             earlier = np.unique(originals[:start])
             cosines = vectors[rows] @ vectors[earlier].T
-            copied = cosines.max(1) > 1 - distance
+            copied = cosines.max(1) > least[rows]
             originals[rows[copied]], rows = earlier[cosines.argmax(1)[copied]], rows[~copied]
-        alike = np.triu(vectors[rows] @ vectors[rows].T > 1 - distance, 1)
+        alike = np.triu(vectors[rows] @ vectors[rows].T > least[rows], 1)
         for place in np.flatnonzero(alike.any(1)):
             if originals[rows[place]] == rows[place]:
                 originals[rows[alike[place] & (originals[rows] == rows)]] = rows[place]

@@ -27,6 +27,7 @@ from newleaf.data.inputs import (
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
 from newleaf.data.recordings import Sighting, read_recording, recordings_at, timestamp
+from newleaf.data.text import excerpt
 from newleaf.discovery.groups import MAX_CLUSTERED
 from newleaf.discovery.trend import trend
 from newleaf.errors import NewleafError
@@ -45,7 +46,7 @@ from newleaf.store.database import Database
 from newleaf.store.settings import read_settings, write_settings
 
 Traffic = FilePath | Iterable[Given]
-_REPEATED_LISTED = 10
+_REPEATED_LISTED, _SIGNATURES_LISTED = 10, 3
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,12 @@ def discover(
     if arrivals.given and model and model.encoder.spec.name == encoders.ENGLISH:
         notes += encoders.english_only_note(foreign_share(map(key_of, arrivals.given)), "new inputs")
     if found.doubtful > MAX_CLUSTERED:
-        notes.append(f"Of {found.doubtful:,} doubtful inputs, a sample of {MAX_CLUSTERED:,} seeded the candidates.")
+        notes.append(f"Of {found.doubtful:,} doubtful inputs, at most {MAX_CLUSTERED:,} seeded the candidates.")
+    notes += [
+        f"{count:,} inputs end in {excerpt(signature)}, which was passed over in grouping them. "
+        "A model would take it for a sign of their class, so cut it from your traffic."
+        for signature, count in found.signatures.most_common(_SIGNATURES_LISTED)
+    ]
     grouped = {given for own in stored.values() for given in own.inputs}
     repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
     return Discovery(

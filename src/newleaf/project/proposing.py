@@ -12,6 +12,7 @@ from newleaf.data.inputs import Input, key_of, name_of
 from newleaf.discovery.answers import Answers
 from newleaf.discovery.groups import FEWEST_MEMBERS, Group, find_groups
 from newleaf.discovery.naming import Namer
+from newleaf.discovery.signatures import unsigned
 from newleaf.discovery.space import NO_CLASS, Space, learn_space, sample_examples
 from newleaf.discovery.spectral import spectral_groups
 from newleaf.errors import NewleafError
@@ -40,6 +41,7 @@ class Survey:
     unknown: Counter[Input]  # each input that was answered unknown, with its frequency
     doubtful: int
     inputs: int  # distinct ones
+    signatures: Counter[str]  # that were passed over
 
 
 def survey(
@@ -56,9 +58,13 @@ def survey(
     for given in sorted(inbox, key=lambda given: (-inbox[given], name_of(given))):
         variants[key_of(given)].append(given)
     if not (keys := sorted(variants)):
-        return Survey([], Counter(), 0, 0)
-    traffic, classes = bench.features([variants[key][0] for key in keys]), model.classes if model else []
-    answers = Answers.of(model, traffic) if model else Answers.with_no_release(len(traffic))
+        return Survey([], Counter(), 0, 0, Counter())
+    traffic, answers = _answered(bench, model, [variants[key][0] for key in keys])
+    is_unknown, classes, example_keys = answers.unknown, model.classes if model else [], [e.key for e in examples]
+    bare, signatures = unsigned([text.text for text in traffic.texts], example_keys)
+    if signatures:
+        traffic, answers = _answered(bench, model, bare)
+    bare = [text.casefold() for text in bare]
     progress.report("Looking for groups")
     if method.clustering == "spectral":
         groups = spectral_groups(traffic.embeddings, answers, method.count)
@@ -72,7 +78,8 @@ def survey(
         return np.array([own.embedding for own in bench.encoder.encode(phrases, with_tokens=False)], np.float32)
 
     decided = _Decided(earlier)
-    namer = Namer(worded([*keys, *(example.key for example in examples)]), [*classes, *taken_names], embed)
+    namer = Namer(worded([*bare, *example_keys]), [*classes, *taken_names], embed)
+    groups = [own for own in groups if not own.is_new or not _are_wordless(worded([bare[row] for row in own.rows]))]
     free = [
         (group, rows) for group in sorted(groups, key=lambda g: -len(g.rows)) if (rows := decided.free(group, keys))
     ]
@@ -81,22 +88,23 @@ def survey(
     kept = {n: earlier[n].name for n in numbers if n and earlier[n].is_new and namer.claim(earlier[n].name)}
     proposals = []
     for (group, rows), number in zip(free, numbers, strict=True):
-        texts, nearest = worded([keys[row] for row in rows]), None if group.nearest is None else classes[group.nearest]
+        texts, nearest = worded([bare[row] for row in rows]), None if group.nearest is None else classes[group.nearest]
         keywords, plain_name = namer.keywords(texts), f"near_{nearest}" if nearest else "new_class"
         name = kept.get(number or 0) if group.is_new else nearest
         name = name or namer.name(texts, keywords, traffic.embeddings[rows].mean(0), plain_name)
         members = [
-            Member(given, bool(answers.unknown[row]), frequency=inbox[given])
+            Member(given, bool(is_unknown[row]), frequency=inbox[given])
             for row in rows
             for given in variants[keys[row]]
         ]
         proposals.append((number, Stored(members, name, group.is_new, nearest, keywords, round(group.score, 3))))
-    unknown = [variants[keys[row]] for row in np.flatnonzero(answers.unknown) if keys[row] not in decided.rejected]
+    unknown = [variants[keys[row]] for row in np.flatnonzero(is_unknown) if keys[row] not in decided.rejected]
     return Survey(
         sorted(proposals, key=lambda own: -own[1].worth),
         Counter({alike[0]: sum(inbox[given] for given in alike) for alike in unknown}),
         int(answers.doubtful.sum()),
         len(keys),
+        signatures,
     )
 
 
@@ -129,6 +137,16 @@ class _Decided:
         number = max(shared, key=lambda n: shared[n], default=None)
         self.unclaimed.pop(number or 0, None)
         return number
+
+
+def _answered(bench: Workbench, model: Model | None, inputs: Sequence[Input]) -> tuple[Features, Answers]:
+    traffic = bench.features(inputs)
+    return traffic, Answers.of(model, traffic) if model else Answers.with_no_release(len(traffic))
+
+
+def _are_wordless(texts: Sequence[str]) -> bool:
+    """Bare numbers, marks and emoji are alike, but as a class they would only stop being unknown."""
+    return 2 * sum(not any(map(str.isalpha, text)) for text in texts) > len(texts)
 
 
 def _space(bench: Workbench, traffic: Features, examples: Sequence[Example], classes: Sequence[str]) -> Space:

@@ -188,6 +188,8 @@ def test_a_signature_changes_no_candidate(project, every):
     assert [set(own.members) for own in found.candidates] == [set(signed[:40]), set(signed[40:70])]
     assert not {word for own in found.candidates for word in own.keywords} & set(SIGNATURE.lower().split())
     assert any(f"{len(signed[::every])} inputs end in 'Kind regards" in note for note in found.notes)
+    assert {own.state for own in project.discover(accept_all=True).candidates} == {"open" if every == 1 else "accepted"}
+    assert set(texts(project.examples(new=True))) == set(signed[:70]) & set(traffic)
 
 
 def test_an_ending_is_no_signature_if_examples_have_it_or_it_is_what_is_asked():

@@ -44,8 +44,8 @@ def show_choices(project: Project, discovery: Discovery) -> None:
         return
     say()
     first = discovery.candidates[0]
-    if discovery.accepted:
-        say(f"Accepted {counted(len(discovery.candidates), 'candidate')}, marked as not reviewed.")
+    if accepted := sum(own.state == "accepted" for own in discovery.candidates):
+        say(f"Accepted {counted(accepted, 'candidate')}, marked as not reviewed.")
         say_next("Next", "grow", project.path)
     else:
         say_next("See every member", "discover", project.path, "--all")

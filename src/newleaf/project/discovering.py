@@ -169,7 +169,7 @@ def discover(
             stored = _replace_proposals(db, found.proposals, earlier)
             shown = {number: own for number, own in stored.items() if own.origin != "feedback"}
             if accept_all:
-                review.accept_unreviewed(db, shown)
+                shown |= review.accept_unreviewed(db, shown, found.signed)
         if accept_all:
             fill_slots(database, shown)
         if bench.encoder.spec.takes_images:
@@ -180,8 +180,8 @@ def discover(
     if found.doubtful > MAX_CLUSTERED:
         notes.append(f"Of {found.doubtful:,} doubtful inputs, at most {MAX_CLUSTERED:,} seeded the candidates.")
     notes += [
-        f"{count:,} inputs end in {excerpt(signature)}, which was passed over in grouping them. "
-        "A model would take it for a sign of their class, so cut it from your traffic."
+        f"{count:,} inputs end in {excerpt(signature)}. A model would learn that as a sign of their class, so "
+        "--accept-all leaves them out. Cut it from your traffic."
         for signature, count in found.signatures.most_common(_SIGNATURES_LISTED)
     ]
     grouped = {given for own in stored.values() for given in own.inputs}

@@ -42,6 +42,7 @@ class Survey:
     doubtful: int
     inputs: int  # distinct ones
     signatures: Counter[str]  # that were passed over
+    signed: set[Input]
 
 
 def survey(
@@ -58,11 +59,12 @@ def survey(
     for given in sorted(inbox, key=lambda given: (-inbox[given], name_of(given))):
         variants[key_of(given)].append(given)
     if not (keys := sorted(variants)):
-        return Survey([], Counter(), 0, 0, Counter())
+        return Survey([], Counter(), 0, 0, Counter(), set())
     traffic, answers = _answered(bench, model, [variants[key][0] for key in keys])
     is_unknown, classes, example_keys = answers.unknown, model.classes if model else [], [e.key for e in examples]
-    bare, signatures = unsigned([text.text for text in traffic.texts], example_keys)
-    if signatures:
+    bare, signatures = unsigned(whole := [text.text for text in traffic.texts], example_keys)
+    signed = {given for key, cut, text in zip(keys, bare, whole, strict=True) if cut != text for given in variants[key]}
+    if signed:
         traffic, answers = _answered(bench, model, bare)
     bare = [text.casefold() for text in bare]
     progress.report("Looking for groups")
@@ -105,6 +107,7 @@ def survey(
         int(answers.doubtful.sum()),
         len(keys),
         signatures,
+        signed,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.data import Example, Slot
+from newleaf.data import Example, Input, Slot
 from newleaf.data.inputs import key_of, name_of
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.data.text import excerpt
@@ -19,6 +19,7 @@ from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 
 Marks = Mapping[str, Sequence[Slot]]
+_FEWEST_UNSIGNED = 5
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,15 @@ def accept(
     return Candidate.of(database, number, candidate)
 
 
-def accept_unreviewed(db: Connection, shown: Mapping[int, Stored]) -> None:
-    _queue(db, {n: replace(own, label=own.name, state="accepted", reviewed=False) for n, own in shown.items()})
+def accept_unreviewed(db: Connection, shown: Mapping[int, Stored], signed: Collection[Input]) -> dict[int, Stored]:
+    """Those that were accepted. Signed texts would teach a model their signature, and the gate could not see it."""
+    accepted = {}
+    for number, own in shown.items():
+        members = [replace(member, taken=member.input not in signed) for member in own.members]
+        if sum(member.taken for member in members) >= min(len(members), _FEWEST_UNSIGNED):
+            accepted[number] = replace(own, members=members, label=own.name, state="accepted", reviewed=False)
+    _queue(db, accepted)
+    return accepted
 
 
 def teach(database: Database, examples: Sequence[Example]) -> Candidate:

@@ -95,7 +95,8 @@ if __name__ == "__main__":
         for seed in [3] if options.dev else SEEDS:
             for share in KNOWN_SHARES:
                 runs[f"{name} {share} {seed}"] = partial(detection, options.data / name, share, seed, options.dev)
-                runs[f"{name} {share} {seed} larger"] = partial(runs[f"{name} {share} {seed}"], LARGER_ENCODER)
+                if not options.dev:
+                    runs[f"{name} {share} {seed} larger"] = partial(runs[f"{name} {share} {seed}"], LARGER_ENCODER)
             if not options.dev:
                 runs[f"{name} clustering {seed}"] = partial(clustering, options.data / name, seed)
     common.run("unknowns_dev" if options.dev else "unknowns", runs, options.again, workers=2)

@@ -177,6 +177,12 @@ def test_near_copies_make_no_class_and_go_with_their_original(tmp_path, travel_e
     assert members <= new and len(members) > 0.9 * len(new)
 
 
+def test_an_inbox_of_one_class_in_two_wordings_is_one_candidate(encoder, tmp_path):
+    (project := Project(tmp_path / "p")).train(classes("abcdefghijkl", 30), encoder=encoder)
+    traffic = [f"{text} {('red fox', 'new york')[row % 2]}" for row, text in enumerate(texts(rows("x", 12, 80)))]
+    assert [own.size for own in project.discover(traffic).candidates] == [80]
+
+
 SIGNATURE = "Kind regards, Customer Success. This message is confidential, and meant only for its addressee."
 
 

@@ -27,7 +27,8 @@ class Joiner:
         self.offset = _OFFSET + np.interp(space.tightness, _TIGHTNESS, [0, _TIGHTNESS_SAY])
         self.extra_say = 0 if len(space.centres) else np.interp(graph.size, _SMALL_INBOX, [_EXTRA_LINK_SAY, 0])
         self.logit_say = _LOGIT_SAY * trust_in(len(space.centres)) * (len(space.centres) >= _FEWEST_CLASSES)
-        self.logits = unit(answers.logits - answers.logits.mean(0))
+        # The mean of an inbox that is all one class is that class's own, and without it its halves look opposite.
+        self.logits = unit(answers.logits - np.clip(1 - space.cohesion(pool), 0, 1) * answers.logits.mean(0))
         self.embeddings, self.unrelated = space.embeddings[pool], space.unrelated
         self.spelling = space.spelling(graph.points[: graph.size])
 

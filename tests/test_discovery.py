@@ -230,6 +230,15 @@ def test_one_unknown_sentence_that_keeps_coming_is_a_candidate(project):
     assert [set(own.members) for own in found if own.is_new] == [set(template)]
 
 
+def test_two_added_words_make_a_copy_and_a_paraphrase_does_not(project, travel_examples):
+    written, words = texts(travel_examples), iter(" ".join(strays(500)).split())
+    padded = [f"{text} {next(words)}ment {next(words)}ing" for text in written for _ in range(8)]
+    for traffic, abundance in (written, 0), (padded, 1):
+        found = copies.Copies.among([project.model().features(traffic)], [], 0)
+        kept = found.thinned_traffic(np.arange(len(traffic)), np.zeros(len(traffic), bool))
+        assert found.abundance == abundance and 0.9 * len(written) < len(kept) < 2 * len(written)
+
+
 @pytest.mark.parametrize("at_once", [2, 512])
 def test_a_copy_of_a_copy_is_an_original(monkeypatch, at_once):
     monkeypatch.setattr(copies, "_AT_ONCE", at_once)

@@ -18,8 +18,8 @@ _BUCKETS = 2**22
 _USUAL_SPELLING = 0.2
 # Distances, as shares of that between two examples of a class.
 _SAME, _SAME_PICTURE, _PLAIN_COPY, _COPY, _SAME_WORDING = 0.1, 0.2, 0.4, 0.5, 0.55
-_MOST_CHANGED = 40  # n-grams, or about three words: texts that share only a long signature are not copies
-_COPIED_SHARE = 0.16, 0.32  # of the originals: by chance, and where copies abound
+_MOST_CHANGED = 80  # n-grams, or a short sentence: texts that share only a long header are not copies
+_COPIED_SHARE = 0.3, 0.42  # of the originals: by chance, and where copies abound
 _PRIOR_ORIGINALS = 20
 _TEMPLATE = 20, 100  # the copies that make one, where they are rare and where they abound
 _KEPT_OF_TEMPLATE = 10
@@ -48,7 +48,7 @@ class Copies:
         measured = [mean_cosine(looks[count + rows]) for rows in by_class if len(rows) > 1]
         spread = 1 - (float(np.median(measured)) if len(measured) > 2 else max(related, mean_cosine(looks[:count])))
         sampled = np.random.default_rng(0).permutation(count)[:_MEASURED]
-        sizes = np.bincount(_originals(looks[sampled], lengths[sampled], _PLAIN_COPY * spread))
+        sizes = np.bincount(_originals(looks[sampled], lengths[sampled], _COPY * spread))
         copied = (sizes > 1).sum() / (np.count_nonzero(sizes) + _PRIOR_ORIGINALS)
         if (abundance := float(np.interp(copied, _COPIED_SHARE, [0, 1]))) and ngrams.nnz:
             originals = _shortest_originals(looks[sampled], lengths[sampled], _COPY * spread)

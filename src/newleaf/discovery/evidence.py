@@ -16,7 +16,7 @@ from newleaf.discovery.space import NO_CLASS, Space, trust_in
 from newleaf.model.vectors import Rows, rows_by_number
 
 # From a logistic regression on groups in several data sets, made stricter because a false class costs more.
-_VARIETY_SAY, _NEIGHBOUR_SAY, _DESERTION_SAY, _COPIES_SAY, _MISSING_SAY, _OFFSET = 2.75, 0.7, 5.0, 2.5, 0.95, 1.85
+_VARIETY_SAY, _NEIGHBOUR_SAY, _DESERTION_SAY, _COPIES_SAY, _MISSING_SAY, _OFFSET = 2.75, 0.7, 5.0, 1.5, 0.95, 1.85
 _POPULARITY_SAY, _CONFIDENT_POPULARITY_SAY = 1.85, 5.0  # a popular class has whole wordings with no example
 _VARIED, _UNKNOWN_WORDING, _FEW_WORDINGS = 30, 0.4, 4
 _NEIGHBOURS, _CLOSEST = 15, 5

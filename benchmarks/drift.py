@@ -28,9 +28,9 @@ def near_copy(text: str, chooser: random.Random) -> str:
     )
 
 
-def measure(data: Path, name: str, choice: int, split: str = "test") -> dict[str, Any]:
+def measure(data: Path, name: str, choice: int) -> dict[str, Any]:
     rows, chooser = defaultdict(list), random.Random(choice)
-    for example in common.read(data / name, split):
+    for example in common.read(data / name, "test"):
         rows[example.label].append(example)
     hidden, traffic = discovery.hidden_among(sorted(rows), choice), common.read(data / "clinc150", "out_of_scope_dev")
     for label, own in rows.items():

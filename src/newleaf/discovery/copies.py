@@ -57,9 +57,12 @@ class Copies:
 
     def thinned_traffic(self, rows: Rows, unknown: NDArray[np.bool_]) -> Rows:
         """Without copies, and in the same order. An unknown template keeps enough of them to be a class."""
-        (originals, kept), template = self._thin(rows), np.interp(self.abundance, [0, 1], _TEMPLATE)
+        originals, kept = self._thin(rows)
+        if self.are_images:
+            return rows[kept]
+        template = np.interp(self.abundance, [0, 1], _TEMPLATE)
         for family in rows_by_number(originals, len(rows)):
-            if len(family) >= template and not self.are_images:
+            if len(family) >= template:
                 more = np.arange(len(family)) < _KEPT_OF_TEMPLATE * (unknown[rows[family]].mean() > 0.5)
                 kept[family] = more | (originals[family] == family)
         return rows[kept]
@@ -87,7 +90,7 @@ def _spellings(parts: list[Features], weights: Vectors) -> Vectors:
 
 
 def _substance(ngrams: csr_array, originals: Rows) -> Vectors:
-    """For each n-gram, how often a copy has it from its original. A greeting or a signature is seldom there."""
+    """For each n-gram, how often a copy has it from its original. A greeting or a closing is seldom there."""
     copied = np.flatnonzero(originals != np.arange(len(originals)))
     shared, all_ = (
         np.bincount(own.indices % _BUCKETS, minlength=_BUCKETS) + 1

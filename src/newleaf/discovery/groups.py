@@ -43,14 +43,15 @@ def find_groups(space: Space, answers: Answers) -> list[Group]:
     for _ in range(_ROUNDS):
         groups = joiner.joined(claim(graph, groups))
     fits = filter(evidence.is_a_class, fit_groups(graph, [rows for rows in groups if len(rows) >= fewest]))
-    new = [fit for fit in fits if evidence.newness(fit) > 0.5]
+    new = [(fit, score) for fit in fits if (score := evidence.newness(fit)) > 0.5]
 
     found, taken = [], np.zeros(graph.size, bool)
     rest = np.setdiff1d(np.arange(len(space.traffic)), pool)
-    for fit, more in zip(new, claim_unsampled(graph, new, space.traffic[rest], answers.doubtful[rest]), strict=True):
+    claimed = claim_unsampled(graph, [fit for fit, _ in new], space.traffic[rest], answers.doubtful[rest])
+    for (fit, score), more in zip(new, claimed, strict=True):
         taken[fit.members] = True
         rows = np.append(pool[fit.members], rest[more])
-        found.append(describe(space.traffic, answers, rows, evidence.newness(fit), is_new=True))
+        found.append(describe(space.traffic, answers, rows, score, is_new=True))
     left = [rows[~taken[rows]] for rows in fragments if evidence.holds_together(rows)]
     for fit in fit_groups(graph, _failing(left, evidence, fewest)):
         if (score := 1 - evidence.newness(fit)) > _SURELY_KNOWN:

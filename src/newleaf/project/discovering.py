@@ -28,7 +28,7 @@ from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
 from newleaf.data.recordings import Sighting, read_recording, recordings_at, timestamp
 from newleaf.data.text import excerpt
-from newleaf.discovery.groups import MAX_CLUSTERED
+from newleaf.discovery.groups import FEWEST_MEMBERS, MAX_CLUSTERED
 from newleaf.discovery.trend import trend
 from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
@@ -169,7 +169,7 @@ def discover(
             stored = _replace_proposals(db, found.proposals, earlier)
             shown = {number: own for number, own in stored.items() if own.origin != "feedback"}
             if accept_all:
-                shown |= review.accept_unreviewed(db, shown, found.signed)
+                shown |= review.accept_unreviewed(db, shown, found.signed, min(FEWEST_MEMBERS))
         if accept_all:
             fill_slots(database, shown)
         if bench.encoder.spec.takes_images:

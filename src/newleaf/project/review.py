@@ -19,7 +19,6 @@ from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 
 Marks = Mapping[str, Sequence[Slot]]
-_FEWEST_UNSIGNED = 5
 
 
 @dataclass(frozen=True)
@@ -92,12 +91,14 @@ def accept(
     return Candidate.of(database, number, candidate)
 
 
-def accept_unreviewed(db: Connection, shown: Mapping[int, Stored], signed: Collection[Input]) -> dict[int, Stored]:
+def accept_unreviewed(
+    db: Connection, shown: Mapping[int, Stored], signed: Collection[Input], fewest: int
+) -> dict[int, Stored]:
     """Those that were accepted. Signed texts would teach a model their signature, and the gate could not see it."""
     accepted = {}
     for number, own in shown.items():
         members = [replace(member, taken=member.input not in signed) for member in own.members]
-        if sum(member.taken for member in members) >= min(len(members), _FEWEST_UNSIGNED):
+        if sum(member.taken for member in members) >= min(len(members), fewest):
             accepted[number] = replace(own, members=members, label=own.name, state="accepted", reviewed=False)
     _queue(db, accepted)
     return accepted

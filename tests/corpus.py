@@ -9,7 +9,7 @@ import string
 from newleaf import Example, Slot
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.store import candidates, inbox
-from newleaf.training.probes import UNRELATED
+from newleaf.training.reference_inputs import UNRELATED
 
 FILLERS = ["please", "now", "my", "the", "a", "some", "that", "again"]
 VALUES = {
@@ -81,7 +81,9 @@ def propose(project, members):
     with project._database.change() as db:
         inbox.add(db, [Sighting(given, 1, timestamp()) for given in members], recorded=False)
         number = candidates.next_number(db)
-        stored = candidates.Stored(list(map(candidates.Member, members)), f"new{number}", True, origin="review")
+        stored = candidates.StoredCandidate(
+            list(map(candidates.Member, members)), f"new{number}", True, origin="review"
+        )
         candidates.put(db, number, stored)
     return f"c{number}"
 

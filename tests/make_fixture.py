@@ -16,12 +16,11 @@ import pictures
 from newleaf import Example, Project, Slot, Term, Tuning
 from newleaf.data.inputs import name_of
 from newleaf.data.recordings import Sighting, uploaded
-from newleaf.project import recording
 from newleaf.project.encoders import setting_for
-from newleaf.project.review import Candidate
+from newleaf.project.inbox.review import Candidate
+from newleaf.settings import read_settings
 from newleaf.store import candidates, examples, inbox
 from newleaf.store.database import FORMAT_VERSION
-from newleaf.store.settings import read_settings
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SEEN = "2027-01-01T12:00:00+00:00"
@@ -70,7 +69,7 @@ def history(project, encoder):
     settings = project.path / "newleaf.toml"
     settings.write_text(settings.read_text().replace("inbox_days = 90", "inbox_days = 36500"))
     sightings = [Sighting(traffic[7], 3, SEEN), Sighting(traffic[8], 0, SEEN, Example(traffic[8], "a", None))]
-    recording.record(project._database, sightings, read_settings(project.path))
+    project.record(sightings, read_settings(project.path))
     return [
         *corpus.texts(corpus.classes("abx", 1, slot="city", seed=1)),
         *corpus.strays(1),
@@ -114,7 +113,7 @@ def asked_of(model, words):
 
 
 @patch.multiple("newleaf.training.network", _WIDTH=16, _STATE=8, _SPELLING_WIDTH=1)  # a tagger is 2 MB otherwise
-@patch("newleaf.project.fitting.twins_wanted", lambda examples: 1)
+@patch("newleaf.project.release.build.folds_wanted", lambda examples: 1)
 def write_project(folder, build):
     folder.mkdir(parents=True)
     project = Project(folder / "project")

@@ -26,16 +26,16 @@ ASKED = inputs(corpus.classes("abcde", 1, seed=1))
 
 
 @pytest.fixture(autouse=True)
-def one_twin(monkeypatch):
-    """Every twin is written in the same steps."""
-    monkeypatch.setattr("newleaf.project.fitting.twins_wanted", lambda examples: 1)
+def one_fold(monkeypatch):
+    """Every fold's held-out heads are written in the same steps."""
+    monkeypatch.setattr("newleaf.project.release.build.folds_wanted", lambda examples: 1)
 
 
 @pytest.fixture(scope="module")
 def start(encoder, tmp_path_factory):
     """Releases 1 to 3 were live in turn and 4 never was. One candidate waits for a grow, and `c2` is open."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("newleaf.project.fitting.twins_wanted", lambda examples: 1)
+        patch.setattr("newleaf.project.release.build.folds_wanted", lambda examples: 1)
         project = Project(tmp_path_factory.mktemp("faults") / "project")
         project.train(OLD[:-2], encoder=encoder)
         project.grow(OLD[-2:-1], force=True)

@@ -47,7 +47,7 @@ def assert_whole(folder):
     return expected
 
 
-@patch("newleaf.project.fitting.twins_wanted", lambda examples: 1)  # as it was saved, or the grow fits four more
+@patch("newleaf.project.release.build.folds_wanted", lambda examples: 1)  # as it was saved, or the grow fits four more
 def check(folder):
     expected, project = assert_whole(folder), Project(folder / "project")
     before = project.model()

@@ -92,7 +92,7 @@ def test_2_thresholds_and_gate_see_the_features_and_answers_that_serve(kind, own
     assert gate.comparisons[1].overall_accuracy == own.evaluate(tests).answered_accuracy
 
 
-def test_3_no_twin_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(kind, tmp_path, monkeypatch):
+def test_3_no_held_out_heads_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(kind, tmp_path, monkeypatch):
     seen, scored = {}, []  # a classifier's bias identifies it across a save and load
     fit_heads, calibrate, answer, tune = fit._fit_heads, fit.calibrate, Model.answer, trainer.train
     by_encoder = set()
@@ -103,13 +103,13 @@ def test_3_no_twin_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(
 
     def fit_spy(job, rows, start, *rest):
         heads = fit_heads(job, rows, start, *rest)
-        ties = {tie for row in rows for tie in (job.examples[row].key, job.examples[row].group) if tie}
+        ties = {tie for row in rows for tie in (job.data.examples[row].key, job.data.examples[row].group) if tie}
         inherited = seen[start.classifier.bias.tobytes()] if start else set()
         seen[heads.classifier.bias.tobytes()] = ties | inherited | by_encoder
         return heads
 
     def calibrate_spy(parts, *rest):
-        scored.extend((part.twin, inputs(part.examples)) for part in parts)
+        scored.extend((part.heads, inputs(part.examples)) for part in parts)
         return calibrate(parts, *rest)
 
     def answer_spy(model, batch, features):

@@ -11,10 +11,10 @@ from serving import body, wait_for
 from newleaf import NewleafError, Project
 from newleaf.data.masking import Masker
 from newleaf.data.recordings import Sighting, timestamp
-from newleaf.project import recording
+from newleaf.project.inbox import record as recording
+from newleaf.settings import Settings
 from newleaf.store import inbox
 from newleaf.store.database import Database
-from newleaf.store.settings import Settings
 
 PRIVATE = "qzxv jo.doe+x@mail.example.org wkp 4111 1111 1111 1111 zzkt ACME-77"
 MASKED = "qzxv user@example.com wkp 0000 0000 0000 0000 zzkt ***"

@@ -155,7 +155,7 @@ class Commands(RuleBasedStateMachine):
 
 
 def test_any_sequence_of_commands_loses_no_example_and_changes_no_release(encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr("newleaf.project.fitting.twins_wanted", lambda examples: 1)
+    monkeypatch.setattr("newleaf.project.release.build.folds_wanted", lambda examples: 1)
     Project(start := tmp_path / "start").train(FIRST, encoder=encoder)
     limits = settings(max_examples=6, stateful_step_count=25, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Commands(start, encoder), settings=limits)

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from newleaf.data import Example, Image, Reading, Slot, Term, read_examples, write_examples
     from newleaf.model import Model, Prediction
     from newleaf.project import Project, load
-    from newleaf.project.checking import check
-    from newleaf.project.scoring import cross_validate
+    from newleaf.project.check import check
+    from newleaf.project.scores import cross_validate
     from newleaf.tuning.options import Tuning
 
 __all__ = [
@@ -47,8 +47,8 @@ _HOMES = {
     "Prediction": "model",
     "Project": "project",
     "load": "project",
-    "check": "project.checking",
-    "cross_validate": "project.scoring",
+    "check": "project.check",
+    "cross_validate": "project.scores",
     "Tuning": "tuning.options",
     "collect_unknowns": "bulk",
     "predict_files": "bulk",

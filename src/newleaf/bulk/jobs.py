@@ -18,7 +18,7 @@ from newleaf.data import FilePath
 from newleaf.data.example import place
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
-from newleaf.store.settings import read_settings
+from newleaf.settings import read_settings
 
 _UNKNOWNS_FILE = "unknowns.jsonl"
 

@@ -9,7 +9,7 @@ from newleaf.files import version_of
 from newleaf.model import Model
 from newleaf.model.model import MODEL_FILE
 from newleaf.project import load
-from newleaf.training.probes import warmed
+from newleaf.training.reference_inputs import warmed
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,7 @@
 from newleaf import Project
 from newleaf.cli.terminal import counted, say, say_next, say_table
 from newleaf.data.text import shortened
-from newleaf.project.discovering import Discovery
+from newleaf.project.inbox.discover import Discovery
 
 _LIKELY = 0.7
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from newleaf.checking.finding import Finding
 from newleaf.cli.terminal import counted, say
 from newleaf.data.text import listing
-from newleaf.project.checking import Checkup
+from newleaf.project.check import Checkup
 
 _HEADINGS = {
     "unreadable row": "Unreadable rows",

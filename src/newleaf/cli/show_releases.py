@@ -8,9 +8,8 @@ from newleaf.cli.inputs import sample_input
 from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table
 from newleaf.data.text import listing, shortened
 from newleaf.evaluation.gate import Comparison, GateReport
-from newleaf.project.draft import Outcome
-from newleaf.store.examples import Entry
-from newleaf.store.releases import Release
+from newleaf.project import Entry, Release
+from newleaf.project.release.commit import Outcome
 
 _LISTED = 8
 _VERDICT_STYLES = {"passed": "bold green", "refused": "bold red", "forced": "bold yellow", "no baseline": "bold"}

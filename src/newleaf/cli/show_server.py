@@ -10,10 +10,10 @@ from contextlib import suppress
 import uvicorn
 
 from newleaf.cli.terminal import counted, inert, say, say_json
+from newleaf.data.recordings import MAX_RECORDED_BYTES
 from newleaf.parallel import one_blas_thread
 from newleaf.server.background import log
 from newleaf.server.service import Service
-from newleaf.store.inbox import MAX_RECORDED_BYTES
 
 
 class _Lines(logging.Formatter):
@@ -53,9 +53,9 @@ def _greet(service: Service, url: str) -> None:
     elif options.record_to:
         recording = f"unknown and doubtful inputs to {options.record_to}, up to {MAX_RECORDED_BYTES / 1e9:g} GB, {kept}"
     else:
-        recording = f"off; {'--record' if service.database else '--record-to FOLDER'} keeps unknown inputs for review"
+        recording = f"off; {'--record' if service.project else '--record-to FOLDER'} keeps unknown inputs for review"
     for name, value in [
-        ("Review page", review if service.database else "none, since an export is read-only"),
+        ("Review page", review if service.project else "none, since an export is read-only"),
         ("Predict", f"POST {url}/predict" + ("/image" if model.takes_images else "")),
         ("Rasa's NLU URL", "" if model.takes_images else url),
         ("API docs", f"{url}/docs"),

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from newleaf import Project
 from newleaf.cli.terminal import counted, percent, say, say_next, say_table
-from newleaf.project.erasing import Erasure
-from newleaf.project.scoring import ClassSummary
+from newleaf.project.scores import ClassSummary
+from newleaf.project.upkeep.erase import Erasure
 
 
 def show_classes(summaries: Sequence[ClassSummary]) -> None:

@@ -21,6 +21,7 @@ from newleaf.data.masking import Masker
 from newleaf.errors import NewleafError
 
 FORMAT_VERSION = 1
+MAX_RECORDED_BYTES = 10**9  # that an inbox, or a folder of recordings, keeps
 _OWN_KEYS, _LONGEST_LINE = ("recording", "format", "line"), 2_000_000
 
 

@@ -14,8 +14,8 @@ from newleaf.files import draft_folder
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.encoder.base import SPELLING, write_spec
 from newleaf.model.encoder.spelling import SPEC
+from newleaf.settings import AUTO, Settings
 from newleaf.store.database import Database
-from newleaf.store.settings import AUTO, Settings
 
 if TYPE_CHECKING:
     from newleaf.model.encoder.pretrained import Checkpoint
@@ -26,7 +26,7 @@ VISION = "facebook/dinov2-small"
 
 
 @dataclass(frozen=True)
-class Choice:
+class EncoderChoice:
     encoder: Encoder
     settings: Settings  # with the encoder's revision pinned
     notes: list[str]
@@ -40,7 +40,7 @@ def setting_for(encoder: str, project: Path) -> str:
     return relative if relative.startswith(".") else f"./{relative}"
 
 
-def choose_for_train(database: Database, settings: Settings, examples: Sequence[Example]) -> Choice:
+def choose_for_train(database: Database, settings: Settings, examples: Sequence[Example]) -> EncoderChoice:
     """The examples are all text, or all images."""
     images = isinstance(examples[0].input, Image)
     share = foreign_share(e.key for e in examples) if settings.encoder in (AUTO, ENGLISH) and not images else 0
@@ -57,7 +57,7 @@ def choose_for_train(database: Database, settings: Settings, examples: Sequence[
 
 def choose_for_grow(
     database: Database, settings: Settings, live: Encoder, examples: Sequence[Example], added: Sequence[Example]
-) -> Choice:
+) -> EncoderChoice:
     """The live release's encoder, unless it was chosen for English and the project no longer is."""
     notes = []
     if live.spec.name == ENGLISH:
@@ -67,10 +67,10 @@ def choose_for_grow(
     pinned = settings.revisions.get(settings.encoder)
     if settings.encoder != AUTO and (pinned is None or pinned not in (live.spec.revision, live.spec.tuned_from)):
         notes.append(f"The settings name the encoder {settings.encoder}. Growing keeps the live one; train changes it.")
-    return Choice(live, settings, notes)
+    return EncoderChoice(live, settings, notes)
 
 
-def keeping_tuned(choice: Choice, live: Encoder) -> Choice:
+def keeping_tuned(choice: EncoderChoice, live: Encoder) -> EncoderChoice:
     """A team that trains on every commit tunes only now and then, and must not lose that in between."""
     if live.spec.tuned_from != choice.encoder.spec.revision:
         return choice
@@ -78,7 +78,7 @@ def keeping_tuned(choice: Choice, live: Encoder) -> Choice:
         "This release keeps the live one's tuned encoder. Pass --tune to tune anew on these files alone, "
         f"or --encoder {AUTO if choice.settings.encoder == AUTO else 'NAME'} to go back to the pretrained one."
     )
-    return Choice(live, choice.settings, [*choice.notes, note])
+    return EncoderChoice(live, choice.settings, [*choice.notes, note])
 
 
 def english_only_note(share: float, what: str) -> list[str]:
@@ -97,12 +97,14 @@ def keep(database: Database, checkpoint: "Checkpoint") -> Encoder:
     return open_encoder(folder)
 
 
-def _obtain(database: Database, settings: Settings, name: str, notes: list[str]) -> Choice:
+def _obtain(database: Database, settings: Settings, name: str, notes: list[str]) -> EncoderChoice:
     if name == SPELLING:
-        if not (own := database.encoders / SPEC.revision).is_dir():
-            with draft_folder(own) as draft:
+        if not (folder := database.encoders / SPEC.revision).is_dir():
+            with draft_folder(folder) as draft:
                 write_spec(draft, SPEC)
-        return Choice(open_encoder(own), settings.changed(revisions={**settings.revisions, name: SPEC.revision}), [])
+        return EncoderChoice(
+            open_encoder(folder), settings.changed(revisions={**settings.revisions, name: SPEC.revision}), []
+        )
     revision = settings.revisions.get(name)
     folder = database.folder / name if name.startswith(".") else Path(name)
     kept = revision and re.fullmatch("[0-9a-f]{40}", revision) and (database.encoders / revision).is_dir()
@@ -111,4 +113,4 @@ def _obtain(database: Database, settings: Settings, name: str, notes: list[str])
 
         revision = keep(database, fetch(str(folder) if folder.is_dir() else name, revision)).spec.revision
     pinned = settings.changed(revisions={**settings.revisions, name: revision})
-    return Choice(open_encoder(database.encoders / revision), pinned, notes)
+    return EncoderChoice(open_encoder(database.encoders / revision), pinned, notes)

@@ -1,10 +1,10 @@
 """The Python API: one method for each command."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
-from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from newleaf import progress
@@ -25,15 +25,19 @@ from newleaf.training.extra import require_tuning
 from newleaf.tuning.options import Tuning
 
 if TYPE_CHECKING:  # imported where they are used, so that a process that only predicts starts quickly
-    from newleaf.project.checking import Checkup
-    from newleaf.project.discovering import Discovery, Traffic
-    from newleaf.project.draft import Outcome, Request
-    from newleaf.project.erasing import Erasure
-    from newleaf.project.judging import Contender
-    from newleaf.project.pruning import Pruning
-    from newleaf.project.review import Candidate, Marks
-    from newleaf.project.scoring import ClassSummary
-    from newleaf.project.workbench import Workbench
+    from newleaf.data.recordings import Sighting
+    from newleaf.project.check import Checkup
+    from newleaf.project.inbox.discover import Discovery
+    from newleaf.project.inbox.ingest import Traffic
+    from newleaf.project.inbox.queries import ReviewQueries
+    from newleaf.project.inbox.review import Candidate, Marks
+    from newleaf.project.release.commit import Outcome
+    from newleaf.project.release.fitted import FittedRelease
+    from newleaf.project.release.plan import Request
+    from newleaf.project.scores import ClassSummary
+    from newleaf.project.upkeep.erase import Erasure
+    from newleaf.project.upkeep.prune import Pruning
+    from newleaf.settings import Settings
 
 
 T = TypeVar("T")
@@ -73,12 +77,13 @@ class Project:
         promote: bool = True,
     ) -> "Outcome":
         """Make a release from these examples and no others."""
-        from newleaf.project import releasing
+        from newleaf.project.encoders import setting_for
+        from newleaf.project.release import commands
 
         def command() -> "Outcome":
-            request = _request(data, test, reject_share, unknown_rule, allow, force, promote, tune)
-            named = None if encoder is None else os.fspath(encoder)
-            return releasing.train(self._database, request, named, seed, None if baseline is None else load(baseline))
+            named = setting_for(os.fspath(encoder), self.path) if encoder else None
+            options = {"reject_share": reject_share, "unknown_rule": unknown_rule, "encoder": named, "seed": seed}
+            return commands.train(self._database, _request(data, test, options, tune, baseline, allow, force, promote))
 
         return _launched(command) if tune else command()
 
@@ -94,12 +99,11 @@ class Project:
         promote: bool = True,
     ) -> "Outcome":
         """Make a release from the live one, these examples, and whatever was accepted or restored."""
-        from newleaf.project import releasing
+        from newleaf.project.release import commands
 
         def command() -> "Outcome":
-            return releasing.grow(
-                self._database, _request(data, test, reject_share, unknown_rule, allow, force, promote, tune)
-            )
+            options = {"reject_share": reject_share, "unknown_rule": unknown_rule}
+            return commands.grow(self._database, _request(data, test, options, tune, None, allow, force, promote))
 
         return _launched(command) if tune else command()
 
@@ -123,77 +127,81 @@ class Project:
 
     def evaluate(self, *data: Data, release: int | None = None, cross_validate: bool = False) -> Report:
         """With no data, score the examples that were held out of the release, or cross-validate on all of them."""
-        from newleaf.project import scoring
+        from newleaf.project import scores
+        from newleaf.settings import read_settings
 
-        own = self._contender(release)
+        fitted = self._fitted(release)
         if not (data or cross_validate):
-            return scoring.held_out(own)
+            return scores.held_out(fitted)
+        model, examples = fitted.model, list(fitted.trained_on)
         if not cross_validate:
-            return scoring.evaluate(own.model, *data, trained_on={example.key for example in own.trained_on})
-        reading = read_for("train", data) if data else Reading(own.trained_on, list(own.model.lexicon.terms))
-        check_kind((example.input for example in reading.examples), takes_images=own.model.takes_images)
-        return scoring.across_folds(self._workbench(own.model), reading, own.model.release)
+            return scores.evaluate(model, *data, trained_on={example.key for example in examples})
+        reading = read_for("train", data) if data else Reading(examples, list(model.lexicon.terms))
+        check_kind((example.input for example in reading.examples), takes_images=model.takes_images)
+        return scores.across_folds(fitted.source, read_settings(self.path), reading, model.release)
 
     def write_report(self, destination: FilePath, scores: Report | None = None, *, release: int | None = None) -> None:
         """One HTML file of a release's scores, by default its held-out ones, with its gate and the trend up to it."""
         from newleaf.evaluation.page import write_page
-        from newleaf.project import scoring
+        from newleaf.project.scores import held_out
 
-        scores = scores or scoring.held_out(self._contender(release))
+        scores = scores or held_out(self._fitted(release))
         with self._database.transaction() as db:
-            descent = [own.to_dict() for own in releases.descent(db, scores.release or None)]
+            descent = [record.to_dict() for record in releases.descent(db, scores.release or None)]
         write_page(Path(destination), self.path.resolve().name, scores, descent)
 
     def check(self, release: int | None = None) -> "Checkup":
-        from newleaf.project.checking import examine
+        from newleaf.project.check import examine
+        from newleaf.project.features import FeatureSource
 
-        return examine(Reading(self.examples(release)), [], nullcontext(self._workbench(self.model(release))))
+        source = FeatureSource(self.model(release).encoder, self._database.cache)
+        return examine(Reading(self.examples(release)), [], nullcontext(source))
 
     def classes(self, release: int | None = None) -> list["ClassSummary"]:
         """Each class's size, and its scores on held-out examples."""
-        from newleaf.project.scoring import summarise_classes
+        from newleaf.project.scores import summarise_classes
 
-        return summarise_classes(self._contender(release))
+        return summarise_classes(self._fitted(release))
 
     def rename(self, old: str, new: str, **gate: Unpack[GateOptions]) -> "Outcome":
-        from newleaf.project import upkeep
+        from newleaf.project.upkeep import edit
 
-        return upkeep.rename(self._database, _request(**gate), old, new)
+        return edit.rename(self._database, _request(**gate), old, new)
 
     def merge(self, *labels: str, into: str, **gate: Unpack[GateOptions]) -> "Outcome":
         """`into` is one of the classes, another that joins them, or a new name."""
-        from newleaf.project import upkeep
+        from newleaf.project.upkeep import edit
 
-        return upkeep.merge(self._database, _request(**gate), labels, into)
+        return edit.merge(self._database, _request(**gate), labels, into)
 
     def remove(self, *labels: str, **gate: Unpack[GateOptions]) -> "Outcome":
-        from newleaf.project import upkeep
+        from newleaf.project.upkeep import edit
 
-        return upkeep.remove(self._database, _request(**gate), labels)
+        return edit.remove(self._database, _request(**gate), labels)
 
     def relabel(self, example: Given, label: str | None, **gate: Unpack[GateOptions]) -> "Outcome":
         """`example` is its text or its path. A label of None marks it as out of scope."""
-        from newleaf.project import upkeep
+        from newleaf.project.upkeep import edit
 
-        return upkeep.relabel(self._database, _request(**gate), example, label)
+        return edit.relabel(self._database, _request(**gate), example, label)
 
     def delete(self, example: Given, **gate: Unpack[GateOptions]) -> "Outcome":
         """Earlier releases keep it. `erase` does not."""
-        from newleaf.project import upkeep
+        from newleaf.project.upkeep import edit
 
-        return upkeep.delete(self._database, _request(**gate), example)
+        return edit.delete(self._database, _request(**gate), example)
 
     def erase(self, *inputs: Given, containing: bool = False) -> "Erasure":
         """Take these out of every file of the project, for good. With `containing`, all texts that hold them too."""
-        from newleaf.project import erasing
+        from newleaf.project.upkeep.erase import erase
 
         self._loaded = None
-        return erasing.erase(self._database, inputs, containing)
+        return erase(self._database, inputs, containing)
 
     def export(self, destination: FilePath, release: int | None = None) -> int:
         """Write a self-contained model with its card, and return its release's number."""
-        from newleaf.project.card import model_card
-        from newleaf.store.settings import read_settings
+        from newleaf.project.release.card import model_card
+        from newleaf.settings import read_settings
 
         model = self.model(release)
         with self._database.transaction() as db:
@@ -203,17 +211,11 @@ class Project:
         model.export(Path(destination), card, read_settings(self.path).for_replicas)
         return model.release
 
-    def _contender(self, release: int | None) -> "Contender":
-        from newleaf.project.judging import Contender
+    def _fitted(self, release: int | None) -> "FittedRelease":
+        from newleaf.project.release.fitted import FittedRelease
 
         with self._database.transaction() as db:
-            return Contender.stored(self._database, db, releases.find(db, release).release)
-
-    def _workbench(self, model: Model) -> "Workbench":
-        from newleaf.project.workbench import Workbench
-        from newleaf.store.settings import read_settings
-
-        return Workbench(model.encoder, self._database.cache, read_settings(self.path))
+            return FittedRelease.stored(self._database, db, releases.find(db, release).release)
 
     def discover(
         self,
@@ -226,42 +228,83 @@ class Project:
         **options: Any,
     ) -> "Discovery":
         """Add files, folders or lists of inputs to the inbox, and propose candidates from all that it holds."""
-        from newleaf.project import discovering
-        from newleaf.project.proposing import Method
+        from newleaf.project.inbox.discover import discover
+        from newleaf.project.inbox.propose import Method
 
         method, named = Method(clustering, count), None if encoder is None else os.fspath(encoder)
-        return discovering.discover(self._database, traffic, accept_all, redact, named, method, ReadOptions(**options))
+        return discover(self._database, traffic, accept_all, redact, named, method, ReadOptions(**options))
 
     def accept(
-        self, candidate: str, label: str | None, *, members: Collection[str] | None = None, slots: "Marks | None" = None
+        self,
+        candidate: str,
+        label: str | None,
+        *,
+        members: Collection[str] | None = None,
+        slots: "Marks | None" = None,
+        shown: Collection[str] | None = None,
     ) -> "Candidate":
-        """Queue a candidate's members, or some of them, for the next grow. A label of None is out of scope."""
-        from newleaf.project import review
+        """Queue a candidate's members, or some of them, for the next grow. A label of None is out of scope.
 
-        return review.accept(self._database, candidate, label, members, slots or {})
+        `shown` has the ids of the members that a page showed. Corrections that arrived since go on waiting.
+        """
+        from newleaf.project.inbox import review
 
-    def split(self, candidate: str, members: Collection[str]) -> "Candidate":
-        """Move these members into a new candidate, and return that."""
-        from newleaf.project import review
+        return review.accept(self._database, candidate, label, members, slots or {}, shown)
 
-        return review.split(self._database, candidate, members)
+    def split(
+        self, candidate: str, members: Collection[str], *, former: Mapping[str, Any] | None = None
+    ) -> "Candidate":
+        """Move these members into a new candidate, and return that. To undo a join, it takes its `former` details."""
+        from newleaf.project.inbox import review
+
+        return review.split(self._database, candidate, members, former)
 
     def join(self, *candidates: str) -> "Candidate":
         """Move the members of the others into the first."""
-        from newleaf.project import review
+        from newleaf.project.inbox import review
 
         return review.join(self._database, candidates)
 
-    def dismiss(self, candidate: str) -> "Candidate":
-        from newleaf.project import review
+    def dismiss(self, candidate: str, *, shown: Collection[str] | None = None) -> "Candidate":
+        from newleaf.project.inbox import review
 
-        return review.dismiss(self._database, candidate)
+        return review.dismiss(self._database, candidate, shown)
 
     def undo(self, candidate: str) -> "Candidate":
         """Reopen a candidate that was accepted or dismissed."""
-        from newleaf.project import review
+        from newleaf.project.inbox import review
 
         return review.undo(self._database, candidate)
+
+    def add_examples(self, examples: Sequence[Example]) -> "Candidate":
+        """Queue examples of one label for the next grow, as an accepted candidate that `withdraw` takes back."""
+        from newleaf.project.inbox import review
+
+        return review.add_examples(self._database, examples)
+
+    def withdraw(self, candidate: str) -> "Candidate":
+        from newleaf.project.inbox import review
+
+        return review.withdraw(self._database, candidate)
+
+    def record(self, sightings: Sequence["Sighting"], settings: "Settings") -> None:
+        """Put what a server has seen and masked into the inbox."""
+        from newleaf.project.inbox.record import record
+
+        record(self._database, sightings, settings)
+
+    def tidy_inbox(self, settings: "Settings") -> None:
+        """Delete the recorded inputs that have expired, or that the inbox has no room for."""
+        from newleaf.project.inbox.record import tidy
+
+        tidy(self._database, settings)
+
+    @cached_property
+    def queries(self) -> "ReviewQueries":
+        """What the review page shows."""
+        from newleaf.project.inbox.queries import ReviewQueries
+
+        return ReviewQueries(self._database)
 
     @property
     def live(self) -> int | None:
@@ -274,29 +317,21 @@ class Project:
 
     def promote(self, release: int) -> int:
         """Make a release live, whatever the gate said of it."""
-        with self._database.writing(), self._database.change() as db:
-            releases.make_live(db, releases.find(db, release).release)
-            return self._take_up(db, release)
+        from newleaf.project.release import switch
+
+        return switch.promote(self._database, release)
 
     def rollback(self) -> int:
         """Return to the release that was live before, and return its number."""
-        with self._database.writing(), self._database.change() as db:
-            return self._take_up(db, releases.step_back(db))
+        from newleaf.project.release import switch
+
+        return switch.rollback(self._database)
 
     def prune(self, keep: int = 5) -> "Pruning":
         """Delete the files of all releases but the newest `keep`, the live one, and the one that it rolls back to."""
-        from newleaf.project import pruning
+        from newleaf.project.upkeep.prune import prune
 
-        return pruning.prune(self._database, keep)
-
-    def _take_up(self, db: Connection, number: int) -> int:
-        """Check that a release loads, and let the next grow keep its meaning of unknown."""
-        from newleaf.store.settings import Settings, read_settings, write_settings
-
-        releases.load_model(self._database, db, number)
-        unknowns = Settings.meaning_of_unknown(releases.find(db, number).settings)
-        write_settings(self.path, read_settings(self.path).changed(**unknowns))
-        return number
+        return prune(self._database, keep)
 
     def examples(self, release: int | None = None, *, new: bool = False) -> list[Example]:
         """A release's examples. With `new`, only those accepted or edited here, including any still to be grown."""
@@ -317,16 +352,9 @@ class Project:
 
     def restore(self, *, labels: Collection[str | None] = (), candidates: Collection[str] = ()) -> list[Example]:
         """Queue the set-aside examples of these classes and candidates for the next grow."""
-        labels, candidates = _several(labels), _several(candidates)
-        with self._database.writing(), self._database.change() as db:
-            aside = example_store.set_aside(db, releases.live(db))
-            missing = [label for label in labels if all(entry.example.label != label for entry in aside)]
-            missing += [name for name in candidates if all(entry.candidate != name for entry in aside)]
-            if missing:
-                raise NewleafError(f"Nothing of {missing[0]!r} is set aside. newleaf restore lists what is.")
-            chosen = [entry for entry in aside if entry.example.label in labels or entry.candidate in candidates]
-            example_store.set_pending(db, example_store.pending(db) + chosen)
-            return [entry.example for entry in chosen]
+        from newleaf.project.upkeep.restore import restore
+
+        return restore(self._database, _several(labels), _several(candidates))
 
 
 def load(path: FilePath, release: int | None = None) -> Model:
@@ -337,6 +365,12 @@ def load(path: FilePath, release: int | None = None) -> Model:
     if release not in (None, model.release):
         raise NewleafError(f"{path} is an export of release {model.release}, and holds no other.")
     return model
+
+
+def evaluate_export(model: Model, *data: Data) -> Report:
+    from newleaf.project.scores import evaluate
+
+    return evaluate(model, *data)
 
 
 def _launched(command: Callable[[], T]) -> T:
@@ -350,26 +384,27 @@ def _launched(command: Callable[[], T]) -> T:
 def _request(
     data: Sequence[Data] = (),
     test: Data | None = None,
-    reject_share: float | None = None,
-    unknown_rule: UnknownRule | None = None,
+    options: Mapping[str, Any] = {},
+    tune: bool | Tuning = False,
+    baseline: FilePath | None = None,
     allow: Collection[str] = (),
     force: bool = False,
     promote: bool = True,
-    tune: bool | Tuning = False,
 ) -> "Request":
-    from newleaf.project.draft import Request
+    from newleaf.project.release.plan import Request
 
     reading, tests = read_for("train", data), None if test is None else read_for("test", [test])
     return Request(
-        _several(allow),
-        force,
-        promote,
-        reading.examples,
-        reading.terms,
-        tests.examples if tests else None,
-        {"reject_share": reject_share, "unknown_rule": unknown_rule},
-        tune if isinstance(tune, Tuning) else Tuning() if tune else None,
-        reading.notes + (tests.notes if tests else []),
+        allow=_several(allow),
+        force=force,
+        promote=promote,
+        examples=reading.examples,
+        terms=reading.terms,
+        tests=tests.examples if tests else None,
+        options=options,
+        tuning=tune if isinstance(tune, Tuning) else Tuning() if tune else None,
+        baseline=None if baseline is None else load(baseline),
+        notes=reading.notes + (tests.notes if tests else []),
     )
 
 

@@ -10,8 +10,6 @@ from fastapi import FastAPI, HTTPException
 from fastapi.responses import FileResponse, RedirectResponse
 
 from newleaf.errors import NewleafError
-from newleaf.project import Project
-from newleaf.server.desk import Desk
 from newleaf.server.guard import Guard
 from newleaf.server.options import MAX_IMAGE_BODY, MAX_TEXT_BODY, Options
 from newleaf.server.predict_routes import predict_routes
@@ -41,14 +39,13 @@ def build_app(service: Service) -> FastAPI:
     answer_failures(app)
     app.include_router(predict_routes(service))
     app.include_router(rasa_routes(service))
-    if service.database:
-        project = Project(service.folder)
-        app.include_router(review_routes(service, Desk(service, service.database, project), project))
+    if service.project:
+        app.include_router(review_routes(service, service.project))
     assets = {file.name: file for file in _PAGE.iterdir() if file.suffix in _TYPES}
 
     @app.get("/review", include_in_schema=False)
     async def review_page() -> FileResponse:
-        if not service.database:
+        if not service.project:
             raise HTTPException(404, "This server has an exported model, which is read-only. Review on the project's.")
         return FileResponse(_PAGE / "review.html")
 

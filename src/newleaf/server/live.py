@@ -13,7 +13,7 @@ from newleaf.model import Model
 from newleaf.model.model import MODEL_FILE
 from newleaf.project import Project
 from newleaf.server.background import log
-from newleaf.training.probes import warmed
+from newleaf.training.reference_inputs import warmed
 
 
 class Live:

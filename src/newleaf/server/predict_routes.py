@@ -13,7 +13,6 @@ from newleaf.model import Prediction
 from newleaf.server.bodies import Correction, One, Several
 from newleaf.server.replies import Json
 from newleaf.server.service import Service
-from newleaf.store import inbox
 
 _FILE_BODY: dict[str, Any] = {
     "requestBody": {"required": True, "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}
@@ -73,9 +72,9 @@ def predict_routes(service: Service) -> APIRouter:
     @routes.get("/metrics", tags=["Operating"], response_class=Response)
     def metrics() -> Response:
         """Metrics in Prometheus's text format."""
-        if service.database:
-            with suppress(NewleafError), service.database.transaction() as db:
-                service.metrics.inbox.set(inbox.size(db).inputs)
+        if service.project:
+            with suppress(NewleafError):
+                service.metrics.inbox.set(service.project.queries.inbox_size())
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return routes

@@ -64,7 +64,7 @@ def rasa_routes(service: Service) -> APIRouter:
     async def root(request: Request) -> Response:
         """Rasa's greeting, which health checks look for. A browser is sent on to the review page."""
         if "text/html" in request.headers.get("accept", ""):
-            return RedirectResponse("review" if service.database else "docs")
+            return RedirectResponse("review" if service.project else "docs")
         return PlainTextResponse(f"Hello from Rasa: {RASA_VERSION}")
 
     return routes

@@ -16,12 +16,11 @@ from newleaf.data.recordings import Sighting, timestamp
 from newleaf.errors import BusyError, NewleafError, StorageError
 from newleaf.files import SETTINGS_FILE, version_of
 from newleaf.model import Model, Prediction
-from newleaf.project import recording
+from newleaf.project import Project
 from newleaf.server.background import Nag
 from newleaf.server.metrics import Metrics
 from newleaf.server.traffic_files import TrafficFiles
-from newleaf.store.database import Database
-from newleaf.store.settings import Settings, read_settings
+from newleaf.settings import Settings, read_settings
 
 _MAX_GATHERED = 50_000_000  # bytes
 _TEXT_OVERHEAD = 2000  # so that a flood of short texts is bounded too
@@ -30,9 +29,9 @@ _TIDY_EVERY = 600  # seconds
 
 
 class Recorder:
-    def __init__(self, folder: Path, database: Database | None, files: TrafficFiles | None, metrics: Metrics) -> None:
-        """It writes to the files if there are any, and else to the database."""
-        self.folder, self.database, self.files, self.metrics = folder, database, files, metrics
+    def __init__(self, folder: Path, project: Project | None, files: TrafficFiles | None, metrics: Metrics) -> None:
+        """It writes to the files if there are any, and else to the project's inbox."""
+        self.folder, self.project, self.files, self.metrics = folder, project, files, metrics
         self._settings = read_settings(folder)
         self._corrections, self._correcting = 0, ThreadPoolExecutor(1)
         self.nag = Nag("Traffic could not be recorded")
@@ -83,15 +82,15 @@ class Recorder:
             with suppress(BusyError):
                 if self.files:
                     self.files.tidy(self.settings())
-                if self.database:
-                    recording.tidy(self.database, self.settings())
+                if self.project:
+                    self.project.tidy_inbox(self.settings())
                 self._tidy_at = time.monotonic() + _TIDY_EVERY
 
     def _write(self, sightings: Sequence[Sighting], settings: Settings) -> None:
         if self.files:
             self.files.record(sightings, settings)
-        elif self.database:
-            recording.record(self.database, sightings, settings)
+        elif self.project:
+            self.project.record(sightings, settings)
 
     def _gather(self, given: Input) -> None:
         with self._lock:

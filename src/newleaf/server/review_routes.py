@@ -1,19 +1,21 @@
 """The routes behind the review page. They follow the page, and may change with any version."""
 
 import asyncio
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field
 
 from newleaf.data import Example
 from newleaf.errors import NewleafError
-from newleaf.project import Project, review
+from newleaf.project import Project
 from newleaf.server.bodies import Body, Name, One, Several, Span
-from newleaf.server.desk import Desk
 from newleaf.server.replies import Json
 from newleaf.server.service import Service
-from newleaf.store.candidates import Origin, Stored
+
+if TYPE_CHECKING:
+    from newleaf.project.inbox.review import Candidate
 
 Ids = Annotated[list[Name], Field(min_length=1, fail_fast=True)]
 
@@ -30,7 +32,7 @@ class Former(Body):
     nearest_label: str | None
     keywords: list[Name]
     asked: str | None
-    origin: Origin
+    origin: Literal["discovery", "review", "feedback"]
 
 
 class Split(Choice):
@@ -50,7 +52,7 @@ class Joining(Body):
     candidates: Ids
 
 
-class Lesson(Several):
+class NewExamples(Several):
     label: Name | None
 
 
@@ -62,33 +64,37 @@ class Renaming(ClassChange):
     to: Name
 
 
-def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
+def review_routes(service: Service, project: Project) -> APIRouter:
     routes = APIRouter(prefix="/review", tags=["The review page"])
+    queries, options = project.queries, service.options
 
     @routes.get("/state")
     def state() -> Json:
         """What the page polls: counts, and the last job."""
-        return Json(desk.state())
+        job = (last := service.jobs.last) and replace(last)  # first: the rest must not be older than a job that ended
+        recording = "inbox" if options.record else "files" if options.record_to else None
+        server = {"recording": recording, "unknown_share": service.metrics.unknown_share, "job": job}
+        return Json(queries.state(service.live.model) | server)
 
     @routes.get("/candidates")
     def candidates() -> Json:
-        return Json(desk.candidates())
+        return Json(queries.candidates())
 
     @routes.get("/candidates/{name}")
     def members(name: str) -> Json:
-        return Json(desk.members(name))
+        return Json(queries.members(name, service.live.model))
 
     @routes.get("/images/{digest}", response_class=Response)
     def thumbnail(digest: str) -> Response:
-        return Response(desk.thumbnail(digest), media_type="image/jpeg")
+        return Response(queries.thumbnail(digest), media_type="image/jpeg")
 
     @routes.get("/map")
     def inbox_map() -> Json:
-        return Json(desk.map())
+        return Json(queries.map(service.live.model))
 
     @routes.get("/classes")
     def classes() -> Json:
-        return Json(desk.classes())
+        return Json(queries.classes())
 
     @routes.get("/releases")
     def releases() -> Json:
@@ -96,7 +102,7 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
 
     @routes.get("/releases/{number}/classes")
     def classes_of(number: int) -> Json:
-        return Json(desk.classes_of(number))
+        return Json(queries.classes_of(number))
 
     @routes.post("/try")
     async def try_input(body: One) -> Json:
@@ -107,16 +113,16 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
     @routes.post("/candidates/{name}/accept")
     def accept(name: str, body: Acceptance) -> Json:
         slots = {member: [span.slot for span in spans] for member, spans in body.slots.items()}
-        return _brief(review.accept(desk.database, name, body.label, body.members, slots, body.shown))
+        return _brief(project.accept(name, body.label, members=body.members, slots=slots, shown=body.shown))
 
     @routes.post("/candidates/{name}/split")
     def split(name: str, body: Split) -> Json:
-        former = Stored([], **body.former.model_dump()) if body.former else None
-        return _brief(review.split(desk.database, name, body.members, former))
+        former = body.former.model_dump() if body.former else None
+        return _brief(project.split(name, body.members, former=former))
 
     @routes.post("/candidates/{name}/dismiss")
     def dismiss(name: str, body: Decision) -> Json:
-        return _brief(review.dismiss(desk.database, name, body.shown))
+        return _brief(project.dismiss(name, shown=body.shown))
 
     @routes.post("/candidates/{name}/undo")
     def undo(name: str) -> Json:
@@ -124,8 +130,8 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
 
     @routes.post("/candidates/{name}/withdraw")
     def withdraw(name: str) -> Json:
-        """Undo a lesson."""
-        return _brief(review.withdraw(desk.database, name))
+        """Take back examples that were added by hand."""
+        return _brief(project.withdraw(name))
 
     @routes.post("/candidates/{name}/restore")
     def restore(name: str) -> Json:
@@ -136,12 +142,12 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
         return _brief(project.join(*body.candidates))
 
     @routes.post("/teach")
-    async def teach(body: Lesson) -> Json:
+    async def teach(body: NewExamples) -> Json:
         """Queue examples of one class for the next grow."""
         service.weigh(sent := body.sent)
         if not (examples := [Example(given, body.label, None) for given in await service.inputs(sent)]):
             raise NewleafError("Give at least one example.")
-        return _brief(await asyncio.to_thread(review.teach, desk.database, examples))
+        return _brief(await asyncio.to_thread(project.add_examples, examples))
 
     @routes.post("/releases/{number}/promote")
     def promote(number: int) -> Json:
@@ -181,5 +187,5 @@ def review_routes(service: Service, desk: Desk, project: Project) -> APIRouter:
     return routes
 
 
-def _brief(candidate: review.Candidate) -> Json:
+def _brief(candidate: "Candidate") -> Json:
     return Json({"id": candidate.id, "size": candidate.size})

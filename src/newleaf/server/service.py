@@ -9,6 +9,7 @@ from newleaf.data import Input
 from newleaf.data.inputs import checked_text
 from newleaf.data.recordings import uploaded
 from newleaf.errors import LimitError, NewleafError
+from newleaf.project import Project
 from newleaf.server.background import Nag, repeating
 from newleaf.server.batching import Answered, Batcher, weight_of
 from newleaf.server.duckling import Duckling
@@ -18,8 +19,7 @@ from newleaf.server.metrics import Metrics
 from newleaf.server.options import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_TEXTS, Options
 from newleaf.server.recorder import Recorder
 from newleaf.server.traffic_files import TrafficFiles
-from newleaf.store.database import Database
-from newleaf.store.settings import read_settings
+from newleaf.settings import read_settings
 
 _CHECK_LIVE_EVERY, _RECORD_EVERY = 0.25, 1  # seconds
 
@@ -32,11 +32,11 @@ class Service:
         self.live, self.metrics, self.settings = Live(folder), Metrics(), read_settings(folder)
         self.metrics.release.set_function(lambda: self.live.model.release)
         self.batcher, self.jobs = Batcher(self.live, self.metrics), Jobs(self.live)
-        self.database = Database(folder) if self.live.project else None
-        if options.record and not self.database:
+        self.project = Project(folder) if self.live.project else None
+        if options.record and not self.project:
             raise NewleafError(f"{folder} is an export, which has no inbox. Record to files with --record-to FOLDER.")
         files = TrafficFiles(options.record_to) if options.record_to else None
-        self.recorder = Recorder(folder, self.database, files, self.metrics) if files or self.database else None
+        self.recorder = Recorder(folder, self.project, files, self.metrics) if files or self.project else None
         self.duckling = Duckling(options.duckling, self.metrics) if options.duckling else None
 
     @asynccontextmanager

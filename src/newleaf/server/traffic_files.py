@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from newleaf.data.recordings import Sighting
-from newleaf.project.recording import oldest_kept
-from newleaf.store.inbox import MAX_RECORDED_BYTES
-from newleaf.store.settings import Settings
+from newleaf.data.recordings import MAX_RECORDED_BYTES, Sighting
+from newleaf.settings import Settings
 
 _FILE_BYTES, _FILE_SECONDS = 10_000_000, 3600  # after which the next file is begun
 _NAMES = "traffic-????????T??????-????????????.jsonl"
@@ -37,7 +35,7 @@ class TrafficFiles:
             self._lines, self._bytes = self._lines + len(sightings), self._bytes + len(lines)
 
     def tidy(self, settings: Settings) -> None:
-        stored, oldest = 0, oldest_kept(settings).timestamp()
+        stored, oldest = 0, settings.oldest_kept.timestamp()
         for file in sorted(self.folder.glob(_NAMES), reverse=True):
             with suppress(FileNotFoundError):  # another server was first
                 stored += (status := file.stat()).st_size

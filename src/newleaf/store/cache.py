@@ -19,12 +19,12 @@ TUNING = "tuning"
 
 
 def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, with_tokens: bool) -> Features:
-    def encode(own: list[Input], with_tokens: bool) -> list[Encoded]:
+    def encode(batch: list[Input], with_tokens: bool) -> list[Encoded]:
         folder.mkdir(exist_ok=True)
         path = folder / f"{encoder.folder.name}.db"
         try:
             with closing(sqlite3.connect(path)) as db:
-                return _look_up_or_encode(db, encoder, own, with_tokens)
+                return _look_up_or_encode(db, encoder, batch, with_tokens)
         except sqlite3.Error as error:
             raise NewleafError(f"The cache {path} cannot be used: {error}. It is safe to delete.") from error
 

@@ -34,7 +34,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredCandidate:
     members: list[Member]
     name: str
     is_new: bool
@@ -49,20 +49,25 @@ class Stored:
     state: State = "open"
 
     @classmethod
-    def of_corrections(cls, members: list[Member], label: str | None) -> "Stored":
+    def of_corrections(cls, members: list[Member], label: str | None) -> "StoredCandidate":
         return cls(members, label or "out of scope", False, asked=label, origin="feedback")
 
     @property
     def worth(self) -> float:
         """The traffic that it is likely to mend. More examples of a class mend only what that class misses."""
-        return (self.score or 1) * sum(own.frequency for own in self.members if self.is_new or own.unknown)
+        return (self.score or 1) * sum(m.frequency for m in self.members if self.is_new or m.unknown)
 
     @property
     def inputs(self) -> list[Input]:
         return [member.input for member in self.members if member.taken]
 
 
-def listed(db: Connection, where: str = "state != 'withdrawn'", *values: object) -> dict[int, Stored]:
+def listed(db: Connection, state: State | None = None) -> dict[int, StoredCandidate]:
+    """By number, those in this state, or all but the withdrawn."""
+    return _where(db, "state = ?", state) if state else _where(db, "state != 'withdrawn'")
+
+
+def _where(db: Connection, where: str, *values: object) -> dict[int, StoredCandidate]:
     members = defaultdict(list)
     for number, line, path, unknown, slots, taken, shown, count, first in db.execute(
         "SELECT candidate, line, coalesce(inbox.path, member.path), unknown, slots, taken, shown, coalesce(count, 0), "
@@ -76,13 +81,13 @@ def listed(db: Connection, where: str = "state != 'withdrawn'", *values: object)
         members[number].append(Member(given, bool(unknown), marked, bool(taken), bool(shown), count, first))
     rows = db.execute(f"SELECT number, state, origin, record FROM candidates WHERE {where} ORDER BY number", values)
     return {
-        number: Stored(members[number], state=state, origin=origin, **json.loads(record))
+        number: StoredCandidate(members[number], state=state, origin=origin, **json.loads(record))
         for number, state, origin, record in rows
     }
 
 
-def find(db: Connection, number: int) -> Stored | None:
-    return listed(db, "number = ?", number).get(number)
+def find(db: Connection, number: int) -> StoredCandidate | None:
+    return _where(db, "number = ?", number).get(number)
 
 
 def count_corrections(db: Connection) -> int:
@@ -102,7 +107,7 @@ def add_correction(db: Connection, member: Member, label: str | None) -> None:
         (last,) = db.execute("SELECT max(position) FROM candidate_members WHERE candidate = ?", found).fetchone()
         _insert(db, found[0], [member], last + 1)
     else:
-        put(db, next_number(db), Stored.of_corrections([member], label))
+        put(db, next_number(db), StoredCandidate.of_corrections([member], label))
 
 
 def set_trend(db: Connection, number: int, trend: str | None) -> None:
@@ -123,9 +128,9 @@ def next_number(db: Connection) -> int:
     return db.execute("SELECT coalesce(max(number), 0) + 1 FROM candidates").fetchone()[0]
 
 
-def put(db: Connection, number: int, candidate: Stored) -> None:
+def put(db: Connection, number: int, candidate: StoredCandidate) -> None:
     if not candidate.members:
-        candidate = Stored([], f"c{number}", False, state="withdrawn")
+        candidate = StoredCandidate([], f"c{number}", False, state="withdrawn")
     record = {key: value for key, value in vars(candidate).items() if key not in ("members", "state", "origin")}
     row = number, candidate.state, candidate.origin, json.dumps(record)
     db.execute("INSERT OR REPLACE INTO candidates VALUES (?, ?, ?, ?)", row)
@@ -135,7 +140,7 @@ def put(db: Connection, number: int, candidate: Stored) -> None:
 
 def withdraw(db: Connection, numbers: Iterable[int]) -> None:
     for number in numbers:
-        put(db, number, Stored([], "", False))
+        put(db, number, StoredCandidate([], "", False))
 
 
 def drop_orphans(db: Connection) -> None:
@@ -147,24 +152,24 @@ def drop_orphans(db: Connection) -> None:
     bereft = db.execute(f"SELECT DISTINCT candidate {orphans}").fetchall()
     db.execute(f"DELETE {orphans}")
     for (number,) in bereft:
-        put(db, number, unnamed(listed(db, "number = ?", number)[number], number))
+        put(db, number, unnamed(_where(db, "number = ?", number)[number], number))
 
 
-def unnamed(candidate: Stored, number: int) -> Stored:
+def unnamed(candidate: StoredCandidate, number: int) -> StoredCandidate:
     """Without what may have been drawn from the words of a member that is gone."""
     return replace(candidate, name=f"c{number}" if candidate.is_new else candidate.name, keywords=[])
 
 
-def without(candidate: Stored, inputs: Collection[Input]) -> Stored:
+def without(candidate: StoredCandidate, inputs: Collection[Input]) -> StoredCandidate:
     return replace(candidate, members=[member for member in candidate.members if member.input not in inputs])
 
 
 def _withdraw_empty(db: Connection) -> None:
-    withdraw(db, listed(db, "state = 'open' AND NOT EXISTS (SELECT 1 FROM candidate_members WHERE candidate = number)"))
+    withdraw(db, _where(db, "state = 'open' AND NOT EXISTS (SELECT 1 FROM candidate_members WHERE candidate = number)"))
 
 
 def _insert(db: Connection, number: int, members: Iterable[Member], first: int) -> None:
-    for position, own in enumerate(members, first):
-        slots = None if own.slots is None else json.dumps([slot.record for slot in own.slots])
-        row = number, position, *inputs.stored_form(own.input), own.unknown, slots, own.taken, own.shown
+    for position, member in enumerate(members, first):
+        slots = None if member.slots is None else json.dumps([slot.record for slot in member.slots])
+        row = number, position, *inputs.stored_form(member.input), member.unknown, slots, member.taken, member.shown
         db.execute("INSERT INTO candidate_members VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)

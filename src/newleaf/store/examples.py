@@ -38,6 +38,13 @@ def of_release(db: Connection, release: int) -> list[Entry]:
     ]
 
 
+def dropped_by(db: Connection, release: releases.Release) -> list[Example]:
+    """The examples that its parent has, and it does not."""
+    members = "SELECT example FROM members WHERE release = ?"
+    query = f"SELECT line, path FROM examples WHERE id IN ({members} EXCEPT {members})"
+    return [_parse(db, line, path, "") for line, path in db.execute(query, [release.parent, release.release])]
+
+
 def inputs_by_label(db: Connection, release: int, most: int) -> dict[str | None, list[Input]]:
     """A few of each, for a glance that must not cost as much as reading them all."""
     found = defaultdict(list)

@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from sqlite3 import Connection
 
 from newleaf.data import Image, Input
-from newleaf.data.recordings import Sighting
+from newleaf.data.recordings import MAX_RECORDED_BYTES, Sighting
 from newleaf.store import candidates, inputs
 
-MAX_RECORDED_BYTES = 10**9
 _ROOM_LEFT = 0.9  # of each limit after an eviction, so that a full inbox is not sorted for every arrival
 
 

@@ -18,6 +18,8 @@ from newleaf.model.lexicon import Lexicon
 from newleaf.model.model import MODEL_FILE, read_description
 from newleaf.store.database import Database
 
+_HELD_OUT = "twin"  # with the fold, it names a file of held-out heads
+
 
 @dataclass(frozen=True)
 class Release:
@@ -111,10 +113,10 @@ def step_back(db: Connection) -> int:
     return earlier
 
 
-def write_files(database: Database, model: Model, twins: Mapping[int, Heads]) -> None:
+def write_files(database: Database, model: Model, held_out_heads: Mapping[int, Heads]) -> None:
     with draft_folder(folder(database, model.release)) as draft:
-        for fold, twin in twins.items():
-            twin.save(draft / f"twin{fold}.safetensors")
+        for fold, heads in held_out_heads.items():
+            heads.save(draft / f"{_HELD_OUT}{fold}.safetensors")
         model.save(draft)
 
 
@@ -122,19 +124,21 @@ def load_model(database: Database, db: Connection, number: int, loaded: Encoder 
     """`loaded` is used if it is the release's encoder."""
     find_kept(db, number)
     with _advising(number):
-        own = open_encoder(encoder_folder(database, db, number))
-        same = loaded and (loaded.folder, loaded.spec) == (own.folder, own.spec)
-        model = Model.load(folder(database, number), loaded if same else own)
+        opened = open_encoder(encoder_folder(database, db, number))
+        same = loaded and (loaded.folder, loaded.spec) == (opened.folder, opened.spec)
+        model = Model.load(folder(database, number), loaded if same else opened)
         if model.release != number:
             raise DamageError(folder(database, number), f"it holds release {model.release}")
     return model
 
 
-def load_twins(database: Database, number: int) -> dict[int, Heads]:
+def load_held_out_heads(database: Database, number: int) -> dict[int, Heads]:
     with _advising(number):
         checksums = read_description(folder(database, number))["files"]
-        paths = [checked(folder(database, number) / name, checksums) for name in checksums if name.startswith("twin")]
-        return {int(path.stem.removeprefix("twin")): Heads.load(path) for path in paths}
+        paths = [
+            checked(folder(database, number) / name, checksums) for name in checksums if name.startswith(_HELD_OUT)
+        ]
+        return {int(path.stem.removeprefix(_HELD_OUT)): Heads.load(path) for path in paths}
 
 
 def load_lexicon(database: Database, number: int) -> Lexicon:

@@ -23,16 +23,18 @@ def choose_spelling_weight(
     scored = [row for row, fold in enumerate(folds) if fold == _SCORED_FOLD]
     if statistics.median(len(text.text) for text in features.texts) < _LONG or not taught or not scored:
         return _WEIGHTS[0]
-    lesson, exam = features.take(taught), features.take(scored)
+    training, held_out = features.take(taught), features.take(scored)
 
     def right(weight: float) -> set[int]:
-        head = fit_classifier(lesson, [labels[row] for row in taught], embedding_scale=embedding_scale, spelling=weight)
-        guesses = np.argmax(head.logits(exam), 1)
+        head = fit_classifier(
+            training, [labels[row] for row in taught], embedding_scale=embedding_scale, spelling=weight
+        )
+        guesses = np.argmax(head.logits(held_out), 1)
         return {row for row, guess in zip(scored, guesses, strict=True) if head.labels[guess] == labels[row]}
 
     results = {weight: right(weight) for weight in progress.counting("Weighing spelling", _WEIGHTS, len(_WEIGHTS))}
     best = _WEIGHTS[0]
-    for weight, own in results.items():
-        if len(own) - len(results[best]) > math.sqrt(len(own ^ results[best])):
+    for weight, rows in results.items():
+        if len(rows) - len(results[best]) > math.sqrt(len(rows ^ results[best])):
             best = weight
     return best

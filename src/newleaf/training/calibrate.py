@@ -1,4 +1,4 @@
-"""Set the confidences and the unknown threshold from examples that the scored twins never saw."""
+"""Set the confidences and the unknown threshold from examples that the scored heads never saw."""
 
 import math
 import statistics
@@ -24,25 +24,25 @@ _SLOT_SAMPLE = 1000
 
 @dataclass(frozen=True)
 class HeldOut:
-    twin: Heads
-    examples: Sequence[Example]  # each of a class that the twin knows
+    heads: Heads
+    examples: Sequence[Example]  # each of a class that the heads know
     features: Features
 
     def logits(self) -> NDArray[np.float32]:
-        return np.vstack([self.twin.classifier.logits(own) for _, own in self.features.parts()])
+        return np.vstack([self.heads.classifier.logits(part) for _, part in self.features.parts()])
 
 
 def calibrate(
-    parts: Sequence[HeldOut], sizes: Counter[str | None], served: Heads, probes: Features, reject_share: float
+    parts: Sequence[HeldOut], sizes: Counter[str | None], served: Heads, references: Features, reject_share: float
 ) -> Calibration:
     """Each class counts by its `sizes`, whatever share of it the parts hold."""
     logits = [part.logits() for part in parts]
-    unrelated = served.familiarity.score(probes.embeddings, served.classifier.logits(probes))
+    unrelated = served.familiarity.score(references.embeddings, served.classifier.logits(references))
     above_nonsense = float(unrelated.mean() + 2.5 * unrelated.std())
     if not parts:
         return Calibration(1.0, above_nonsense, above_nonsense, 1.0, 0.0)
     scores = np.concatenate(
-        [part.twin.familiarity.score(part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
+        [part.heads.familiarity.score(part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
     )
     weights = _class_weights([example.label for part in parts for example in part.examples], sizes)
     # Few examples leave the threshold uncertain. Within that uncertainty, choose one that turns nonsense away.
@@ -57,21 +57,21 @@ def under_rule(
     calibration: Calibration, parts: Sequence[HeldOut], classes: int, rule_for: Callable[[float], ConfidenceRule]
 ) -> Calibration:
     """With the paper's threshold in place of the calibrated one. `rule_for` takes the held-out accuracy."""
-    parts = [part for part in parts if len(part.twin.classifier.classes) > 1]
+    parts = [part for part in parts if len(part.heads.classifier.classes) > 1]
     if not parts:
         raise NewleafError("The cct rule for unknowns needs at least two classes, with a few examples each.")
     logits, right = [part.logits() for part in parts], []
     for part, scores in zip(parts, logits, strict=True):
-        right += [guess == e.label for guess, e in zip(_guesses(part.twin, scores), part.examples, strict=True)]
+        right += [guess == e.label for guess, e in zip(_guesses(part.heads, scores), part.examples, strict=True)]
     rule = rule_for(max(sum(right), 1) / len(right))
     ruled = replace(calibration, rule=rule, unknown_below=log_odds(rule.least_confidence(classes)))
-    odds = [ruled.familiarity(part.twin, part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
+    odds = [ruled.familiarity(part.heads, part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
     doubtful = float(np.quantile(np.concatenate(odds), _DOUBTFUL_SHARE))
     return replace(ruled, doubtful_below=max(doubtful, ruled.unknown_below))
 
 
-def _guesses(twin: Heads, logits: NDArray[np.float32]) -> list[str]:
-    classes = twin.classifier.classes
+def _guesses(heads: Heads, logits: NDArray[np.float32]) -> list[str]:
+    classes = heads.classifier.classes
     return [classes[column] for column in logits[:, : len(classes)].argmax(1)]
 
 
@@ -94,9 +94,9 @@ def _temperature(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) ->
     doubt = 1 / (sum(map(len, logits)) + 2)
     targets = []
     for part, scores in zip(parts, logits, strict=True):
-        column_of = {label: column for column, label in enumerate(part.twin.classifier.labels)}
-        own = scores[np.arange(len(scores)), [column_of[example.label] for example in part.examples]]
-        targets.append(float(((1 - doubt) * own + doubt * scores.mean(1)).sum()))
+        column_of = {label: column for column, label in enumerate(part.heads.classifier.labels)}
+        true = scores[np.arange(len(scores)), [column_of[example.label] for example in part.examples]]
+        targets.append(float(((1 - doubt) * true + doubt * scores.mean(1)).sum()))
 
     def slope(temperature: float) -> float:
         return sum(float((softmax(scores / temperature) * scores).sum()) for scores in logits) - sum(targets)
@@ -115,10 +115,10 @@ def _slot_curve(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> 
     for part, scores in zip(parts, logits, strict=True):
         rows = [row for row, example in enumerate(part.examples) if example.slots is not None]
         rows = rows[:: 1 + len(rows) * len(parts) // _SLOT_SAMPLE]
-        if part.twin.slots is None or not rows:
+        if part.heads.slots is None or not rows:
             continue
-        guesses = _guesses(part.twin, scores[rows])
-        for row, found in zip(rows, part.twin.slots.tag(part.features.take(rows), guesses), strict=True):
+        guesses = _guesses(part.heads, scores[rows])
+        for row, found in zip(rows, part.heads.slots.tag(part.features.take(rows), guesses), strict=True):
             text = part.features.texts[row]
             marked = {(slot.name, *text.from_given(slot.start, slot.end)) for slot in part.examples[row].slots or ()}
             odds += [log_odds(slot.probability) for slot in found.slots]

@@ -52,12 +52,12 @@ def fit_slot_head(
     marked = [row for row in labels if examples[row].slots is not None]
     if not any(examples[row].slots for row in marked):
         return None
-    lessons = partial(_Lessons, examples, features, marked)
+    trainer = partial(_TaggerTrainer, examples, features, marked)
     if start and start.types - {type_of(slot) for row in marked for slot in examples[row].slots or ()}:
         start = None  # or it would go on finding a slot that went with a class
     if start is None or added is None:
         earlier, schedule = (start.taggers[0], _POLISH) if start else (None, _COLD)
-        tagger = lessons(earlier).teach(marked, [], schedule, seed, tick)
+        tagger = trainer(earlier).train(marked, [], schedule, seed, tick)
         return SlotHead([tagger], dict.fromkeys(sorted(set(labels.values())), 0))
 
     changed = {labels[row] for row in marked if examples[row].line in added}
@@ -74,7 +74,7 @@ def fit_slot_head(
         schedule = _OLD_CLASSES if changed.intersection(known) else _NEW_CLASSES
         if {type_of(slot) for row in study for slot in examples[row].learnable_slots()} - set(taggers[base].types):
             schedule = replace(schedule, rate=_COLD.rate)  # a new slot type starts from nothing
-        taggers.append(lessons(taggers[base]).teach(sorted(study), pools, schedule, seed, tick))
+        taggers.append(trainer(taggers[base]).train(sorted(study), pools, schedule, seed, tick))
         routes.update(dict.fromkeys(changed, len(taggers) - 1))
     used = sorted(set(routes.values()))
     return SlotHead([taggers[number] for number in used], {label: used.index(n) for label, n in routes.items()})
@@ -84,34 +84,34 @@ def _busiest(taggers: list[int], default: int) -> int:
     return Counter(taggers).most_common(1)[0][0] if taggers else default
 
 
-class _Lessons:
+class _TaggerTrainer:
     """The marked examples as tag sequences, in the numbering of the tagger that is being made."""
 
     def __init__(self, examples: Sequence[Example], features: Features, rows: list[int], start: Tagger | None) -> None:
         self.examples, self.features, self.start = examples, features, start
         self.slots = {row: plain_slots(examples[row], features.texts[row]) for row in rows}
-        types = {own for slots in self.slots.values() for own in slots.values()}
+        types = {kind for slots in self.slots.values() for kind in slots.values()}
         self.types = _extended(start.types if start else [], types)
         self.labels = _extended(start.labels if start else [], {examples[row].label or "" for row in rows})
         self.marks = find_marks((features.texts[row].text, list(slots)) for row, slots in self.slots.items())
 
-    def teach(
+    def train(
         self, study: list[int], pools: list[list[int]], schedule: _Schedule, seed: int, tick: Callable[[float], None]
     ) -> Tagger:
         """Each epoch has every row of `study`, and a fresh sample from each pool of rows to replay."""
         require_torch()
         from newleaf.training.network import Batch, train_network
 
-        lesson = cache(self._lesson)
+        tagged = cache(self._tagged)
         label_rows = {label: number for number, label in enumerate(self.labels, 1)}
         studied = set(study)
 
         def batch(pieces: list[tuple[int, slice]]) -> Batch:
             return Batch(
-                np.array([lesson(row)[0].vectors[piece] for row, piece in pieces]),
-                np.array([lesson(row)[0].spellings[piece] for row, piece in pieces]),
+                np.array([tagged(row)[0].vectors[piece] for row, piece in pieces]),
+                np.array([tagged(row)[0].spellings[piece] for row, piece in pieces]),
                 np.array([label_rows[self.examples[row].label or ""] for row, _ in pieces], np.int64),
-                np.array([open_first(lesson(row)[1][piece]) for row, piece in pieces]),
+                np.array([open_first(tagged(row)[1][piece]) for row, piece in pieces]),
                 np.array([row not in studied for row, _ in pieces]),
             )
 
@@ -123,7 +123,7 @@ class _Lessons:
                 break
             samples = [random.permutation(pool)[: max(len(study) // 2, _LEAST_REPLAY)].tolist() for pool in pools]
             for row in random.permutation([*study, *(row for sample in samples for row in sample)]).tolist():
-                words += (length := len(lesson(row)[1]))
+                words += (length := len(tagged(row)[1]))
                 pieces += [(row, slice(i, min(i + _LONGEST_PIECE, length))) for i in range(0, length, _LONGEST_PIECE)]
         # Batching across epochs keeps batches full. Each length's batches are then spread evenly over the run.
         lengths = [piece.stop - piece.start for _, piece in pieces]
@@ -135,7 +135,7 @@ class _Lessons:
         weights = train_network(sizes, start, batches, rate=schedule.rate, hold=schedule.hold, seed=seed, tick=tick)
         return Tagger(self.types, self.labels, self.marks, weights)
 
-    def _lesson(self, row: int) -> tuple[Words, NDArray[np.int64]]:
+    def _tagged(self, row: int) -> tuple[Words, NDArray[np.int64]]:
         words = describe_words(self.features.texts[row].text, self.features.encoded[row], self.marks)
         return words, tag_words(words.spans, self.slots[row], self.types)
 

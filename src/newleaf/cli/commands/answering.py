@@ -121,7 +121,7 @@ def evaluate(
 
 def _scores(source: Path, data: list[Path], release: int | None, cross_validate: bool, read_with: ReadWith) -> "Report":
     from newleaf.model.model import MODEL_FILE
-    from newleaf.project.scoring import evaluate
+    from newleaf.project import evaluate_export
 
     if is_project(source):
         files = [data_files(data, read_with)] if data else []
@@ -131,7 +131,7 @@ def _scores(source: Path, data: list[Path], release: int | None, cross_validate:
     model = newleaf.load(source, release)
     if cross_validate or not data:
         raise typer.BadParameter("an export holds no examples, so it needs DATA and cannot be cross-validated.")
-    return evaluate(model, data_files(data, read_with))
+    return evaluate_export(model, data_files(data, read_with))
 
 
 def _floor(given: str) -> tuple[str, float]:

@@ -14,7 +14,7 @@ from newleaf.cli.terminal import GATE_REFUSED, say, say_json, say_notes, working
 from newleaf.tuning.options import Tuning
 
 if TYPE_CHECKING:
-    from newleaf.project.draft import Outcome
+    from newleaf.project.release.commit import Outcome
 
 Tests = Annotated[
     list[Path] | None, Option("--test", metavar="DATA", help="A regression set: remembered, and never trained on.")

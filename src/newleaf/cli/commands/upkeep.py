@@ -24,7 +24,7 @@ from newleaf.cli.options import (
 from newleaf.cli.terminal import say, say_json, working
 
 if TYPE_CHECKING:
-    from newleaf.project.draft import Outcome
+    from newleaf.project.release.commit import Outcome
 
 Labels = Annotated[list[str], Argument(metavar="LABEL...")]
 OneExample = Annotated[str, Argument(metavar="INPUT", help="The example's text, or the path of its file.")]

@@ -1,6 +1,7 @@
 """`newleaf.toml`: the project's settings, which a team can commit."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,16 +22,20 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     encoder: str = Field(
-        AUTO, description='a hub name, a folder, or "auto" to choose by the kind and language of the data'
+        default=AUTO, description='a hub name, a folder, or "auto" to choose by the kind and language of the data'
     )
-    reject_share: float = Field(0.03, gt=0, le=0.5, description="share of in-scope input that may be called unknown")
-    unknown_rule: Literal["calibrated", "cct"] = Field("calibrated", description='"cct" ignores reject_share')
-    increment: int = Field(1, ge=1, le=1000, description="for the cct rule: new classes expected in a round")
-    seed: int = Field(0, ge=0, lt=2**63, description="for tuning and the slot tagger")
-    inbox_limit: int = Field(50_000, ge=1, le=10**9, description="how many recorded inputs the inbox keeps")
-    inbox_days: int = Field(90, ge=1, le=36_500, description="how long it keeps one after it was last seen")
-    redact: list[str] = Field([], description="regexes to mask in recorded text, beside emails and long numbers")
-    revisions: dict[str, str] = Field({}, description="each encoder, pinned when first used")
+    reject_share: float = Field(
+        default=0.03, gt=0, le=0.5, description="share of in-scope input that may be called unknown"
+    )
+    unknown_rule: Literal["calibrated", "cct"] = Field(default="calibrated", description='"cct" ignores reject_share')
+    increment: int = Field(default=1, ge=1, le=1000, description="for the cct rule: new classes expected in a round")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="for tuning and the slot tagger")
+    inbox_limit: int = Field(default=50_000, ge=1, le=10**9, description="how many recorded inputs the inbox keeps")
+    inbox_days: int = Field(default=90, ge=1, le=36_500, description="how long it keeps one after it was last seen")
+    redact: list[str] = Field(
+        default=[], description="regexes to mask in recorded text, beside emails and long numbers"
+    )
+    revisions: dict[str, str] = Field(default={}, description="each encoder, pinned when first used")
 
     @field_validator("redact")
     @classmethod
@@ -44,6 +49,11 @@ class Settings(BaseModel):
     @property
     def for_replicas(self) -> str:
         return tomlkit.dumps(self.model_dump(include=set(RECORDING)))
+
+    @property
+    def oldest_kept(self) -> datetime:
+        """Recorded inputs that were last seen before this have expired."""
+        return datetime.now(UTC) - timedelta(days=self.inbox_days)
 
     @staticmethod
     def meaning_of_unknown(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,36 +4,41 @@ import io
 import threading
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from newleaf.data import Image
 from newleaf.data.inputs import name_of, text_of
 from newleaf.data.text import shortened
-from newleaf.project import Project, review
-from newleaf.project.filling import suggested
-from newleaf.project.mapping import inbox_map
-from newleaf.server.service import Service
+from newleaf.model import Model
+from newleaf.project.inbox import review
+from newleaf.project.inbox.map import inbox_map
+from newleaf.project.inbox.suggest import suggested
+from newleaf.project.release.fitted import FittedRelease
+from newleaf.project.scores import summarise_classes
+from newleaf.settings import read_settings
 from newleaf.store import candidates, inbox, inputs, releases
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import Member
 from newleaf.store.database import Database
-from newleaf.store.settings import read_settings
 
 _SHOWN_CHARACTERS = 2000
 _SUGGESTED_CHARACTERS = 20_000  # of a candidate's members in all, whose slots the model suggests
 _THUMBNAIL = 192, 192
 
 
-class Desk:
-    def __init__(self, service: Service, database: Database, project: Project) -> None:
-        self.service, self.database, self.project = service, database, project
+class ReviewQueries:
+    """Where a query takes a `model`, that is the one which answers the page."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
         self._kept: dict[str, tuple[object, Any]] = {}
         self._one_at_a_time = threading.Lock()
 
-    def state(self) -> dict[str, Any]:
-        model, options, job = self.service.live.model, self.service.options, self.service.jobs.last
-        job = job and replace(job)  # before the rest, which must not be older than a job that has ended
+    def inbox_size(self) -> int:
+        with self.database.transaction() as db:
+            return inbox.size(db).inputs
+
+    def state(self, model: Model) -> dict[str, Any]:
         with self.database.transaction() as db:
             size, outline, pending = inbox.size(db), candidates.outline(db), example_store.pending_counts(db)
             waiting = example_store.pending_labels(db)
@@ -48,14 +53,11 @@ class Desk:
             "classes": model.classes,
             "waiting_classes": waiting,
             "slots": sorted({slot[0] for tagger in taggers for slot in tagger.types}),
-            "recording": "inbox" if options.record else "files" if options.record_to else None,
             "inbox_days": read_settings(self.database.folder).inbox_days,
             "inbox": size.inputs,
             "unsurveyed": size.unsurveyed,
             "open": sum(state == "open" for _, state, _ in outline),
             "pending": sum(pending.values()),
-            "unknown_share": self.service.metrics.unknown_share,
-            "job": job,
             "version": zlib.crc32(repr((outline, pending, history, newest, pruned, model.release)).encode()),
         }
 
@@ -64,21 +66,21 @@ class Desk:
             stored, pending = candidates.listed(db), example_store.pending_counts(db)
             learnt = example_store.candidates_in(db, releases.find(db, None).release)
         listed = []
-        for number, own in stored.items():
-            candidate = review.Candidate.of(self.database, number, own)
+        for number, record in stored.items():
+            candidate = review.Candidate.of(self.database, number, record)
             fate = "waiting" if candidate.id in pending else "live" if candidate.id in learnt else "set aside"
             shown = {key: value for key, value in vars(candidate).items() if key not in ("members", "contact_sheet")}
-            listed.append(shown | {"state": fate if own.state == "accepted" else own.state})
-        return sorted(listed, key=lambda own: (own["origin"] != "feedback", -stored[int(own["id"][1:])].worth))
+            listed.append(shown | {"state": fate if record.state == "accepted" else record.state})
+        return sorted(listed, key=lambda row: (row["origin"] != "feedback", -stored[int(row["id"][1:])].worth))
 
-    def members(self, name: str) -> list[dict[str, Any]]:
+    def members(self, name: str, model: Model) -> list[dict[str, Any]]:
         with self.database.transaction() as db:
             _, candidate = review.find(db, name, "open", "accepted", "dismissed")
-        model, shown, budget = self.service.live.model, list(map(_shown, candidate.members)), _SUGGESTED_CHARACTERS
+        shown, budget = list(map(_shown, candidate.members)), _SUGGESTED_CHARACTERS
         if candidate.state == "open" and model.finds_slots:
-            unmarked = [own for own in shown if own["slots"] is None and (budget := budget - len(own["text"])) > 0]
-            for own, answer in zip(unmarked, model.predict([own["text"] for own in unmarked]), strict=True):
-                own["suggested"] = suggested(answer)
+            unmarked = [row for row in shown if row["slots"] is None and (budget := budget - len(row["text"])) > 0]
+            for row, answer in zip(unmarked, model.predict([row["text"] for row in unmarked]), strict=True):
+                row["suggested"] = suggested(answer)
         return shown
 
     def thumbnail(self, digest: str) -> bytes:
@@ -88,8 +90,7 @@ class Desk:
         picture.save(file := io.BytesIO(), "JPEG", quality=85)
         return file.getvalue()
 
-    def map(self) -> Any:
-        model = self.service.live.model
+    def map(self, model: Model) -> Any:
         with self.database.transaction() as db:
             size = inbox.size(db)
             version = model.release, candidates.outline(db), size.inputs - size.unsurveyed
@@ -98,7 +99,12 @@ class Desk:
     def classes(self) -> Any:
         with self.database.transaction() as db:
             live = releases.find(db, None)
-        return self._remembered("classes", live, lambda: self.project.classes(live.release))
+        return self._remembered("classes", live, lambda: self._classes(live.release))
+
+    def _classes(self, number: int) -> Any:
+        with self.database.transaction() as db:
+            release = FittedRelease.stored(self.database, db, number)
+        return summarise_classes(release)
 
     def classes_of(self, release: int) -> list[str]:
         with self.database.transaction() as db:

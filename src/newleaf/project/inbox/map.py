@@ -32,17 +32,17 @@ def inbox_map(database: Database, model: Model) -> list[Point]:
     """Each class's centre, the most typical members of each open candidate, and the commonest other inputs."""
     with database.transaction() as db:
         known = example_store.inputs_by_label(db, model.release, _EXAMPLES_OF_EACH)
-        still_open, strays = candidates.listed(db, "state = 'open'"), inbox.commonest_strays(db, _STRAYS)
-    ranks = zip_longest(*([(f"c{number}", given) for given in own.inputs] for number, own in still_open.items()))
+        still_open, strays = candidates.listed(db, "open"), inbox.commonest_strays(db, _STRAYS)
+    ranks = zip_longest(*([(f"c{number}", given) for given in c.inputs] for number, c in still_open.items()))
     traffic = [*islice(filter(None, chain.from_iterable(ranks)), _MEMBERS), *((None, given) for given in strays)]
     labels = [label for label in model.classes if label in known]
     inputs = [given for _, given in traffic] + [given for label in labels for given in known[label]]
     if not inputs:
         return []
     embeddings = cached_features(database.cache, model.encoder, inputs, with_tokens=False).embeddings
-    own, *classes = np.split(embeddings, np.cumsum([len(traffic), *(len(known[label]) for label in labels)])[:-1])
+    arrived, *classes = np.split(embeddings, np.cumsum([len(traffic), *(len(known[label]) for label in labels)])[:-1])
     centres = unit(np.array([rows.mean(0) for rows in classes]).reshape(-1, embeddings.shape[1]))
-    nearest = np.sort(np.argsort(-(centres @ own.T).max(1, initial=-1), kind="stable")[:_CLASSES])
-    places = iter(lay_out(np.vstack([own, centres[nearest]])).round(4).tolist())
+    nearest = np.sort(np.argsort(-(centres @ arrived.T).max(1, initial=-1), kind="stable")[:_CLASSES])
+    places = iter(lay_out(np.vstack([arrived, centres[nearest]])).round(4).tolist())
     points = [Point("input", shortened(name_of(given)), candidate, *next(places)) for candidate, given in traffic]
     return points + [Point("class", labels[number], None, *next(places)) for number in nearest]

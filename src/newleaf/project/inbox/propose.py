@@ -19,8 +19,8 @@ from newleaf.errors import NewleafError
 from newleaf.model import Model
 from newleaf.model.features import Features
 from newleaf.model.vectors import Vectors
-from newleaf.project.workbench import Workbench
-from newleaf.store.candidates import Member, Stored
+from newleaf.project.features import FeatureSource
+from newleaf.store.candidates import Member, StoredCandidate
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Survey:
-    proposals: list[tuple[int | None, Stored]]  # each with the number of the candidate that it continues
+    proposals: list[tuple[int | None, StoredCandidate]]  # each with the number of the candidate that it continues
     unknown: Counter[Input]  # each input that was answered unknown, with its frequency
     doubtful: int
     inputs: int  # distinct ones
@@ -46,11 +46,11 @@ class Survey:
 
 
 def survey(
-    bench: Workbench,
+    source: FeatureSource,
     model: Model | None,
     examples: Sequence[Example],
     inbox: Mapping[Input, int],
-    earlier: Mapping[int, Stored],
+    earlier: Mapping[int, StoredCandidate],
     taken_names: Collection[str],
     method: Method,
 ) -> Survey:
@@ -60,28 +60,28 @@ def survey(
         variants[key_of(given)].append(given)
     if not (keys := sorted(variants)):
         return Survey([], Counter(), 0, 0, Counter(), set())
-    traffic, answers = _answered(bench, model, [variants[key][0] for key in keys])
+    traffic, answers = _answered(source, model, [variants[key][0] for key in keys])
     is_unknown, classes, example_keys = answers.unknown, model.classes if model else [], [e.key for e in examples]
     bare, signatures = unsigned(whole := [text.text for text in traffic.texts], example_keys)
     signed = {given for key, cut, text in zip(keys, bare, whole, strict=True) if cut != text for given in variants[key]}
     if signed:
-        traffic, answers = _answered(bench, model, bare)
+        traffic, answers = _answered(source, model, bare)
     bare = [text.casefold() for text in bare]
     progress.report("Looking for groups")
     if method.clustering == "spectral":
         groups = spectral_groups(traffic.embeddings, answers, method.count)
     else:
-        groups = find_groups(_space(bench, traffic, examples, classes), answers)
+        groups = find_groups(_space(source, traffic, examples, classes), answers)
 
     def worded(texts: Sequence[str]) -> Sequence[str]:
-        return [] if bench.encoder.spec.takes_images else texts
+        return [] if source.encoder.spec.takes_images else texts
 
     def embed(phrases: list[str]) -> Vectors:
-        return np.array([own.embedding for own in bench.encoder.encode(phrases, with_tokens=False)], np.float32)
+        return np.array([item.embedding for item in source.encoder.encode(phrases, with_tokens=False)], np.float32)
 
     decided = _Decided(earlier)
     namer = Namer(worded([*bare, *example_keys]), [*classes, *taken_names], embed)
-    groups = [own for own in groups if not own.is_new or not _are_wordless(worded([bare[row] for row in own.rows]))]
+    groups = [g for g in groups if not g.is_new or not _are_wordless(worded([bare[row] for row in g.rows]))]
     free = [
         (group, rows) for group in sorted(groups, key=lambda g: -len(g.rows)) if (rows := decided.free(group, keys))
     ]
@@ -99,10 +99,12 @@ def survey(
             for row in rows
             for given in variants[keys[row]]
         ]
-        proposals.append((number, Stored(members, name, group.is_new, nearest, keywords, round(group.score, 3))))
+        proposals.append(
+            (number, StoredCandidate(members, name, group.is_new, nearest, keywords, round(group.score, 3)))
+        )
     unknown = [variants[keys[row]] for row in np.flatnonzero(is_unknown) if keys[row] not in decided.rejected]
     return Survey(
-        sorted(proposals, key=lambda own: -own[1].worth),
+        sorted(proposals, key=lambda pair: -pair[1].worth),
         Counter({alike[0]: sum(inbox[given] for given in alike) for alike in unknown}),
         int(answers.doubtful.sum()),
         len(keys),
@@ -114,20 +116,18 @@ def survey(
 class _Decided:
     """What earlier candidates, and people's decisions about them, mean for today's groups."""
 
-    def __init__(self, earlier: Mapping[int, Stored]) -> None:
-        keys = {number: set(map(key_of, own.inputs)) for number, own in earlier.items()}
-        still_open = {number: own for number, own in earlier.items() if own.state == "open"}
-        self.dismissed = [keys[number] for number, own in earlier.items() if own.state == "dismissed"]
+    def __init__(self, earlier: Mapping[int, StoredCandidate]) -> None:
+        keys = {number: set(map(key_of, c.inputs)) for number, c in earlier.items()}
+        still_open = {number: c for number, c in earlier.items() if c.state == "open"}
+        self.dismissed = [keys[number] for number, c in earlier.items() if c.state == "dismissed"]
         self.rejected = set[str]().union(*self.dismissed)
-        self.edited = set[str]().union(
-            *(keys[number] for number, own in still_open.items() if own.origin != "discovery")
-        )
-        self.unclaimed = {number: keys[number] for number, own in still_open.items() if own.origin == "discovery"}
+        self.edited = set[str]().union(*(keys[number] for number, c in still_open.items() if c.origin != "discovery"))
+        self.unclaimed = {number: keys[number] for number, c in still_open.items() if c.origin == "discovery"}
 
     def free(self, group: Group, keys: Sequence[str]) -> list[int]:
         """Its rows that can be proposed. None can, if it is mostly something that was dismissed."""
-        own = {keys[row] for row in group.rows}
-        if 2 * len(own & self.rejected) >= len(own) or any(2 * len(old & own) >= len(old) for old in self.dismissed):
+        held = {keys[row] for row in group.rows}
+        if 2 * len(held & self.rejected) >= len(held) or any(2 * len(old & held) >= len(old) for old in self.dismissed):
             return []
         rows = [row for row in group.rows if keys[row] not in self.rejected and keys[row] not in self.edited]
         return rows if len(rows) >= min(FEWEST_MEMBERS) else []
@@ -142,8 +142,8 @@ class _Decided:
         return number
 
 
-def _answered(bench: Workbench, model: Model | None, inputs: Sequence[Input]) -> tuple[Features, Answers]:
-    traffic = bench.features(inputs)
+def _answered(source: FeatureSource, model: Model | None, inputs: Sequence[Input]) -> tuple[Features, Answers]:
+    traffic = source.features(inputs)
     return traffic, Answers.of(model, traffic) if model else Answers.with_no_release(len(traffic))
 
 
@@ -152,9 +152,11 @@ def _are_wordless(texts: Sequence[str]) -> bool:
     return 2 * sum(not any(map(str.isalpha, text)) for text in texts) > len(texts)
 
 
-def _space(bench: Workbench, traffic: Features, examples: Sequence[Example], classes: Sequence[str]) -> Space:
+def _space(source: FeatureSource, traffic: Features, examples: Sequence[Example], classes: Sequence[str]) -> Space:
     number_of = {label: number for number, label in enumerate(classes)}
     numbers = np.array([number_of.get(example.label or "", NO_CLASS) for example in examples], np.intp)
     rows = sample_examples(numbers)
-    known = bench.features([examples[row].input for row in rows]) if examples else None
-    return learn_space(traffic, known, numbers[rows], bench.probes().unrelated, neural=bench.encoder.spec.is_neural)
+    known = source.features([examples[row].input for row in rows]) if examples else None
+    return learn_space(
+        traffic, known, numbers[rows], source.references().unrelated, neural=source.encoder.spec.is_neural
+    )

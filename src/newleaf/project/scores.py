@@ -13,8 +13,11 @@ from newleaf.errors import NewleafError
 from newleaf.evaluation.metrics import Report, score, without_slots
 from newleaf.model import Model
 from newleaf.model.classifier import label_columns
-from newleaf.project import fitting, merging, workbench
-from newleaf.project.judging import Contender
+from newleaf.project.features import FeatureSource, temporary_source
+from newleaf.project.release.build import fit
+from newleaf.project.release.entries import distinct, place
+from newleaf.project.release.fitted import FittedRelease
+from newleaf.settings import Settings
 from newleaf.store.examples import Entry
 from newleaf.training.folds import FOLDS
 
@@ -53,18 +56,18 @@ def evaluate(model: Model, *data: Data, trained_on: Set[str] = frozenset()) -> R
     return score(pairs, reading.notes)
 
 
-def held_out(release: Contender) -> Report:
-    pairs = release.held_out()
+def held_out(release: FittedRelease) -> Report:
+    pairs = release.held_out_answers()
     notes = [] if pairs else ["No example is held out: they are too few, are in too few groups, or none is reviewed."]
     return replace(score(pairs, notes), release=release.model.release, method="held out")
 
 
-def summarise_classes(release: Contender) -> list[ClassSummary]:
-    examples, pairs = [entry.example for entry in release.entries], release.held_out()
+def summarise_classes(release: FittedRelease) -> list[ClassSummary]:
+    examples, pairs = [entry.example for entry in release.entries], release.held_out_answers()
     sizes, unreviewed = Counter(e.label for e in examples), Counter(e.label for e in examples if not e.reviewed)
     scores, summaries = score(pairs).classes, []
     for label in label_columns([*sizes, *release.model.classes]):
-        figures = (own.support, own.precision, own.recall, own.f1) if (own := scores.get(label or "")) else (0,)
+        figures = (s.support, s.precision, s.recall, s.f1) if (s := scores.get(label or "")) else (0,)
         summaries.append(ClassSummary(label, sizes[label], unreviewed[label], *figures))
     return summaries
 
@@ -73,14 +76,14 @@ def cross_validate(*data: Data, encoder: FilePath | None = None) -> Report:
     """Score each fifth of the examples by heads that learnt from the rest. No project is needed."""
     reading = read_for("train", data)
     _require_classes(reading)
-    with workbench.temporary(reading.examples, encoder, reading.notes) as bench:
-        return across_folds(bench, reading, 0)
+    with temporary_source(reading.examples, encoder, reading.notes) as source:
+        return across_folds(source, Settings(), reading, 0)
 
 
-def across_folds(bench: workbench.Workbench, reading: Reading, release: int) -> Report:
+def across_folds(source: FeatureSource, settings: Settings, reading: Reading, release: int) -> Report:
     _require_classes(reading)
-    entries = merging.place(merging.distinct(map(Entry, reading.examples)), [], [])
-    if not (pairs := fitting.fit(bench, entries, reading.terms, release, twins=FOLDS).held_out()):
+    entries = place(distinct(map(Entry, reading.examples)), [], [])
+    if not (pairs := fit(source, settings, entries, reading.terms, release, folds=FOLDS).held_out_answers()):
         raise NewleafError("The examples are too few, or in too few groups, to cross-validate.")
     notes = list(reading.notes)
     if left := len(entries) - len(pairs):

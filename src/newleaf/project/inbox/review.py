@@ -11,10 +11,10 @@ from newleaf.data.inputs import key_of, name_of
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
-from newleaf.project.filling import fill_slots
+from newleaf.project.inbox.suggest import fill_slots
 from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
-from newleaf.store.candidates import Member, Origin, State, Stored
+from newleaf.store.candidates import Member, Origin, State, StoredCandidate
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 
@@ -41,7 +41,7 @@ class Candidate:
     contact_sheet: str | None  # the path of a picture of its members, if they are images
 
     @classmethod
-    def of(cls, database: Database, number: int, stored: Stored) -> "Candidate":
+    def of(cls, database: Database, number: int, stored: StoredCandidate) -> "Candidate":
         members, sheet = [member for member in stored.members if member.taken], database.sheets / sheet_name(number)
         return cls(
             f"c{number}",
@@ -83,7 +83,7 @@ def accept(
             number, candidate = _as_shown(db, name, shown)
             kept = {member.input for member in (candidate.members if members is None else _chosen(candidate, members))}
             marked = _chosen(candidate, slots) if slots else []
-            marks = {m.input: tuple(slots[own]) for m in marked for own in (name_of(m.input), m.id) if own in slots}
+            marks = {m.input: tuple(slots[key]) for m in marked for key in (name_of(m.input), m.id) if key in slots}
             edited = [replace(m, taken=m.input in kept, slots=marks.get(m.input, m.slots)) for m in candidate.members]
             candidate = replace(candidate, members=edited, label=label, state="accepted", reviewed=True)
             _queue(db, {number: candidate})
@@ -92,25 +92,27 @@ def accept(
 
 
 def accept_unreviewed(
-    db: Connection, shown: Mapping[int, Stored], signed: Collection[Input], fewest: int
-) -> dict[int, Stored]:
+    db: Connection, shown: Mapping[int, StoredCandidate], signed: Collection[Input], fewest: int
+) -> dict[int, StoredCandidate]:
     """Those that were accepted. Signed texts would teach a model their signature, and the gate could not see it."""
     accepted = {}
-    for number, own in shown.items():
-        members = [replace(member, taken=member.input not in signed) for member in own.members]
+    for number, candidate in shown.items():
+        members = [replace(member, taken=member.input not in signed) for member in candidate.members]
         if sum(member.taken for member in members) >= min(len(members), fewest):
-            accepted[number] = replace(own, members=members, label=own.name, state="accepted", reviewed=False)
+            accepted[number] = replace(
+                candidate, members=members, label=candidate.name, state="accepted", reviewed=False
+            )
     _queue(db, accepted)
     return accepted
 
 
-def teach(database: Database, examples: Sequence[Example]) -> Candidate:
+def add_examples(database: Database, examples: Sequence[Example]) -> Candidate:
     """Examples of one label, as a candidate that is already accepted, so that they can be undone like any other."""
     label, members = (
         examples[0].label,
         {example.input: Member(example.input, slots=example.slots) for example in examples},
     )
-    candidate = replace(Stored.of_corrections([*members.values()], label), label=label, state="accepted")
+    candidate = replace(StoredCandidate.of_corrections([*members.values()], label), label=label, state="accepted")
     with database.writing():
         with database.change() as db:
             inbox.add(db, [Sighting(given, 0, timestamp()) for given in members], recorded=False)
@@ -128,10 +130,10 @@ def dismiss(database: Database, name: str, shown: Collection[str] | None = None)
 def undo(database: Database, name: str) -> Candidate:
     with database.writing(), database.change() as db:
         number, candidate = find(db, name, "accepted", "dismissed")
-        live, own = releases.live(db), f"c{number}"
-        if live and own in example_store.candidates_in(db, live):
-            raise NewleafError(f"{own} is part of the live release, {live}. Roll that back first.")
-        waiting = [entry for entry in example_store.pending(db) if entry.candidate != own]
+        live, name = releases.live(db), f"c{number}"
+        if live and name in example_store.candidates_in(db, live):
+            raise NewleafError(f"{name} is part of the live release, {live}. Roll that back first.")
+        waiting = [entry for entry in example_store.pending(db) if entry.candidate != name]
         example_store.set_pending(db, waiting + _displaced(db, number, candidate, waiting))
         example_store.drop_unused(db)
         # Their rows may have expired while they were examples.
@@ -141,7 +143,7 @@ def undo(database: Database, name: str) -> Candidate:
 
 
 def withdraw(database: Database, name: str) -> Candidate:
-    """Undo `teach`."""
+    """Undo `add_examples`."""
     undone = undo(database, name)
     with database.writing(), database.change() as db:
         candidates.withdraw(db, [find(db, name, "open")[0]])
@@ -149,7 +151,9 @@ def withdraw(database: Database, name: str) -> Candidate:
     return undone
 
 
-def split(database: Database, name: str, members: Collection[str], former: Stored | None = None) -> Candidate:
+def split(
+    database: Database, name: str, members: Collection[str], former: Mapping[str, Any] | None = None
+) -> Candidate:
     """Move these members into a new candidate, which is returned. To undo a join, it takes its `former` details."""
     with database.writing(), database.change() as db:
         number, candidate = find(db, name, "open")
@@ -160,7 +164,11 @@ def split(database: Database, name: str, members: Collection[str], former: Store
         words, new = " ".join(key_of(member.input) for member in moved), candidates.next_number(db)
         keywords = [keyword for keyword in candidate.keywords if keyword in words]
         name = f"{candidate.name}_{new}" if candidate.is_new else candidate.name
-        part = replace(former or replace(candidate, name=name, keywords=keywords), members=moved)
+        part = (
+            StoredCandidate(moved, **former)
+            if former
+            else replace(candidate, name=name, keywords=keywords, members=moved)
+        )
         return _saved(database, db, new, _by_hand(part))
 
 
@@ -176,12 +184,12 @@ def join(database: Database, names: Sequence[str]) -> Candidate:
         return _saved(database, db, number, _by_hand(replace(first, members=[*members.values()])))
 
 
-def find(db: Connection, name: str, *states: State) -> tuple[int, Stored]:
+def find(db: Connection, name: str, *states: State) -> tuple[int, StoredCandidate]:
     """By its id or, if it is open and new, by its suggested name."""
     found = int(name[1:]) if re.fullmatch("c[0-9]{1,15}", name) else 0
     if (candidate := candidates.find(db, found)) is None:
-        still_open = candidates.listed(db, "state = 'open'")
-        found = next((number for number, own in still_open.items() if own.is_new and own.name == name), 0)
+        still_open = candidates.listed(db, "open")
+        found = next((number for number, c in still_open.items() if c.is_new and c.name == name), 0)
         if (candidate := still_open.get(found)) is None:
             ids = ", ".join(f"c{number}" for number in still_open)
             advice = f"Open: {ids}." if ids else "Run newleaf discover."
@@ -196,7 +204,7 @@ def find(db: Connection, name: str, *states: State) -> tuple[int, Stored]:
     return found, candidate
 
 
-def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple[int, Stored]:
+def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple[int, StoredCandidate]:
     """Corrections arrive at any time. Those that the person has not seen go on waiting, in a new candidate.
 
     `shown` has the ids of those that a page showed. Without it, they are those that the last discover listed.
@@ -212,7 +220,7 @@ def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple
     return number, candidates.without(candidate, {member.input for member in late})
 
 
-def _chosen(candidate: Stored, names: Collection[str]) -> list[Member]:
+def _chosen(candidate: StoredCandidate, names: Collection[str]) -> list[Member]:
     """A member goes by its text or path, or by its id."""
     wanted = {names} if isinstance(names, str) else set(names)
     aliases = [{name_of(member.input), member.id} for member in candidate.members]
@@ -220,19 +228,19 @@ def _chosen(candidate: Stored, names: Collection[str]) -> list[Member]:
         raise NewleafError(f"{excerpt(min(strangers))} is not a member. The candidate may have changed: look again.")
     if not wanted:
         raise NewleafError("Choose at least one member.")
-    return [member for member, own in zip(candidate.members, aliases, strict=True) if own & wanted]
+    return [member for member, known_as in zip(candidate.members, aliases, strict=True) if known_as & wanted]
 
 
-def _by_hand(candidate: Stored) -> Stored:
+def _by_hand(candidate: StoredCandidate) -> StoredCandidate:
     return replace(candidate, origin="review") if candidate.origin == "discovery" else candidate
 
 
-def _saved(database: Database, db: Connection, number: int, candidate: Stored) -> Candidate:
+def _saved(database: Database, db: Connection, number: int, candidate: StoredCandidate) -> Candidate:
     candidates.put(db, number, candidate)
     return Candidate.of(database, number, candidate)
 
 
-def _entries(accepted: Mapping[int, Stored]) -> list[Entry]:
+def _entries(accepted: Mapping[int, StoredCandidate]) -> list[Entry]:
     return [
         Entry(Example(member.input, candidate.label, member.slots, reviewed=candidate.reviewed), f"c{number}")
         for number, candidate in accepted.items()
@@ -241,16 +249,16 @@ def _entries(accepted: Mapping[int, Stored]) -> list[Entry]:
     ]
 
 
-def _displaced(db: Connection, number: int, undone: Stored, waiting: Sequence[Entry]) -> list[Entry]:
+def _displaced(db: Connection, number: int, undone: StoredCandidate, waiting: Sequence[Entry]) -> list[Entry]:
     """The earlier decisions about its members, which hold again."""
     freed = set(map(key_of, undone.inputs)) - {entry.example.key for entry in waiting}
     grown = example_store.candidates_in(db, None)
-    others = candidates.listed(db, "state = 'accepted' AND number != ?", number)
+    others = {other: candidate for other, candidate in candidates.listed(db, "accepted").items() if other != number}
     entries = _entries({other: candidate for other, candidate in others.items() if f"c{other}" not in grown})
     return [*{entry.example.key: entry for entry in entries if entry.example.key in freed}.values()]
 
 
-def _queue(db: Connection, accepted: Mapping[int, Stored]) -> None:
+def _queue(db: Connection, accepted: Mapping[int, StoredCandidate]) -> None:
     """Where an input already waits under another label, the later decision holds."""
     arriving = _entries(accepted)
     labels = {entry.example.key: entry.example.label for entry in arriving}

@@ -11,12 +11,12 @@ from newleaf.data import Example
 from newleaf.errors import NewleafError
 from newleaf.files import DRAFT_PREFIX
 from newleaf.model.encoder import Encoder, fingerprints
-from newleaf.project.encoders import Choice, keep
-from newleaf.project.merging import TunedOn
+from newleaf.project.encoders import EncoderChoice, keep
+from newleaf.project.release.overlap import TunedOn
 from newleaf.store.cache import TUNING
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, trained_on
-from newleaf.training.folds import IN_NO_TWIN, NEVER_TUNED_ON
+from newleaf.training.folds import NEVER_TUNED_ON, NO_FOLD
 from newleaf.tuning.options import Tuning
 
 _ONE_IN = 16  # of the examples to tune on, decide when to stop
@@ -37,13 +37,13 @@ class TuningReport:
 
 
 def tune_encoder(
-    database: Database, choice: Choice, entries: Sequence[Entry], tests: Sequence[Example], tuning: Tuning
-) -> tuple[Choice, TuningReport]:
+    database: Database, choice: EncoderChoice, entries: Sequence[Entry], tests: Sequence[Example], tuning: Tuning
+) -> tuple[EncoderChoice, TuningReport]:
     from newleaf.model.encoder.pretrained import Checkpoint
     from newleaf.tuning import hardware, launch, trainer, weights
 
-    start, notes = choice.encoder, _check_judges(choice.encoder, entries)
-    examples, held_out = _divide(trained_on(e for e in entries if e.fold not in (NEVER_TUNED_ON, IN_NO_TWIN)))
+    start, notes = choice.encoder, _check_held_out(choice.encoder, entries)
+    examples, held_out = _divide(trained_on(e for e in entries if e.fold not in (NEVER_TUNED_ON, NO_FOLD)))
     others = {example.key for example in [*tests, *(e.example for e in entries)]} - {e.key for e in examples}
     job = trainer.Job(examples, held_out, tuning, choice.settings.seed, frozenset(others))
     trained = launch.train(start, job, database.cache / TUNING)
@@ -58,7 +58,7 @@ def tune_encoder(
     with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=database.cache) as folder:
         weights.write_checkpoint(Path(folder), start, trained.network, tuning.blend, seen)
         encoder = keep(database, Checkpoint.of_project(Path(folder), spec))
-    return Choice(encoder, choice.settings, choice.notes + notes), TuningReport(
+    return EncoderChoice(encoder, choice.settings, choice.notes + notes), TuningReport(
         asdict(tuning),
         len(examples),
         len(held_out),
@@ -70,11 +70,11 @@ def tune_encoder(
     )
 
 
-def _check_judges(start: Encoder, entries: Sequence[Entry]) -> list[str]:
+def _check_held_out(start: Encoder, entries: Sequence[Entry]) -> list[str]:
     """Refuse, or give a note, if tuning would leave too little to set the threshold and judge the gate."""
     seen = TunedOn(start, entries)
     spared = trained_on(entry for entry in entries if entry.fold == NEVER_TUNED_ON)
-    count = sum(example.label is not None and example not in seen for example in spared)
+    count = sum(example.label is not None and not seen.includes(example) for example in spared)
     if not count:
         raise NewleafError(
             "No example would be left to judge a tuned encoder: none is in the fifth that is kept for that. "

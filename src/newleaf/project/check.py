@@ -12,7 +12,7 @@ from newleaf.data import Data, FilePath, Reading
 from newleaf.data.formats.intake import ALL, Fault, ReadOptions
 from newleaf.data.read import read_for
 from newleaf.errors import NewleafError, SpanError
-from newleaf.project import workbench
+from newleaf.project.features import FeatureSource, temporary_source
 
 _RANKED_SHARE, _FEWEST_RANKED = 0.1, 100
 
@@ -34,17 +34,17 @@ def check(*data: Data, encoder: FilePath | None = None, **options: Any) -> Check
     """Find what is wrong with examples. `options` are those of `read_examples`. A faulty row is a finding."""
     faults: list[Fault] = []
     reading = read_for(ALL, data, ReadOptions(**options), faults)
-    return examine(reading, faults, workbench.temporary(reading.examples, encoder, reading.notes))
+    return examine(reading, faults, temporary_source(reading.examples, encoder, reading.notes))
 
 
-def examine(reading: Reading, faults: Sequence[Fault], bench: AbstractContextManager[workbench.Workbench]) -> Checkup:
+def examine(reading: Reading, faults: Sequence[Fault], source: AbstractContextManager[FeatureSource]) -> Checkup:
     if not (examples := reading.examples) and not faults:
         raise NewleafError("There are no examples to check.")
     ranking, classes = [], {example.label for example in examples}
     if len(classes) > 1:
-        with bench as ready:
+        with source as ready:
             features = ready.features([example.input for example in examples])
-            ranking = labels.rank(examples, features, ready.probes().embedding_scale)
+            ranking = labels.rank(examples, features, ready.references().embedding_scale)
     findings = [*map(_finding, faults), *labels.wrong_labels(ranking), *labels.overlapping_classes(ranking)]
     for find in (rows.duplicates, rows.two_labels, rows.label_spellings, rows.small_classes):
         findings += find(examples)

@@ -17,10 +17,10 @@ from newleaf.errors import NewleafError
 from newleaf.files import discard
 from newleaf.model.encoder import open_encoder
 from newleaf.model.lexicon import Lexicon
+from newleaf.settings import read_settings
 from newleaf.store import cache, erasing, inputs, releases
 from newleaf.store import examples as example_store
 from newleaf.store.database import Database
-from newleaf.store.settings import read_settings
 from newleaf.training.lexicon import slot_values
 
 _SHORTEST_PART = 3  # characters; fewer would be in nearly every text

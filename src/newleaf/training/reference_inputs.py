@@ -41,7 +41,7 @@ _NONSENSE = [
 ]
 
 
-def probe_inputs(encoder: Encoder) -> Sequence[Input]:
+def reference_inputs(encoder: Encoder) -> Sequence[Input]:
     """The unrelated ones, and then the nonsense."""
     if not encoder.spec.takes_images:
         return UNRELATED + _NONSENSE
@@ -52,12 +52,12 @@ def probe_inputs(encoder: Encoder) -> Sequence[Input]:
 
 def warmed(model: Model) -> Model:
     """Its first answer reads the encoder's files."""
-    model.predict(probe_inputs(model.encoder)[0])
+    model.predict(reference_inputs(model.encoder)[0])
     return model
 
 
 @dataclass(frozen=True)
-class Probes:
+class ReferenceInputs:
     features: Features
 
     @property

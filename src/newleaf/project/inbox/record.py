@@ -3,16 +3,15 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
 from newleaf.data import Example, Input
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.errors import BusyError
+from newleaf.settings import Settings
 from newleaf.store import cache, candidates, inbox, inputs
 from newleaf.store.candidates import Member
 from newleaf.store.database import Database
-from newleaf.store.settings import Settings
 
 MAX_CORRECTIONS = 10_000
 TOO_MANY_CORRECTIONS = f"At most {MAX_CORRECTIONS:,} corrections can wait for review. Accept or dismiss some."
@@ -45,11 +44,11 @@ def tidy(database: Database, settings: Settings) -> None:
         if not _surplus(db, settings):
             return
     with database.writing():
-        prune(database, settings)
+        expire(database, settings)
 
 
-def prune(database: Database, settings: Settings) -> None:
-    """The caller holds the writer's lock."""
+def expire(database: Database, settings: Settings) -> None:
+    """Delete what is too old or too much. The caller holds the writer's lock."""
     with database.change() as db:
         if surplus := _surplus(db, settings):
             cache.forget(database.cache, inbox.not_examples(db, surplus.values()))
@@ -61,12 +60,8 @@ def prune(database: Database, settings: Settings) -> None:
             inputs.drop_unused_images(db)
 
 
-def oldest_kept(settings: Settings) -> datetime:
-    return datetime.now(UTC) - timedelta(days=settings.inbox_days)
-
-
 def _surplus(db: Connection, settings: Settings) -> dict[str, Input]:
-    return inbox.surplus(db, settings.inbox_limit, timestamp(oldest_kept(settings)))
+    return inbox.surplus(db, settings.inbox_limit, timestamp(settings.oldest_kept))
 
 
 def _propose(db: Connection, corrections: dict[Input, Example]) -> int:

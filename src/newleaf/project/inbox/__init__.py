@@ -1,0 +1,1 @@
+"""Traffic: take it in, propose candidates from it, and review those."""

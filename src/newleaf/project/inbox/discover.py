@@ -1,0 +1,170 @@
+"""Discover: add traffic to the inbox, and replace the candidates that were proposed from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from sqlite3 import Connection
+from typing import Any
+
+from newleaf.data import Example, Image, Input
+from newleaf.data.formats.intake import ReadOptions
+from newleaf.data.inputs import (
+    key_of,
+    name_of,
+)
+from newleaf.data.language import foreign_share
+from newleaf.data.masking import Masker
+from newleaf.data.text import excerpt
+from newleaf.discovery.groups import FEWEST_MEMBERS, MAX_CLUSTERED
+from newleaf.discovery.trend import trend
+from newleaf.errors import NewleafError
+from newleaf.files import draft_folder
+from newleaf.model import Model
+from newleaf.parallel import one_blas_thread
+from newleaf.project import encoders
+from newleaf.project.features import FeatureSource
+from newleaf.project.inbox import record, review
+from newleaf.project.inbox.ingest import Arrivals, Traffic
+from newleaf.project.inbox.propose import Method, survey
+from newleaf.project.inbox.review import Candidate
+from newleaf.project.inbox.suggest import fill_slots
+from newleaf.settings import Settings, read_settings, write_settings
+from newleaf.store import candidates, inbox, releases
+from newleaf.store import examples as example_store
+from newleaf.store.candidates import StoredCandidate
+from newleaf.store.database import Database
+
+_REPEATED_LISTED, _SIGNATURES_LISTED = 10, 3
+
+
+@dataclass(frozen=True)
+class Repeated:
+    input: str
+    frequency: int
+
+
+@dataclass(frozen=True)
+class Discovery:
+    candidates: list[Candidate]
+    corrections: list[Candidate]  # from the feedback endpoint; only a person accepts them
+    accepted: bool
+    inbox: int  # distinct inputs that are not yet examples
+    unknown: int
+    repeated: list[Repeated]  # unknown inputs that came more than once and are in no candidate
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def discover(
+    database: Database,
+    traffic: Sequence[Traffic],
+    accept_all: bool,
+    redact: bool,
+    encoder: str | None,
+    method: Method,
+    options: ReadOptions,
+) -> Discovery:
+    with database.writing(create=bool(traffic)):
+        with database.transaction() as db:
+            live, arrivals = releases.live(db), Arrivals(inbox.sources_read(db))
+            model = releases.load_model(database, db, live) if live else None
+            entries, held = example_store.of_release(db, live) if live else [], inbox.any_input(db)
+        arrivals.images = model.takes_images if model else isinstance(held, Image) if held else None
+        for given in traffic:
+            arrivals.read(given, options)
+        settings, inputs = read_settings(database.folder), [*arrivals.inputs, *filter(None, [held])]
+        source = _feature_source(database, settings, model, encoder, inputs, arrivals.notes)
+        with database.change() as db:
+            arrivals.store(db, Masker(settings.redact), redact)
+        record.expire(database, settings)
+        with database.transaction() as db:
+            pending, earlier, counts = example_store.pending(db), candidates.listed(db), inbox.counts(db)
+        settled = {entry.example.key for entry in entries + pending}
+        settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
+        waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
+        taken = {c.name for c in earlier.values() if c.state == "open" and c.origin != "discovery"}
+        taken.update(entry.example.label or "" for entry in pending)
+        with one_blas_thread():
+            found = survey(source, model, example_store.trained_on(entries), waiting, earlier, taken, method)
+        with database.change() as db:
+            inbox.mark_surveyed(db, counts)
+            stored = _replace_proposals(db, found.proposals, earlier)
+            shown = {number: c for number, c in stored.items() if c.origin != "feedback"}
+            if accept_all:
+                shown |= review.accept_unreviewed(db, shown, found.signed, min(FEWEST_MEMBERS))
+        if accept_all:
+            fill_slots(database, shown)
+        if source.encoder.spec.takes_images:
+            _draw_contact_sheets(database, stored)
+    notes = arrivals.notes
+    if arrivals.given and model and model.encoder.spec.name == encoders.ENGLISH:
+        notes += encoders.english_only_note(foreign_share(map(key_of, arrivals.given)), "new inputs")
+    if found.doubtful > MAX_CLUSTERED:
+        notes.append(f"Of {found.doubtful:,} doubtful inputs, at most {MAX_CLUSTERED:,} seeded the candidates.")
+    notes += [
+        f"{count:,} inputs end in {excerpt(signature)}. A model would learn that as a sign of their class, so "
+        "--accept-all leaves them out. Cut it from your traffic."
+        for signature, count in found.signatures.most_common(_SIGNATURES_LISTED)
+    ]
+    grouped = {given for c in stored.values() for given in c.inputs}
+    repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
+    return Discovery(
+        [Candidate.of(database, number, c) for number, c in shown.items()],
+        [Candidate.of(database, number, c) for number, c in stored.items() if c.origin == "feedback"],
+        accept_all,
+        found.inputs,
+        len(found.unknown),
+        repeated[:_REPEATED_LISTED],
+        notes,
+    )
+
+
+def _feature_source(
+    database: Database,
+    settings: Settings,
+    model: Model | None,
+    encoder: str | None,
+    inputs: Sequence[Input],
+    notes: list[str],
+) -> FeatureSource:
+    """With no release, the encoder is the one that train would choose for this traffic."""
+    if model and encoder:
+        raise NewleafError("This project has a release, whose encoder discover uses. train --encoder changes it.")
+    if model:
+        return FeatureSource(model.encoder, database.cache)
+    if not inputs:
+        raise NewleafError("There is no release and no traffic, so there is nothing to look through.")
+    with database.transaction() as db:
+        examples = [Example(given, None) for given in {*inputs, *inbox.counts(db)}]
+    settings = settings.changed(encoder=encoder and encoders.setting_for(encoder, database.folder))
+    choice = encoders.choose_for_train(database, settings, sorted(examples, key=lambda example: example.line))
+    write_settings(database.folder, choice.settings)
+    notes += choice.notes
+    notes.append(f"{database.folder} has no release, so any group is a new class. Accept and grow to make one.")
+    return FeatureSource(choice.encoder, database.cache)
+
+
+def _replace_proposals(
+    db: Connection, proposals: Sequence[tuple[int | None, StoredCandidate]], earlier: Mapping[int, StoredCandidate]
+) -> dict[int, StoredCandidate]:
+    """Returns all the open candidates, the worthiest first."""
+    proposed = {number for number, c in earlier.items() if (c.state, c.origin) == ("open", "discovery")}
+    candidates.withdraw(db, proposed - {number for number, _ in proposals})
+    for number, proposal in proposals:
+        candidates.put(db, number or candidates.next_number(db), proposal)
+    candidates.mark_shown(db)
+    periods = inbox.by_period(db)
+    for number in filter(None, periods):
+        candidates.set_trend(db, number, trend(periods[number], periods[None]))
+    return dict(sorted(candidates.listed(db, "open").items(), key=lambda item: -item[1].worth))
+
+
+def _draw_contact_sheets(database: Database, stored: Mapping[int, StoredCandidate]) -> None:
+    """The sheets replace those of the last discover."""
+    from newleaf.discovery.sheet import contact_sheet
+
+    with draft_folder(database.sheets) as draft:
+        for number, candidate in stored.items():
+            images = [given for given in candidate.inputs if isinstance(given, Image)]
+            (draft / review.sheet_name(number)).write_bytes(contact_sheet(images))

@@ -1,0 +1,95 @@
+"""Read traffic from files, folders, lists and recordings, and add it to the inbox."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from sqlite3 import Connection
+
+from newleaf.data import FilePath, Image, Input, read_inputs
+from newleaf.data.formats.intake import ReadOptions
+from newleaf.data.image import identify
+from newleaf.data.inputs import (
+    Given,
+    check_kind,
+    checked_input,
+    for_model,
+    is_empty,
+    name_of,
+    path_of,
+    record_of,
+    storable,
+)
+from newleaf.data.masking import Masker
+from newleaf.data.recordings import Sighting, read_recording, recordings_at, timestamp
+from newleaf.project.inbox import record
+from newleaf.store import inbox
+
+Traffic = FilePath | Iterable[Given]
+
+
+@dataclass
+class Arrivals:
+    """Traffic that has been read, and is not yet stored."""
+
+    sources: dict[str, int]  # all that were ever read: the same file given twice is not twice the traffic
+    images: bool | None = None  # None until a project with no release has seen an input
+    given: Counter[Input] = field(default_factory=Counter)  # 0 if counted before, so that a new path is still learnt
+    recorded: list[Sighting] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [*self.given, *(sighting.input for sighting in self.recorded)]
+
+    def read(self, source: Traffic, options: ReadOptions) -> None:
+        is_path = isinstance(source, str | os.PathLike)
+        if is_path and (files := recordings_at(Path(source))):  # type: ignore[arg-type]
+            sightings = [sighting for file in files for sighting in read_recording(file, self.sources)]
+            check_kind(
+                (sighting.input for sighting in sightings),
+                takes_images=self._kind(s.input for s in sightings),
+                whose="This project",
+            )
+            self.recorded += [sighting for sighting in sightings if not is_empty(sighting.input)]
+            fresh = [bool(sightings)]
+        else:
+            listed = read_inputs(source, self.notes, options) if is_path else list(source)  # type: ignore[arg-type]
+            images = self._kind(listed)
+            inputs = [for_model(given, takes_images=images) for given in listed]
+            identify(inputs)
+            fresh = self._freshness(inputs) if is_path and inputs else [True] * len(inputs)
+            for given, count in zip(inputs, fresh, strict=True):
+                if not is_empty(given):
+                    self.given[storable(given)] += count
+        if fresh and not any(fresh):
+            self.notes.append(f"{source} is already in the inbox.")
+
+    def store(self, db: Connection, masker: Masker, redact: bool) -> None:
+        now = timestamp()
+        given = [Sighting(arrival, count, now) for arrival, count in self.given.items()]
+        masked = [sighting.masked(masker) for sighting in given] if redact else given
+        bare = {raw.input for raw, hidden in zip(given, masked, strict=True) if raw.input != hidden.input}
+        if bare and (held := len(bare & inbox.counts(db).keys())):
+            self.notes.append(f"{held:,} of these inputs were stored unmasked before. newleaf erase takes them out.")
+        inbox.add(db, masked, recorded=False)
+        if left_out := record.take_in(db, [sighting.masked(masker) for sighting in self.recorded]):
+            self.notes.append(f"{left_out:,} corrections lost their label. {record.TOO_MANY_CORRECTIONS}")
+        inbox.set_sources_read(db, self.sources)
+
+    def _kind(self, given: Iterable[Given]) -> bool:
+        if self.images is None:
+            self.images = next((isinstance(checked_input(item), Image) for item in given), None)
+        return bool(self.images)
+
+    def _freshness(self, inputs: Sequence[Input]) -> list[bool]:
+        if path_of(inputs[0]):  # a folder grows and moves, so each of its files counts by itself
+            return [self._is_fresh(PurePath(name_of(given)).name, record_of(given)) for given in inputs]
+        return [self._is_fresh(inputs)] * len(inputs)
+
+    def _is_fresh(self, *content: object) -> bool:
+        known = len(self.sources)
+        self.sources[hashlib.sha256(ascii(content).encode()).hexdigest()] = 0
+        return len(self.sources) > known

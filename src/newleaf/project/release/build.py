@@ -1,0 +1,141 @@
+"""Build a planned release: choose its encoder, tune that if asked, and fit the heads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from newleaf.data import Term
+from newleaf.data.text import excerpt, listing
+from newleaf.errors import NewleafError
+from newleaf.model.confidence_rule import ConfidenceRule
+from newleaf.model.encoder import Encoder
+from newleaf.model.lexicon import Lexicon
+from newleaf.parallel import one_blas_thread
+from newleaf.project import encoders
+from newleaf.project.encoders import EncoderChoice
+from newleaf.project.features import FeatureSource
+from newleaf.project.release.fitted import FittedRelease, folded
+from newleaf.project.release.overlap import Overlap
+from newleaf.project.release.plan import Plan
+from newleaf.project.release.tune import TuningReport, tune_encoder
+from newleaf.settings import Settings
+from newleaf.store.cache import keep_only
+from newleaf.store.database import Database
+from newleaf.store.examples import Entry, trained_on
+from newleaf.training.extra import require_torch
+from newleaf.training.fit import FitTask, WarmStart, fit_release
+from newleaf.training.folds import NO_FOLD, folds_wanted
+from newleaf.training.lexicon import slot_values
+
+
+@dataclass(frozen=True)
+class Built:
+    release: FittedRelease
+    choice: EncoderChoice
+    warm_start: bool
+    tuning: TuningReport | None
+    notes: list[str]
+
+
+def build(database: Database, plan: Plan) -> Built:
+    live, number, tuning = plan.state.live, plan.state.next_number, None
+    if live is None and any(example.slots for example in trained_on(plan.entries)):
+        require_torch()  # before minutes of encoding
+    choice = _choose_encoder(database, plan)
+    parent = _warm_start(plan, choice.encoder)
+    if plan.request.tuning:
+        if not choice.encoder.spec.is_neural:
+            raise NewleafError("This project has no neural encoder to tune. Choose one with train --encoder auto.")
+        choice, tuning = tune_encoder(database, choice, plan.entries, plan.tests, plan.request.tuning)
+        keep_only(database.cache, [choice.encoder, *([live.model.encoder] if live else [])])
+    if live and parent and plan.command == "rename" and not plan.has_new_conditions:
+        release = _renamed(live, plan)
+    else:
+        source, rule_for = FeatureSource(choice.encoder, database.cache), partial(_confidence_rule, plan)
+        with one_blas_thread():
+            release = fit(source, choice.settings, plan.entries, plan.terms, number, parent=parent, rule_for=rule_for)
+    return Built(release, choice, parent is not None, tuning, _notes(plan, release))
+
+
+def fit(
+    source: FeatureSource,
+    settings: Settings,
+    entries: Sequence[Entry],
+    terms: Sequence[Term],
+    number: int,
+    *,
+    parent: WarmStart | None = None,
+    folds: int | None = None,
+    rule_for: Callable[[float], ConfidenceRule] | None = None,
+) -> FittedRelease:
+    """Fit a model, and held-out heads for this many `folds`, to entries that have their folds."""
+    data = folded(entries, source.encoder)
+    inputs = [example.input for example in data.examples]
+    source = source.holding(inputs, with_tokens=any(example.slots for example in data.examples))
+    rule_for = rule_for or (lambda accuracy: ConfidenceRule(accuracy, settings.increment))
+    task = FitTask(
+        data,
+        Lexicon(terms, slot_values(data.examples)),
+        folds or folds_wanted(data.examples),
+        source.features(inputs),
+        source.references(),
+        settings.seed,
+        settings.reject_share,
+        rule_for if settings.unknown_rule == "cct" else None,
+    )
+    return FittedRelease(*fit_release(task, source.encoder, parent, number), entries, source)
+
+
+def _choose_encoder(database: Database, plan: Plan) -> EncoderChoice:
+    live, examples = plan.state.live, trained_on(plan.entries)
+    if live and plan.command == "grow":
+        return encoders.choose_for_grow(database, plan.settings, live.model.encoder, examples, plan.arriving)
+    if live and plan.command != "train":
+        return EncoderChoice(live.model.encoder, plan.settings, [])
+    choice = encoders.choose_for_train(database, plan.settings, examples)
+    if live and not (plan.request.tuning or plan.request.options.get("encoder")):
+        return encoders.keeping_tuned(choice, live.model.encoder)
+    return choice
+
+
+def _warm_start(plan: Plan, encoder: Encoder) -> WarmStart | None:
+    """What of the live release may be built on. No head may remember what will judge it, or what was erased."""
+    live, in_tests = plan.state.live, Overlap(plan.tests)
+    if not live or plan.command == "train" or plan.state.is_stale or encoder.spec != live.model.encoder.spec:
+        return None
+    if any(example in in_tests for example in live.trained_on):
+        return None
+    folds = {entry.example.key: entry.fold for entry in live.entries}
+    moved = any(e.fold not in (folds.get(e.example.key, e.fold), NO_FOLD) for e in plan.entries)
+    examples = None if plan.request.tuning else live.trained_on
+    return WarmStart(live.model.heads, {} if moved else live.held_out_heads, examples)
+
+
+def _renamed(live: FittedRelease, plan: Plan) -> FittedRelease:
+    """The live release's answers under other names, with no fitting."""
+    names = plan.changes.renamed
+    model = replace(live.model, heads=live.model.heads.renamed(names), release=plan.state.next_number)
+    held_out_heads = {fold: heads.renamed(names) for fold, heads in live.held_out_heads.items()}
+    return FittedRelease(model, held_out_heads, plan.entries, live.source)
+
+
+def _confidence_rule(plan: Plan, accuracy: float) -> ConfidenceRule:
+    """The paper's rule for this release. Rounds count from the last train, and a round is a grow that adds a class."""
+    live, increment = plan.state.live, plan.settings.increment
+    if not (plan.command != "train" and live and (before := live.model.calibration.rule)):
+        return ConfidenceRule(accuracy, increment)
+    rule = replace(before, increment=increment)
+    return rule.next_round() if plan.changes.new_classes else rule
+
+
+def _notes(plan: Plan, release: FittedRelease) -> list[str]:
+    notes = []
+    if seen := len(plan.tests) - len(release.new_to_encoder(plan.tests)):
+        notes.append(
+            f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "
+            "train --tune makes an encoder that has not seen them."
+        )
+    if silenced := release.model.lexicon.silenced(release.model.heads.trust):
+        named = listing([f"{excerpt(term.text)} ({term.slot})" for term in silenced])
+        notes.append(f"The examples mostly leave these terms' matches unmarked, so they are off: {named}.")
+    return notes

@@ -1,0 +1,44 @@
+"""Train and grow, and the steps that every release goes through."""
+
+from collections.abc import Sequence
+
+from newleaf.parallel import one_blas_thread
+from newleaf.project.release.build import build
+from newleaf.project.release.changes import changes_between
+from newleaf.project.release.commit import Outcome, commit
+from newleaf.project.release.compare import compare
+from newleaf.project.release.fitted import FittedRelease
+from newleaf.project.release.plan import Plan, Request, plan_grow, plan_train
+from newleaf.project.release.state import read_state
+from newleaf.store import examples as example_store
+from newleaf.store.database import Database
+
+
+def train(database: Database, request: Request) -> Outcome:
+    with database.writing(create=True):
+        return make_release(database, plan_train(read_state(database), request))
+
+
+def grow(database: Database, request: Request) -> Outcome:
+    with database.writing():
+        plan = plan_grow(state := read_state(database), request)
+        is_same = plan.entries == state.entries and plan.terms == state.terms
+        if not state.live or not is_same or plan.has_new_conditions or request.tuning:
+            return make_release(database, plan)
+        with database.change() as db:
+            example_store.set_pending(db, [])
+        return no_release(state.live, plan.notes)
+
+
+def make_release(database: Database, plan: Plan) -> Outcome:
+    """The caller holds the writer's lock."""
+    built = build(database, plan)
+    with one_blas_thread():
+        gate = compare(plan, built.release)
+    return commit(database, plan, built, gate)
+
+
+def no_release(live: FittedRelease, notes: Sequence[str]) -> Outcome:
+    """The outcome of a command that found nothing to change."""
+    counts = len(live.entries), len(live.model.classes)
+    return Outcome(live.model.release, True, None, *counts, changes_between([], []), list(notes))

@@ -1,0 +1,103 @@
+"""A release with all that it takes to score it: its model, its held-out heads and its examples."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from sqlite3 import Connection
+
+from newleaf.data import Example
+from newleaf.evaluation.curves import Pair
+from newleaf.evaluation.metrics import without_slots
+from newleaf.model import Model, Prediction
+from newleaf.model.encoder import Encoder
+from newleaf.model.heads import Heads
+from newleaf.project.features import FeatureSource
+from newleaf.project.release.overlap import Overlap, TunedOn
+from newleaf.store import releases
+from newleaf.store.database import Database
+from newleaf.store.examples import Entry, of_release, trained_on
+from newleaf.training.folds import FoldedExamples
+
+
+@dataclass(frozen=True)
+class FittedRelease:
+    """In its methods, a `fold` names the held-out heads that never saw that fold, and None the served model."""
+
+    model: Model
+    held_out_heads: Mapping[int, Heads]
+    entries: Sequence[Entry]
+    source: FeatureSource
+    renamed: Mapping[str, str] = field(default_factory=dict)  # since it was made; its answers take the new names
+    removed: Collection[str] = ()
+
+    @classmethod
+    def stored(cls, database: Database, db: Connection, number: int) -> "FittedRelease":
+        model, held_out_heads = (
+            releases.load_model(database, db, number),
+            releases.load_held_out_heads(database, number),
+        )
+        return cls(model, held_out_heads, of_release(db, number), FeatureSource(model.encoder, database.cache))
+
+    @classmethod
+    def exported(cls, model: Model) -> "FittedRelease":
+        """An export has no held-out heads, and does not say what it learnt from."""
+        return cls(model, {}, [], FeatureSource(model.encoder, None))
+
+    @cached_property
+    def data(self) -> FoldedExamples:
+        return folded(self.entries, self.model.encoder)
+
+    @property
+    def trained_on(self) -> Sequence[Example]:
+        return self.data.examples
+
+    @property
+    def slot_names(self) -> set[str]:
+        if self.entries or self.model.heads.slots is None:
+            return {slot.name for e in self.trained_on if e.label is not None for slot in e.slots or ()}
+        return {kind.name for kind in self.model.heads.slots.types}
+
+    def classes(self, fold: int | None = None) -> set[str]:
+        labels = self._model(fold).classes
+        return {self.renamed.get(label, label) for label in labels if label not in self.removed}
+
+    def seen_by(self, fold: int | None) -> Overlap:
+        if fold is None:
+            return Overlap(self.trained_on)
+        return Overlap([self.trained_on[row] for row in self.data.training_rows(fold)])
+
+    def held_out(self, fold: int, also: Collection[None] = ()) -> list[Example]:
+        """What the heads of this fold can be scored on."""
+        rows = self.data.new_to_encoder(self.data.held_out(fold, {*self.classes(fold), *also}))
+        return [self.trained_on[row] for row in rows]
+
+    def held_out_answers(self) -> list[Pair]:
+        """The answers of all the held-out heads, each to the fold that they never saw."""
+        return [pair for fold in self.held_out_heads for pair in self.answered(self.held_out(fold, also=[None]), fold)]
+
+    def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
+        return [example for example in examples if not self.entries or not self.data.tuned_on(example)]
+
+    def answered(self, examples: Sequence[Example], fold: int | None = None) -> list[Pair]:
+        return list(zip(examples, self.answers(examples, fold), strict=True))
+
+    def answers(self, examples: Sequence[Example], fold: int | None = None) -> list[Prediction]:
+        model, inputs = self._model(fold), [example.input for example in examples]
+        if not inputs:
+            return []
+        answers = model.answer(inputs, self.source.features(inputs, with_tokens=model.heads.slots is not None))
+        return [self._as_today(without_slots(answer, self.model.heads.trust.unmarked)) for answer in answers]
+
+    def _model(self, fold: int | None) -> Model:
+        return self.model if fold is None else replace(self.model, heads=self.held_out_heads[fold])
+
+    def _as_today(self, answer: Prediction) -> Prediction:
+        if not (names := self.renamed):
+            return answer
+        ranking = [replace(guess, label=names.get(guess.label, guess.label)) for guess in answer.ranking]
+        return replace(answer, label=answer.label and ranking[0].label, ranking=ranking)
+
+
+def folded(entries: Sequence[Entry], encoder: Encoder) -> FoldedExamples:
+    folds = [entry.fold for entry in entries if not entry.withheld]
+    return FoldedExamples(trained_on(entries), folds, TunedOn(encoder, entries).includes)

@@ -1,0 +1,181 @@
+"""Plan a release: pure functions from the project's state and a request to all that the release will hold."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from newleaf.checking.finding import quoted
+from newleaf.checking.notes import few_groups, label_slips, oddities
+from newleaf.data import Example, Term
+from newleaf.data.inputs import check_kind, name_of
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError
+from newleaf.model import Model
+from newleaf.project.features import check_one_kind
+from newleaf.project.release.changes import Changes, changes_between
+from newleaf.project.release.entries import distinct, merge, merge_terms, place
+from newleaf.project.release.fitted import FittedRelease
+from newleaf.project.release.renames import NO_RENAMES, Step, follow, steps_between
+from newleaf.project.release.state import ProjectState
+from newleaf.settings import Settings
+from newleaf.store.examples import Entry, trained_on
+from newleaf.tuning.options import Tuning
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a command asks of the next release."""
+
+    allow: Collection[str] = ()
+    force: bool = False
+    promote: bool = True
+    examples: Sequence[Example] = ()
+    terms: Sequence[Term] = ()
+    tests: Sequence[Example] | None = None  # None keeps the remembered test set
+    options: Mapping[str, Any] = field(default_factory=dict)  # settings to change; None keeps one
+    tuning: Tuning | None = None
+    baseline: Model | None = None  # an export to compare with, in place of the live release
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: str
+    state: ProjectState
+    request: Request
+    settings: Settings
+    entries: Sequence[Entry]
+    terms: Sequence[Term]
+    tests: Sequence[Example]
+    changes: Changes
+    baseline: FittedRelease | None  # what the gate compares with
+    pending: Sequence[Entry]  # what goes on waiting for a grow
+    notes: Sequence[str]
+    arriving: Sequence[Example] = ()  # what a grow brings
+
+    @property
+    def changes_unknown(self) -> bool:
+        """Whether unknown will mean something else than it does in the live release."""
+        wanted, descent = Settings.meaning_of_unknown(self.settings.model_dump()), self.state.descent
+        return bool(descent) and wanted != Settings.meaning_of_unknown(descent[-1].settings)
+
+    @property
+    def has_new_conditions(self) -> bool:
+        """Whether the same examples would still make another release."""
+        given, state = self.request.tests, self.state
+        new_tests = given is not None and set(given) != set(_remembered_tests(state, state.entries, NO_RENAMES))
+        return new_tests or self.changes_unknown or state.is_stale
+
+
+def plan_train(state: ProjectState, request: Request) -> Plan:
+    """A release of the request's examples and no others."""
+    exported, in_files = request.baseline, {example.key for example in request.examples}
+    baseline = FittedRelease.exported(exported) if exported else state.live
+    plan = _plan("train", state, request, distinct(map(Entry, request.examples)), request.terms, baseline)
+    if exported and not plan.tests:
+        raise NewleafError("A baseline is compared on a test set. Name one with --test.")
+    if exported and not any(test.reviewed and test.label in exported.classes for test in plan.tests):
+        raise NewleafError("No test example has a label that the baseline knows, so nothing can be compared.")
+    _check_local_work(state, request)
+    notes = [*plan.notes, *_returning(state, request)]
+    if pending := [entry for entry in state.pending if entry.example.key not in in_files]:
+        notes.append(f"{len(pending):,} accepted or restored examples still wait for the next grow.")
+    return replace(plan, pending=pending, notes=notes)
+
+
+def plan_grow(state: ProjectState, request: Request) -> Plan:
+    """The live release with what is pending and what the request brings. With no live one, a first release."""
+    if not (state.live or state.pending):
+        raise NewleafError("No release is live, and nothing was accepted. Run newleaf train, or discover and accept.")
+    arriving = merge(state.pending, list(map(Entry, request.examples)))
+    entries = merge(state.entries, arriving) if state.live else arriving
+    plan = _plan("grow", state, request, entries, merge_terms(state.terms, request.terms), state.live)
+    notes = [*plan.notes, *_returning(state, request)]
+    return replace(plan, pending=[], notes=notes, arriving=[entry.example for entry in arriving])
+
+
+def plan_edit(command: str, state: ProjectState, request: Request, entries: Sequence[Entry], step: Step) -> Plan:
+    """The gate sees the live release as if it had had the same edit, so that only side effects count."""
+    baseline = state.live and replace(state.live, entries=entries, renamed=step.renamed, removed=step.removed)
+    return _plan(command, state, request, distinct(entries), state.terms, baseline, step)
+
+
+def _plan(
+    command: str,
+    state: ProjectState,
+    request: Request,
+    entries: Sequence[Entry],
+    terms: Sequence[Term],
+    baseline: FittedRelease | None,
+    step: Step = NO_RENAMES,
+) -> Plan:
+    settings = state.settings.changed(**request.options)
+    _check_kinds(state, request)
+    if baseline and baseline.entries:  # a class whose last example was erased has gone on purpose
+        emptied = set(baseline.model.classes) - {entry.example.label for entry in state.entries}
+        baseline = replace(baseline, removed={*baseline.removed, *emptied})
+    given = request.tests
+    tests = _remembered_tests(state, entries, step) if given is None else sorted(set(given), key=lambda e: e.line)
+    placed = place(entries, state.entries, tests)
+    examples, notes = trained_on(placed), list(request.notes)
+    if withheld := len(placed) - len(examples):
+        notes.append(f"{withheld:,} examples share an input or group with the test set, so are not trained on.")
+    if all(example.label is None for example in examples):
+        cause = "is in the test set" if withheld else "has a label"
+        raise NewleafError(f"There is nothing to learn: {'every' if withheld else 'no'} example {cause}.")
+    _check_allowed(request.allow, baseline)
+    notes += oddities(request.examples or [entry.example for entry in state.pending])
+    notes += label_slips(examples, tests) + few_groups(examples)
+    changes = changes_between(state.entries, placed)
+    changes = replace(
+        changes,
+        new_classes=[label for label in changes.new_classes if label not in step.renamed.values()],
+        new_terms=len(set(terms) - set(state.terms)),
+        renamed=dict(step.renamed),
+        removed=list(step.removed),
+    )
+    return Plan(command, state, request, settings, placed, terms, tests, changes, baseline, state.pending, notes)
+
+
+def _remembered_tests(state: ProjectState, entries: Sequence[Entry], step: Step) -> list[Example]:
+    """The test set under these entries' labels. It is stored as given, so that a rollback undoes a rename there too."""
+    steps = [*steps_between(state.tests_descent, state.descent), step]
+    return follow(state.tests, steps, {entry.example.label for entry in entries})
+
+
+def _check_kinds(state: ProjectState, request: Request) -> None:
+    if state.takes_images is None and state.inbox_has_images is not None:
+        inputs = (example.input for example in request.examples)
+        check_kind(inputs, takes_images=state.inbox_has_images, whose="This project, by its inbox,")
+    check_one_kind([*request.examples, *(request.tests or ())], state.takes_images)
+
+
+def _check_allowed(allow: Collection[str], baseline: FittedRelease | None) -> None:
+    if baseline and allow and (strangers := sorted(set(allow) - baseline.classes() - baseline.slot_names)):
+        raise NewleafError(f"--allow names {strangers[0]!r}, which is no class or slot of the old release.")
+
+
+def _check_local_work(state: ProjectState, request: Request) -> None:
+    """Stop a train that would drop what was accepted or edited in the project, and is in none of the team's files."""
+    labelled = {(example.key, example.label) for example in request.examples}
+    in_files = {key for key, _ in labelled}
+    dropped = [
+        entry.example
+        for entry in [*state.entries, *state.pending]
+        if (entry.candidate and entry.example.key not in in_files)
+        or (entry.edited and (entry.example.key, entry.example.label) not in labelled)
+    ]
+    if dropped and not request.force:
+        raise NewleafError(
+            f"{len(dropped):,} examples that were accepted or edited in this project are not in these files, such as "
+            f"{excerpt(name_of(dropped[0].input))} with the label {quoted(dropped[0].label)}. Write them out with "
+            "newleaf convert --new and put them in your files, in place of any old rows, or pass --force."
+        )
+
+
+def _returning(state: ProjectState, request: Request) -> list[str]:
+    """A note on the examples that were deleted in the project, and that the request's files bring back."""
+    back = {example.key for example in request.examples} & state.deleted
+    if count := len(back and back - {entry.example.key for entry in state.entries}):
+        return [f"{count:,} examples that were deleted in this project are still in these files, and return."]
+    return []

@@ -1,0 +1,60 @@
+"""What a project holds when a release is planned. It is read once, so that planning itself reads nothing."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from itertools import takewhile
+
+from newleaf.data import Example, Image, Term
+from newleaf.project.release.fitted import FittedRelease
+from newleaf.settings import Settings, read_settings
+from newleaf.store import examples as example_store
+from newleaf.store import inbox, releases
+from newleaf.store.database import Database
+from newleaf.store.examples import Entry
+from newleaf.store.releases import Release
+
+
+@dataclass(frozen=True)
+class ProjectState:
+    settings: Settings
+    next_number: int
+    live: FittedRelease | None
+    descent: Sequence[Release]  # of the live release, oldest first
+    is_stale: bool  # whether the live heads learnt from something that has been erased
+    pending: Sequence[Entry]
+    tests: Sequence[Example]  # with their labels as they were given
+    tests_descent: Sequence[Release]  # of the release that they were given with
+    deleted: Set[str]  # the keys of the examples that were removed or deleted since the last train
+    takes_images: bool | None  # None if there is no release
+    inbox_has_images: bool | None  # None if it is empty
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        return self.live.entries if self.live else []
+
+    @property
+    def terms(self) -> Sequence[Term]:
+        return list(self.live.model.lexicon.terms) if self.live else []
+
+
+def read_state(database: Database) -> ProjectState:
+    settings = read_settings(database.folder)
+    with database.transaction() as db:
+        number, next_number, held = releases.live(db), releases.next_number(db), inbox.any_input(db)
+        live, descent = FittedRelease.stored(database, db, number) if number else None, releases.descent(db, number)
+        any_model = live.model if live else releases.load_model(database, db, 1) if next_number > 1 else None
+        since_train = takewhile(lambda release: release.command != "train", reversed(descent))
+        deletions = [release for release in since_train if release.command in ("remove", "delete")]
+        return ProjectState(
+            settings=settings,
+            next_number=next_number,
+            live=live,
+            descent=descent,
+            is_stale=number is not None and releases.is_stale(db, number),
+            pending=example_store.pending(db),
+            tests=example_store.tests(db),
+            tests_descent=releases.descent(db, example_store.tests_given_with(db) or None),
+            deleted={example.key for release in deletions for example in example_store.dropped_by(db, release)},
+            takes_images=any_model.takes_images if any_model else None,
+            inbox_has_images=None if held is None else isinstance(held, Image),
+        )

@@ -1,0 +1,1 @@
+"""Keeping a project in order: edit its classes, restore, erase and prune."""

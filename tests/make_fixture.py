@@ -20,7 +20,7 @@ from newleaf.project.encoders import setting_for
 from newleaf.project.inbox.review import Candidate
 from newleaf.settings import read_settings
 from newleaf.store import candidates, examples, inbox
-from newleaf.store.database import FORMAT_VERSION
+from newleaf.store.migrations import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SEEN = "2027-01-01T12:00:00+00:00"
@@ -140,4 +140,4 @@ def write(folder):
 
 
 if __name__ == "__main__":
-    write(FIXTURES / f"format-{FORMAT_VERSION}")
+    write(FIXTURES / f"format-{FORMAT.version}")

@@ -294,7 +294,7 @@ def test_8_saved_models_are_plain_data_with_a_format_version(kind, own, tmp_path
     with closing(sqlite3.connect(own.path / "newleaf.db")) as db:
         db.execute("PRAGMA user_version = 99")
     for path in (export, own.path):
-        with pytest.raises(NewleafError, match=r"version 99.*version 1"):
+        with pytest.raises(NewleafError, match=r"version 99.*up to version \d"):
             newleaf.load(path)
 
 

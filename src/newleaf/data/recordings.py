@@ -7,10 +7,11 @@ joined to others since, adds only its new lines.
 import base64
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
@@ -19,8 +20,9 @@ from newleaf.data.image import Image
 from newleaf.data.inputs import Input, checked_text
 from newleaf.data.masking import Masker
 from newleaf.errors import NewleafError
+from newleaf.formats import Format
 
-FORMAT_VERSION = 1
+FORMAT = Format[dict[str, Any]]()  # of each line
 MAX_RECORDED_BYTES = 10**9  # that an inbox, or a folder of recordings, keeps
 _OWN_KEYS, _LONGEST_LINE = ("recording", "format", "line"), 2_000_000
 
@@ -38,7 +40,7 @@ class Sighting:
         return replace(self, input=(correction := masker.example(self.correction)).input, correction=correction)
 
     def line(self, recording: str, number: int) -> bytes:
-        record = {"recording": recording, "format": FORMAT_VERSION, "line": number, "seen": self.seen}
+        record = {"recording": recording, "format": FORMAT.version, "line": number, "seen": self.seen}
         record["count"] = self.count
         if isinstance(self.input, Image):
             record["png"] = base64.b64encode(self.input.png()).decode()
@@ -101,10 +103,9 @@ def _is_recording(file: Path) -> bool:
 
 
 def _parsed(record: object, read_up_to: dict[str, int]) -> Sighting | None:
-    if not isinstance(record, Mapping) or "format" not in record:
+    if not isinstance(record, dict) or "format" not in record:
         raise NewleafError("this line is not part of a recording")
-    if record["format"] != FORMAT_VERSION:
-        raise NewleafError(f"it has format version {record['format']!r}, and this newleaf reads {FORMAT_VERSION}")
+    FORMAT.migrate(record, record["format"], "it")
     line = _Line(**record)
     if line.line <= read_up_to.get(line.recording, 0):
         return None

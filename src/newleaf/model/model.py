@@ -17,6 +17,7 @@ from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_on
 from newleaf.data.text import PlainText
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
+from newleaf.formats import Format
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 from newleaf.model.classifier import softmax
@@ -31,7 +32,7 @@ from newleaf.model.tagger import Tagging
 from newleaf.model.vectors import highest
 from newleaf.parallel import on_all_cores, one_blas_thread
 
-FORMAT_VERSION = 1
+FORMAT = Format[dict[str, Any]]()  # of a model's description
 MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
 _CARD_FILE = "README.md"
 _RANKED = 10
@@ -120,7 +121,7 @@ class Model:
         """Write all but the encoder, which a project's releases share. The checksums cover what is already there."""
         self.heads.save(folder / _HEADS_FILE)
         description = {
-            "format": FORMAT_VERSION,
+            "format": FORMAT.version,
             "release": self.release,
             "calibration": asdict(self.calibration),
             "lexicon": self.lexicon.to_record(),
@@ -172,18 +173,14 @@ class Model:
 
 
 def read_description(folder: Path) -> dict[str, Any]:
+    """In today's format. An older one is migrated in memory, so a model's folder is never written to."""
     what = f"The model in {folder}"
     try:
         description = read_sealed(folder / MODEL_FILE)
     except DamageError:
         with suppress(OSError, KeyError, TypeError, ValueError):  # a newer format may be sealed in another way
-            if (found := json.loads((folder / MODEL_FILE).read_bytes())["format"]) > FORMAT_VERSION:
-                check_format(found, FORMAT_VERSION, what)
+            if (found := json.loads((folder / MODEL_FILE).read_bytes())["format"]) > FORMAT.version:
+                FORMAT.check(found, what)
         raise
-    check_format(description["format"], FORMAT_VERSION, what)
-    return description
-
-
-def check_format(found: object, known: int, what: str) -> None:
-    if found != known:
-        raise NewleafError(f"{what} has format version {found}, and this newleaf reads version {known}. Upgrade it.")
+    FORMAT.migrate(description, description["format"], what)
+    return description | {"format": FORMAT.version}

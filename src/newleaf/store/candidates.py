@@ -9,6 +9,7 @@ from sqlite3 import Connection
 from typing import Literal
 
 from newleaf.data import Input, Slot
+from newleaf.formats import known_fields
 from newleaf.store import inputs
 
 State = Literal["open", "accepted", "dismissed", "withdrawn"]
@@ -81,7 +82,9 @@ def _where(db: Connection, where: str, *values: object) -> dict[int, StoredCandi
         members[number].append(Member(given, bool(unknown), marked, bool(taken), bool(shown), count, first))
     rows = db.execute(f"SELECT number, state, origin, record FROM candidates WHERE {where} ORDER BY number", values)
     return {
-        number: StoredCandidate(members[number], state=state, origin=origin, **json.loads(record))
+        number: StoredCandidate(
+            members[number], state=state, origin=origin, **known_fields(StoredCandidate, json.loads(record))
+        )
         for number, state, origin, record in rows
     }
 

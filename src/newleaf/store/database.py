@@ -1,17 +1,20 @@
 """The project's folder and its database. Every change is one transaction, and one command writes at a time."""
 
 import errno
+import os
 import shutil
 import sqlite3
+import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from newleaf.errors import BusyError, DamageError, NewleafError, StorageError
-from newleaf.files import DATABASE_FILE, DRAFT_PREFIX, is_project, write_whole
-from newleaf.model.model import check_format
+from newleaf.files import DATABASE_FILE, DRAFT_PREFIX, is_project, version_of, write_whole
+from newleaf.store.migrations import FIRST_TABLES, FORMAT, migrate, version_of_tables
 
-FORMAT_VERSION = 1
 _LOCK = "newleaf.lock"
 IMAGES = "image-store"
 _FOLDERS = ("releases", "encoders", "cache", "contact-sheets", IMAGES)
@@ -19,48 +22,34 @@ _WAIT_FOR_WRITER = 2  # seconds
 _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS
 _MAKE_ROOM = "If the disk is full, free some space, as newleaf prune does, and run the command again."
 _RESTORE = "Restore it from a copy. Until then, a release's folder with its encoder's, as encoder/, is an export."
-_SCHEMA = """
-CREATE TABLE examples (id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path TEXT);
-CREATE TABLE releases (number INTEGER PRIMARY KEY, parent INTEGER, encoder TEXT NOT NULL, record TEXT NOT NULL);
-CREATE TABLE members (
-    release INTEGER NOT NULL, example INTEGER NOT NULL, candidate TEXT, fold INTEGER NOT NULL,
-    withheld INTEGER NOT NULL, edited INTEGER NOT NULL, PRIMARY KEY (release, example)
-) WITHOUT ROWID;
-CREATE TABLE live (position INTEGER PRIMARY KEY, release INTEGER NOT NULL);
-CREATE TABLE pending (example INTEGER PRIMARY KEY, candidate TEXT);
-CREATE TABLE tests (example INTEGER PRIMARY KEY, release INTEGER NOT NULL);
-CREATE TABLE stale (release INTEGER PRIMARY KEY);
-CREATE TABLE inbox (
-    id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL,
-    last_seen TEXT NOT NULL, recorded_bytes INTEGER NOT NULL, surveyed INTEGER NOT NULL
-);
-CREATE TABLE sightings (
-    input INTEGER NOT NULL, period TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (input, period)
-) WITHOUT ROWID;
-CREATE TRIGGER forget_sightings AFTER DELETE ON inbox BEGIN DELETE FROM sightings WHERE input = old.id; END;
-CREATE INDEX recorded ON inbox (last_seen, recorded_bytes) WHERE recorded_bytes > 0;
-CREATE TABLE traffic_sources (source TEXT PRIMARY KEY, lines INTEGER NOT NULL);
-CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, origin TEXT NOT NULL, record TEXT NOT NULL);
-CREATE TABLE candidate_members (
-    candidate INTEGER NOT NULL, position INTEGER NOT NULL, line TEXT NOT NULL, path TEXT, unknown INTEGER NOT NULL,
-    slots TEXT, taken INTEGER NOT NULL, shown INTEGER NOT NULL, PRIMARY KEY (candidate, position)
-);
-CREATE INDEX members_by_line ON candidate_members (line);
-"""
 
 
 class Database:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.file = folder, folder / DATABASE_FILE
         self.releases, self.encoders, self.cache, self.sheets, _ = (folder / name for name in _FOLDERS)
 
-    def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
-        """For reading."""
-        return self._transaction("PRAGMA query_only = ON; BEGIN")
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """For reading, which never writes: a project of an older format is read from a migrated copy in memory."""
+        with self._transaction("PRAGMA query_only = ON; BEGIN") as db:
+            if version_of_tables(db) == FORMAT.version:
+                yield db
+                return
+        with self._sqlite_faults():
+            copy = _migrated_copy(self.file.resolve(), version_of(self.file), self.file.stat().st_size)
+        with self._connect(copy.uri) as db:
+            db.execute("PRAGMA query_only = ON")
+            yield db
 
-    def change(self) -> AbstractContextManager[sqlite3.Connection]:
-        """For writing. It waits its turn at the start, since SQLite fails a reader that turns writer in a race."""
-        return self._transaction("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+    @contextmanager
+    def change(self) -> Iterator[sqlite3.Connection]:
+        """For writing. A project of an older format is migrated in the same transaction as its first change."""
+        # It waits its turn at the start, since SQLite fails a reader that turns writer in a race.
+        with self._transaction("PRAGMA secure_delete = ON; BEGIN IMMEDIATE") as db:
+            migrate(db)
+            yield db
+        _migrated_copy.cache_clear()
 
     @contextmanager
     def _transaction(self, opening: str) -> Iterator[sqlite3.Connection]:
@@ -134,10 +123,10 @@ class Database:
                 leftover.unlink()
 
     def _has_tables(self, connection: sqlite3.Connection) -> bool:
-        if version := connection.execute("PRAGMA user_version").fetchone()[0]:
-            check_format(version, FORMAT_VERSION, f"The project {self.folder}")
+        if version := version_of_tables(connection):
+            FORMAT.check(version, f"The project {self.folder}")
         elif any(self.releases.glob("[0-9]*")):  # starting afresh would write over them
-            raise DamageError(self.folder / DATABASE_FILE, "it is empty", _RESTORE)
+            raise DamageError(self.file, "it is empty", _RESTORE)
         return bool(version)
 
     def _require(self) -> None:
@@ -155,18 +144,42 @@ class Database:
     def _create(self, is_new: bool) -> None:
         if is_new:
             with self._connect() as connection:
-                connection.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+                connection.executescript(f"BEGIN; {FIRST_TABLES} PRAGMA user_version = 1;")
+                migrate(connection)
+                connection.execute("COMMIT")
         if not (ignore := self.folder / ".gitignore").exists():  # the inbox holds users' words
             write_whole(ignore, "".join(f"/{name}\n" for name in (f"{DATABASE_FILE}*", _LOCK, *_FOLDERS)))
 
     @contextmanager
-    def _connect(self) -> Iterator[sqlite3.Connection]:
+    def _connect(self, uri: str | None = None) -> Iterator[sqlite3.Connection]:
         # The default journal, because WAL does not work on network file systems.
+        connect = partial(sqlite3.connect, uri or self.file, timeout=60, isolation_level=None, uri=bool(uri))
+        with self._sqlite_faults(), closing(connect()) as db:
+            db.create_function("image_folder", 0, lambda: os.fsencode(self.folder.absolute() / IMAGES))
+            yield db
+
+    @contextmanager
+    def _sqlite_faults(self) -> Iterator[None]:
         try:
-            with closing(sqlite3.connect(self.folder / DATABASE_FILE, timeout=60, isolation_level=None)) as connection:
-                yield connection
+            yield
         except sqlite3.Error as error:
-            path = self.folder / DATABASE_FILE
+            path = self.file
             if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise DamageError(path, error, _RESTORE) from error
             raise StorageError(f"{path} cannot be used: {error}. The change was not saved. {_MAKE_ROOM}") from error
+
+
+class _Copy(NamedTuple):
+    uri: str
+    connection: sqlite3.Connection  # the copy lasts as long as this does
+
+
+@lru_cache(maxsize=1)
+def _migrated_copy(file: Path, *version: object) -> _Copy:
+    """A database in memory that any thread can connect to. It is made anew when the file's `version` changes."""
+    uri = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
+    copy = sqlite3.connect(uri, isolation_level=None, check_same_thread=False, uri=True)
+    with closing(sqlite3.connect(file, timeout=60)) as stored:
+        stored.backup(copy)
+    migrate(copy)
+    return _Copy(uri, copy)

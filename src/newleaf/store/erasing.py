@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from sqlite3 import Connection
 
 from newleaf.data import Input
@@ -60,4 +60,4 @@ def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[
             flips = comparison["flips"]
             comparison["flips"] = [flip for flip in flips if not (flip["input"] in names or is_erased(flip["input"]))]
         (count,) = db.execute("SELECT count(*) FROM members WHERE release = ?", [release.release]).fetchone()
-        releases.rewrite(db, replace(release, examples=count))
+        releases.update(db, release.release, examples=count, gate=release.gate)

@@ -4,6 +4,7 @@ An image's plain form is a file named by its digest. It is written before the ro
 """
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -17,7 +18,6 @@ from newleaf.data.inputs import Document, input_in, path_of, record_of
 from newleaf.errors import NewleafError
 from newleaf.files import flush, write_whole
 from newleaf.parallel import on_all_cores
-from newleaf.store.database import IMAGES
 
 
 def keep(db: Connection, inputs: Iterable[Input]) -> None:
@@ -69,7 +69,7 @@ def input_from(db: Connection, line: str, path: str | None) -> Input:
 
 
 def _folder(db: Connection) -> Path:
-    return Path(db.execute("PRAGMA database_list").fetchone()[2]).with_name(IMAGES)
+    return Path(os.fsdecode(db.execute("SELECT image_folder()").fetchone()[0]))
 
 
 def _file(folder: Path, digest: str) -> Path:

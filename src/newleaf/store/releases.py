@@ -10,6 +10,7 @@ from typing import Any
 
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import draft_folder
+from newleaf.formats import known_fields
 from newleaf.model import Model
 from newleaf.model.checksums import checked, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
@@ -40,7 +41,7 @@ class Release:
 
 
 def listed(db: Connection) -> list[Release]:
-    return [Release(**json.loads(record)) for (record,) in db.execute("SELECT record FROM releases ORDER BY number")]
+    return [_parsed(record) for (record,) in db.execute("SELECT record FROM releases ORDER BY number")]
 
 
 def find(db: Connection, number: int | None) -> Release:
@@ -49,7 +50,11 @@ def find(db: Connection, number: int | None) -> Release:
         raise NewleafError("No release is live. Make one with newleaf train or grow, or promote one.")
     if not 0 < number < next_number(db):
         raise NewleafError(f"There is no release {number}. The newest is {next_number(db) - 1}.")
-    return Release(**json.loads(db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0]))
+    return _parsed(db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0])
+
+
+def _parsed(record: str) -> Release:
+    return Release(**known_fields(Release, json.loads(record)))
 
 
 def find_kept(db: Connection, number: int | None) -> Release:
@@ -78,8 +83,10 @@ def is_stale(db: Connection, number: int) -> bool:
     return bool(db.execute("SELECT 1 FROM stale WHERE release = ?", [number]).fetchone())
 
 
-def rewrite(db: Connection, release: Release) -> None:
-    db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(release.to_dict()), release.release])
+def update(db: Connection, number: int, **changes: Any) -> None:
+    """Change these keys of a release's record, and keep whatever else it holds."""
+    (record,) = db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()
+    db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(json.loads(record) | changes), number])
 
 
 def next_number(db: Connection) -> int:

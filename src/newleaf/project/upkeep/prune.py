@@ -1,7 +1,7 @@
 """Delete the files of old releases, and the encoders and caches that only they used. Records and examples stay."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ def prune(database: Database, keep: int) -> Pruning:
         old = [release for release in whole if release.release not in needed]
         with database.change() as db:
             for release in old:
-                releases.rewrite(db, replace(release, pruned=True))
+                releases.update(db, release.release, pruned=True)
         freed += _delete(path for path in database.releases.glob("[0-9]*") if path.name not in set(map(str, needed)))
         in_use.update(release.settings["tuned_from"] for release in kept)  # train starts from it, with no network
         encoders = [path for path in database.encoders.glob("*/") if path.name not in in_use]

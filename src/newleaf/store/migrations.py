@@ -1,0 +1,53 @@
+"""The database's tables: those of format 1, and the migrations since. A new project goes through them too."""
+
+from sqlite3 import Connection
+
+from newleaf.formats import Format
+
+FIRST_TABLES = """
+CREATE TABLE examples (id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path TEXT);
+CREATE TABLE releases (number INTEGER PRIMARY KEY, parent INTEGER, encoder TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE members (
+    release INTEGER NOT NULL, example INTEGER NOT NULL, candidate TEXT, fold INTEGER NOT NULL,
+    withheld INTEGER NOT NULL, edited INTEGER NOT NULL, PRIMARY KEY (release, example)
+) WITHOUT ROWID;
+CREATE TABLE live (position INTEGER PRIMARY KEY, release INTEGER NOT NULL);
+CREATE TABLE pending (example INTEGER PRIMARY KEY, candidate TEXT);
+CREATE TABLE tests (example INTEGER PRIMARY KEY, release INTEGER NOT NULL);
+CREATE TABLE stale (release INTEGER PRIMARY KEY);
+CREATE TABLE inbox (
+    id INTEGER PRIMARY KEY, line TEXT NOT NULL UNIQUE, path TEXT, count INTEGER NOT NULL, first_seen TEXT NOT NULL,
+    last_seen TEXT NOT NULL, recorded_bytes INTEGER NOT NULL, surveyed INTEGER NOT NULL
+);
+CREATE TABLE sightings (
+    input INTEGER NOT NULL, period TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (input, period)
+) WITHOUT ROWID;
+CREATE TRIGGER forget_sightings AFTER DELETE ON inbox BEGIN DELETE FROM sightings WHERE input = old.id; END;
+CREATE INDEX recorded ON inbox (last_seen, recorded_bytes) WHERE recorded_bytes > 0;
+CREATE TABLE traffic_sources (source TEXT PRIMARY KEY, lines INTEGER NOT NULL);
+CREATE TABLE candidates (number INTEGER PRIMARY KEY, state TEXT NOT NULL, origin TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE candidate_members (
+    candidate INTEGER NOT NULL, position INTEGER NOT NULL, line TEXT NOT NULL, path TEXT, unknown INTEGER NOT NULL,
+    slots TEXT, taken INTEGER NOT NULL, shown INTEGER NOT NULL, PRIMARY KEY (candidate, position)
+);
+CREATE INDEX members_by_line ON candidate_members (line);
+"""
+
+
+def _add_gate_evidence(db: Connection) -> None:
+    """To format 2."""
+
+
+FORMAT = Format[Connection]([_add_gate_evidence])
+
+
+def version_of_tables(db: Connection) -> int:
+    """0 if there are none yet."""
+    return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def migrate(db: Connection) -> None:
+    """Call it inside a transaction, so that it happens whole or not at all."""
+    if (found := version_of_tables(db)) != FORMAT.version:
+        FORMAT.migrate(db, found, "The project")
+        db.execute(f"PRAGMA user_version = {FORMAT.version}")

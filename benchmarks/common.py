@@ -56,6 +56,11 @@ def scratch_project(like: newleaf.Project | None = None) -> Iterator[newleaf.Pro
         yield newleaf.Project(folder)
 
 
+def commit() -> str:
+    """The commit that a result was made with."""
+    return subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=RESULTS.parent, text=True).strip()
+
+
 def percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 2)
 

@@ -6,9 +6,10 @@ from nervaluate import Evaluator
 from sklearn.metrics import f1_score, roc_auc_score
 
 from newleaf import Example, Prediction, Project
-from newleaf.evaluation.damage import Trial
-from newleaf.evaluation.gate import Evidence, judge
+from newleaf.evaluation.evidence import Evidence, ExampleSet, Strays
+from newleaf.evaluation.gate import judge
 from newleaf.evaluation.metrics import score
+from newleaf.evaluation.trials import Trial
 from newleaf.model import Guess, PredictedSlot
 
 
@@ -30,7 +31,15 @@ def test_scores_on_a_worked_example():
     assert (report.accuracy, report.answered_accuracy, report.icer, report.exact_match) == (3 / 4, 2 / 4, 1 / 4, 2 / 4)
     assert report.semer == (1 + 3) / (4 + 4)
     assert report.slot_f1 == 2 * 2 / (4 + 4)
-    assert vars(report.unknown) == {"in_scope_rejected": 1 / 4, "out_of_scope_caught": 1, "auroc": 1}
+    unknown = report.unknown
+    assert (unknown.in_scope_rejected, unknown.out_of_scope_caught, unknown.auroc) == (1 / 4, 1, 1)
+    assert vars(report.classes["fly"]) == {
+        "precision": 1 / 2,
+        "recall": 1 / 2,
+        "f1": 1 / 2,
+        "support": 2,
+        "unknown": 1 / 2,
+    }
     assert [vars(pair) for pair in report.confusions] == [{"label": "stay", "predicted": "fly", "count": 1}]
 
 
@@ -70,8 +79,8 @@ def gate_on(size, broken, fixed=0, now="other"):
             turns_wrong, turns_right = row < broken.get(number, 0), row >= size - fixed
             trials.append(Trial(Example("x", label), wrong if turns_right else right, wrong if turns_wrong else right))
     labels = {trial.example.label for trial in trials}
-    evidence = Evidence("held out", trials, [(trial.example, trial.after) for trial in trials])
-    return judge([evidence], old_classes=labels, classes=labels, vanished=[], allow=[], force=False)
+    held_out = ExampleSet("held out", trials, [(trial.example, trial.after) for trial in trials], [])
+    return judge(Evidence(labels, labels, [held_out], Strays(None, [wrong], None)), allow=[], force=False)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,9 @@ def test_allow_excuses_one_class_and_force_all(project):
 def test_relabelling_splits_a_class(encoder, tmp_path):
     project = Project(tmp_path / "p")
     project.train(classes("ab", 30), rows("a", 2, 30), encoder=encoder)
-    outcome = project.grow([replace(example, input=example.text.upper()) for example in rows("c", 2, 30)])
+    split = [replace(example, input=example.text.upper()) for example in rows("c", 2, 30)]
+    assert project.grow(split).gate.remedy == ["a"]
+    outcome = project.grow(split, allow="a")
     assert outcome.live
     assert [(move.old, move.new) for move in outcome.changes.relabelled] == [("a", "c")]
     assert sum(example.label == "a" for example in project.examples()) == 30

@@ -207,14 +207,14 @@ def test_4_null_labelled_examples_sharpen_the_threshold(kind, own):
     assert own.model().classes == ["a", "b", "c"]
 
 
-def test_5_the_gate_refuses_damage_names_both_classes_and_shows_the_flips(kind, own):
+def test_5_the_gate_refuses_damage_names_both_classes_and_counts_the_flips(kind, own):
     outcome = own.grow(kind.rows("copy", 0, seed=1), kind.rows("tiny", 5, 2))
     gate, (held_out,) = outcome.gate, outcome.gate.comparisons
     assert (gate.verdict, outcome.live, own.live) == ("refused", False, 1)
     assert (gate.damage[0].label, gate.damage[0].taken_by) == ("a", "copy")
     assert gate.untested == ["tiny"]
     assert held_out.recall["a"].after < held_out.recall["a"].before - 0.25
-    assert held_out.negative_flips >= sum(flip.now == "copy" for flip in held_out.flips) >= 10
+    assert held_out.negative_flips >= 10 and held_out.flipped == len(held_out.flips)
     assert (held_out.slot_f1.before is not None) == bool(kind.slot)
 
 

@@ -14,7 +14,8 @@ def test_classes_lists_sizes_and_held_out_scores(project, run):
     project.grow([Example("a lone text", "lone", reviewed=False), Example("none of these", None)])
     listed = {own["label"]: own for own in run("classes", project.path, "--json").data["classes"]}
     assert list(listed) == ["a", "b", "c", "lone", None]
-    assert (listed["a"]["examples"], listed["a"]["held_out"], listed["a"]["f1"]) == (40, 40, 1)
+    assert (listed["a"]["examples"], listed["a"]["held_out"], listed["a"]["precision"]) == (40, 40, 1)
+    assert listed["a"]["recall"] == pytest.approx(1 - listed["a"]["unknown"]) and listed["a"]["f1"] > 0.95
     assert (listed["lone"]["unreviewed"], listed["lone"]["f1"]) == (1, None)
     assert "(out of scope)" in run("classes", project.path).stdout
 

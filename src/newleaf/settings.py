@@ -59,6 +59,9 @@ class Settings(BaseModel):
     def meaning_of_unknown(values: Mapping[str, Any]) -> dict[str, Any]:
         return {name: values[name] for name in ("reject_share", "unknown_rule", "increment")}
 
+    def differences(self, other: "Settings") -> dict[str, Any]:
+        return {name: value for name, value in self.model_dump().items() if value != getattr(other, name)}
+
     def changed(self, **changes: Any) -> "Settings":
         """A copy with the changes that are not None."""
         return _validated({**self.model_dump(), **{k: v for k, v in changes.items() if v is not None}}, "The option")

@@ -75,7 +75,7 @@ def for_examples(
 @dataclass(frozen=True)
 class Gate:
     allow: Annotated[
-        list[str] | None, Option(metavar="LABEL", help="Excuse damage to this class. May be repeated.")
+        list[str] | None, Option(metavar="LABEL", help="Excuse damage to this class, or to unknown. May be repeated.")
     ] = None
     force: Annotated[bool, Option("--force", help="Excuse all damage.")] = False
     no_promote: Annotated[bool, Option("--no-promote", help="Make the release, but leave the live one live.")] = False

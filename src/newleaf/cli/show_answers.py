@@ -1,6 +1,6 @@
 """Predictions and their scores, for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from newleaf import Prediction
@@ -35,6 +35,7 @@ def show_report(report: Report, most: int | None) -> None:
         "SEMER (wrong labels and slots)": report.semer if has_slots else None,
         "in scope, called unknown": report.unknown.in_scope_rejected,
         "out of scope, called unknown": report.unknown.out_of_scope_caught,
+        "built-in strays, called unknown": report.unknown.strays_caught,
         "novelty AUROC": report.unknown.auroc,
     }
     say_table(["measure", ">score"], [(name, percent(share)) for name, share in figures.items() if share is not None])
@@ -55,10 +56,11 @@ def _row(prediction: Prediction) -> tuple[str, ...]:
     return shortened(prediction.input), prediction.label or unknown, confidence, f"{prediction.novelty:.2f}", slots
 
 
-def _show_scores(kind: str, scores: dict[str, Score], most: int | None) -> None:
+def _show_scores(kind: str, scores: Mapping[str, Score], most: int | None) -> None:
     weakest = sorted(scores.items(), key=lambda item: item[1].f1)[:most]
     if weakest:
-        rows = [(name, percent(s.precision), percent(s.recall), percent(s.f1), s.support) for name, s in weakest]
-        say_table([kind, ">precision", ">recall", ">F1", ">examples"], rows)
+        columns = ["precision", "recall", *["unknown"] * (kind == "class"), "F1"]
+        rows = [(name, *(percent(getattr(s, column.lower())) for column in columns), s.support) for name, s in weakest]
+        say_table([kind, *(f">{column}" for column in columns), ">examples"], rows)
     if len(weakest) < len(scores):
         say(f"  The weakest {len(weakest)} of {len(scores)}. Pass --all for the rest.", "dim")

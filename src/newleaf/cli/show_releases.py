@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from newleaf import Project
 from newleaf.cli.inputs import sample_input
-from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table
+from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table, shell_word
 from newleaf.data.text import listing, shortened
-from newleaf.evaluation.gate import Comparison, GateReport
+from newleaf.evaluation.gate_report import Comparison, GateReport
+from newleaf.evaluation.replay import Traffic
 from newleaf.project import Entry, Release
 from newleaf.project.release.commit import Outcome
 
@@ -27,8 +28,12 @@ def show_outcome(outcome: Outcome) -> None:
     for verb, count in [("added", changes.added), ("updated", changes.updated), ("dropped", changes.dropped)]:
         if 0 < count != outcome.examples:
             say(f"  {counted(count, 'example')} {verb}")
-    for move in changes.relabelled:
+    for old, new in changes.renamed.items():
+        say(f"  {old} is now {new}")
+    for move in changes.relabelled[:_LISTED]:
         say(f"  {counted(move.count, 'example')} relabelled from {_label(move.old)} to {_label(move.new)}")
+    if others := sum(move.count for move in changes.relabelled[_LISTED:]):
+        say(f"  {counted(others, 'more example')} relabelled between other classes")
     if changes.new_terms:
         say(f"  {counted(changes.new_terms, 'term')} added: synonyms, lookup entries or regexes")
     if changes.removed:
@@ -62,11 +67,15 @@ def show_next_steps(project: Project, outcome: Outcome) -> None:
         say_next("Look for new classes", "discover", project.path, traffic)
         return
     if outcome.refused:
-        hurt = dict.fromkeys(damage.label for damage in outcome.gate.damage if damage.label)
-        say(f"Fix the data, or repeat the command with --allow LABEL to accept the damage to {listing(list(hurt))}.")
+        say(advice(outcome.gate))
     say_next("To make it live as it is", "promote", project.path, outcome.release)
     if project.set_aside():
         say_next("Its additions are set aside. To take some back", "restore", project.path)
+
+
+def advice(gate: GateReport) -> str:
+    options = " ".join(f"--allow {shell_word(name)}" for name in gate.remedy) if gate.remedy else "--force"
+    return f"If this is what you want, repeat the command with {options}. Otherwise fix the data."
 
 
 def show_releases(releases: Sequence[Release], live: int | None) -> None:
@@ -111,7 +120,11 @@ def show_set_aside(project: Project, entries: Sequence[Entry]) -> None:
 def _show_gate(gate: GateReport) -> None:
     for comparison in gate.comparisons:
         _show_comparison(comparison)
+    if gate.traffic:
+        _show_traffic(gate.traffic)
     say()
+    earlier = "" if gate.strays.before is None else f", and caught {percent(gate.strays.before)} before"
+    say(f"The unknown answer catches {percent(gate.strays.after)} of the built-in strays{earlier}.")
     if gate.untested:
         say(f"Untested, with too few reviewed examples to judge: {listing(gate.untested)}")
     say(f"Gate: {gate.verdict}", _VERDICT_STYLES[gate.verdict])
@@ -128,24 +141,49 @@ def _show_comparison(comparison: Comparison) -> None:
         examples = counted(comparison.examples, f"{where} example")
         say(f"  on {examples}: {percent(comparison.overall_accuracy)} right{slots}")
         return
-    rows = [("accuracy on old classes", percent(comparison.accuracy.before), percent(comparison.accuracy.after))]
-    if comparison.slot_f1.after is not None:
-        rows.append(("slot F1 on old classes", percent(comparison.slot_f1.before), percent(comparison.slot_f1.after)))
+    figures = {
+        "accuracy on old classes": comparison.accuracy,
+        "slot F1 on old classes": comparison.slot_f1,
+        "in scope, called unknown": comparison.in_scope_rejected,
+        "out of scope, called unknown": comparison.out_of_scope_caught,
+    }
+    rows = [(name, percent(c.before), percent(c.after), "") for name, c in figures.items() if c.after is not None]
     falls = sorted(((c.after or 0) - (c.before or 0), label) for label, c in comparison.recall.items())
     for _, label in [fall for fall in falls if fall[0] < 0][:3]:
-        change = comparison.recall[label]
-        rows.append((f"recall of {label}", percent(change.before), percent(change.after)))
+        change, unknown = comparison.recall[label], percent(comparison.unknown[label])
+        rows.append((f"recall of {label}", percent(change.before), percent(change.after), unknown))
     weakest = sorted(comparison.new_classes.items(), key=lambda item: item[1] or 0)[:_LISTED]
-    rows += [(f"recall of {label} (new)", "", percent(recall)) for label, recall in weakest]
-    say_table([f"On {where} examples, unknown as wrong", ">before", ">after"], rows)
+    rows += [(f"recall of {label} (new)", "", percent(r), percent(comparison.unknown[label])) for label, r in weakest]
+    say_table([f"On {where} examples, unknown as wrong", ">before", ">after", ">unknown"], rows)
     broke, fixed = comparison.negative_flips, comparison.positive_flips
-    say(f"Of {comparison.compared:,} old answers, {broke:,} turned wrong and {fixed:,} turned right.")
+    say(f"Of {comparison.compared:,} {where} answers, {broke:,} turned wrong and {fixed:,} turned right.")
+    if comparison.name == "held out" and broke > comparison.flipped:
+        say(f"The release has learnt these examples, so it answers only {comparison.flipped:,} of them wrongly itself.")
     if comparison.flips:
         flips = [
-            (shortened(flip.input), flip.label, "wrong slots" if flip.wrong == "slots" else flip.now or "unknown")
+            (
+                shortened(flip.input),
+                _label(flip.label),
+                "wrong slots" if flip.wrong == "slots" else flip.now or "unknown",
+            )
             for flip in comparison.flips[:_LISTED]
         ]
         say_table(["Was right", "label", "now"], flips)
+        if len(flips) < comparison.flipped:
+            say(f"  The first {len(flips)} of {comparison.flipped:,}.", "dim")
+
+
+def _show_traffic(traffic: Traffic) -> None:
+    say()
+    say(
+        f"Of {counted(traffic.replayed, 'input')} replayed from the inbox, {traffic.moved:,} get another answer. "
+        f"Unknown ones go from {traffic.unknown_before:,} to {traffic.unknown_after:,}."
+    )
+    if moves := traffic.moves[:_LISTED]:
+        rows = [(m.before or "unknown", m.after or "unknown", f"{m.count:,}", shortened(m.inputs[0])) for m in moves]
+        say_table(["Traffic that was", "is now", ">inputs", "such as"], rows)
+    if rest := traffic.moved - sum(move.count for move in moves):
+        say(f"  Smaller moves hold the other {rest:,}.", "dim")
 
 
 def _label(label: str | None) -> str:

@@ -9,14 +9,14 @@ from newleaf.project.upkeep.erase import Erasure
 
 
 def show_classes(summaries: Sequence[ClassSummary]) -> None:
-    header = ["class", ">examples", ">held out", ">precision", ">recall", ">F1", ">not reviewed"]
+    header = ["class", ">examples", ">held out", ">precision", ">recall", ">unknown", ">F1", ">not reviewed"]
     columns = len(header) - (not any(summary.unreviewed for summary in summaries))
     rows = [
         [
             s.label or "(out of scope)",
             f"{s.examples:,}",
             f"{s.held_out:,}",
-            *map(percent, (s.precision, s.recall, s.f1)),
+            *map(percent, (s.precision, s.recall, s.unknown, s.f1)),
             s.unreviewed or "",
         ]
         for s in summaries

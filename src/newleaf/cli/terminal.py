@@ -41,6 +41,10 @@ def say_json(data: object) -> None:
     print(json.dumps(data))
 
 
+def shell_word(word: object) -> str:
+    return shlex.quote(str(word))
+
+
 def say_next(purpose: str, *words: object) -> None:
     say(f"{purpose}: {shlex.join(['newleaf', *map(str, words)])}", "cyan")
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from newleaf.discovery.space import NO_CLASS
 from newleaf.model import Model
 from newleaf.model.calibration import UNKNOWN_ABOVE
-from newleaf.model.classifier import softmax
 from newleaf.model.features import Features
 from newleaf.model.vectors import Rows, Vectors
 
@@ -27,11 +26,11 @@ class Answers:
     def of(cls, model: Model, traffic: Features) -> "Answers":
         parts, calibration = [], model.calibration
         for _, part in traffic.parts():
-            logits = model.heads.classifier.logits(part)
-            novelty, own = calibration.novelty(model.heads, part.embeddings, logits), logits[:, : len(model.classes)]
-            confidence = softmax(own / calibration.temperature).max(1)
-            doubtful, unknown = novelty > calibration.doubtful_above, novelty > UNKNOWN_ABOVE
-            parts.append((own.argmax(1), _narrowed(own), confidence, doubtful, unknown))
+            logits, confidences, novelties = model.scores(part)
+            doubtful, unknown = novelties > calibration.doubtful_above, novelties > UNKNOWN_ABOVE
+            parts.append(
+                (logits.argmax(1), _narrowed(logits), confidences.max(1).astype(np.float32), doubtful, unknown)
+            )
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod

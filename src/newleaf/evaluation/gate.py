@@ -1,147 +1,132 @@
-"""The gate: compare a new release with the one it would replace, and give a verdict."""
+"""The gate: put the evidence on a new release to every rule, and give a verdict."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from newleaf.evaluation import damage
-from newleaf.evaluation.curves import Pair
-from newleaf.evaluation.damage import Damage, Trial
-from newleaf.evaluation.metrics import mean, slot_f1
+from newleaf.evaluation import damage, relabelling, replay, small_classes, unknown
+from newleaf.evaluation.damage import Damage
+from newleaf.evaluation.evidence import Evidence, ExampleSet
+from newleaf.evaluation.gate_report import GateReport, Verdict, comparison
+from newleaf.evaluation.trials import Trial, guess_is_right
 
 FEWEST_TO_JUDGE = 5
-_FLIPS_LISTED = 50
-
-Verdict = Literal["passed", "refused", "forced", "no baseline"]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """Answers to one set of examples that neither side trained on."""
-
-    name: Literal["held out", "test"]
-    trials: Sequence[Trial]  # of old classes
-    answers: Sequence[Pair]  # the new release's, for every class
+_ENOUGH_TO_COUNT = 16  # held-out examples of a class; with fewer, its neighbours are looked at too
+UNKNOWN = "unknown"  # what --allow calls the unknown answer
+_TEST_SET = "Test set: "
+_MOST_TO_ALLOW = 5  # names that a refusal may advise
 
 
-@dataclass(frozen=True)
-class Change:
-    before: float | None
-    after: float | None
-
-
-@dataclass(frozen=True)
-class Flip:
-    """An example that was right and is now wrong."""
-
-    input: str
-    label: str | None
-    now: str | None
-    wrong: Literal["label", "slots"]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Unknown counts as wrong. `overall_` figures and `new_classes` describe the new release alone."""
-
-    name: str
-    examples: int
-    overall_accuracy: float | None
-    overall_slot_f1: float | None
-    new_classes: dict[str, float | None]
-    compared: int
-    accuracy: Change
-    slot_f1: Change
-    recall: dict[str, Change]
-    negative_flips: int
-    positive_flips: int
-    flips: list[Flip]
-
-
-@dataclass(frozen=True)
-class GateReport:
-    verdict: Verdict
-    damage: list[Damage]
-    excused: list[Damage]
-    untested: list[str]  # classes too small to judge
-    comparisons: list[Comparison]
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-
-def judge(
-    evidence: Sequence[Evidence],
-    *,
-    old_classes: Collection[str],
-    classes: Collection[str],
-    vanished: Sequence[Damage],
-    allow: Collection[str],
-    force: bool,
-) -> GateReport:
-    found = list(vanished)
-    overall: list[Damage] = []
-    judged: set[str] = set()
-    for part in evidence:
-        newcomers = [pair for pair in part.answers if pair[0].label not in old_classes]
-        hurt = list(damage.class_damage(part.trials))
-        named = {(item.label, item.taken_by) for item in hurt}
-        hurt += [d for d in damage.duplicate_classes(part.trials, newcomers) if (d.label, d.taken_by) not in named]
-        found += _attributed(hurt, part)
-        overall += _attributed(damage.overall_damage([t for t in part.trials if t.example.label not in allow]), part)
-        sizes = Counter([trial.example.label for trial in part.trials] + [example.label for example, _ in newcomers])
-        judged |= {label for label in classes if sizes[label] >= FEWEST_TO_JUDGE}
-    counted = [item for item in found if item.label not in allow] + overall
-    verdict: Verdict = "passed" if found or any(part.trials for part in evidence) else "no baseline"
-    if counted:
-        verdict = "forced" if force else "refused"
+def judge(evidence: Evidence, allow: Collection[str], force: bool) -> GateReport:
+    counted, excused = _findings(evidence, allow)
+    has_baseline = counted or excused or any(_in_scope(examples.trials) for examples in evidence.sets)
+    verdict: Verdict = ("forced" if force else "refused") if counted else "passed" if has_baseline else "no baseline"
+    tested = {label for examples in evidence.sets for label in _tested(examples, evidence.old_classes)}
     return GateReport(
-        verdict,
-        counted,
-        [item for item in found if item.label in allow],
-        sorted(set(classes) - judged - {item.label for item in found}),
-        [_compare(part, old_classes) for part in evidence if part.answers],
+        verdict=verdict,
+        damage=counted,
+        excused=excused,
+        untested=sorted(set(evidence.classes) - tested - {item.label for item in counted + excused}),
+        comparisons=[comparison(examples, evidence.old_classes) for examples in evidence.sets if examples.answers],
+        strays=unknown.strays_caught(evidence.strays, is_accepted=bool(counted) or UNKNOWN in allow),
+        traffic=replay.summary(evidence.traffic),
+        remedy=_remedy(evidence, allow, counted) if verdict == "refused" else None,
     )
 
 
-def _attributed(found: Iterable[Damage], evidence: Evidence) -> list[Damage]:
-    prefix = "Test set: " if evidence.name == "test" else ""
+def _findings(evidence: Evidence, allow: Collection[str]) -> tuple[list[Damage], list[Damage]]:
+    """The damage that counts, and that which is allowed."""
+    found = [*evidence.vanished, *_first_of_each(_class_damage(evidence, allow)), *unknown.damage(evidence)]
+    counted = [item for item in found if _name(item) not in allow]
+    counted += [*_overall_damage(evidence, allow), *replay.captures(evidence.traffic, evidence.arrivals, allow)]
+    return _relabelling(evidence, allow, counted) + counted, [item for item in found if _name(item) in allow]
+
+
+def _class_damage(evidence: Evidence, allow: Collection[str]) -> Iterator[Damage]:
+    gone = {item.label for item in evidence.vanished if item.kind == "vanished"}
+    yield from (
+        item for item in relabelling.relabelled_classes(evidence.relabelled, evidence.sizes) if item.label not in gone
+    )
+    touched = {*evidence.dropped, *(a.best_guess for e, a in evidence.arrivals if a.best_guess != e.label)}
+    for examples in evidence.sets:
+        trials = _judging(evidence, examples.trials, allow)
+        newcomers = [(e, answer) for e, answer in examples.answers if e.label and e.label not in evidence.old_classes]
+        found = [*damage.class_damage(trials, touched), *damage.duplicate_classes(trials, newcomers)]
+        yield from _prefixed(found, _prefix(examples))
+    judged = Counter(trial.example.label for trial in evidence.sets[0].trials)
+    small = {label for label in evidence.old_classes - gone if judged[label] < _ENOUGH_TO_COUNT}
+    yield from small_classes.outweighed_classes(small, evidence.arrivals, evidence.embeddings)
+    for item in damage.class_damage(_judging(evidence, evidence.standing.trials, allow), touched):
+        yield from _prefixed([item], f"Since release {evidence.standing.since[item.label]}: ")
+
+
+def _overall_damage(evidence: Evidence, allow: Collection[str]) -> list[Damage]:
+    """The allowed classes' examples are left out."""
+
+    def found(trials: Sequence[Trial]) -> Iterator[Damage]:
+        return damage.overall_damage([t for t in _judging(evidence, trials, allow) if t.example.label not in allow])
+
+    recent = [item for examples in evidence.sets for item in _prefixed(found(examples.trials), _prefix(examples))]
+    since = min(evidence.standing.since.values(), default=0)
+    return recent or _prefixed(found(evidence.standing.unceded), f"Since release {since}: ")
+
+
+def _judging(evidence: Evidence, trials: Sequence[Trial], allow: Collection[str]) -> list[Trial]:
+    """The trials of old classes. A person who asks for another threshold, and allows that, accepts what it rejects."""
+    if not (evidence.changes_unknown and UNKNOWN in allow):
+        return _in_scope(trials)
+    return [t for t in _in_scope(trials) if t.after.label is not None or not guess_is_right(t.example, t.after)]
+
+
+def _remedy(evidence: Evidence, allow: Collection[str], counted: Sequence[Damage]) -> list[str] | None:
+    """Allowing one class may leave another as the worst hurt, so the names are tried until the release passes."""
+    names = list(allow)
+    if evidence.changes_unknown and UNKNOWN not in names:
+        names.append(UNKNOWN)
+        counted, _ = _findings(evidence, names)
+    while counted:
+        more = [name for name in dict.fromkeys(map(_name, counted)) if name not in names]
+        if not more or len(names := names + more) > len(allow) + _MOST_TO_ALLOW:
+            return None
+        counted, _ = _findings(evidence, names)
+    return names
+
+
+def _relabelling(evidence: Evidence, allow: Collection[str], others: Sequence[Damage]) -> list[Damage]:
+    """How many labels changed, if that is damage in itself, or may explain other damage that does not say so."""
+    moves = [move for move in evidence.relabelled if (move.old or UNKNOWN) not in allow]
+    is_told = len({move.old for move in moves}) == 1 and any(item.kind in ("relabelled", "vanished") for item in others)
+    explains = others and len(moves) >= damage.FEWEST_LOST
+    if not is_told and (explains or relabelling.is_widespread(moves, len(evidence.sets[0].trials))):
+        return [relabelling.overall(moves, evidence.sizes.total())]
+    return []
+
+
+def _first_of_each(found: Iterable[Damage]) -> list[Damage]:
+    """Several rules may see the same loss. One of them, and the test set's own, is enough to read."""
+    first: dict[object, Damage] = {}
+    for item in found:
+        first.setdefault((item.label, item.kind == "class slots", item.message.startswith(_TEST_SET)), item)
+    return list(first.values())
+
+
+def _tested(examples: ExampleSet, old_classes: Collection[str]) -> set[str | None]:
+    sizes = Counter(trial.example.label for trial in examples.trials)
+    sizes.update(example.label for example, _ in examples.answers if example.label not in old_classes)
+    return {label for label, size in sizes.items() if size >= FEWEST_TO_JUDGE}
+
+
+def _in_scope(trials: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.example.label is not None]
+
+
+def _name(item: Damage) -> str:
+    return item.label or UNKNOWN
+
+
+def _prefix(examples: ExampleSet) -> str:
+    return _TEST_SET if examples.name == "test" else ""
+
+
+def _prefixed(found: Iterable[Damage], prefix: str) -> list[Damage]:
     return [replace(item, message=prefix + item.message) for item in found]
-
-
-def _compare(evidence: Evidence, old_classes: Collection[str]) -> Comparison:
-    trials = evidence.trials
-    marked = [trial for trial in trials if trial.example.slots is not None]
-    flips = [Flip(t.after.input, t.example.label, t.after.label, "label") for t in damage.lost(trials)]
-    negative_flips = len(flips)
-    flips += [
-        Flip(t.after.input, t.example.label, t.after.label, "slots")
-        for t in damage.lost(marked, damage.slots_are_right)
-        if t.before.label == t.after.label == t.example.label
-    ]
-    new_classes: dict[str, list[bool]] = {}
-    for example, answer in evidence.answers:
-        if example.label is not None and example.label not in old_classes:
-            new_classes.setdefault(example.label, []).append(answer.label == example.label)
-    return Comparison(
-        name=evidence.name,
-        examples=len(evidence.answers),
-        overall_accuracy=mean(damage.label_is_right(*pair) for pair in evidence.answers),
-        overall_slot_f1=slot_f1(pair for pair in evidence.answers if pair[0].slots is not None),
-        new_classes={label: mean(right) for label, right in sorted(new_classes.items())},
-        compared=len(trials),
-        accuracy=_accuracy(trials),
-        slot_f1=Change(slot_f1((t.example, t.before) for t in marked), slot_f1((t.example, t.after) for t in marked)),
-        recall={label: _accuracy(own) for label, own in damage.by_class(trials).items()},
-        negative_flips=negative_flips,
-        positive_flips=len(damage.gained(trials)),
-        flips=flips[:_FLIPS_LISTED],
-    )
-
-
-def _accuracy(trials: Sequence[Trial]) -> Change:
-    return Change(
-        mean(damage.label_is_right(trial.example, trial.before) for trial in trials),
-        mean(damage.label_is_right(trial.example, trial.after) for trial in trials),
-    )

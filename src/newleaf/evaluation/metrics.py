@@ -3,16 +3,27 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from newleaf.data import Example
+from newleaf.data import Example, Slot
 from newleaf.evaluation import curves
 from newleaf.evaluation.curves import Pair
 from newleaf.model import Prediction
 
 _CONFUSIONS_LISTED = 10
+
+
+class KeptAnswer(NamedTuple):
+    """What scoring needs of a prediction that was made earlier."""
+
+    label: str | None
+    best_guess: str | None
+    slots: Sequence[Slot]
+
+
+Answer = Prediction | KeptAnswer
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,13 @@ class Score:
         return cls(
             right / max(predicted, 1), right / max(expected, 1), 2 * right / max(predicted + expected, 1), expected
         )
+
+
+@dataclass(frozen=True)
+class ClassScore(Score):
+    """Of the answers, so an example that is answered unknown counts against its class's recall."""
+
+    unknown: float  # the share of its examples that are
 
 
 @dataclass(frozen=True)
@@ -45,6 +63,7 @@ class Mistake:
     unknown: bool  # whether it was answered unknown, so that the guess did no harm
     file: str
     row: int | None
+    answer: str | None  # what the release answers, which has learnt the examples that its held-out heads have not
 
 
 @dataclass(frozen=True)
@@ -52,11 +71,12 @@ class UnknownDetection:
     in_scope_rejected: float | None
     out_of_scope_caught: float | None
     auroc: float | None
+    strays_caught: float | None = None  # of the built-in inputs that fit no class
 
 
 @dataclass(frozen=True)
 class Report:
-    """All but `answered_accuracy` and `unknown` score the best guess, on the examples that have a label."""
+    """`answered_accuracy`, `unknown` and `classes` score the answer, and the rest the best guess."""
 
     release: int
     examples: int
@@ -68,7 +88,7 @@ class Report:
     exact_match: float | None
     semer: float | None
     unknown: UnknownDetection
-    classes: dict[str, Score]
+    classes: dict[str, ClassScore]
     slots: dict[str, Score]
     confusions: list[Confusion]
     mistakes: list[Mistake]  # the most confident first
@@ -84,6 +104,12 @@ class Report:
             guesses[mistake.label][mistake.predicted] += 1
         return guesses
 
+    def guesses(self) -> Counter[tuple[str, str]]:
+        """How often each class got each best guess."""
+        wrong = self.confused_with()
+        right = {(label, label): scores.support - wrong[label].total() for label, scores in self.classes.items()}
+        return Counter(right) + Counter((mistake.label, mistake.predicted) for mistake in self.mistakes)
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -92,10 +118,9 @@ def score(pairs: Sequence[Pair], notes: Sequence[str] = ()) -> Report:
     labelled = [(example, answer) for example, answer in pairs if example.label is not None]
     marked = [(example, answer) for example, answer in labelled if example.slots is not None]
     outcomes = Counter((example.label or "", answer.best_guess or "") for example, answer in labelled)
-    classes = _class_scores(outcomes)
     confusions = [Confusion(*pair, count) for pair, count in outcomes.most_common() if pair[0] != pair[1]]
     mistakes = [
-        Mistake(a.input, e.label or "", a.best_guess or "", a.confidence, a.label is None, e.source, e.row)
+        Mistake(a.input, e.label or "", a.best_guess or "", a.confidence, a.label is None, e.source, e.row, a.label)
         for e, a in labelled
         if a.best_guess != e.label
     ]
@@ -104,13 +129,13 @@ def score(pairs: Sequence[Pair], notes: Sequence[str] = ()) -> Report:
         examples=len(pairs),
         accuracy=mean(a.best_guess == e.label for e, a in labelled),
         answered_accuracy=mean(a.label == e.label for e, a in labelled),
-        macro_f1=mean(scores.f1 for scores in classes.values()),
+        macro_f1=mean(scores.f1 for scores in label_scores(outcomes).values()),
         icer=mean(a.best_guess != e.label for e, a in labelled),
         slot_f1=slot_f1(marked),
         exact_match=mean(a.best_guess == e.label and not span_errors(e, a) for e, a in marked),
         semer=semer(marked),
         unknown=_unknown_detection(pairs),
-        classes=classes,
+        classes=class_scores(pairs),
         slots=_slot_scores(marked),
         confusions=confusions[:_CONFUSIONS_LISTED],
         mistakes=sorted(mistakes, key=lambda mistake: -mistake.confidence),
@@ -130,14 +155,14 @@ def mean(values: Iterable[float]) -> float | None:
     return sum(listed) / len(listed) if listed else None
 
 
-def slot_f1(pairs: Iterable[Pair]) -> float | None:
+def slot_f1(pairs: Iterable[tuple[Example, Answer]]) -> float | None:
     """Micro-averaged over exact spans."""
     spans = [_spans(*pair) for pair in pairs]
     total = sum(len(expected) + len(found) for expected, found in spans)
     return 2 * sum(len(expected & found) for expected, found in spans) / total if total else None
 
 
-def span_errors(example: Example, answer: Prediction) -> int:
+def span_errors(example: Example, answer: Answer) -> int:
     """Here a wrong role or group counts too."""
     expected = {(s.name, *example.bounds(s), s.role or None, s.group or None) for s in example.slots or ()}
     return len(expected ^ {(s.name, s.start, s.end, s.role, s.group) for s in answer.slots})
@@ -155,12 +180,23 @@ def semer(pairs: Sequence[Pair]) -> float | None:
     return errors / references if references else None
 
 
-def _spans(example: Example, answer: Prediction) -> tuple[set[tuple[str, int, int]], set[tuple[str, int, int]]]:
+def _spans(example: Example, answer: Answer) -> tuple[set[tuple[str, int, int]], set[tuple[str, int, int]]]:
     expected = {(slot.name, *example.bounds(slot)) for slot in example.slots or ()}
     return expected, {(slot.name, slot.start, slot.end) for slot in answer.slots}
 
 
-def _class_scores(outcomes: Counter[tuple[str, str]]) -> dict[str, Score]:
+def class_scores(pairs: Iterable[tuple[Example, Answer]]) -> dict[str, ClassScore]:
+    """The one meaning of a class's precision and recall, wherever they are shown."""
+    outcomes = Counter((example.label or "", answer.label or "") for example, answer in pairs)
+    return {
+        label: ClassScore(**vars(scores), unknown=outcomes[label, ""] / scores.support)
+        for label, scores in label_scores(outcomes).items()
+        if label
+    }
+
+
+def label_scores(outcomes: Counter[tuple[str, str]]) -> dict[str, Score]:
+    """From how often each true label got each predicted one."""
     expected, predicted = Counter[str](), Counter[str]()
     for (label, guess), count in outcomes.items():
         expected[label] += count

@@ -22,7 +22,7 @@ def write_page(destination: Path, name: str, report: Report, releases: Sequence[
     environment.filters.update(
         percent=lambda share: "–" if share is None else f"{share:.1%}", number="{:,}".format, short=shortened
     )
-    scored = sum(own.examples for own in report.calibration)
+    scored = sum(b.examples for b in report.calibration)
     template = environment.from_string((resources.files(__package__) / "page.html").read_text(encoding="utf-8"))
     page = template.render(
         name=name,
@@ -44,10 +44,8 @@ def _matrix(report: Report) -> dict[str, list[int]]:
     confused = list(dict.fromkeys(label for pair, _ in confusions.most_common() for label in pair))
     every = sorted({*report.classes, *confused})
     labels = every if len(every) <= _IN_MATRIX else confused[:_IN_MATRIX]
-    right = {label: round(score.recall * score.support) for label, score in report.classes.items()}
-    return {
-        row: [right.get(row, 0) if row == column else confusions[row, column] for column in labels] for row in labels
-    }
+    guesses = report.guesses()
+    return {row: [guesses[row, column] for column in labels] for row in labels}
 
 
 def _step(release: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from newleaf.evaluation.metrics import Report, Score
+from newleaf.evaluation.metrics import Report, Score, label_scores
 from newleaf.files import write_whole
 
 _CONFUSED_WITH = 2
@@ -21,19 +21,19 @@ def write_rasa_reports(folder: Path, report: Report) -> None:
 
 
 def _intent_report(report: Report) -> dict[str, Any]:
-    confused = report.confused_with()
-    scores, total = report.classes.values(), sum(score.support for score in report.classes.values())
+    confused, by_guess = report.confused_with(), label_scores(report.guesses())
+    scores, total = by_guess.values(), sum(score.support for score in report.classes.values())
 
     def averaged(weights: list[int]) -> Score:
         columns = ([getattr(score, name) for score in scores] for name in ("precision", "recall", "f1"))
-        precision, recall, f1 = (sum(map(float.__mul__, own, weights)) / max(sum(weights), 1) for own in columns)
+        precision, recall, f1 = (sum(map(float.__mul__, column, weights)) / max(sum(weights), 1) for column in columns)
         return Score(precision, recall, f1, total)
 
     guessed = total - sum(mistake.predicted not in report.classes for mistake in report.mistakes)
     return {
         **{
             label: _row(score) | {"confused_with": dict(confused[label].most_common(_CONFUSED_WITH))}
-            for label, score in report.classes.items()
+            for label, score in by_guess.items()
         },
         "accuracy": report.accuracy,
         "micro avg": _row(Score.of(total - len(report.mistakes), guessed, total)),

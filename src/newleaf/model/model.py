@@ -4,11 +4,11 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,14 @@ MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "e
 _CARD_FILE = "README.md"
 _RANKED = 10
 _FEW_LOGITS = 1000  # too few for BLAS to start its threads
+
+
+class Scores(NamedTuple):
+    """What answers are made from, with a row for each input and a column for each class."""
+
+    logits: NDArray[np.float32]
+    confidences: NDArray[np.floating]
+    novelties: NDArray[np.float64]
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,12 +103,20 @@ class Model:
             parts = [(inputs[rows.start : rows.stop], part) for rows, part in features.parts()]
             return list(chain.from_iterable(on_all_cores(lambda part: self._answer(*part), parts)))
 
+    def without_slots(self) -> "Model":
+        """The same labels, for work that would only throw the slots away."""
+        return replace(self, heads=replace(self.heads, slots=None), lexicon=Lexicon([], {}))
+
+    def scores(self, features: Features) -> Scores:
+        logits, count = self.heads.classifier.logits(features), len(self.classes)
+        confidences = softmax(logits.astype(np.float64) / self.calibration.temperature)
+        novelties = self.calibration.novelty(self.heads, features.embeddings, logits)
+        return Scores(logits[:, :count], confidences[:, :count], novelties)
+
     def _answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
-        logits = self.heads.classifier.logits(features)
-        novelties = self.calibration.novelty(self.heads, features.embeddings, logits).tolist()
-        order = highest(logits[:, : len(self.classes)], _RANKED)
-        labels, confidences = self._labels[order], softmax(logits.astype(np.float64) / self.calibration.temperature)
-        confidences = confidences[np.arange(len(order))[:, None], order]
+        scores = self.scores(features)
+        order, novelties = highest(scores.logits, _RANKED), scores.novelties.tolist()
+        labels, confidences = self._labels[order], scores.confidences[np.arange(len(order))[:, None], order]
         best, slots = labels[:, 0].tolist(), list[list[PredictedSlot]]([] for _ in inputs)
         if self.finds_slots:
             found = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)

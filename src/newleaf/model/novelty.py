@@ -31,6 +31,9 @@ class Familiarity:
     def reordered(self, order: Sequence[int]) -> "Familiarity":
         return self.of([self._examples(number) for number in order], self.outside, self.similarity_weight)
 
+    def by_class(self) -> list[NDArray[np.float32]]:
+        return np.split(self.known, self.starts[1:-1])
+
     def score(self, embeddings: NDArray[np.float32], logits: NDArray[np.float32]) -> NDArray[np.float64]:
         """Only the guessed class's examples are searched. That tells as much as all would, at any number of classes."""
         own, similarity = logits[:, : len(self.tightness)], np.zeros(len(logits))

@@ -36,7 +36,10 @@ def setting_for(encoder: str, project: Path) -> str:
     """A folder is recorded relative to the project, so that the settings hold in another checkout."""
     if encoder in (AUTO, SPELLING) or not Path(encoder).is_dir():
         return encoder
-    relative = Path(os.path.relpath(Path(encoder).resolve(), project.resolve())).as_posix()
+    folder, project = Path(encoder).resolve(), project.resolve()
+    if folder.drive != project.drive:  # on Windows, no relative path leads to another drive
+        return folder.as_posix()
+    relative = Path(os.path.relpath(folder, project)).as_posix()
     return relative if relative.startswith(".") else f"./{relative}"
 
 

@@ -133,9 +133,9 @@ class Project:
         fitted = self._fitted(release)
         if not (data or cross_validate):
             return scores.held_out(fitted)
-        model, examples = fitted.model, list(fitted.trained_on)
         if not cross_validate:
-            return scores.evaluate(model, *data, trained_on={example.key for example in examples})
+            return scores.evaluate(fitted, *data)
+        model, examples = fitted.model, list(fitted.trained_on)
         reading = read_for("train", data) if data else Reading(examples, list(model.lexicon.terms))
         check_kind((example.input for example in reading.examples), takes_images=model.takes_images)
         return scores.across_folds(fitted.source, read_settings(self.path), reading, model.release)
@@ -347,8 +347,10 @@ class Project:
 
     def set_aside(self) -> list[Entry]:
         """What refused, unpromoted and rolled-back releases added."""
+        from newleaf.project.upkeep.restore import set_aside
+
         with self._database.transaction() as db:
-            return example_store.set_aside(db, releases.live(db))
+            return set_aside(db)
 
     def restore(self, *, labels: Collection[str | None] = (), candidates: Collection[str] = ()) -> list[Example]:
         """Queue the set-aside examples of these classes and candidates for the next grow."""
@@ -368,9 +370,10 @@ def load(path: FilePath, release: int | None = None) -> Model:
 
 
 def evaluate_export(model: Model, *data: Data) -> Report:
+    from newleaf.project.release.fitted import FittedRelease
     from newleaf.project.scores import evaluate
 
-    return evaluate(model, *data)
+    return evaluate(FittedRelease.exported(model), *data)
 
 
 def _launched(command: Callable[[], T]) -> T:

@@ -1,7 +1,6 @@
 """Score a model on labelled data, on its own held-out examples, or by cross-validation."""
 
 from collections import Counter
-from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from newleaf import progress
@@ -10,8 +9,7 @@ from newleaf.data.inputs import check_kind
 from newleaf.data.read import read_for
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
-from newleaf.evaluation.metrics import Report, score, without_slots
-from newleaf.model import Model
+from newleaf.evaluation.metrics import Report, class_scores, mean, score, without_slots
 from newleaf.model.classifier import label_columns
 from newleaf.project.features import FeatureSource, temporary_source
 from newleaf.project.release.build import fit
@@ -20,6 +18,7 @@ from newleaf.project.release.fitted import FittedRelease
 from newleaf.settings import Settings
 from newleaf.store.examples import Entry
 from newleaf.training.folds import FOLDS
+from newleaf.training.reference_inputs import strays
 
 
 @dataclass(frozen=True)
@@ -33,10 +32,11 @@ class ClassSummary:
     precision: float | None = None
     recall: float | None = None
     f1: float | None = None
+    unknown: float | None = None  # the share of its held-out examples that are answered unknown
 
 
-def evaluate(model: Model, *data: Data, trained_on: Set[str] = frozenset()) -> Report:
-    reading = read_for("test", data)
+def evaluate(release: FittedRelease, *data: Data) -> Report:
+    model, reading = release.model, read_for("test", data)
     if not (examples := reading.examples):
         raise NewleafError("There are no examples to evaluate on.")
     inputs = [example.input for example in examples]
@@ -48,26 +48,35 @@ def evaluate(model: Model, *data: Data, trained_on: Set[str] = frozenset()) -> R
         reading.notes.append(
             f"The model has no class {listing(list(map(repr, strangers)))}, so those examples count as wrong."
         )
+    trained_on = {example.key for example in release.trained_on}
     if seen := sum(example.key in trained_on for example in examples):
         reading.notes.append(
             f"The model was trained on {seen:,} of these {len(examples):,} examples, which flatters it. "
             "For fair scores, name other data or none, or pass --cross-validate."
         )
-    return score(pairs, reading.notes)
+    return _with_strays(score(pairs, reading.notes), release)
 
 
 def held_out(release: FittedRelease) -> Report:
     pairs = release.held_out_answers()
     notes = [] if pairs else ["No example is held out: they are too few, are in too few groups, or none is reviewed."]
-    return replace(score(pairs, notes), release=release.model.release, method="held out")
+    report, wrong = score(pairs, notes), [e.input for e, a in pairs if e.label is not None and a.best_guess != e.label]
+    served = {answer.input: answer.label for answer in release.labelled(wrong)}
+    mistakes = [replace(mistake, answer=served[mistake.input]) for mistake in report.mistakes]
+    return _with_strays(replace(report, release=release.model.release, method="held out", mistakes=mistakes), release)
+
+
+def _with_strays(report: Report, release: FittedRelease) -> Report:
+    caught = mean(answer.label is None for answer in release.labelled(strays(release.model.encoder)))
+    return replace(report, unknown=replace(report.unknown, strays_caught=caught))
 
 
 def summarise_classes(release: FittedRelease) -> list[ClassSummary]:
     examples, pairs = [entry.example for entry in release.entries], release.held_out_answers()
     sizes, unreviewed = Counter(e.label for e in examples), Counter(e.label for e in examples if not e.reviewed)
-    scores, summaries = score(pairs).classes, []
+    scores, summaries = class_scores(pairs), []
     for label in label_columns([*sizes, *release.model.classes]):
-        figures = (s.support, s.precision, s.recall, s.f1) if (s := scores.get(label or "")) else (0,)
+        figures = (s.support, s.precision, s.recall, s.f1, s.unknown) if (s := scores.get(label or "")) else (0,)
         summaries.append(ClassSummary(label, sizes[label], unreviewed[label], *figures))
     return summaries
 
@@ -83,7 +92,8 @@ def cross_validate(*data: Data, encoder: FilePath | None = None) -> Report:
 def across_folds(source: FeatureSource, settings: Settings, reading: Reading, release: int) -> Report:
     _require_classes(reading)
     entries = place(distinct(map(Entry, reading.examples)), [], [])
-    if not (pairs := fit(source, settings, entries, reading.terms, release, folds=FOLDS).held_out_answers()):
+    fitted = fit(source, settings, entries, reading.terms, release, folds=FOLDS)
+    if not (pairs := fitted.held_out_answers()):
         raise NewleafError("The examples are too few, or in too few groups, to cross-validate.")
     notes = list(reading.notes)
     if left := len(entries) - len(pairs):
@@ -91,7 +101,7 @@ def across_folds(source: FeatureSource, settings: Settings, reading: Reading, re
             f"{left:,} examples are not scored: they are not reviewed, the encoder was tuned on them, "
             "several groups share them, or no other fold holds their class."
         )
-    return replace(score(pairs, notes), method="cross-validation")
+    return _with_strays(replace(score(pairs, notes), method="cross-validation"), fitted)
 
 
 def _require_classes(reading: Reading) -> None:

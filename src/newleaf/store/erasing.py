@@ -41,7 +41,8 @@ def releases_trained_on(db: Connection, traces: Traces) -> list[int]:
 
 
 def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[[Input], bool]) -> None:
-    for table, column in [("members", "example"), ("pending", "example"), ("tests", "example"), ("examples", "id")]:
+    for table in ("members", "pending", "tests", "standing", "examples"):
+        column = "id" if table == "examples" else "example"
         db.execute(
             f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))",
             [json.dumps(list(traces.examples))],

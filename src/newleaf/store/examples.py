@@ -33,16 +33,28 @@ def of_release(db: Connection, release: int) -> list[Entry]:
     )
     source = f"release {release}"
     return [
-        Entry(_parse(db, line, path, source), name, fold, bool(held), bool(edited))
+        Entry(parse(db, line, path, source), name, fold, bool(held), bool(edited))
         for line, path, name, fold, held, edited in sorted(rows)
     ]
 
 
-def dropped_by(db: Connection, release: releases.Release) -> list[Example]:
-    """The examples that its parent has, and it does not."""
-    members = "SELECT example FROM members WHERE release = ?"
-    query = f"SELECT line, path FROM examples WHERE id IN ({members} EXCEPT {members})"
-    return [_parse(db, line, path, "") for line, path in db.execute(query, [release.parent, release.release])]
+def added_by(db: Connection, release: releases.Release) -> list[Entry]:
+    """The entries that it has and its parent does not, but for those whose label was edited here."""
+    return [entry for entry in _only_in(db, release.release, release.parent) if not entry.edited]
+
+
+def dropped_by(db: Connection, release: releases.Release) -> list[Entry]:
+    """The entries that its parent has, and it does not."""
+    return _only_in(db, release.parent, release.release)
+
+
+def _only_in(db: Connection, release: int | None, other: int | None) -> list[Entry]:
+    rows = db.execute(
+        "SELECT line, path, candidate, edited FROM members JOIN examples ON id = example "
+        "WHERE release = ? AND example NOT IN (SELECT example FROM members WHERE release = ?)",
+        [release, other],
+    )
+    return [Entry(parse(db, line, path, "set aside"), name, edited=bool(edited)) for line, path, name, edited in rows]
 
 
 def inputs_by_label(db: Connection, release: int, most: int) -> dict[str | None, list[Input]]:
@@ -100,7 +112,7 @@ def add_to_release(
 
 def pending(db: Connection) -> list[Entry]:
     rows = db.execute("SELECT line, path, candidate FROM pending JOIN examples ON id = example ORDER BY line")
-    return [Entry(_parse(db, line, path, candidate or "restored"), candidate) for line, path, candidate in rows]
+    return [Entry(parse(db, line, path, candidate or "restored"), candidate) for line, path, candidate in rows]
 
 
 def set_pending(db: Connection, entries: Sequence[Entry]) -> None:
@@ -118,12 +130,12 @@ def drop_unused(db: Connection) -> None:
 
 
 def every(db: Connection) -> Iterator[Example]:
-    return (_parse(db, line, path, "") for line, path in db.execute("SELECT line, path FROM examples"))
+    return (parse(db, line, path, "") for line, path in db.execute("SELECT line, path FROM examples"))
 
 
 def tests(db: Connection) -> list[Example]:
     rows = db.execute("SELECT line, path FROM tests JOIN examples ON id = example ORDER BY line")
-    return [_parse(db, line, path, "the test set") for line, path in rows]
+    return [parse(db, line, path, "the test set") for line, path in rows]
 
 
 def tests_given_with(db: Connection) -> int:
@@ -138,50 +150,6 @@ def set_tests(db: Connection, examples: Sequence[Example], release: int) -> None
     db.executemany("INSERT OR IGNORE INTO tests SELECT id, ? FROM examples WHERE line = ?", rows)
 
 
-def set_aside(db: Connection, live: int | None) -> list[Entry]:
-    """What releases off the live one's line of descent added, and accepted examples that a forced train dropped.
-
-    This is worked out and never stored, so promoting or rolling back cannot leave it out of date.
-    """
-    parents = dict(db.execute("SELECT number, parent FROM releases ORDER BY number"))
-    descent = {release.release: release.command for release in releases.descent(db, live)}
-
-    def members(release: int | None) -> dict[int, str | None]:
-        return dict(db.execute("SELECT example, candidate FROM members WHERE release = ?", [release]))
-
-    aside: dict[int, str | None] = {}
-    dropped: dict[int, str | None] = {}
-    for number, parent in parents.items():
-        if not aside and descent.get(number, "train") != "train":
-            continue  # it can only take things back, and most releases are like it
-        own, before = members(number), members(parent)
-        edits = {
-            example for (example,) in db.execute("SELECT example FROM members WHERE release = ? AND edited", [number])
-        }
-        additions = {example: name for example, name in own.items() if example not in before and example not in edits}
-        # A candidate that was undone and accepted again counts under its last label only.
-        again = set(additions.values()) - {None}
-        aside = {example: candidate for example, candidate in aside.items() if candidate not in again}
-        if number in descent:
-            aside = {example: candidate for example, candidate in aside.items() if example not in own}
-            if descent[number] == "train":
-                dropped.update({example: name for example, name in before.items() if name and example not in own})
-        else:
-            aside.update(additions)
-
-    def entries(found: dict[int, str | None]) -> Iterator[Entry]:
-        for example, candidate in found.items():
-            line, path = db.execute("SELECT line, path FROM examples WHERE id = ?", [example]).fetchone()
-            yield Entry(_parse(db, line, path, "set aside"), candidate)
-
-    present = members(live).keys() | {example for (example,) in db.execute("SELECT example FROM pending")}
-    kept = list(entries({example: candidate for example, candidate in aside.items() if example not in present}))
-    if live and (dropped := {e: candidate for e, candidate in dropped.items() if e not in present and e not in aside}):
-        superseded = {entry.example.key for entry in of_release(db, live)}
-        kept += [entry for entry in entries(dropped) if entry.example.key not in superseded]
-    return sorted(kept, key=lambda entry: entry.example.line)
-
-
 def _keep(db: Connection, examples: Sequence[Example]) -> None:
     """An example goes by the path under which it was last given."""
     inputs.keep(db, (example.input for example in examples))
@@ -192,5 +160,5 @@ def _keep(db: Connection, examples: Sequence[Example]) -> None:
     )
 
 
-def _parse(db: Connection, line: str, path: str | None, source: str) -> Example:
+def parse(db: Connection, line: str, path: str | None, source: str) -> Example:
     return Example.from_stored(inputs.record_from(db, line, path), line, source)

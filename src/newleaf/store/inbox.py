@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from sqlite3 import Connection
@@ -40,6 +40,12 @@ def commonest_strays(db: Connection, most: int) -> list[Input]:
     query = "SELECT line, path FROM inbox WHERE surveyed AND line NOT IN (SELECT line FROM candidate_members)"
     rows = db.execute(f"{query} ORDER BY count DESC, rowid * 40503 % 65536 LIMIT ?", [most])
     return [inputs.input_from(db, line, path) for line, path in rows]
+
+
+def sample(db: Connection, most: int) -> Iterator[Input]:
+    """Inputs that came as traffic, in a scattered order that stays the same as the inbox grows."""
+    query = "SELECT line, path FROM inbox WHERE count > 0 ORDER BY id * 40503 % 65536, id LIMIT ?"
+    return (inputs.input_from(db, line, path) for line, path in db.execute(query, [most]).fetchall())
 
 
 def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> None:

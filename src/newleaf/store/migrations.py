@@ -1,5 +1,6 @@
 """The database's tables: those of format 1, and the migrations since. A new project goes through them too."""
 
+import json
 from sqlite3 import Connection
 
 from newleaf.formats import Format
@@ -35,7 +36,24 @@ CREATE INDEX members_by_line ON candidate_members (line);
 
 
 def _add_gate_evidence(db: Connection) -> None:
-    """To format 2."""
+    """To format 2, in which the gate keeps a standing reference, and the traffic that it saw move."""
+    db.execute(
+        "CREATE TABLE standing (release INTEGER NOT NULL, example INTEGER NOT NULL, label TEXT, fold INTEGER NOT NULL, "
+        "since INTEGER NOT NULL, answer_right INTEGER NOT NULL, guess_right INTEGER NOT NULL, slots TEXT, "
+        "ceded INTEGER NOT NULL, PRIMARY KEY (release, example)) WITHOUT ROWID"
+    )
+    db.execute("CREATE TABLE moved (release INTEGER NOT NULL, move INTEGER NOT NULL, input INTEGER NOT NULL)")
+    db.execute("CREATE INDEX moved_by_input ON moved (input)")
+    db.execute("CREATE INDEX moved_by_release ON moved (release)")
+    db.execute("CREATE TRIGGER forget_moved AFTER DELETE ON inbox BEGIN DELETE FROM moved WHERE input = old.id; END")
+    for number, stored in db.execute("SELECT number, record FROM releases").fetchall():
+        record, unmeasured = json.loads(stored), {"before": None, "after": None}
+        record["gate"] |= {"strays": None, "traffic": None, "remedy": None}
+        for comparison in record["gate"]["comparisons"]:
+            comparison |= {"in_scope_rejected": unmeasured, "out_of_scope_caught": unmeasured}
+            comparison |= {"unknown": {}, "flipped": None}
+        record["unsaved_settings"] = {}
+        db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(record), number])
 
 
 FORMAT = Format[Connection]([_add_gate_evidence])

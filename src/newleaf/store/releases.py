@@ -1,13 +1,14 @@
 """Releases: a row in the database and a folder of plain files. The folder is written first, and the row commits it."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
+from newleaf.data.inputs import Input, name_of
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import draft_folder
 from newleaf.formats import known_fields
@@ -17,6 +18,7 @@ from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
 from newleaf.model.model import MODEL_FILE, read_description
+from newleaf.store import inputs
 from newleaf.store.database import Database
 
 _HELD_OUT = "twin"  # with the fold, it names a file of held-out heads
@@ -35,13 +37,14 @@ class Release:
     settings: dict[str, Any]
     gate: dict[str, Any]
     pruned: bool = False  # its files are gone
+    unsaved_settings: dict[str, Any] = field(default_factory=dict)  # its options, if it did not go live when made
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
 def listed(db: Connection) -> list[Release]:
-    return [_parsed(record) for (record,) in db.execute("SELECT record FROM releases ORDER BY number")]
+    return [_parsed(db, record) for (record,) in db.execute("SELECT record FROM releases ORDER BY number")]
 
 
 def find(db: Connection, number: int | None) -> Release:
@@ -50,11 +53,24 @@ def find(db: Connection, number: int | None) -> Release:
         raise NewleafError("No release is live. Make one with newleaf train or grow, or promote one.")
     if not 0 < number < next_number(db):
         raise NewleafError(f"There is no release {number}. The newest is {next_number(db) - 1}.")
-    return _parsed(db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0])
+    return _parsed(db, db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()[0])
 
 
-def _parsed(record: str) -> Release:
-    return Release(**known_fields(Release, json.loads(record)))
+def _parsed(db: Connection, record: str) -> Release:
+    release = Release(**known_fields(Release, json.loads(record)))
+    if traffic := release.gate["traffic"]:
+        query = "SELECT move, line, path FROM moved JOIN inbox ON id = input WHERE release = ? ORDER BY moved.rowid"
+        for move, line, path in db.execute(query, [release.release]):
+            traffic["moves"][move]["inputs"].append(name_of(inputs.input_from(db, line, path)))
+    return release
+
+
+def _stored(record: dict[str, Any]) -> str:
+    """Without the words of the traffic that moved. Those stay in the inbox alone, and so expire with it."""
+    if traffic := record["gate"]["traffic"]:
+        moves = [move | {"inputs": []} for move in traffic["moves"]]
+        record = record | {"gate": record["gate"] | {"traffic": traffic | {"moves": moves}}}
+    return json.dumps(record)
 
 
 def find_kept(db: Connection, number: int | None) -> Release:
@@ -67,9 +83,14 @@ def find_kept(db: Connection, number: int | None) -> Release:
 
 def descent(db: Connection, number: int | None) -> list[Release]:
     """A release and those that it came from, oldest first."""
+    return [] if number is None else descent_of(listed(db), find(db, number).release)
+
+
+def descent_of(every: Sequence[Release], number: int | None) -> list[Release]:
+    """The same, from what `listed` gave."""
     line = []
     while number is not None:
-        line.append(find(db, number))
+        line.append(every[number - 1])
         number = line[-1].parent
     return line[::-1]
 
@@ -86,7 +107,7 @@ def is_stale(db: Connection, number: int) -> bool:
 def update(db: Connection, number: int, **changes: Any) -> None:
     """Change these keys of a release's record, and keep whatever else it holds."""
     (record,) = db.execute("SELECT record FROM releases WHERE number = ?", [number]).fetchone()
-    db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(json.loads(record) | changes), number])
+    db.execute("UPDATE releases SET record = ? WHERE number = ?", [_stored(json.loads(record) | changes), number])
 
 
 def next_number(db: Connection) -> int:
@@ -94,8 +115,14 @@ def next_number(db: Connection) -> int:
 
 
 def add(db: Connection, release: Release, encoder: Encoder) -> None:
-    row = release.release, release.parent, encoder.folder.name, json.dumps(release.to_dict())
+    row = release.release, release.parent, encoder.folder.name, _stored(release.to_dict())
     db.execute("INSERT INTO releases VALUES (?, ?, ?, ?)", row)
+
+
+def add_moved(db: Connection, number: int, moves: Sequence[Sequence[Input]]) -> None:
+    """The inputs to show for each move of the release's replayed traffic."""
+    rows = [(number, move, inputs.stored_form(given)[0]) for move, shown in enumerate(moves) for given in shown]
+    db.executemany("INSERT INTO moved SELECT ?, ?, id FROM inbox WHERE line = ?", rows)
 
 
 def live(db: Connection) -> int | None:

@@ -1,12 +1,14 @@
 """Made-up pictures of nothing in particular, which do for images what unrelated sentences and nonsense do for text."""
 
+from functools import cache
+
 import numpy as np
 import PIL.Image
 from PIL import ImageDraw
 
 from newleaf.data import Image
 
-_SIDE = 128
+_SIDE, _COLLAGES = 128, 40
 
 
 def patterns() -> list[Image]:
@@ -31,6 +33,22 @@ def patterns() -> list[Image]:
     pictures += [_picture(random.rand(side, side, 3)).resize((_SIDE, _SIDE)) for side in (2, 4, 8, 16, 32, 64, _SIDE)]
     pictures += [PIL.Image.new("RGB", (_SIDE, _SIDE), colour) for colour in ("black", "white", "grey", "red", "blue")]
     return [Image(picture, "pattern") for picture in pictures]
+
+
+@cache
+def collages() -> list[Image]:
+    """Pictures of coloured shapes on a cloudy ground, no two alike."""
+    random, pictures = np.random.RandomState(1), []
+    for number in range(_COLLAGES):
+        side = 2 + number % 7
+        picture = _picture(random.rand(side, side, 3)).resize((_SIDE, _SIDE), PIL.Image.Resampling.BICUBIC)
+        draw = ImageDraw.Draw(picture)
+        for _ in range(1 + number % 11):
+            points, colour = random.randint(_SIDE, size=(6, 2)), tuple(random.randint(256, size=3).tolist())
+            shape = (draw.ellipse, draw.rectangle, draw.polygon, draw.line)[number % 4]
+            shape((np.sort(points[:2], 0) if number % 4 < 2 else points).ravel().tolist(), fill=colour)
+        pictures.append(Image(picture, "collage"))
+    return pictures
 
 
 def _two(random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import resources
 
 import numpy as np
 
@@ -48,6 +49,18 @@ def reference_inputs(encoder: Encoder) -> Sequence[Input]:
     from newleaf.training.patterns import patterns
 
     return patterns()
+
+
+def strays(encoder: Encoder) -> Sequence[Input]:
+    """Varied inputs that few projects have a class for. The gate judges the unknown answer by them.
+
+    Nothing is fitted to them. The texts are model-written.
+    """
+    if encoder.spec.takes_images:
+        from newleaf.training.patterns import collages
+
+        return collages()
+    return (resources.files(__package__) / "strays.txt").read_text(encoding="utf-8").splitlines()
 
 
 def warmed(model: Model) -> Model:

@@ -28,7 +28,7 @@ from newleaf.files import is_project
 if TYPE_CHECKING:
     from newleaf.evaluation.metrics import Report
 
-_FLOORED = "accuracy", "answered_accuracy", "macro_f1", "slot_f1", "exact_match"
+_FLOORED = "accuracy", "answered_accuracy", "macro_f1", "slot_f1", "exact_match", "out_of_scope_caught", "strays_caught"
 
 
 @grouped(read_with=for_traffic)
@@ -77,7 +77,10 @@ def evaluate(
     ] = False,
     fail_below: Annotated[
         list[str] | None,
-        Option(metavar="[NAME=]SCORE", help="Exit with 3 below this accuracy, or such as macro_f1=0.9."),
+        Option(
+            metavar="[NAME=]SCORE",
+            help="Exit with 3 below this accuracy, or such as macro_f1=0.9 or out_of_scope_caught=0.8.",
+        ),
     ] = None,
     report: ReportFile = None,
     rasa_reports: Annotated[
@@ -109,11 +112,13 @@ def evaluate(
         show_report(scores, None if everything else 15)
     for written in filter(None, (report, rasa_reports)):
         say(f"Wrote {written}.", error=json)
-    missed = [
-        (name, floor, score) for name, floor in floors if (score := getattr(scores, name)) is None or score < floor
-    ]
+    figures = vars(scores) | vars(scores.unknown)
+    missed = [(name, floor, score) for name, floor in floors if (score := figures[name]) is None or score < floor]
     for name, floor, score in missed:
         found = "could not be scored on these examples" if score is None else f"is {score:.4f}"
+        found += ", which have no null label (strays_caught needs none)" * (
+            name == "out_of_scope_caught" and score is None
+        )
         say(f"Failed: {name} {found}, and must be at least {floor}.", "red", error=True)
     if missed:
         raise typer.Exit(GATE_REFUSED)
@@ -135,7 +140,7 @@ def _scores(source: Path, data: list[Path], release: int | None, cross_validate:
 
 
 def _floor(given: str) -> tuple[str, float]:
-    name, _, number = given.rpartition("=")
+    name, _, number = given.removeprefix("unknown.").rpartition("=")
     if name in ("", *_FLOORED) and re.fullmatch(r"1(\.0*)?|0?\.[0-9]+|0", number):
         return name or _FLOORED[0], float(number)
     raise typer.BadParameter(f"--fail-below takes a score from 0 to 1, or NAME=SCORE for {', '.join(_FLOORED)}.")

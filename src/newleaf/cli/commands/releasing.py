@@ -98,15 +98,17 @@ def grow(
 
 
 def finish_release(project: "newleaf.Project", outcome: "Outcome", gate: Gate, json: bool) -> None:
-    from newleaf.cli.show_releases import show_next_steps, show_outcome
+    from newleaf.cli.show_releases import advice, show_next_steps, show_outcome
 
     if outcome.tuning and tuning.only_helps():
         return
     say_notes(outcome.notes)
     if json:
         say_json(outcome.to_dict())
-        for damage in outcome.gate.damage if outcome.gate and outcome.refused else ():
-            say(f"Refused: {damage.message}", "red", error=True)
+        if outcome.gate and outcome.refused:
+            for damage in outcome.gate.damage:
+                say(f"Refused: {damage.message}", "red", error=True)
+            say(advice(outcome.gate), error=True)
     else:
         show_outcome(outcome)
         show_next_steps(project, outcome)

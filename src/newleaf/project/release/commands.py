@@ -34,8 +34,8 @@ def make_release(database: Database, plan: Plan) -> Outcome:
     """The caller holds the writer's lock."""
     built = build(database, plan)
     with one_blas_thread():
-        gate = compare(plan, built.release)
-    return commit(database, plan, built, gate)
+        compared = compare(plan, built.release)
+    return commit(database, plan, built, compared)
 
 
 def no_release(live: FittedRelease, notes: Sequence[str]) -> Outcome:

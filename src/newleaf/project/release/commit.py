@@ -5,14 +5,16 @@ from typing import Any
 
 from newleaf import progress
 from newleaf.data.recordings import timestamp
-from newleaf.evaluation.gate import GateReport
+from newleaf.evaluation.gate import UNKNOWN
+from newleaf.evaluation.gate_report import GateReport
 from newleaf.project.release.build import Built
 from newleaf.project.release.changes import Changes
+from newleaf.project.release.compare import Compared
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.tune import TuningReport
 from newleaf.settings import RECORDING, write_settings
 from newleaf.store import examples as example_store
-from newleaf.store import releases
+from newleaf.store import releases, standing
 from newleaf.store.database import Database
 
 
@@ -37,26 +39,29 @@ class Outcome:
         return asdict(self)
 
 
-def commit(database: Database, plan: Plan, built: Built, gate: GateReport) -> Outcome:
-    state, record, refused = plan.state, _record(plan, built, gate), gate.verdict == "refused"
-    number, goes_live = record.release, plan.request.promote and not refused
+def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> Outcome:
+    state, gate = plan.state, compared.gate
+    refused = gate.verdict == "refused"
+    goes_live = plan.request.promote and not refused
+    number, record = state.next_number, _record(plan, built, gate, goes_live)
     progress.report("Saving")
     releases.write_files(database, built.release.model, built.release.held_out_heads)
-    if not refused:
-        write_settings(database.folder, built.choice.settings)
     with database.change() as db:
         releases.add(db, record, built.choice.encoder)
+        releases.add_moved(db, number, compared.moved)
         example_store.add_to_release(db, number, plan.entries, record.parent, state.entries)
+        standing.add(db, number, compared.standing)
         if plan.request.tests is not None and not (refused and state.tests):  # a wrong test file may be at fault
             example_store.set_tests(db, plan.tests, number)
         example_store.set_pending(db, plan.pending)
         if goes_live:
             releases.make_live(db, number)
+            write_settings(database.folder, built.choice.settings)  # last, so that a fault before it changes none
     notes = [*built.choice.notes, *plan.notes, *built.notes, *_notes(plan, gate)]
     return Outcome(number, goes_live, gate, record.examples, record.classes, plan.changes, notes, built.tuning)
 
 
-def _record(plan: Plan, built: Built, gate: GateReport) -> releases.Release:
+def _record(plan: Plan, built: Built, gate: GateReport, goes_live: bool) -> releases.Release:
     spec, live = built.choice.encoder.spec, plan.state.live
     settings = built.choice.settings.model_dump(exclude={"revisions", *RECORDING})
     settings.update(encoder=spec.name, revision=spec.revision)
@@ -72,16 +77,25 @@ def _record(plan: Plan, built: Built, gate: GateReport) -> releases.Release:
         changes=asdict(plan.changes),
         settings=settings,
         gate=gate.to_dict(),
+        unsaved_settings={} if goes_live else built.choice.settings.differences(plan.state.settings),
     )
 
 
 def _notes(plan: Plan, gate: GateReport) -> list[str]:
-    descent = plan.state.descent
-    if gate.verdict == "refused" and descent and plan.settings.reject_share > descent[-1].settings["reject_share"]:
-        return ["A higher reject_share turns right answers into unknown. If you mean that, pass --force."]
+    if gate.verdict == "refused" and plan.changes_unknown:
+        return [_trade(gate)]
     if plan.baseline and gate.verdict == "no baseline":
         return [
             "The gate had no reviewed example that both releases held out: the reviewed ones are too few, or in "
             "too few groups, or were regrouped. A regression set, given with --test, is always compared."
         ]
     return []
+
+
+def _trade(gate: GateReport) -> str:
+    """What another unknown threshold costs and gains, and how to accept that."""
+    effects = [f"catches {gate.strays.after:.1%} of the built-in strays, against {gate.strays.before or 0:.1%}"]
+    if rejected := next((c.in_scope_rejected for c in gate.comparisons if c.compared), None):
+        effects.insert(0, f"calls {rejected.after:.1%} of in-scope examples unknown, against {rejected.before:.1%}")
+    option = f"--allow {UNKNOWN}" if gate.remedy == [UNKNOWN] else "--force"
+    return f"The new threshold {', and '.join(effects)}. To accept that trade, repeat the command with {option}."

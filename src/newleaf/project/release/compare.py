@@ -1,73 +1,145 @@
-"""Compare a built release with the one that it would replace, on examples that neither trained on."""
+"""Compare a built release with the one that it would replace: gather the answers that the gate judges by."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from newleaf import progress
-from newleaf.data import Example
-from newleaf.evaluation.damage import Trial, vanished_class, vanished_slot
-from newleaf.evaluation.gate import FEWEST_TO_JUDGE, Evidence, GateReport, judge
+from newleaf.data import Example, Input
+from newleaf.data.inputs import key_of
+from newleaf.evaluation.curves import Pair
+from newleaf.evaluation.damage import Damage, vanished_class, vanished_slot
+from newleaf.evaluation.evidence import Evidence, ExampleSet, Replayed, Standing, Strays
+from newleaf.evaluation.gate import FEWEST_TO_JUDGE, judge
+from newleaf.evaluation.gate_report import GateReport
+from newleaf.evaluation.relabelling import Relabelled
+from newleaf.evaluation.replay import shown_inputs
+from newleaf.evaluation.trials import Trial, lost, slots_are_right
 from newleaf.model import Prediction
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.plan import Plan
+from newleaf.project.release.standing import Judged, judged_again, next_standing
+from newleaf.store.standing import StandingAnswer
+from newleaf.training.reference_inputs import strays
 
 
-def compare(plan: Plan, new: FittedRelease) -> GateReport:
+@dataclass(frozen=True)
+class Compared:
+    gate: GateReport
+    standing: Sequence[StandingAnswer]  # for the next release to be judged against
+    moved: Sequence[Sequence[Input]]  # the inputs that the report shows for each move of the traffic
+
+
+def compare(plan: Plan, new: FittedRelease) -> Compared:
     progress.report("Checking the gate")
-    old, tests = plan.baseline, plan.tests
+    old = plan.baseline
     if old and old.model.encoder.spec == new.model.encoder.spec:
         old = replace(old, source=new.source)
-    old_classes = sorted(old.classes()) if old else []
-    former = [*(old.trained_on if old else []), *tests]
-    vanished = [
-        vanished_class(label, new.answers([example for example in former if example.label == label]))
-        for label in old_classes
-        if label not in new.model.classes
-    ]
-    vanished += map(vanished_slot, sorted(old.slot_names - new.slot_names) if old else [])
-    return judge(
-        [_held_out(old, new), _test_set(old, new, tests)],
-        old_classes=set(old_classes),
+    judged, sizes = judged_again(plan, new), Counter(example.label for example in (old.trained_on if old else ()))
+    evidence = Evidence(
+        old_classes=old.classes() if old else set(),
         classes=new.model.classes,
-        vanished=vanished,
-        allow=plan.request.allow,
-        force=plan.request.force,
+        sets=[_held_out(old, new), _test_set(old, new, plan.tests)],
+        standing=_standing(judged),
+        vanished=_vanished(old, new, plan.tests) if old else [],
+        relabelled=_relabelled(old, new) if old else [],
+        sizes=sizes,
+        dropped=set(sizes - Counter(example.label for example in new.trained_on)),
+        arrivals=_arrivals(old, new),
+        embeddings=dict(zip(new.model.classes, new.model.heads.familiarity.by_class(), strict=True)),
+        strays=_strays(plan, old, new),
+        traffic=_replay(plan.state.traffic, old, new) if old else [],
+        changes_unknown=plan.changes_unknown,
     )
+    gate = judge(evidence, plan.request.allow, plan.request.force)
+    return Compared(gate, next_standing(plan, new, judged, gate), shown_inputs(evidence.traffic))
 
 
-def _held_out(old: FittedRelease | None, new: FittedRelease) -> Evidence:
-    trials, answers = [], []
-    keys = {example.key for example in new.trained_on}
-    for fold in new.held_out_heads:
-        examples = new.held_out(fold)
-        pairs = new.answered(examples, fold)
-        answers += pairs
-        if old and fold in old.held_out_heads:
-            # What the new release no longer learns from still judges it, or a forgotten file would do no damage.
-            seen, classes = new.seen_by(fold), new.classes()
-            gone = [e for e in old.held_out(fold) if e.key not in keys and e.label in classes and e not in seen]
-            gone = new.new_to_encoder(gone)
-            pairs += new.answered(gone, fold)
-            trials += _trials(old, pairs, fold)
+def _held_out(old: FittedRelease | None, new: FittedRelease) -> ExampleSet:
+    """The old release's held-out examples judge under their old labels, also those that were relabelled or dropped."""
+    trials, classes = [], {*new.model.classes, None}
+    for fold in sorted(old.held_out_heads.keys() & new.held_out_heads.keys()) if old else ():
+        assert old
+        earlier = [pair for pair in old.held_out_by_fold[fold] if pair[0].label in classes]
+        later = new.unseen_answers([example for example, _ in earlier], fold)
+        trials += [_trial(was, before, *later[was.input]) for was, before in earlier if was.input in later]
     if old:
         # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
-        known = {entry.example.key for entry in old.entries}
-        kept = Counter(trial.example.label for trial in trials if trial.example.key in known)
-        trials = [t for t in trials if t.example.key in known or kept[t.example.label] < FEWEST_TO_JUDGE]
-    return Evidence("held out", trials, answers)
+        known, kept = {entry.example.key for entry in old.entries}, Counter(trial.example.label for trial in trials)
+        for fold in sorted(old.held_out_heads.keys() & new.held_out_heads.keys()):
+            pairs = [(e, a) for e, a in new.held_out_by_fold[fold] if e.label and kept[e.label] < FEWEST_TO_JUDGE]
+            trials += _trials(old, [(e, a) for e, a in pairs if e.key not in known], fold)
+    return ExampleSet("held out", trials, new.held_out_answers(), _served(old, new, trials) if old else [])
 
 
-def _test_set(old: FittedRelease | None, new: FittedRelease, tests: Sequence[Example]) -> Evidence:
-    examples = new.new_to_encoder([example for example in tests if example.label is not None and example.reviewed])
-    answers = new.answered(examples)
-    return Evidence("test", _trials(old, answers, None) if old and answers else [], answers)
+def _trial(was: Example, before: Prediction, now: Example, after: Prediction) -> Trial:
+    """A new label counts only if the old heads, which never saw the example, gave that label too."""
+    return Trial(now if now.label in (was.label, before.label) else replace(now, label=was.label), before, after)
 
 
-def _trials(old: FittedRelease, pairs: Sequence[tuple[Example, Prediction]], fold: int | None) -> list[Trial]:
+def _served(old: FittedRelease, new: FittedRelease, trials: Sequence[Trial]) -> list[Trial]:
+    """The examples that held-out heads lost, as the served models answer them."""
+    examples = list(dict.fromkeys(trial.example for trial in [*lost(trials), *lost(trials, slots_are_right)]))
+    return list(map(Trial, examples, old.answers(examples), new.answers(examples)))
+
+
+def _test_set(old: FittedRelease | None, new: FittedRelease, tests: Sequence[Example]) -> ExampleSet:
+    answers = new.answered(new.new_to_encoder([example for example in tests if example.reviewed]))
+    trials = _trials(old, answers, None) if old and answers else []
+    return ExampleSet("test", trials, answers, trials)
+
+
+def _trials(old: FittedRelease, pairs: Sequence[Pair], fold: int | None) -> list[Trial]:
     """The old side answers too, where it knows the class and did not train on the example."""
-    seen, classes = old.seen_by(fold), old.classes(fold)
+    if not pairs:
+        return []
+    seen, classes = old.seen_by(fold), {*old.classes(fold), None}
     fair = set(old.new_to_encoder([e for e, _ in pairs if e.label in classes and e not in seen]))
     pairs = [(example, answer) for example, answer in pairs if example in fair]
     before = old.answers([example for example, _ in pairs], fold)
     return [Trial(example, earlier, answer) for (example, answer), earlier in zip(pairs, before, strict=True)]
+
+
+def _standing(judged: Judged) -> Standing:
+    since = {kept.label: kept.since for kept, _ in judged}
+    return Standing([trial for _, trial in judged], [trial for kept, trial in judged if not kept.ceded], since)
+
+
+def _vanished(old: FittedRelease, new: FittedRelease, tests: Sequence[Example]) -> list[Damage]:
+    former = [*old.trained_on, *tests]
+    classes = [
+        vanished_class(label, new.labelled([example.input for example in former if example.label == label]))
+        for label in sorted(old.classes() - set(new.model.classes))
+    ]
+    return classes + list(map(vanished_slot, sorted(old.slot_names - new.slot_names)))
+
+
+def _relabelled(old: FittedRelease, new: FittedRelease) -> list[Relabelled]:
+    """A label that the machine gave may be changed freely."""
+    labelled = {(example.key, example.label) for example in new.trained_on}
+    today = {example.key: example.label for example in new.trained_on}
+    moved = [e for e in old.trained_on if e.reviewed and e.key in today and (e.key, e.label) not in labelled]
+    guesses = {example.key: answer.best_guess for example, answer in old.held_out_answers()} if moved else {}
+    return [Relabelled(example.label, today[example.key], guesses.get(example.key)) for example in moved]
+
+
+def _arrivals(old: FittedRelease | None, new: FittedRelease) -> list[Pair]:
+    """The examples that the old release did not have, with what it answers to them."""
+    if not old or not old.entries:
+        return []
+    known = {entry.example.key for entry in old.entries}
+    added = [example for example in new.trained_on if example.key not in known]
+    return list(zip(added, old.labelled([example.input for example in added]), strict=True))
+
+
+def _strays(plan: Plan, old: FittedRelease | None, new: FittedRelease) -> Strays:
+    inputs, descent = strays(new.model.encoder), plan.state.descent
+    kept = descent[-1].gate["strays"] if descent and not plan.request.baseline else None
+    return Strays(old.labelled(inputs) if old else None, new.labelled(inputs), kept and kept["standing"])
+
+
+def _replay(traffic: Sequence[Input], old: FittedRelease, new: FittedRelease) -> list[Replayed]:
+    """Both served models answer the traffic that neither learnt from."""
+    learnt = {example.key for example in [*old.trained_on, *new.trained_on]} if traffic else set()
+    inputs = [given for given in traffic if key_of(given) not in learnt]
+    return list(map(Replayed, inputs, old.labelled(inputs), new.labelled(inputs)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from sqlite3 import Connection
 
-from newleaf.data import Example
+from newleaf.data import Example, Input
 from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.metrics import without_slots
 from newleaf.model import Model, Prediction
@@ -66,14 +66,29 @@ class FittedRelease:
             return Overlap(self.trained_on)
         return Overlap([self.trained_on[row] for row in self.data.training_rows(fold)])
 
-    def held_out(self, fold: int, also: Collection[None] = ()) -> list[Example]:
-        """What the heads of this fold can be scored on."""
-        rows = self.data.new_to_encoder(self.data.held_out(fold, {*self.classes(fold), *also}))
-        return [self.trained_on[row] for row in rows]
+    @cached_property
+    def held_out_by_fold(self) -> dict[int, list[Pair]]:
+        """Each fold's examples that can be scored, the null-labelled too, with its held-out heads' answers."""
+        answers = {}
+        for fold in self.held_out_heads:
+            rows = self.data.new_to_encoder(self.data.held_out(fold, {*self.classes(fold), None}))
+            answers[fold] = self.answered([self.trained_on[row] for row in rows], fold)
+        return answers
 
     def held_out_answers(self) -> list[Pair]:
-        """The answers of all the held-out heads, each to the fold that they never saw."""
-        return [pair for fold in self.held_out_heads for pair in self.answered(self.held_out(fold, also=[None]), fold)]
+        return [pair for pairs in self.held_out_by_fold.values() for pair in pairs]
+
+    def unseen_answers(self, examples: Sequence[Example], fold: int) -> dict[Input, Pair]:
+        """A fold's held-out heads answer another release's examples, but for any that they or the encoder learnt.
+
+        Where this release holds the same input out, the pair has its example, and so its slots.
+        """
+        found = {example.input: (example, answer) for example, answer in self.held_out_by_fold[fold]}
+        if others := [example for example in examples if example.input not in found]:
+            seen = self.seen_by(fold)
+            pairs = self.answered(self.new_to_encoder([example for example in others if example not in seen]), fold)
+            found |= {example.input: (example, answer) for example, answer in pairs}
+        return found
 
     def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
         return [example for example in examples if not self.entries or not self.data.tuned_on(example)]
@@ -87,6 +102,11 @@ class FittedRelease:
             return []
         answers = model.answer(inputs, self.source.features(inputs, with_tokens=model.heads.slots is not None))
         return [self._as_today(without_slots(answer, self.model.heads.trust.unmarked)) for answer in answers]
+
+    def labelled(self, inputs: Sequence[Input]) -> list[Prediction]:
+        """The served model's answers, without slots."""
+        answers = self.model.without_slots().answer(inputs, self.source.features(inputs)) if inputs else []
+        return list(map(self._as_today, answers))
 
     def _model(self, fold: int | None) -> Model:
         return self.model if fold is None else replace(self.model, heads=self.held_out_heads[fold])

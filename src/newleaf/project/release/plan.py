@@ -10,6 +10,7 @@ from newleaf.data import Example, Term
 from newleaf.data.inputs import check_kind, name_of
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
+from newleaf.evaluation.gate import UNKNOWN
 from newleaf.model import Model
 from newleaf.project.features import check_one_kind
 from newleaf.project.release.changes import Changes, changes_between
@@ -151,7 +152,7 @@ def _check_kinds(state: ProjectState, request: Request) -> None:
 
 
 def _check_allowed(allow: Collection[str], baseline: FittedRelease | None) -> None:
-    if baseline and allow and (strangers := sorted(set(allow) - baseline.classes() - baseline.slot_names)):
+    if baseline and allow and (strangers := sorted(set(allow) - baseline.classes() - baseline.slot_names - {UNKNOWN})):
         raise NewleafError(f"--allow names {strangers[0]!r}, which is no class or slot of the old release.")
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from newleaf.data import Example
+from newleaf.store.examples import Entry
 from newleaf.store.releases import Release
 
 
@@ -25,7 +26,26 @@ def steps_between(start: Sequence[Release], end: Sequence[Release]) -> list[Step
 
 
 def follow(examples: Sequence[Example], steps: Sequence[Step], classes: Set[str | None]) -> list[Example]:
-    """Under today's labels, without those whose class was removed. A train may have brought an old name back."""
+    """Under today's labels, without those whose class was removed."""
+    today = _todays_names(examples, steps, classes)
+    kept = (example for example in examples if example.label is None or example.label in today)
+    return [replace(example, label=today[example.label]) if example.label else example for example in kept]
+
+
+def with_todays_labels(entries: Sequence[Entry], steps: Sequence[Step], classes: Set[str | None]) -> list[Entry]:
+    """Those of a removed class keep their label."""
+    today = _todays_names([entry.example for entry in entries], steps, classes)
+    renamed = {old: new for old, new in today.items() if old != new}
+    return [
+        replace(entry, example=replace(entry.example, label=name))
+        if (name := renamed.get(entry.example.label or ""))
+        else entry
+        for entry in entries
+    ]
+
+
+def _todays_names(examples: Sequence[Example], steps: Sequence[Step], classes: Set[str | None]) -> dict[str, str]:
+    """For each label whose class was not removed. A train may have brought an old name back."""
     today = {}
     for given in {example.label for example in examples if example.label}:
         label, removed_once = given, False
@@ -36,5 +56,4 @@ def follow(examples: Sequence[Example], steps: Sequence[Step], classes: Set[str 
         else:
             if alive := [name for name in (label, given) if name in classes] or [label] * (not removed_once):
                 today[given] = alive[0]
-    kept = (example for example in examples if example.label is None or example.label in today)
-    return [replace(example, label=today[example.label]) if example.label else example for example in kept]
+    return today

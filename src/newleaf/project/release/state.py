@@ -4,14 +4,18 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from itertools import takewhile
 
-from newleaf.data import Example, Image, Term
+from newleaf.data import Example, Image, Input, Term
+from newleaf.data.inputs import chunks
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.settings import Settings, read_settings
 from newleaf.store import examples as example_store
-from newleaf.store import inbox, releases
+from newleaf.store import inbox, releases, standing
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.store.releases import Release
+from newleaf.store.standing import StandingAnswer
+
+_MOST_REPLAYED, _CHUNKS_REPLAYED = 2000, 4  # inputs; and 240,000 characters, or 400 images
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class ProjectState:
     tests: Sequence[Example]  # with their labels as they were given
     tests_descent: Sequence[Release]  # of the release that they were given with
     deleted: Set[str]  # the keys of the examples that were removed or deleted since the last train
+    standing: Sequence[StandingAnswer]  # the live release's
+    traffic: Sequence[Input]  # a sample of the inbox
     takes_images: bool | None  # None if there is no release
     inbox_has_images: bool | None  # None if it is empty
 
@@ -41,7 +47,8 @@ def read_state(database: Database) -> ProjectState:
     settings = read_settings(database.folder)
     with database.transaction() as db:
         number, next_number, held = releases.live(db), releases.next_number(db), inbox.any_input(db)
-        live, descent = FittedRelease.stored(database, db, number) if number else None, releases.descent(db, number)
+        live, listed = FittedRelease.stored(database, db, number) if number else None, releases.listed(db)
+        descent = releases.descent_of(listed, number)
         any_model = live.model if live else releases.load_model(database, db, 1) if next_number > 1 else None
         since_train = takewhile(lambda release: release.command != "train", reversed(descent))
         deletions = [release for release in since_train if release.command in ("remove", "delete")]
@@ -53,8 +60,10 @@ def read_state(database: Database) -> ProjectState:
             is_stale=number is not None and releases.is_stale(db, number),
             pending=example_store.pending(db),
             tests=example_store.tests(db),
-            tests_descent=releases.descent(db, example_store.tests_given_with(db) or None),
-            deleted={example.key for release in deletions for example in example_store.dropped_by(db, release)},
+            tests_descent=releases.descent_of(listed, example_store.tests_given_with(db) or None),
+            deleted={entry.example.key for release in deletions for entry in example_store.dropped_by(db, release)},
+            standing=standing.of_release(db, number) if number else [],
+            traffic=next(chunks(inbox.sample(db, _MOST_REPLAYED), _CHUNKS_REPLAYED), []),
             takes_images=any_model.takes_images if any_model else None,
             inbox_has_images=None if held is None else isinstance(held, Image),
         )

@@ -1,26 +1,40 @@
 """Make another stored release live."""
 
+from collections.abc import Mapping
 from sqlite3 import Connection
+from typing import Any
 
+from newleaf.project.release.renames import steps_between, with_todays_labels
 from newleaf.settings import Settings, read_settings, write_settings
+from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
 
 
 def promote(database: Database, number: int) -> int:
+    """The options that the release was made with are saved now, if they were not then."""
     with database.writing(), database.change() as db:
-        releases.make_live(db, releases.find(db, number).release)
-        return _take_up(database, db, number)
+        release, earlier = releases.find(db, number), releases.live(db)
+        releases.make_live(db, release.release)
+        return _take_up(database, db, earlier, release.unsaved_settings)
 
 
 def rollback(database: Database) -> int:
     with database.writing(), database.change() as db:
-        return _take_up(database, db, releases.step_back(db))
+        earlier = releases.live(db)
+        releases.step_back(db)
+        return _take_up(database, db, earlier, {})
 
 
-def _take_up(database: Database, db: Connection, number: int) -> int:
-    """Check that a release loads, and let the next grow keep its meaning of unknown."""
-    releases.load_model(database, db, number)
-    unknowns = Settings.meaning_of_unknown(releases.find(db, number).settings)
-    write_settings(database.folder, read_settings(database.folder).changed(**unknowns))
-    return number
+def _take_up(database: Database, db: Connection, earlier: int | None, options: Mapping[str, Any]) -> int:
+    """Check that the live release loads, and give the next grow its class names and its meaning of unknown."""
+    release = releases.find(db, None)
+    classes = releases.load_model(database, db, release.release).classes
+    steps = steps_between(releases.descent(db, earlier), releases.descent(db, release.release))
+    pending = example_store.pending(db)
+    if (renamed := with_todays_labels(pending, steps, set(classes))) != pending:
+        example_store.set_pending(db, renamed)
+    settings = read_settings(database.folder)
+    options = {**options, "revisions": {**settings.revisions, **options.get("revisions", {})}}
+    write_settings(database.folder, settings.changed(**options | Settings.meaning_of_unknown(release.settings)))
+    return release.release

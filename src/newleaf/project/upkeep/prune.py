@@ -7,7 +7,7 @@ from typing import Any
 
 from newleaf.errors import NewleafError
 from newleaf.files import discard
-from newleaf.store import releases
+from newleaf.store import releases, standing
 from newleaf.store.database import Database
 
 
@@ -38,6 +38,7 @@ def prune(database: Database, keep: int) -> Pruning:
         with database.change() as db:
             for release in old:
                 releases.update(db, release.release, pruned=True)
+                standing.delete(db, release.release)
         freed += _delete(path for path in database.releases.glob("[0-9]*") if path.name not in set(map(str, needed)))
         in_use.update(release.settings["tuned_from"] for release in kept)  # train starts from it, with no network
         encoders = [path for path in database.encoders.glob("*/") if path.name not in in_use]

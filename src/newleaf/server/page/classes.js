@@ -1,27 +1,28 @@
 // The live release's classes: how well each does, and adding, renaming, merging and removing them.
 
 import { action, app, asDataUrl, change, get } from "./api.js";
-import { ask, button, chooser, counted, field, fill, h, labelFrom, labelled, meter, nameBox, number, table, toast } from "./dom.js";
+import { ask, button, chooser, counted, field, fill, h, labelFrom, labelled, meter, nameBox, number, percent, table, toast } from "./dom.js";
 
 export function classesView() {
   const filter = h("input", { type: "search", placeholder: "Find a class", "aria-label": "Find a class", oninput: () => draw() });
   const body = h("div", h("p.muted", "Scoring the classes…"));
-  const meaning = "On examples held out of training: recall is how many of a class's inputs it gets, and precision how many of those it takes are its own.";
+  const meaning = "On examples held out of training: recall is how many of a class's inputs are answered with its name, unknown how many get no class, and precision how many of those it takes are its own.";
   const element = h("section.card.narrow", h("div.row.spread", h("h1", "Classes"), h("div.row", filter, button("Add a class…", add))), h("p.muted", meaning), body);
   let classes = [], release;
 
   function draw() {
     const shown = classes.filter((own) => labelled(own.label).toLowerCase().includes(filter.value.trim().toLowerCase()));
     const tool = (verb, label, work) => h("button.link", { "aria-label": `${verb} ${label}`, onclick: () => work(label) }, verb);
-    const rows = shown.map(({ label, examples, recall, precision }) => [
+    const rows = shown.map(({ label, examples, recall, unknown, precision }) => [
       label === null ? h("em", "out of scope") : h("strong", label),
       number(examples),
       meter(recall),
+      percent(unknown),
       meter(precision),
       label !== null && [tool("Rename", label, rename), tool("Merge", label, merge), tool("Remove", label, remove)],
     ]);
     const waiting = app.state.waiting_classes.filter((label) => !app.state.classes.includes(label));
-    fill(body, waiting.length > 0 && h("p.good.notice", `New with the next grow: ${waiting.join(", ")}`), rows.length ? table(["Class", ">Examples", ">Recall", ">Precision", ">"], rows) : h("p.muted", "No class has that in its name."));
+    fill(body, waiting.length > 0 && h("p.good.notice", `New with the next grow: ${waiting.join(", ")}`), rows.length ? table(["Class", ">Examples", ">Recall", ">Unknown", ">Precision", ">"], rows) : h("p.muted", "No class has that in its name."));
   }
 
   async function update(changed) {

@@ -66,6 +66,8 @@ function describe(release) {
     h("ul", [...changed, ...notes].map((line) => h("li", line))),
     isLive && added.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
     gate.comparisons.map(comparison),
+    gate.strays?.before != null && h("p", `The unknown answer catches ${percent(gate.strays.after)} of the built-in strays, and caught ${percent(gate.strays.before)} before.`),
+    gate.traffic && traffic(gate.traffic),
     gate.untested.length > 0 && h("p.muted", `Too small to judge: ${gate.untested.join(", ")}`),
   ];
 }
@@ -90,22 +92,38 @@ function switcher(release, isLive) {
   return target && button(isLive ? `Roll back to release ${target}…` : overrules ? "Make live anyway…" : "Make live…", action(confirm));
 }
 
-function comparison(own) {
-  const pair = (name, { before, after }) => [name, percent(before), percent(after)];
-  const where = own.name === "test" ? "the test set" : "examples held out of training";
-  if (!own.compared) return h("p", `On ${where}, ${percent(own.overall_accuracy)} of ${number(own.examples)} are answered rightly.`);
+function comparison(part) {
+  const pair = (name, { before, after }, label) => [name, percent(before), percent(after), label ? percent(part.unknown[label]) : ""];
+  const where = part.name === "test" ? "the test set" : "examples held out of training";
+  if (!part.compared) return h("p", `On ${where}, ${percent(part.overall_accuracy)} of ${number(part.examples)} are answered rightly.`);
+  const isHeldOut = part.name === "held out", flipped = part.flipped ?? part.negative_flips;
   const fall = ([, change]) => change.after - change.before;
   const rows = [
-    pair("Right answers on the old classes", own.accuracy),
-    own.slot_f1.after != null && pair("Slot F1 on the old classes", own.slot_f1),
-    ...Object.entries(own.recall).filter((item) => fall(item) < 0).sort((a, b) => fall(a) - fall(b)).slice(0, 5).map(([label, change]) => pair(label, change)),
-    ...Object.entries(own.new_classes).map(([label, after]) => pair(`${label} (new)`, { after })),
+    pair("Right answers on the old classes", part.accuracy),
+    part.slot_f1.after != null && pair("Slot F1 on the old classes", part.slot_f1),
+    part.in_scope_rejected.after != null && pair("In scope, called unknown", part.in_scope_rejected),
+    part.out_of_scope_caught.after != null && pair("Out of scope, called unknown", part.out_of_scope_caught),
+    ...Object.entries(part.recall).filter((item) => fall(item) < 0).sort((a, b) => fall(a) - fall(b)).slice(0, 5).map(([label, change]) => pair(label, change, label)),
+    ...Object.entries(part.new_classes).map(([label, after]) => pair(`${label} (new)`, { after }, label)),
   ];
-  const flips = own.flips.map((flip) => [h("span.text", flip.input.slice(0, 300)), labelled(flip.label), flip.wrong === "slots" ? "wrong slots" : (flip.now ?? "unknown")]);
+  const flips = part.flips.map((flip) => [h("span.text", flip.input.slice(0, 300)), labelled(flip.label), flip.wrong === "slots" ? "wrong slots" : (flip.now ?? "unknown")]);
   return [
     h("h2", `On ${where}`),
-    table(["", ">Before", ">After"], rows.filter(Boolean)),
-    h("p", `Of ${number(own.compared)} old answers, ${number(own.negative_flips)} turned wrong and ${number(own.positive_flips)} turned right.`),
-    flips.length > 0 && table(["Was right, now wrong", "Should be", "Now"], flips),
+    table(["", ">Before", ">After", ">Unknown"], rows.filter(Boolean)),
+    h("p", `Of ${number(part.compared)} old answers, ${number(part.negative_flips)} turned wrong and ${number(part.positive_flips)} turned right.`),
+    isHeldOut && part.flipped != null && part.flipped < part.negative_flips && h("p.muted", `The release has learnt these examples, so it answers only ${number(part.flipped)} of them wrongly itself.`),
+    flips.length > 0 && table([isHeldOut && part.flipped == null ? "Lost by the held-out heads" : "Was right, now wrong", "Should be", "Now"], flips),
+    flipped > flips.length && h("p.muted", `These are the first ${flips.length} of ${number(flipped)}.`),
+  ];
+}
+
+function traffic({ replayed, moved, unknown_before, unknown_after, moves }) {
+  const rows = moves.map((move) => [move.before ?? "unknown", move.after ?? "unknown", number(move.count), move.inputs.map((input) => h("div.text", input.slice(0, 300)))]);
+  const isCut = moves.reduce((sum, move) => sum + move.count, 0) < moved;
+  return [
+    h("h2", "On traffic from the inbox"),
+    h("p", `Of ${counted(replayed, "input")}, ${number(moved)} get another answer. Unknown ones go from ${number(unknown_before)} to ${number(unknown_after)}.`),
+    rows.length > 0 && table(["Was", "Is now", ">Inputs", "Such as"], rows),
+    isCut && h("p.muted", `These are the ${rows.length} largest moves.`),
   ];
 }

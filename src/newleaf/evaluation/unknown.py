@@ -1,0 +1,76 @@
+"""The gate's rules for the unknown answer: input that fits no class must go on getting it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from newleaf.evaluation.damage import Damage
+from newleaf.evaluation.evidence import Evidence, Replayed, Strays
+from newleaf.evaluation.trials import Trial, beyond_chance, gained, lost
+from newleaf.model import Prediction
+
+_DROP, _STANDING_DROP = 0.18, 0.25  # of the share that is caught: since the live release, and since the reference
+_CLEARLY_UNKNOWN = 0.75  # novelty; nearer the threshold, any refit moves some answers
+_FEWEST_INPUTS = 5
+
+
+@dataclass(frozen=True)
+class StraysCaught:
+    """The share of the built-in strays that is answered unknown."""
+
+    before: float | None
+    after: float
+    standing: float  # what later releases are held to
+
+
+def strays_caught(strays: Strays, *, is_accepted: bool) -> StraysCaught:
+    """The reference is the best share since damage was last accepted."""
+    before, after = None if strays.before is None else _caught(strays.before), _caught(strays.after)
+    return StraysCaught(before, after, after if is_accepted else max(after, strays.standing or before or 0))
+
+
+def damage(evidence: Evidence) -> Iterator[Damage]:
+    yield from _on_strays(evidence.strays)
+    names = {"held out": "held-out null-labelled examples", "test": "null-labelled test examples"}
+    found = [item for examples in evidence.sets for item in _on_null_examples(names[examples.name], examples.trials)]
+    since = f"null-labelled examples of release {evidence.standing.since.get(None)}"
+    yield from found or _on_null_examples(since, evidence.standing.trials)
+    yield from _on_traffic(evidence.traffic, {example.label for example, _ in evidence.arrivals})
+
+
+def _on_strays(strays: Strays) -> Iterator[Damage]:
+    if strays.before is None:
+        return
+    before, after = _caught(strays.before), _caught(strays.after)
+    answered = [new for old, new in zip(strays.before, strays.after, strict=True) if old.label is None and new.label]
+    if before - after >= _DROP:
+        yield _fall(f"catches {after:.0%} of the built-in strays, where it caught {before:.0%}", answered)
+    elif strays.standing and strays.standing - after >= _STANDING_DROP and answered:
+        fall = f"catches {after:.0%} of the built-in strays, and has fallen from {strays.standing:.0%} in small steps"
+        yield _fall(fall, answered)
+
+
+def _on_null_examples(name: str, trials: Sequence[Trial]) -> Iterator[Damage]:
+    trials = [trial for trial in trials if trial.example.label is None]
+    worse, better = lost(trials), gained(trials)
+    if len(worse) - len(better) >= _DROP * len(trials) and beyond_chance(len(worse), len(better)):
+        before = sum(trial.before.label is None for trial in trials)
+        fall = f"catches {before - len(worse) + len(better)} of the {len(trials)} {name}, where it caught {before}"
+        yield _fall(fall, (trial.after for trial in worse))
+
+
+def _on_traffic(traffic: Sequence[Replayed], taught: set[str | None]) -> Iterator[Damage]:
+    """A class that was given examples is meant to take unknown traffic. The others have no reason to."""
+    unknown = [r.after for r in traffic if r.before.novelty > _CLEARLY_UNKNOWN and r.after.label not in taught - {None}]
+    answered = [answer for answer in unknown if answer.label]
+    if len(answered) >= max(_FEWEST_INPUTS, _STANDING_DROP * len(unknown)):
+        yield _fall(f"lets {len(answered):,} of {len(unknown):,} clearly unknown inputs of the inbox through", answered)
+
+
+def _fall(what: str, answers: Iterable[Prediction]) -> Damage:
+    taker = Counter(answer.label for answer in answers).most_common(1)[0][0]
+    return Damage("unknown", None, taker, f"The unknown answer {what}. {taker!r} takes most.")
+
+
+def _caught(answers: Sequence[Prediction]) -> float:
+    return sum(answer.label is None for answer in answers) / len(answers)

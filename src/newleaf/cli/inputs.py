@@ -21,15 +21,16 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
     from newleaf.data.image import SUFFIXES
     from newleaf.data.read import read_inputs, read_piped_inputs
 
-    if not words and file is None:
-        return list(read_piped_inputs(sys.stdin.buffer.read()))
     inputs: list[Given] = []
     notes: list[str] = []
+    decoding = ReadOptions(encoding=read_with["encoding"])
+    if not words and file is None:
+        inputs += read_piped_inputs(sys.stdin.buffer.read(), notes, decoding)
     of_files = model.takes_images or model.takes_documents
     for word in words:
         exists, ending = os.path.exists(word), word.lower()  # noqa: PTH110 (Path's raises for an overlong name)
         if exists and of_files and (Path(word).is_dir() or ending.endswith(ZIP)):
-            inputs += read_inputs(word, notes)
+            inputs += read_inputs(word, notes, decoding)
         elif exists and ending.endswith(SUFFIXES):
             inputs.append(Path(word))
         elif model.takes_documents and (exists or ending.endswith((".txt", ZIP, os.sep))):

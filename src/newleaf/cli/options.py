@@ -23,6 +23,7 @@ OutOfScope = Annotated[bool, Option("--out-of-scope", help="Give the label that 
 Label = Annotated[str | None, Option("--as", metavar="LABEL", help="A new class, or an existing one.")]
 _TextColumn = Annotated[str | None, Option(metavar="NAME", help="The column of texts, by name or by number.")]
 _Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of files that are not UTF-8, such as cp1251.")]
 
 
 def _html_file(path: Path | None) -> Path | None:
@@ -58,8 +59,8 @@ def grouped(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def for_traffic(text_column: _TextColumn = None, sheet: _Sheet = None) -> ReadWith:
-    return {"text_column": text_column, "sheet": sheet}
+def for_traffic(text_column: _TextColumn = None, sheet: _Sheet = None, encoding: Encoding = None) -> ReadWith:
+    return {"text_column": text_column, "sheet": sheet, "encoding": encoding}
 
 
 def for_examples(
@@ -68,8 +69,10 @@ def for_examples(
     sheet: _Sheet = None,
     language: Annotated[str | None, Option(metavar="CODE", help="Of a bot that has several, or all.")] = None,
     split: Annotated[str | None, Option(metavar="NAME", help="Of data that has them: train, dev, test or all.")] = None,
+    encoding: Encoding = None,
 ) -> ReadWith:
-    return for_traffic(text_column, sheet) | {"label_column": label_column, "language": language, "split": split}
+    shared = for_traffic(text_column, sheet, encoding)
+    return shared | {"label_column": label_column, "language": language, "split": split}
 
 
 @dataclass(frozen=True)

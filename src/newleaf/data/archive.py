@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from newleaf.data.decoding import decode
 from newleaf.data.image import MAX_BYTES, check_size, file_name, read_file
 from newleaf.errors import NewleafError
 from newleaf.files import is_project
@@ -36,9 +35,6 @@ class File:
 
     def data(self) -> bytes:
         return self.content(MAX_DATA_BYTES)
-
-    def text(self) -> str:
-        return decode(self.data())
 
 
 def files_in(path: Path) -> list[File]:

@@ -1,30 +1,89 @@
-"""Bytes to text, and text to lines or JSON."""
+"""Bytes to text, and text to lines."""
 
+import codecs
 import io
-import json
+import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from newleaf.errors import NewleafError, RowError
 
 # What editors and spreadsheets write. Given rarer choices, a short Windows file with one € is taken for Hebrew.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1250", "cp1251", "cp1252"]
 _ENCODINGS += ["cp1253", "cp1254", "cp1256", "cp932", "cp949", "gb18030"]
-JSON = json.JSONDecoder(parse_float=str, strict=False)  # the label 1.10 is not 1.1
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
+# A code page's bytes may be valid UTF-8 by chance, but hardly so as to spell these.
+_SURELY_UTF8 = re.compile(r"[\u0800-\U0010ffff]|[^\0-\x7f]{3}|(?<![^\0-\x7f])[\xa0-\u017f]+(?![^\0-\x7f])")
 
 
-def decode(content: bytes) -> str:
-    import chardet  # slow to import, and predicting from Python never needs it
+class Decoded(NamedTuple):
+    text: str
+    guess: str | None  # the code page, if it had to be guessed
 
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise NewleafError("this is not a text file")
+
+def decode(content: bytes, encoding: str | None = None) -> Decoded:
+    """`encoding` is that of a file which is not evidently Unicode, so that it spares the others in one command."""
+    named = encoding if encoding and (encoding.startswith("utf") or not _is_unicode(content)) else None
+    chosen = named or _detect(content)
+    guess = None if named or codecs.lookup(chosen).name.startswith(("utf", "ascii")) or content.isascii() else chosen
+    if guess:
+        _check_unmixed(content)
     try:
-        return content.decode(encoding)
+        return Decoded(content.decode(chosen).removeprefix("\ufeff"), guess)
     except UnicodeDecodeError as error:
-        raise RowError(content.count(b"\n", 0, error.start) + 1, f"this is not valid {encoding}") from None
+        cause = f"this is not valid {chosen}. Save the whole file as UTF-8, or name its encoding with --encoding"
+        raise RowError(content.count(b"\n", 0, error.start) + 1, cause) from None
+
+
+def encoding_name(given: str) -> str:
+    """Python's name for a text encoding."""
+    try:
+        "".encode(given)
+    except (LookupError, ValueError):
+        raise NewleafError(f"There is no encoding {given!r}. Name one such as utf-8, cp1252 or shift_jis.") from None
+    return codecs.lookup(given).name
 
 
 def split_lines(content: str) -> Iterator[str]:
-    """Unlike `str.splitlines`, this leaves a form feed or U+2028 inside its line."""
+    """A line ends at a line feed, or in a file that has none, at a carriage return."""
+    lines = io.StringIO(content, newline="\n" if "\n" in content else None)
     # Joining two files leaves the second one's byte-order mark at the start of a line.
-    return (line.removesuffix("\n").removeprefix("\ufeff") for line in io.StringIO(content, newline=None))
+    return (line.rstrip("\r\n").removeprefix("\ufeff") for line in lines)
+
+
+def _detect(content: bytes) -> str:
+    import chardet  # slow to import, and predicting from Python never needs it
+
+    if b"\0" not in content and not _as_utf8(content) and _OTHER_SCRIPT.search(content):
+        # Many rows in English would outvote one in Russian.
+        content = b"\n".join(line for line in content.splitlines() if not line.isascii())
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise NewleafError("this is not a text file")
+    return encoding
+
+
+def _check_unmixed(content: bytes) -> None:
+    """No one encoding reads a file to which a row was added in another."""
+    lines = {row: _as_utf8(line) for row, line in enumerate(content.splitlines(), 1) if not line.isascii()}
+    valid, invalid = [row for row in lines if lines[row]], [row for row in lines if not lines[row]]
+    evident = valid if len(valid) >= len(invalid) else [row for row in valid if _SURELY_UTF8.search(lines[row])]
+    if evident and invalid:
+        raise RowError(
+            invalid[0],
+            f"the file mixes encodings: this row is not UTF-8, and row {evident[0]} is. Save both as UTF-8, "
+            "or if the file has just one encoding, name it with --encoding",
+        )
+
+
+def _is_unicode(content: bytes) -> bool:
+    marked = content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return marked or (not content.isascii() and bool(_as_utf8(content)))
+
+
+def _as_utf8(content: bytes) -> str:
+    """Empty if it is not valid."""
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return ""

@@ -35,7 +35,7 @@ class Document(str):
     def read(cls, content: Callable[[int], bytes], name: str) -> "Document":
         """`content` takes a limit in bytes."""
         try:
-            return cls.named(checked_text(decode(content(4 * MAX_CHARACTERS))), name)
+            return cls.named(checked_text(decode(content(4 * MAX_CHARACTERS)).text), name)
         except (NewleafError, OSError) as error:
             raise NewleafError(f"{name}: {getattr(error, 'strerror', None) or error}.") from None
 

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from newleaf.data.decoding import decode, split_lines
+from newleaf.data.archive import File
+from newleaf.data.decoding import split_lines
 from newleaf.data.example import Example
 from newleaf.data.formats.intake import ALL, ONE, SPLITS, Fault, Intake, PlacedError, ReadOptions, Row, blaming
 from newleaf.data.image import identify
@@ -45,10 +46,16 @@ def read_examples(
     sheet: str | None = None,
     language: str | None = None,
     split: str | None = None,
+    encoding: str | None = None,
 ) -> Reading:
     """Read files and folders, or lists of examples or records. A fault raises an error that names its file and row."""
     options = ReadOptions(
-        text_column=text_column, label_column=label_column, sheet=sheet, language=language, split=split
+        text_column=text_column,
+        label_column=label_column,
+        sheet=sheet,
+        language=language,
+        split=split,
+        encoding=encoding,
     )
     return read_for("train", sources, options)
 
@@ -96,8 +103,10 @@ def terms_file(path: Path) -> Path:
     return path.with_name(f"{path.name}.terms.yml")
 
 
-def read_piped_inputs(content: bytes) -> list[str]:
-    return list(split_lines(decode(content)))
+def read_piped_inputs(content: bytes, notes: list[str], options: ReadOptions) -> list[str]:
+    piped = File("standard input", ("",), lambda _: content)
+    with blaming(piped.name):
+        return list(split_lines(Intake(options, False, notes=notes).text(piped)))
 
 
 def _examples_at(path: Path, usual_split: str, intake: Intake) -> list[Example]:
@@ -152,7 +161,7 @@ def _split_name(given: object) -> str:
 def _check_options(intake: Intake) -> None:
     """A mistyped option must not leave a column with a usual name to be read in its place."""
     for name, value in asdict(intake.options).items():
-        if value and intake.options.insist and name not in {*intake.options_used, "split", "insist"}:
+        if value and intake.options.insist and name not in {*intake.options_used, "split", "encoding", "insist"}:
             what = "choice of language" if name == "language" else f"{name.rpartition('_')[2]} {value!r}"
             raise NewleafError(f"--{name.replace('_', '-')} was given, but the data has no {what}.")
 

@@ -23,9 +23,10 @@ def read_trio(files: Mapping[str, File], intake: Intake) -> Iterator[Row]:
             if name not in files:
                 raise NewleafError(f"there is no file {name} beside it")
             # The files are paired by their filled lines, since an editor may add an empty one to any of them.
-            columns.append([(row, line) for row, line in enumerate(split_lines(files[name].text()), 1) if line.strip()])
-    if len({len(lines) for lines in columns}) > 1:
-        counts = ", ".join(f"{name} has {len(lines):,}" for name, lines in zip(TRIO, columns, strict=True))
+            lines = enumerate(split_lines(intake.text(files[name])), 1)
+            columns.append([(row, line) for row, line in lines if line.strip()])
+    if len({len(column) for column in columns}) > 1:
+        counts = ", ".join(f"{name} has {len(column):,}" for name, column in zip(TRIO, columns, strict=True))
         raise PlacedError(first.name, None, f"the files must have a line each for every example, but {counts}")
     folder = "".join(first.parts[-2:-1])  # none, if the files are at the top
     for (row, words), (_, tags), (_, label) in zip(*columns, strict=True):
@@ -34,7 +35,7 @@ def read_trio(files: Mapping[str, File], intake: Intake) -> Iterator[Row]:
 
 def read_conll(file: File, intake: Intake) -> Iterator[Row]:
     """The word is the first column, or the second after a running number. The tag is the last."""
-    for filled, group in groupby(enumerate(split_lines(file.text()), 1), lambda item: bool(item[1].strip())):
+    for filled, group in groupby(enumerate(split_lines(intake.text(file)), 1), lambda item: bool(item[1].strip())):
         rows, lines = zip(*group, strict=True)
         cells = [_columns(line) for line in lines if not _is_comment(line)]
         if filled and cells and cells[0][0] != "-DOCSTART-":

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from newleaf.data.archive import File
-from newleaf.data.decoding import split_lines
 from newleaf.data.formats import table
 from newleaf.data.formats.columns import WANTED, is_header, is_numbered
 from newleaf.data.formats.intake import Intake, Row
@@ -17,16 +16,18 @@ from newleaf.errors import RowError
 _SEPARATORS = "\t,;|"
 _NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the text
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")  # a spreadsheet would run it, unless an apostrophe comes first
+_INNER_RETURN = re.compile(r"(?<=[^\r\n])\r+(?=[^\r\n])")
+_STAND_IN = "\ud800"  # for a carriage return, while the rows are split. No decoded text holds a surrogate.
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
-    content = file.text()
+    content = _hide_inner_returns(intake.text(file))
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))  # the limit on texts has a better message
     header_row, separator, header = _find_header(content, intake)
     rows = _one_a_line(content, header_row, len(header)) if separator == "\t" else None
     guarded = _quoted_rows(content, header_row, separator) if rows is None else rows
-    plain = ((row, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]) for row, cells in guarded)
+    plain = ((row, list(map(_as_typed, cells))) for row, cells in guarded)
     return table.read(file.name, header_row, header, plain, intake)
 
 
@@ -41,11 +42,28 @@ def write(rows: Sequence[Sequence[str]], separator: str) -> bytes:
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # without the mark, Excel takes it for a code page
 
 
+def _hide_inner_returns(content: str) -> str:
+    """A carriage return alone ends a row only where the first line ends so."""
+    first = _INNER_RETURN.search(content) if "\r" in content else None
+    if first is None or "\n" not in content[: first.start()]:
+        return content
+    return _INNER_RETURN.sub(lambda match: _STAND_IN * len(match[0]), content)
+
+
+def _lines(content: str) -> Iterator[str]:
+    return (line.removesuffix("\n").removeprefix("\ufeff") for line in io.StringIO(content, newline=None))
+
+
+def _as_typed(cell: str) -> str:
+    cell = cell.replace(_STAND_IN, "\r")
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
 def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
     def cells(line: str, separator: str) -> list[str]:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
-    lines = list(islice(split_lines(content), table.HEADER_WITHIN))
+    lines = list(islice(_lines(content), table.HEADER_WITHIN))
     filled = [line for line in lines if line.strip()]
     searched = lines[: lines.index(filled[0]) + 1] if filled and is_numbered(intake) else lines
     for row, line in enumerate(searched, 1):
@@ -60,7 +78,7 @@ def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
 
 def _one_a_line(content: str, header_row: int, width: int) -> list[tuple[int, list[str]]] | None:
     """Many TSV files quote nothing. That shows where each line is a whole row, and a cell opens a stray quote."""
-    lines = enumerate(islice(split_lines(content), header_row, None), header_row + 1)
+    lines = enumerate(islice(_lines(content), header_row, None), header_row + 1)
     rows = [(row, line.split("\t")) for row, line in lines if line.strip()]
     if any(len(cells) != width for _, cells in rows):
         return None

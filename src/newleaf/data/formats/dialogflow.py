@@ -54,23 +54,23 @@ class _Entity(Part):
 
 
 def read(agent_file: File, files: list[File], intake: Intake) -> Iterator[Row]:
-    root, agent = agent_file.parts[:-1], _load(agent_file, _Agent)
+    root, agent = agent_file.parts[:-1], _load(agent_file, _Agent, intake)
     with blaming(agent_file.name):
         if not agent.language:
             raise NewleafError("this is no Dialogflow ES agent. newleaf does not read those of Dialogflow CX")
         languages = intake.languages(agent_file.name, agent.language, agent.supported_languages)
     default_read, slots_of = agent.language.lower() in languages, defaultdict(set)
     for main, by_language in _families(files, (*root, "intents"), "_usersays_", intake):
-        intent = _load(main, _Intent)
+        intent = _load(main, _Intent, intake)
         intake.passed_over.update({key: len(getattr(intent, key)) for key in ("responses", "contexts", "events")})
         intake.declared_classes.update([] if intent.fallback_intent else [intent.name])
         # Old exports hold the phrases in the intent's own file, and some hold them in both places.
         lists = {main.name: intent.user_says} if default_read and not by_language else {}
         for language, file in by_language.items():
             if language in languages:
-                lists[file.name] = _load_all(file, _Phrase)
+                lists[file.name] = _load_all(file, _Phrase, intake)
             else:
-                intake.passed_over["examples in other languages"] += len(_load_all(file, _Phrase))
+                intake.passed_over["examples in other languages"] += len(_load_all(file, _Phrase, intake))
         for name, phrases in lists.items():
             for row, phrase in enumerate(phrases, 1):
                 text, slots = markup.joined((stretch.slot, stretch.text) for stretch in phrase.data)
@@ -83,10 +83,9 @@ def read(agent_file: File, files: list[File], intake: Intake) -> Iterator[Row]:
                     name, row, {"text": text, "label": None if intent.fallback_intent else intent.name, "slots": slots}
                 )
     for main, by_language in _families(files, (*root, "entities"), "_entries_", intake):
-        entity = _load(main, _Entity)
-        entries = [
-            e for language, file in by_language.items() if language in languages for e in _load_all(file, _Entry)
-        ]
+        entity = _load(main, _Entity, intake)
+        chosen = [file for language, file in by_language.items() if language in languages]
+        entries = [entry for file in chosen for entry in _load_all(file, _Entry, intake)]
         _add_entity(entity, entries or entity.entries * default_read, sorted(slots_of[entity.name]), intake)
 
 
@@ -118,12 +117,12 @@ def _families(
     return ((file, by_language[stem]) for stem, file in by_stem.items())
 
 
-def _load(file: File, part: type[P]) -> P:
+def _load(file: File, part: type[P], intake: Intake) -> P:
     with blaming(file.name):
-        return part.of(json_file.parse(file.text())[0], "Dialogflow file")
+        return part.of(json_file.parse(intake.text(file))[0], "Dialogflow file")
 
 
-def _load_all(file: File, part: type[P]) -> list[P]:
+def _load_all(file: File, part: type[P], intake: Intake) -> list[P]:
     with blaming(file.name):
-        listed = json_file.parse(file.text())[0]
+        listed = json_file.parse(intake.text(file))[0]
         return [part.of(item, "Dialogflow file") for item in (listed if isinstance(listed, list) else [listed])]

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from newleaf.data.archive import File
+from newleaf.data.decoding import decode, encoding_name, split_lines
 from newleaf.data.example import place
 from newleaf.data.terms import Term
-from newleaf.data.text import is_blank
+from newleaf.data.text import excerpt, is_blank
 from newleaf.errors import NewleafError, RowError
 
 ALL = "all"
@@ -54,7 +56,12 @@ class ReadOptions:
     sheet: str | None = None
     language: str | None = None
     split: str | None = None
+    encoding: str | None = None
     insist: bool = True  # that each option finds something in the data
+
+    def __post_init__(self) -> None:
+        if self.encoding:
+            object.__setattr__(self, "encoding", encoding_name(self.encoding))
 
 
 @dataclass
@@ -68,6 +75,20 @@ class Intake:
     declared_classes: set[str] = field(default_factory=set)
     passed_over: Counter[str] = field(default_factory=Counter)
     options_used: set[str] = field(default_factory=set)
+    _guesses: set[str] = field(default_factory=set)  # the code pages that a note has named
+
+    def text(self, file: File) -> str:
+        """Decode a file. A code page can be guessed wrongly, so a note shows what came of the guess."""
+        text, guess = decode(file.data(), self.options.encoding)
+        if guess and guess not in self._guesses:
+            self._guesses.add(guess)
+            row, line = next((row, line) for row, line in enumerate(split_lines(text), 1) if not line.isascii())
+            first = next(index for index, character in enumerate(line) if not character.isascii())
+            self.notes.append(
+                f"{file.name} is not UTF-8, and was read as {guess}: row {row} has "
+                f"{excerpt(line[max(first - 20, 0) :])}. If that is garbled, name the encoding with --encoding."
+            )
+        return text
 
     def fault(self, file: str, row: int | None, cause: object) -> None:
         if self.faults is None:

@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import Any
 
 from newleaf.data.archive import File
-from newleaf.data.decoding import JSON
 from newleaf.data.formats import records
 from newleaf.data.formats.columns import is_header
 from newleaf.data.formats.intake import SPLITS, Intake, Row
+from newleaf.data.formats.json_text import JSON, RepeatedKeyError
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError, RowError
 
@@ -22,7 +22,7 @@ _EXPORTS = {
 
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
-    content = file.text()
+    content = intake.text(file)
     document, end = parse(content)
     if content[end:].strip():  # JSON Lines under another name
         return records.read(file.name, records.parsed_lines(file.name, content, intake), intake)
@@ -38,6 +38,8 @@ def parse(content: str) -> tuple[Any, int]:
         return JSON.raw_decode(content, len(content) - len(content.lstrip()))
     except json.JSONDecodeError as error:
         raise RowError(error.lineno, f"this is not JSON ({error.msg}: column {error.colno})") from None
+    except RepeatedKeyError as error:
+        raise RowError(error.line_in(content), str(error)) from None
     except (RecursionError, ValueError):
         raise NewleafError(f"this JSON {records.TOO_DEEP}") from None
 

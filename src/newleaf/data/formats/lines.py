@@ -12,7 +12,7 @@ _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
-    lines = list(split_lines(file.text()))
+    lines = list(split_lines(intake.text(file)))
     filled = sum(bool(line.strip()) for line in lines)
     if 2 * sum("__label__" in line for line in lines) <= filled:
         if intake.labelled:

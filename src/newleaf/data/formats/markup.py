@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from newleaf.data.decoding import JSON
 from newleaf.data.example import Example, Slot
+from newleaf.data.formats.json_text import JSON
 from newleaf.data.text import excerpt
 from newleaf.errors import SpanError
 

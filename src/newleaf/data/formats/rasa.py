@@ -27,7 +27,7 @@ def label_of(intent: str) -> str | None:
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
     uses = Counter[int]()
-    for key, node in _top_level(file.text()):
+    for key, node in _top_level(intake.text(file)):
         if key == "nlu":
             for item in _items(node):
                 yield from _read_item(file.name, item, uses, intake)

@@ -19,7 +19,7 @@ def files_to_read(files: list[File], intake: Intake) -> list[File]:
         with blaming(file.name):
             if file.suffix == ".json" and b'"rasa_nlu_data"' in file.data().replace(b"\0", b""):
                 with_examples.append(file)
-            elif file.suffix in YAML and _EXAMPLES.search(text := file.text()) and "examples" in text:
+            elif file.suffix in YAML and _EXAMPLES.search(text := intake.text(file)) and "examples" in text:
                 with_examples.append(file)  # an endpoints.yml may have the key nlu too
             elif file.suffix in YAML and _OTHER_KEYS.search(text):
                 others.append(file)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from newleaf.data.archive import File
-from newleaf.data.decoding import JSON, split_lines
+from newleaf.data.decoding import split_lines
 from newleaf.data.formats import markup
 from newleaf.data.formats.columns import WANTED, find_columns, is_header, is_massive, unused
 from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.json_text import JSON, RepeatedKeyError
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 
@@ -17,7 +18,7 @@ _SLOT_NAMES = "name", "entity", "label", "type", "slot"
 
 
 def read_lines(file: File, intake: Intake) -> Iterator[Row]:
-    return read(file.name, parsed_lines(file.name, file.text(), intake), intake)
+    return read(file.name, parsed_lines(file.name, intake.text(file), intake), intake)
 
 
 def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int, Any]]:
@@ -27,6 +28,8 @@ def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int,
                 yield row, JSON.decode(line)
         except json.JSONDecodeError as error:
             intake.fault(file, row, f"this is not a line of JSON ({error.msg}: column {error.colno})")
+        except RepeatedKeyError as error:
+            intake.fault(file, row, error)
         except (RecursionError, ValueError):
             intake.fault(file, row, f"this line of JSON {TOO_DEEP}")
 

@@ -117,14 +117,15 @@ def test_each_format_can_become_the_other(local_ray, trained, tmp_path):
 
 
 def test_a_bad_text_costs_only_its_row(local_ray, trained, tmp_path, run):
-    records = [{"text": KNOWN[0]}, {"text": 7}, {"text": "x" * (MAX_CHARACTERS + 1)}, {}]
+    records = [{"text": KNOWN[0]}, {"text": "x".ljust(MAX_CHARACTERS + 1)}, {"text": 7}, {}]
     source = corpus.write_jsonl(tmp_path / "in.jsonl", records)
     result = run("batch", trained, source, tmp_path / "out.jsonl", "--json")
-    good, *bad = lines_of(tmp_path / "out.jsonl")
+    good, long, *bad = lines_of(tmp_path / "out.jsonl")
+    assert long["prediction"]["ranking"] and "read by their start: 1." in result.stderr
     assert_same([good], newleaf.load(trained))
-    for row, cause in zip(bad, ["must be a string, not 7", "the limit is 200,000", "no 'text'"], strict=True):
+    for row, cause in zip(bad, ["must be a string, not 7", "no 'text'"], strict=True):
         assert row["prediction"] is None and cause in row["prediction_error"]
-    assert (result.data["rows"], result.data["skipped"]) == (4, 3) and "Skipped 3 of 4 rows" in result.stderr
+    assert (result.data["rows"], result.data["skipped"]) == (4, 2) and "Skipped 2 of 4 rows" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -54,12 +54,12 @@ def test_a_document_reads_the_same_in_any_usual_encoding(tmp_path, encoding):
     assert [(e.text, e.label, e.slots) for e in read_examples(tmp_path).examples] == [(text, "bill", None)]
 
 
-@pytest.mark.parametrize(("size", "cause"), [(0, "is empty"), (200_001, "limit is 200,000"), (10**6, "limit is")])
-def test_an_unusable_document_is_named(tmp_path, size, cause):
-    (tmp_path / "a").mkdir()
-    (tmp_path / "a/1.txt").write_text("x" * size)
-    with pytest.raises(NewleafError, match=f"1.txt: .*{cause}"):
-        read_examples(tmp_path)
+def test_an_empty_or_overlong_document_stops_nothing(tmp_path):
+    for size in (0, 10**6):
+        corpus.saved(tmp_path, f"a/{size}.txt", "x" * size)
+    reading = read_examples(tmp_path)
+    assert [(len(e.text), e.input.name) for e in reading.examples] == [(200_000, str(tmp_path / "a/1000000.txt"))]
+    assert "left out: 1" in reading.notes[0] and "by their start: 1" in reading.notes[1]
 
 
 @pytest.mark.parametrize("by_style", [False, True])

@@ -16,6 +16,7 @@ from newleaf.bulk.pinning import Pinned
 from newleaf.bulk.unknowns import write_unknowns
 from newleaf.data import FilePath
 from newleaf.data.example import place
+from newleaf.data.formats.tickets import CUT
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 from newleaf.store.settings import read_settings
@@ -104,7 +105,7 @@ class _Job:
                 yield draft, self._tallied(answered)
 
     def _tallied(self, answered: writing.Answered) -> writing.Answered:
-        summary, first_error = self.summary, ""
+        summary, first_error, cut = self.summary, "", 0
         places = {file: index for index, file in enumerate(self.files)}
         progress.report("Predicting", 0, 1000)
         for piece, answers in answered:
@@ -113,10 +114,13 @@ class _Job:
                 first_error = f"{place(str(piece.file), piece.numbers[min(errors)])}: {errors[min(errors)]}."
             summary.rows += len(answers)
             summary.skipped += len(errors)
+            cut += piece.cut
             summary.unknown += sum(own["label"] is None for index, own in enumerate(answers) if index not in errors)
             progress.report("Predicting", int(1000 * (places[piece.file] + piece.share) / len(places)), 1000)
             yield piece, answers
         if first_error and summary.skipped == summary.rows:
             raise NewleafError(f"No row could be answered. {first_error}")
+        if cut:
+            summary.notes.append(f"{CUT}: {cut:,}.")
         if first_error:
             summary.notes.append(f"Skipped {summary.skipped:,} of {summary.rows:,} rows. The first is {first_error}")

@@ -8,7 +8,7 @@ from typing import Any
 
 from newleaf.data.example import place
 from newleaf.data.inputs import checked_text
-from newleaf.data.text import listing
+from newleaf.data.text import MAX_CHARACTERS, listing
 from newleaf.errors import NewleafError
 
 PARQUET, JSON_LINES = (".parquet",), (".jsonl", ".ndjson")
@@ -24,6 +24,7 @@ class Piece:
     share: float  # how much of the file it completes
     texts: list[str]
     errors: dict[int, str]  # why the row at this index cannot be answered. Its text is blank.
+    cut: int = 0  # texts that were too long, and are answered by their start
 
 
 def is_parquet(file: Path) -> bool:
@@ -107,17 +108,19 @@ def _record(file: Path, number: int, line: bytes) -> dict[str, Any]:
     return record
 
 
-def _texts(records: Sequence[Mapping[str, Any]], column: str) -> tuple[list[str], dict[int, str]]:
-    texts, errors = [""] * len(records), {}
+def _texts(records: Sequence[Mapping[str, Any]], column: str) -> tuple[list[str], dict[int, str], int]:
+    texts, errors, cut = [""] * len(records), {}, 0
     for index, record in enumerate(records):
         if column not in record:
             errors[index] = f"there is no {column!r}"
-        elif record[column] is not None:
+        elif isinstance(text := record[column], str) and len(text) > MAX_CHARACTERS:
+            texts[index], cut = text[:MAX_CHARACTERS], cut + 1
+        elif text is not None:
             try:
-                texts[index] = checked_text(record[column])
+                texts[index] = checked_text(text)
             except NewleafError as error:
                 errors[index] = str(error)
-    return texts, errors
+    return texts, errors, cut
 
 
 def _check_present(column: str, names: Sequence[str], file: str) -> None:

@@ -19,7 +19,7 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
     from newleaf.data.formats.intake import ReadOptions
     from newleaf.data.formats.recognise import READERS, ZIP
     from newleaf.data.image import SUFFIXES
-    from newleaf.data.read import read_inputs, read_piped_inputs
+    from newleaf.data.read import read_document, read_inputs, read_piped_inputs
 
     inputs: list[Given] = []
     notes: list[str] = []
@@ -36,7 +36,7 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
         elif model.takes_documents and (exists or ending.endswith((".txt", ZIP, os.sep))):
             if not exists:
                 raise NewleafError(f"There is no file or folder {word}.")
-            inputs.append(Path(word))
+            inputs += read_document(Path(word), notes, decoding) if ending.endswith(".txt") else [Path(word)]
         else:
             inputs.append(word)
             if (ending.endswith((*READERS, ZIP)) or (exists and word.endswith(os.sep))) and not notes:

@@ -101,7 +101,17 @@ def checked_input(given: Any) -> Input:
 
 
 def is_one(given: object) -> bool:
-    return isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    return isinstance(given, str | bytes) or not (isinstance(given, Iterable) or is_frame(given))
+
+
+def is_frame(given: object) -> bool:
+    """A data frame, or a dict of columns. Iterating over either gives no rows."""
+    return isinstance(given, Mapping) or hasattr(type(given), "columns") or hasattr(type(given), "column_names")
+
+
+def is_column(given: object) -> bool:
+    """A pandas or Polars Series, or an Arrow array."""
+    return hasattr(type(given), "to_list") or hasattr(type(given), "to_pylist")
 
 
 def for_model(given: Given, *, takes_images: bool) -> Input:

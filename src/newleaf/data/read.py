@@ -4,15 +4,17 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
 from newleaf.data.archive import File
 from newleaf.data.decoding import split_lines
 from newleaf.data.example import Example
 from newleaf.data.formats.intake import ALL, ONE, SPLITS, Fault, Intake, PlacedError, ReadOptions, Row, blaming
-from newleaf.data.image import identify
-from newleaf.data.inputs import Input, input_in
+from newleaf.data.formats.tickets import readable
+from newleaf.data.image import file_name, identify, read_file
+from newleaf.data.inputs import Given, Input, input_in, is_column, is_frame, is_one
 from newleaf.data.terms import Term
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
@@ -36,7 +38,14 @@ class Unread:
     options: ReadOptions
 
 
-Data = FilePath | Unread | Reading | Iterable[Example | Term | Mapping[str, Any]]
+class Frame(Protocol):
+    """A data frame of pandas, Polars or Arrow."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Data = FilePath | Unread | Reading | Iterable[Example | Term | Mapping[str, Any]] | Frame | Mapping[str, Any]
 
 
 def read_examples(
@@ -48,7 +57,7 @@ def read_examples(
     split: str | None = None,
     encoding: str | None = None,
 ) -> Reading:
-    """Read files and folders, or lists of examples or records. A fault raises an error that names its file and row."""
+    """Read files, folders, data frames, or lists of examples or records. An error names the faulty file and row."""
     options = ReadOptions(
         text_column=text_column,
         label_column=label_column,
@@ -67,16 +76,19 @@ def read_for(
     intake, examples, given_terms = Intake(options or ReadOptions(), True, faults), list[Example](), list[Term]()
     for source in sources:
         if isinstance(source, str | os.PathLike):
-            examples += _examples_at(Path(source), usual_split, intake)
+            examples += _examples_in(Path(source), usual_split, intake)
             if Path(source).is_file() and (beside := terms_file(Path(source))).is_file():
-                examples += _examples_at(beside, usual_split, intake)
+                examples += _examples_in(beside, usual_split, intake)
+            continue
+        if is_frame(source):
+            examples += _examples_in(source, usual_split, intake)
             continue
         if isinstance(source, Unread):
             source = read_for(usual_split, source.paths, source.options)
         if isinstance(source, Reading):
             intake.notes += source.notes
             source = [*source.examples, *source.terms]
-        for number, item in enumerate(source, 1):
+        for number, item in enumerate(cast(Iterable[object], source), 1):
             if isinstance(item, Term):
                 given_terms.append(item)
             else:
@@ -88,14 +100,38 @@ def read_for(
 
 def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOptions | None = None) -> list[Input]:
     """The inputs of a file or folder, in order, whether or not it has labels. `notes` gets what was passed over."""
-    intake, inputs = Intake(options or ReadOptions(), False, notes=[] if notes is None else notes), []
-    for file, row, record in _rows(Path(path), ALL, intake) if intake.options.split else _all_rows(Path(path), intake):
-        try:
-            inputs.append(input_in(record))
-        except NewleafError as error:
-            intake.fault(file, row, error)
-    _check_options(intake)
-    return inputs
+    intake = _for_inputs(notes, options)
+    return _inputs(_all_rows(Path(path), intake), str(path), intake)
+
+
+def inputs_of(given: Any, notes: list[str] | None = None, options: ReadOptions | None = None) -> Iterable[Given]:
+    """The inputs in a Python object. Those of a data frame or of one of its columns are its rows."""
+    if is_one(given):
+        return [given]
+    if isinstance(given, list) or not (is_frame(given) or is_column(given)):
+        return given
+    from newleaf.data.formats import frames
+
+    intake = _for_inputs(notes, options)
+    if is_frame(given):
+        return _inputs(frames.read(given, intake), frames.NAME, intake)
+    rows = (Row(frames.NAME, row, {"text": value}) for row, value in enumerate(frames.values_of(given), 1))
+    return [row.record["text"] for row in readable(rows, intake)]
+
+
+def read_document(path: Path, notes: list[str], options: ReadOptions) -> list[Input]:
+    """A text file as one input."""
+    from newleaf.data.formats.media import document
+
+    intake, file = _for_inputs(notes, options), File(file_name(path), (path.name,), partial(read_file, path))
+    return _inputs([Row(file.name, None, {"text": document(file, intake)})], file.name, intake)
+
+
+def read_piped_inputs(content: bytes, notes: list[str], options: ReadOptions) -> list[Input]:
+    intake, piped = _for_inputs(notes, options), File("standard input", ("",), lambda _: content)
+    with blaming(piped.name):
+        lines = enumerate(split_lines(intake.text(piped)), 1)
+    return _inputs((Row(piped.name, row, {"text": line}) for row, line in lines), piped.name, intake)
 
 
 def terms_file(path: Path) -> Path:
@@ -103,24 +139,36 @@ def terms_file(path: Path) -> Path:
     return path.with_name(f"{path.name}.terms.yml")
 
 
-def read_piped_inputs(content: bytes, notes: list[str], options: ReadOptions) -> list[str]:
-    piped = File("standard input", ("",), lambda _: content)
-    with blaming(piped.name):
-        return list(split_lines(Intake(options, False, notes=notes).text(piped)))
+def _for_inputs(notes: list[str] | None, options: ReadOptions | None) -> Intake:
+    return Intake(options or ReadOptions(), False, notes=[] if notes is None else notes)
 
 
-def _examples_at(path: Path, usual_split: str, intake: Intake) -> list[Example]:
+def _inputs(rows: Iterable[Row], source: str, intake: Intake) -> list[Input]:
+    inputs = []
+    for file, row, record in readable(_in_split(rows, source, ALL, intake) if intake.options.split else rows, intake):
+        try:
+            inputs.append(input_in(record))
+        except NewleafError as error:
+            intake.fault(file, row, error)
+    _note_passed_over(source, intake)
+    _check_options(intake)
+    return inputs
+
+
+def _examples_in(source: Any, usual_split: str, intake: Intake) -> list[Example]:
+    """Those of a path or a data frame."""
+
     def gathered() -> int:
         return sum(map(len, (intake.terms, intake.declared_slots, intake.declared_classes, intake.faults or ())))
 
-    before, examples = gathered(), []
-    rows = _rows(path, usual_split, intake)
-    passed = ", ".join(f"{what} ({count:,})" for what, count in (+intake.passed_over).items())
-    intake.passed_over.clear()
-    if passed:
-        intake.notes.append(f"{path}: passed over {passed}.")
-    elif not rows and gathered() == before:
-        raise NewleafError(f"{path} holds no examples.")
+    from newleaf.data.formats import frames
+
+    before, examples, is_path = gathered(), [], isinstance(source, Path)
+    name = str(source) if is_path else frames.NAME
+    found = _all_rows(source, intake) if is_path else frames.read(source, intake)
+    rows = readable(_in_split(found, name, usual_split, intake), intake)
+    if not _note_passed_over(name, intake) and not rows and gathered() == before:
+        raise NewleafError(f"{name} holds no examples.")
     identify(record.get("image") for _, _, record in rows)
     for file, row, record in rows:
         try:
@@ -130,15 +178,23 @@ def _examples_at(path: Path, usual_split: str, intake: Intake) -> list[Example]:
     return examples
 
 
+def _note_passed_over(source: str, intake: Intake) -> bool:
+    """Returns whether there was anything."""
+    passed = ", ".join(f"{what} ({count:,})" for what, count in (+intake.passed_over).items())
+    intake.passed_over.clear()
+    intake.notes += [f"{source}: passed over {passed}."] if passed else []
+    return bool(passed)
+
+
 def _all_rows(path: Path, intake: Intake) -> Iterable[Row]:
     from newleaf.data.formats.recognise import rows_at  # predicting from Python needs no reader
 
     return rows_at(path, intake)
 
 
-def _rows(path: Path, usual_split: str, intake: Intake) -> list[Row]:
+def _in_split(found: Iterable[Row], path: str, usual_split: str, intake: Intake) -> list[Row]:
     """Test rows that lie in one file with the training rows must not be learnt from by mistake."""
-    rows = list(_all_rows(path, intake))
+    rows = list(found)
     if not any(row.record.get("split") for row in rows):
         return rows
     marks = [_split_name(row.record.get("split") or "train") for row in rows]
@@ -149,7 +205,7 @@ def _rows(path: Path, usual_split: str, intake: Intake) -> list[Row]:
         return rows
     wanted = asked or ("dev" if usual_split == "test" and "test" not in sizes else usual_split)
     if wanted not in (ALL, *sizes):
-        raise PlacedError(str(path), None, f"it has the splits {held}. Choose one of them, or all, with --split")
+        raise PlacedError(path, None, f"it has the splits {held}. Choose one of them, or all, with --split")
     intake.notes.append(f"{path} has the splits {held}. Read {wanted}; --split chooses another.")
     return [row for row, mark in zip(rows, marks, strict=True) if wanted in (ALL, mark)]
 

@@ -1,7 +1,7 @@
 """Which column of a table, or key of a record, holds which field."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from newleaf.data.formats.intake import Intake
 from newleaf.data.text import normalised
@@ -24,6 +24,12 @@ _NAMES = {
     "out_of_scope": ["out_of_scope"],
     "split": ["split", "partition", "dataset"],
 }
+# Fields that few rows need. The first match serves, and until it does, the column counts as unused.
+_SPARE = {
+    "other_text": ["title", "subject", "summary", "headline"],  # stands in for a ticket's empty body
+    "answer": ["answer"],  # Prodigy's verdict on the label
+}
+_REJECTIONS = "reject", "ignore"
 WANTED = "columns such as text and label. Name yours with --text-column and --label-column"
 
 
@@ -33,6 +39,10 @@ def is_header(cells: Sequence[str], intake: Intake) -> bool:
 
     names = list(map(_plain, cells))
     return (has("text") or has("image")) and (has("label") or not intake.labelled)
+
+
+def has_title(cells: Sequence[str]) -> bool:
+    return any(_plain(cell) in _SPARE["other_text"] for cell in cells)
 
 
 def is_massive(name: str) -> bool:
@@ -59,11 +69,26 @@ def find_columns(header: Sequence[str], intake: Intake) -> dict[str, int]:
         matches = [place for place in _usual(field, names) if place not in columns.values()]
         if matches and field not in columns and not _gives_way(field, names, matches, columns, intake):
             columns[field] = _only(matches, field, header) if intake.labelled or field != "label" else matches[0]
+    for field, usual in _SPARE.items():
+        matches = [names.index(name) for name in usual if name in names]
+        if field == "other_text" and "text" in columns and names[columns["text"]] in usual:
+            matches = _usual("text", names) + matches
+        free = [place for place in matches if place not in columns.values()]
+        if free and (field == "answer" or "image" not in columns):
+            columns[field] = free[0]
     return columns
 
 
 def unused(header: Sequence[str], columns: dict[str, int]) -> list[str]:
-    return [name.strip() for place, name in enumerate(header) if place not in columns.values() and name.strip()]
+    used = {place for field, place in columns.items() if field not in _SPARE}
+    return [name.strip() for place, name in enumerate(header) if place not in used and name.strip()]
+
+
+def is_rejected(fields: Mapping[str, object], intake: Intake) -> bool:
+    """Whether an annotator turned this row's label down. If so, it is counted."""
+    if rejected := intake.labelled and fields.get("answer") in _REJECTIONS:
+        intake.passed_over[f"rows whose answer is {fields['answer']}"] += 1
+    return rejected
 
 
 def _gives_way(field: str, names: list[str], matches: list[int], columns: dict[str, int], intake: Intake) -> bool:

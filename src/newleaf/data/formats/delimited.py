@@ -10,6 +10,7 @@ from newleaf.data.archive import File
 from newleaf.data.formats import table
 from newleaf.data.formats.columns import WANTED, is_header, is_numbered
 from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.spills import spilled
 from newleaf.data.text import excerpt
 from newleaf.errors import RowError
 
@@ -27,7 +28,8 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
     header_row, separator, header = _find_header(content, intake)
     rows = _one_a_line(content, header_row, len(header)) if separator == "\t" else None
     guarded = _quoted_rows(content, header_row, separator) if rows is None else rows
-    plain = ((row, list(map(_as_typed, cells))) for row, cells in guarded)
+    faulty = _report_spills(file.name, content, header_row, separator, header, intake)
+    plain = ((row, list(map(_as_typed, cells))) for row, cells in guarded if row not in faulty)
     return table.read(file.name, header_row, header, plain, intake)
 
 
@@ -40,6 +42,27 @@ def write(rows: Sequence[Sequence[str]], separator: str) -> bytes:
         writers[fragile].writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in cells)
     text = content.getvalue()
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")  # without the mark, Excel takes it for a code page
+
+
+def _report_spills(
+    file: str, content: str, header_row: int, separator: str, header: list[str], intake: Intake
+) -> set[int]:
+    """Returns their rows. One with more cells than the header has a fault of its own."""
+    columns = table.columns_under(header_row, header, intake)
+    if separator == "\t" or len(header) <= 1 + ("label" in columns) or "text" not in columns:
+        return set()
+    lines = list(_lines(content))
+    unquoted = {
+        row: lines[row - 1].split(separator)
+        for row, cells in _quoted_rows(content, header_row, separator)
+        if any(cells) and '"' not in lines[row - 1] and not "".join(cells[len(header) :]).strip()
+    }
+    rows = spilled(unquoted, columns["text"], columns.get("label"))
+    for row in rows:
+        text, rest = unquoted[row][columns["text"] :][:2]
+        cause = f"it is unclear whether the text is {excerpt(text)} or goes on with {excerpt(separator + rest)}"
+        intake.fault(file, row, f"{cause}. Put the text in double quotes")
+    return set(rows)
 
 
 def _hide_inner_returns(content: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from newleaf.data.example import Example, Slot
@@ -23,14 +23,18 @@ def _pattern(name: str) -> re.Pattern[str]:
 
 _SIMPLE_NAME = r"[^\W\d][\w-]{0,200}"
 _IN_RASA = _pattern(r"[^:()\[\]]{1,200}")
-_IN_TABLE = _pattern(_SIMPLE_NAME)  # a table may hold Markdown, whose links are not slots
+IN_TABLE = _pattern(_SIMPLE_NAME)  # a table may hold Markdown, whose links are not slots
 _MASSIVE = re.compile(r"\[([^\[\]:]+) : ([^\[\]]+)\]")
 
 
-def parse(marked: str, *, in_table: bool = False) -> Marked:
-    pattern = _IN_TABLE if in_table else _IN_RASA
-    pieces, slots, position, length = [], [], 0, 0
-    while match := pattern.search(marked, position):
+def parse(marked: str, names: Container[str | None] | None = None) -> Marked:
+    """In a table, only the short forms of `names` are slots. None among them stands for the long forms."""
+    pattern = _IN_RASA if names is None else IN_TABLE
+    pieces, slots, position, searched, length = [], [], 0, 0, 0
+    while match := pattern.search(marked, max(position, searched)):
+        if names is not None and match["name"] not in names:
+            searched = match.end()
+            continue
         pieces += [marked[position : match.start()], match["text"]]
         start, length = length + len(pieces[-2]), length + len(pieces[-2]) + len(pieces[-1])
         if match["name"]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from newleaf.data.archive import File
-from newleaf.data.formats.intake import SPLITS, Intake, Row
+from newleaf.data.formats.intake import SPLITS, Intake, Row, blaming
 from newleaf.data.image import SUFFIXES, Image
 from newleaf.data.inputs import DOCUMENT_SUFFIX, Document
 from newleaf.data.text import listing
@@ -32,7 +32,12 @@ def read(path: Path, files: list[File], intake: Intake) -> Iterator[Row]:
         if chosen is images:
             yield Row(file.name, None, {"image": Image(file.path or file.content, file.name), "label": label})
         else:
-            yield Row(file.name, None, {"text": Document.read(file.content, file.name), "label": label, "slots": None})
+            yield Row(file.name, None, {"text": document(file, intake), "label": label, "slots": None})
+
+
+def document(file: File, intake: Intake) -> Document:
+    with blaming(file.name):
+        return Document.named(intake.text(file), file.name)
 
 
 def _in_classes(path: Path, files: list[File], notes: list[str]) -> list[File]:

@@ -11,7 +11,6 @@ from ruamel.yaml.error import YAMLError
 from newleaf.data.archive import File
 from newleaf.data.formats import markup
 from newleaf.data.formats.intake import Intake, Row
-from newleaf.data.inputs import checked_text
 from newleaf.errors import NewleafError, RowError
 
 FALLBACK = "nlu_fallback"
@@ -79,7 +78,7 @@ def _read_item(file: str, item: Node, uses: Counter[int], intake: Intake) -> Ite
     for row, marked, own in lines:
         metadata = shared | own
         try:
-            text, slots = markup.parse(checked_text(marked))
+            text, slots = markup.parse(marked)
         except NewleafError as error:
             intake.fault(file, row, error)
             continue

@@ -7,7 +7,7 @@ from typing import Any
 from newleaf.data.archive import File
 from newleaf.data.decoding import split_lines
 from newleaf.data.formats import markup
-from newleaf.data.formats.columns import WANTED, find_columns, is_header, is_massive, unused
+from newleaf.data.formats.columns import WANTED, find_columns, has_title, is_header, is_massive, is_rejected, unused
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.json_text import JSON, RepeatedKeyError
 from newleaf.data.text import excerpt, listing
@@ -37,7 +37,7 @@ def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int,
 def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterator[Row]:
     layouts: dict[tuple[str, ...], tuple[dict[str, str], bool]] = {}
     others: dict[str, None] = {}
-    for row, item in items:
+    for row, item in _with_bodies(list(items), intake):
         item = {"text": item} if isinstance(item, str) and not intake.labelled else item
         try:
             if not isinstance(item, dict):
@@ -53,8 +53,22 @@ def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterato
         except NewleafError as error:
             intake.fault(file, row, error)
         else:
-            yield Row(file, row, record)
+            if is_rejected(record, intake):
+                others.pop(layouts[keys][0]["answer"], None)
+            else:
+                yield Row(file, row, record)
     note_unused(file, list(others), intake)
+
+
+def _with_bodies(items: list[tuple[int, Any]], intake: Intake) -> list[tuple[int, Any]]:
+    """Some exports leave out the key of a ticket's empty body."""
+    layouts = {tuple(item): None for _, item in items if isinstance(item, dict)}
+    whole = next((keys for keys in layouts if is_header(keys, intake)), None)
+    lacking = {keys for keys in layouts if has_title(keys) and not is_header(keys, intake)}
+    if not (whole and lacking) or "text" not in (columns := find_columns(whole, intake)):
+        return items
+    body = {whole[columns["text"]]: None}
+    return [(row, body | item if isinstance(item, dict) and tuple(item) in lacking else item) for row, item in items]
 
 
 def note_unused(file: str, names: list[str], intake: Intake) -> None:

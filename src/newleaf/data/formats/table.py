@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from newleaf.data.example import Example
-from newleaf.data.formats import markup
-from newleaf.data.formats.columns import find_columns, is_massive, is_numbered, unused
+from newleaf.data.formats import annotated, markup
+from newleaf.data.formats.columns import find_columns, is_massive, is_numbered, is_rejected, unused
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.records import foreign_slots, note_unused
 from newleaf.data.inputs import checked_text
@@ -20,43 +20,73 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 def read(
     file: str, header_row: int, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]], intake: Intake
 ) -> Iterator[Row]:
-    try:
-        columns = find_columns(header, intake)
-    except NewleafError as error:
-        raise RowError(header_row, str(error)) from None
+    """From a table that people lay out, which may have a title, blank rows and a repeated header."""
+    columns = columns_under(header_row, header, intake)
     if not header_row and is_numbered(intake):
         intake.notes.append(f"{file}: the columns were given by number, so the first row is read as an example too.")
-    note_unused(file, unused(header, columns), intake)
-    massive = "text" in columns and is_massive(header[columns["text"]])
-    found, inline = [], set[str]()
+    intake.passed_over["rows above the header"] += max(header_row - 1, 0)
+    filled = []
     for row, cells in rows:
         if not "".join(cells).strip():
             continue
         if all(map(_same_name, cells, header)) and len(cells) >= len(header):
             intake.passed_over["repeated headers"] += 1
-            continue
+        elif "".join(cells[len(header) :]).strip():
+            cause = f"there are {len(cells)} cells under {len(header)} columns. Quote a text that holds the separator"
+            intake.fault(file, row, cause)
+        else:
+            filled.append((row, {field: cells[at] if at < len(cells) else "" for field, at in columns.items()}))
+    return iter(records(file, header, columns, filled, intake))
+
+
+def columns_under(header_row: int, header: Sequence[str], intake: Intake) -> dict[str, int]:
+    try:
+        return find_columns(header, intake)
+    except NewleafError as error:
+        raise RowError(header_row, str(error)) from None
+
+
+def records(
+    file: str,
+    header: Sequence[str],
+    columns: dict[str, int],
+    rows: Sequence[tuple[int, dict[str, Any]]],
+    intake: Intake,
+) -> list[Row]:
+    """From each row's cells by their fields. All but an image are strings."""
+    kept = [(row, cells) for row, cells in rows if not is_rejected(cells, intake)]
+    verdicts = header[columns["answer"]].strip() if len(kept) < len(rows) else None
+    note_unused(file, [name for name in unused(header, columns) if name != verdicts], intake)
+    massive = "text" in columns and is_massive(header[columns["text"]])
+    open_texts = {row: _open_text(cells) for row, cells in kept}
+    names = set() if massive else annotated.slot_names(list(open_texts.values()))
+    found, inline = [], set[str]()
+    for row, cells in kept:
         try:
-            if "".join(cells[len(header) :]).strip():
-                raise NewleafError(
-                    f"there are {len(cells)} cells under {len(header)} columns. Quote a text that holds the separator"
-                )
-            given = {field: cells[place] if place < len(cells) else "" for field, place in columns.items()}
-            record = _record(given, massive, intake, inline)
+            record = _record(cells, intake)
+            if "[" in (text := open_texts[row]):
+                record["text"], slots = markup.parse_massive(text) if massive else markup.parse(text, names)
+                record |= {"slots": slots} if slots else {}
+                inline.update(str(slot["name"]) for slot in slots)
         except NewleafError as error:
             intake.fault(file, row, error)
         else:
             found.append(Row(file, row, record))
-    if inline and intake.labelled and not massive:
-        intake.notes.append(f"{file}: read the markup of {excerpt(', '.join(sorted(inline)))} as slots.")
+    if intake.labelled and not massive:
+        _note_markup(file, inline, {} if names else open_texts, intake)
     for _, _, record in found:
         # A table that marks no slots is not saying that there are none.
         record.setdefault("slots", [] if inline else None)
-    yield from found
+    return found
 
 
 def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[list[str]]:
     """The header, and a row for each example. `images` are their paths."""
     marked = [_marked(example) for example in examples]
+    names = annotated.slot_names([text if cell is None else "" for text, cell in marked])
+    for index, (example, (text, cell)) in enumerate(zip(examples, marked, strict=True)):
+        if example.slots and cell is None and markup.parse(text, names)[0] != example.text:
+            marked[index] = example.text, _slots_cell(example)  # the table would not show that it is annotated
     inline = any(example.slots and cell is None for example, (_, cell) in zip(examples, marked, strict=True))
     any_slots = any(example.slots for example in examples)
     implied = () if inline else None
@@ -77,15 +107,25 @@ def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[
     return [list(kept), *map(list, zip(*kept.values(), strict=True))]
 
 
-def _record(cells: dict[str, str], massive: bool, intake: Intake, inline: set[str]) -> dict[str, Any]:
-    record: dict[str, Any] = dict(cells)
-    if listed := record.pop("slots", "").strip():  # then the text is just as it stands
+def _open_text(cells: dict[str, Any]) -> str:
+    """The text if it may hold markup. Traffic has none, and a text that lists its slots is just as it stands."""
+    return cells.get("text", "") if "label" in cells and not cells.get("slots", "").strip() else ""
+
+
+def _note_markup(file: str, inline: set[str], as_typed: dict[int, str], intake: Intake) -> None:
+    if inline:
+        intake.notes.append(f"{file}: read the markup of {excerpt(', '.join(sorted(inline)))} as slots.")
+    elif row := next((row for row, text in as_typed.items() if annotated.could_be_slot(text)), None):
+        intake.notes.append(
+            f"{file}: the table does not look annotated, so the brackets in row {row} are read as text. "
+            'If they mark a slot, write it like [Paris]{"entity": "city"}.'
+        )
+
+
+def _record(cells: dict[str, Any], intake: Intake) -> dict[str, Any]:
+    record = dict(cells)
+    if listed := record.pop("slots", "").strip():
         record["slots"] = _listed_slots(listed, record.get("text", ""), intake)
-    elif "label" in cells and "[" in (text := checked_text(cells.get("text", ""))):
-        record["text"], slots = markup.parse_massive(text) if massive else markup.parse(text, in_table=True)
-        if slots:
-            record["slots"] = slots
-            inline.update(str(slot["name"]) for slot in slots)
     if not intake.labelled:
         return record
     label, group = cells.get("label", "").strip(), cells.get("group", "").strip()
@@ -110,7 +150,7 @@ def _same_name(cell: str, name: str) -> bool:
     return cell.strip('\ufeff" ').lower() == name.strip().lower()
 
 
-def _truth(cells: dict[str, str], field: str, default: bool) -> bool:
+def _truth(cells: dict[str, Any], field: str, default: bool) -> bool:
     if (cell := cells.get(field, "").strip().lower()) and cell not in _TRUTH:
         raise NewleafError(f"{field} must be true or false, not {excerpt(cell)}")
     return _TRUTH.get(cell, default)
@@ -122,7 +162,8 @@ def _marked(example: Example) -> tuple[str, str | None]:
         return example.text, None
     marked, _ = markup.write(example)
     try:
-        text, slots = markup.parse(marked, in_table=True)
+        names = {match["name"] for match in markup.IN_TABLE.finditer(marked)}
+        text, slots = markup.parse(marked, names)
         again = Example.from_record({"text": text, "label": None, "slots": slots})
         if (again.text, again.slots) == (example.text, example.slots or ()):
             return checked_text(marked), None

@@ -1,0 +1,76 @@
+"""What Parquet and data frames share: columns of typed values, in which every row counts."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from newleaf.data.formats import table
+from newleaf.data.formats.columns import WANTED, find_columns, is_header
+from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError
+
+
+def columns_in(header: Sequence[str], intake: Intake) -> dict[str, int]:
+    if not is_header(header, intake):
+        raise NewleafError(f"found {excerpt(', '.join(header))}, not {WANTED}")
+    return find_columns(header, intake)
+
+
+def read(
+    file: str,
+    header: Sequence[str],
+    columns: dict[str, int],
+    rows: Iterable[Mapping[str, Any]],
+    metadata: Mapping[bytes, bytes] | None,
+    intake: Intake,
+) -> list[Row]:
+    """`rows` have their values by field. `metadata` is that of an Arrow schema."""
+    names = _class_names(metadata or {})
+    classes, found = {field: names.get(header[place], {}) for field, place in columns.items()}, []
+    for row, values in enumerate(rows, 1):
+        try:
+            cells = {field: _cell(field, value, classes[field], intake) for field, value in values.items()}
+        except NewleafError as error:
+            intake.fault(file, row, error)
+            continue
+        if any(cells.values()) or not intake.labelled:  # each row of traffic gets an answer
+            found.append((row, cells))
+    return table.records(file, header, columns, found, intake)
+
+
+def _class_names(metadata: Mapping[bytes, bytes]) -> dict[str, dict[int, str]]:
+    """The datasets library stores a class as a number, and the names apart."""
+
+    def names(feature: Any) -> list[str]:
+        feature = feature[0] if isinstance(feature, list) else feature  # a list of classes has had two forms
+        return names(feature["feature"]) if "feature" in feature else feature.get("names", [])
+
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        return {column: dict(enumerate(names(feature))) for column, feature in features.items()}
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return {}
+
+
+def _cell(field: str, value: Any, classes: dict[int, str], intake: Intake) -> Any:
+    if isinstance(value, str):
+        return str(value)
+    if field == "image" and not isinstance(value, dict | float | None):
+        return value
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's
+    if field == "label" and intake.labelled and isinstance(value, list | tuple):
+        labels = list(dict.fromkeys(_cell(field, item, classes, intake) for item in value))
+        if len(labels) > 1:
+            raise NewleafError(f"it has the labels {excerpt(', '.join(labels))}, and an input takes one. Keep one")
+        return "".join(labels)
+    if value is None or value != value:  # pandas writes a missing number as NaN
+        return ""
+    if isinstance(value, list | tuple | dict | bool):
+        written = json.dumps(value, default=str)
+        if not isinstance(value, bool) and (field == "text" or (field == "label" and intake.labelled)):
+            raise NewleafError(f"the {field} must be one string, not {excerpt(written)}")
+        return written
+    if isinstance(value, int) and classes:
+        return classes.get(value, "")
+    return value.decode() if isinstance(value, bytes) else str(value)

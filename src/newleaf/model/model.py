@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, name_of, text_of
+from newleaf.data.read import inputs_of
 from newleaf.data.text import PlainText
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
@@ -74,7 +75,7 @@ class Model:
         """Predictions in input order, in bounded memory."""
         images = self.takes_images
         times = 1 if images or self.heads.slots else 4  # without tokens there is room for a part for several cores
-        for chunk in chunks((for_model(given, takes_images=images) for given in inputs), times):
+        for chunk in chunks((for_model(given, takes_images=images) for given in inputs_of(inputs)), times):
             filled = [given for given in chunk if not is_empty(given)]
             answers = iter(self.answer(filled, self.features(filled)) if filled else [])
             for given in chunk:

@@ -26,6 +26,7 @@ from newleaf.data.inputs import (
 )
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
+from newleaf.data.read import inputs_of
 from newleaf.data.recordings import Sighting, read_recording, recordings_at, timestamp
 from newleaf.data.text import excerpt
 from newleaf.discovery.groups import FEWEST_MEMBERS, MAX_CLUSTERED
@@ -95,7 +96,7 @@ class Arrivals:
             self.recorded += [sighting for sighting in sightings if not is_empty(sighting.input)]
             fresh = [bool(sightings)]
         else:
-            listed = read_inputs(source, self.notes, options) if is_path else list(source)  # type: ignore[arg-type]
+            listed = list((read_inputs if is_path else inputs_of)(source, self.notes, options))  # type: ignore[arg-type]
             images = self._kind(listed)
             inputs = [for_model(given, takes_images=images) for given in listed]
             identify(inputs)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from newleaf import Example, NewleafError, Project, Slot, Term, read_examples
 from newleaf.data.formats import markup
+from newleaf.data.read import read_for
 
 SAMPLES = Path(__file__).parents[2] / "shared/formats"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the public samples are not beside this checkout")
@@ -73,7 +74,7 @@ def test_no_markup_crashes_the_parser(marked):
         with contextlib.suppress(NewleafError):
             text, slots = parse(marked)
             assert all(0 <= slot["start"] < slot["end"] <= len(text) for slot in slots)
-            assert slots or text == marked or parse is markup.parse_massive
+            assert slots or text == marked.replace("[[][]", "[") or parse is markup.parse_massive
             Example.from_record({"text": text, "label": "a", "slots": slots})
 
 
@@ -98,7 +99,6 @@ def test_a_rasa_project(tmp_path, saving):
     assert reading.examples[1].slots == (Slot("time", 3, 4, "07:00"),)
     assert reading.terms == [
         Term("lookup", "Oslo", "city"),
-        Term("regex", r"\d{5}", "order"),
         Term("synonym", "NYC", value="New York"),
     ]
     for part in (
@@ -106,7 +106,7 @@ def test_a_rasa_project(tmp_path, saving):
         "data/more.csv",
         "comments (1), metadata (1), stories (2)",
         "never produce them: number.",
-        "find them: order.",
+        "find no slot: order.",
         "be classes: help.",
         "no slot: faq/hours",
     ):
@@ -130,6 +130,56 @@ def test_a_fault_in_rasas_yaml_names_its_row(tmp_path, item, cause):
         read_examples(saved(tmp_path, "d.yml", f"nlu:\n{item}\n"))
 
 
+def test_rasas_regex_finds_only_an_entity_that_examples_mark(tmp_path):
+    regex, term = "- regex: zip\n  examples: |\n    - [0-9]{5}\n", Term("regex", "[0-9]{5}", "zip")
+    pay = "nlu:\n- intent: pay\n  examples: |\n    - send 25000 euros\n"
+    bot, apart = saved(tmp_path, "nlu.yml", pay), saved(tmp_path, "regexes.yml", f"nlu:\n{regex}")
+    legacy = {
+        "common_examples": [{"text": "hi", "intent": "a"}],
+        "regex_features": [{"name": "zip", "pattern": "[0-9]{5}"}],
+    }
+    for sources, terms in [
+        ([saved(tmp_path, "a.yml", pay + regex)], []),
+        ([saved(tmp_path, "b.yml", f"{pay}{regex}entities: [zip]")], []),
+        ([saved(tmp_path, "c.json", json.dumps({"rasa_nlu_data": legacy}))], []),
+        ([bot, apart], []),
+        ([saved(tmp_path, "d.yml", f"{pay}    - to [10115](zip)\n{regex}")], [term]),
+        ([saved(tmp_path, "e.yml", f"{pay}{regex}slots_from_terms: [zip]")], [term]),
+        ([bot, saved(tmp_path, "terms.yml", f"nlu:\n{regex}")], [term]),
+        ([bot, [term]], [term]),
+        ([[Example("hi", "a")], apart], [term]),
+    ]:
+        assert read_examples(*sources).terms == terms, sources
+    earlier = [Example("10115", "a", (Slot("zip", 0, 5),))]
+    assert read_for("train", [bot, apart], earlier=lambda: earlier).terms == [term]
+
+
+@pytest.mark.parametrize(
+    ("typed", "text", "slots"),
+    [
+        (r"caf\u00e9 \U0001f600\ud83d\ude00 [K\u00f6ln](city)", "café 😀😀 Köln", [("city", 8, 12)]),
+        (r"é or \u00e9", r"é or \u00e9", []),
+        (r"C:\Users", r"C:\Users", []),
+    ],
+)
+def test_escapes_count_where_they_do_in_rasa(tmp_path, typed, text, slots):
+    (example,) = read_examples(saved(tmp_path, "d.yml", f"nlu:\n- intent: a\n  examples: |\n    - {typed}\n")).examples
+    assert (example.text, spans(example)) == (text, slots)
+
+
+def test_the_first_schema_of_luis_counts_tokens(tmp_path):
+    def marked(text, first, last):
+        utterance = {"text": text, "intent": "a", "entities": [{"entity": "x", "startPos": first, "endPos": last}]}
+        app = {"luis_schema_version": "1.3.0", "utterances": [utterance]}
+        (slot,) = read_examples(saved(tmp_path, "luis.json", json.dumps(app))).examples[0].slots
+        return text[slot.start : slot.end]
+
+    assert marked("inns near boston", 2, 2) == "boston"
+    assert marked("hola, 2 días en nueva york? it's far", 5, 6) == "nueva york"
+    with pytest.raises(NewleafError, match=r"row 1: .* counting tokens"):
+        marked("what's on in boston", 3, 3)
+
+
 def test_a_dialogflow_agent(tmp_path):
     def says(*stretches, **more):
         return {
@@ -149,6 +199,7 @@ def test_a_dialogflow_agent(tmp_path):
         ],
         "intents/go__usersays_pt-br": [says("vá")],
         "intents/other": {"name": "other", "fallbackIntent": True, "userSays": [says("blah")]},
+        "intents/old": {"name": "old", "priority": -1, "userSays": [says("summer deal")]},
         "entities/city": {"name": "city"},
         "entities/city_entries_en": [{"value": "New York", "synonyms": ["NYC"]}, {"value": "@sys.geo-city:c"}],
     }.items():
@@ -157,6 +208,7 @@ def test_a_dialogflow_agent(tmp_path):
     assert reading.examples == [Example("please to NYC", "go?", (Slot("to", 10, 13),)), Example("blah", None)]
     assert reading.terms == [Term("lookup", "NYC", "to", "New York")]
     assert "read en. For pt-br" in reading.notes[0] and "templates (1)" in reading.notes[1]
+    assert "intents whose priority is Ignore (1)" in reading.notes[1]
     assert read_examples(tmp_path, language="PT").examples == [Example("vá", "go?")]
     with pytest.raises(NewleafError, match="no language 'de', only en, pt-br"):
         read_examples(tmp_path, language="de")

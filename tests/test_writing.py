@@ -60,7 +60,7 @@ def out_and_back(written, suffix):
 @given(data=st.data())
 @settings(max_examples=60)
 def test_examples_come_back_from_every_writer(suffix, data):
-    brackets = () if suffix == "yml" else ("[a](b)", "[", "]", '[a]{"entity"')
+    brackets = "[a](b)", "[", "]", '[a]{"entity"', "[[][]", "\\u00e9"
     written = [marked("to [Oslo](city)", "go"), *data.draw(st.lists(examples(texts(*brackets)), max_size=4))]
     assert sorted(e.line for e in out_and_back(written, suffix).examples) == sorted(e.line for e in written)
 
@@ -68,7 +68,8 @@ def test_examples_come_back_from_every_writer(suffix, data):
 @pytest.mark.parametrize(
     ("suffix", "example", "cause"),
     [
-        ("yml", Example("a literal [a](b)", "x"), "brackets for markup"),
+        ("yml", Example("hello", "Billing/Cards/Lost"), "allows one slash"),
+        ("yml", Example("hello", "faq/"), "allows one slash"),
         ("csv", Example("hello", "x "), "ends with a space"),
         ("xlsx", Example("x" * 40_000, "x"), "32,767 characters"),
     ],
@@ -100,6 +101,25 @@ def test_plain_examples_make_plain_files(tmp_path):
     }.items():
         write_examples(tmp_path / name, [marked("to [Oslo](city)", "no"), Example("hi", "greet")])
         assert (tmp_path / name).read_text() == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "lines"),
+    [
+        (Example("[NEW][VPN] is down", "a"), ["    - [[][]NEW][[][]VPN] is down"]),
+        (Example("[NEW] is [ up", "a"), ["    - [NEW] is [ up"]),
+        (Example("[ Oslo", "a", (Slot("city", 2, 6),)), ["    - [[][] [Oslo](city)"]),
+        (Example(r"C:\Users\u00e9", "a"), [r"    - C:\Users\u00e9", "# Keep this é."]),
+        (Term("synonym", "کتاب\u200cها", value="book"), ["  examples: |", "    - کتاب\u200cها"]),
+        (Term("synonym", "a\x01b", value="book"), [r'  examples: "- a\x01b\n"']),
+    ],
+)
+def test_awkward_texts_are_written_in_the_forms_that_rasa_reads(tmp_path, given, lines):
+    """Rasa 3.6.21's reader gives these texts back."""
+    write_examples(tmp_path / "d.yml", [given])
+    assert "\n".join(lines) in (tmp_path / "d.yml").read_text(encoding="utf-8")
+    reading = read_examples(tmp_path / "d.yml")
+    assert reading.examples + reading.terms == [given]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

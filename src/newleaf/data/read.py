@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -46,6 +46,7 @@ class Frame(Protocol):
 
 
 Data = FilePath | Unread | Reading | Iterable[Example | Term | Mapping[str, Any]] | Frame | Mapping[str, Any]
+Earlier = Callable[[], Iterable[Example]] | None
 
 
 def read_examples(
@@ -70,9 +71,16 @@ def read_examples(
 
 
 def read_for(
-    usual_split: str, sources: Iterable[Data], options: ReadOptions | None = None, faults: list[Fault] | None = None
+    usual_split: str,
+    sources: Iterable[Data],
+    options: ReadOptions | None = None,
+    faults: list[Fault] | None = None,
+    earlier: Earlier = None,
 ) -> Reading:
-    """Of a file that has splits, take `usual_split` unless the options name one. `faults` collects the faulty rows."""
+    """Of a file that has splits, take `usual_split` unless the options name one. `faults` collects the faulty rows.
+
+    `earlier` gives the examples to which these are added. It is called only if a term needs their slots.
+    """
     intake, examples, given_terms = Intake(options or ReadOptions(), True, faults), list[Example](), list[Term]()
     for source in sources:
         if isinstance(source, str | os.PathLike):
@@ -84,7 +92,7 @@ def read_for(
             examples += _examples_in(source, usual_split, intake)
             continue
         if isinstance(source, Unread):
-            source = read_for(usual_split, source.paths, source.options)
+            source = read_for(usual_split, source.paths, source.options, earlier=earlier)
         if isinstance(source, Reading):
             intake.notes += source.notes
             source = [*source.examples, *source.terms]
@@ -94,7 +102,7 @@ def read_for(
             else:
                 examples.append(_from_python(item, f"example {number}"))
     _check_options(intake)
-    terms = _settle_declarations(examples, intake)
+    terms = _settle_declarations(examples, intake, earlier)
     return Reading(examples, sorted({*terms, *given_terms}), intake.notes)
 
 
@@ -222,18 +230,27 @@ def _check_options(intake: Intake) -> None:
             raise NewleafError(f"--{name.replace('_', '-')} was given, but the data has no {what}.")
 
 
-def _settle_declarations(examples: list[Example], intake: Intake) -> list[Term]:
+def _settle_declarations(examples: list[Example], intake: Intake, earlier: Earlier) -> list[Term]:
     """Note what a bot declares and no example shows. Returns the terms that are of use."""
     if not (intake.terms or intake.declared_slots or intake.declared_classes):
         return []
     labels, marked = {e.label for e in examples}, {slot.name for e in examples for slot in e.slots or ()}
-    # In Rasa, a regex that is named after an intent hints at that intent, and marks no slot.
-    hints = {term.slot for term in intake.terms if term.slot in labels} - marked - intake.declared_slots
-    terms = [term for term in intake.terms if term.slot not in hints]
+    # In Rasa, a regex or lookup finds only an entity that examples mark. Any other is a hint to the classifier.
+    unmarked = {term.slot for term in intake.terms} - marked - intake.term_slots
+    hints = {name for name in unmarked if name in labels} - intake.declared_slots
+    features = unmarked & intake.rasa_features - hints if intake.rasa_examples else set()
+    if features and earlier:
+        features -= {slot.name for example in earlier() for slot in example.slots or ()}
+    terms = [term for term in intake.terms if term.slot not in hints and term.slot not in features]
     by_terms = {term.slot for term in terms if term.slot} - marked
     taught = {name for label in labels if label for name in (label, label.partition("/")[0])}
     for names, message in [
         (hints, "Passed over the regexes and lookups that are named after an intent, and no slot: {}."),
+        (
+            features,
+            "As in Rasa, the regexes and lookups of an entity that no example marks find no slot: {}. "
+            "To have them find one, list its name under slots_from_terms: in the YAML.",
+        ),
         (
             intake.declared_slots - marked - by_terms,
             "Declared, but marked in no example here. Without one, the model will never produce them: {}.",

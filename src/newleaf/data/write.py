@@ -89,8 +89,6 @@ def _check_it_reads_back(path: Path, content: bytes, examples: Sequence[Example]
 def _why(example: Example, path: Path) -> str:
     if path.suffix.lower() == _EXCEL and len(example.line) > _CELL_CHARACTERS:
         return f"a cell holds {_CELL_CHARACTERS:,} characters"
-    if path.suffix.lower() in YAML and "]" in example.text:
-        return "Rasa would take its brackets for markup"
     if any(name and name != name.strip() for name in (example.label, example.group)):
         return "its label or group starts or ends with a space"
     return "the format gives its text or label another meaning"

@@ -41,6 +41,7 @@ class _Entry(Part):
 class _Intent(Part):
     name: str
     fallback_intent: bool = False
+    priority: int = 0  # below 0 is the console's "Ignore": the agent never matches it
     user_says: list[_Phrase] = []
     responses: list[Any] = []
     contexts: list[Any] = []
@@ -62,6 +63,9 @@ def read(agent_file: File, files: list[File], intake: Intake) -> Iterator[Row]:
     default_read, slots_of = agent.language.lower() in languages, defaultdict(set)
     for main, by_language in _families(files, (*root, "intents"), "_usersays_", intake):
         intent = _load(main, _Intent, intake)
+        if intent.priority < 0 and intake.labelled:
+            intake.passed_over["intents whose priority is Ignore"] += 1
+            continue
         intake.passed_over.update({key: len(getattr(intent, key)) for key in ("responses", "contexts", "events")})
         intake.declared_classes.update([] if intent.fallback_intent else [intent.name])
         # Old exports hold the phrases in the intent's own file, and some hold them in both places.

@@ -73,6 +73,9 @@ class Intake:
     terms: list[Term] = field(default_factory=list)
     declared_slots: set[str] = field(default_factory=set)
     declared_classes: set[str] = field(default_factory=set)
+    rasa_features: set[str] = field(default_factory=set)  # the names of regexes and lookups in Rasa's files
+    rasa_examples: bool = False  # whether any came from Rasa's files
+    term_slots: set[str] = field(default_factory=set)  # those that terms are to find, though no example marks them
     passed_over: Counter[str] = field(default_factory=Counter)
     options_used: set[str] = field(default_factory=set)
     _guesses: set[str] = field(default_factory=set)  # the code pages that a note has named

@@ -1,13 +1,16 @@
-"""LUIS apps, of schema versions 2 to 7."""
+"""LUIS apps, of schema versions 1 to 7."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import regex
 from pydantic import Field
 
 from newleaf.data.formats.export import AZURE_NONE, Part, from_utf16
 from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.text import UNSPACED
+from newleaf.errors import NewleafError
 
 _UNUSED = {
     "patterns": "patterns",
@@ -15,6 +18,8 @@ _UNUSED = {
     "model_features": "phrase lists",
     "regex_features": "regex features",
 }
+_WORD = rf"(?:[\p{{L}}--[{UNSPACED}]]++|[0-9]++)"
+_PLAIN_TOKEN = regex.compile(rf"\s*({_WORD}(?=[,.?!]?(?:\s|$))|[,.?!](?=\s|$))", regex.V1)
 
 
 class _Mark(Part):
@@ -63,17 +68,16 @@ class _App(Part):
 
 def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
     app = _App.of(document, "LUIS export")
+    span = _by_tokens if str(document["luis_schema_version"]).partition(".")[0] in ("0", "1") else _by_characters
     for row, utterance in enumerate(app.utterances, 1):
-        offset = from_utf16(utterance.text)
-        slots = [
-            {
-                "name": mark.entity,
-                "start": offset(mark.start_pos),
-                "end": offset(mark.end_pos + 1),
-                "role": mark.role or None,
-            }
-            for mark in _with_children(utterance.entities)
-        ]
+        try:
+            slots = [
+                {"name": mark.entity, "role": mark.role or None, **span(utterance.text, mark)}
+                for mark in _with_children(utterance.entities if intake.labelled else [])
+            ]
+        except NewleafError as error:
+            intake.fault(file, row, error)
+            continue
         label = None if utterance.intent == AZURE_NONE else utterance.intent
         yield Row(file, row, {"text": utterance.text, "label": label, "slots": slots})
     learnt = list(_with_children([*app.entities, *app.hierarchicals, *app.composites]))
@@ -89,6 +93,24 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
             intake.add_terms("regex", [entity.regex_pattern], slot)
             for entry in entity.sub_lists:
                 intake.add_terms("lookup", [entry.canonical_form, *entry.texts], slot, entry.canonical_form)
+
+
+def _by_characters(text: str, mark: _Mark) -> dict[str, int]:
+    offset = from_utf16(text)
+    return {"start": offset(mark.start_pos), "end": offset(mark.end_pos + 1)}
+
+
+def _by_tokens(text: str, mark: _Mark) -> dict[str, int]:
+    """The first schema counts LUIS's tokens. They are certain only as far as the text is plain words."""
+    spans = [(0, 0)]
+    while token := _PLAIN_TOKEN.match(text, spans[-1][1]):
+        spans.append(token.span(1))
+    if not 0 <= mark.start_pos <= mark.end_pos < len(spans) - 1:
+        raise NewleafError(
+            f"LUIS's schema 1 places {mark.entity!r} by counting tokens, and it is unclear how LUIS split this text. "
+            "Remove the mark, or give the example in JSON Lines"
+        )
+    return {"start": spans[mark.start_pos + 1][0], "end": spans[mark.end_pos + 1][1]}
 
 
 def _with_children(items: list[Any]) -> Iterator[Any]:

@@ -24,25 +24,32 @@ def _pattern(name: str) -> re.Pattern[str]:
 _SIMPLE_NAME = r"[^\W\d][\w-]{0,200}"
 _IN_RASA = _pattern(r"[^:()\[\]]{1,200}")
 IN_TABLE = _pattern(_SIMPLE_NAME)  # a table may hold Markdown, whose links are not slots
+# Rasa has no escape for a bracket, but reads this one as a span with no entities, which leaves just the bracket.
+_BRACKET = "[[][]"
+_LIKE_MARKUP = re.compile(r"\][(\[{]")
 _MASSIVE = re.compile(r"\[([^\[\]:]+) : ([^\[\]]+)\]")
 
 
 def parse(marked: str, names: Container[str | None] | None = None) -> Marked:
     """In a table, only the short forms of `names` are slots. None among them stands for the long forms."""
+
+    def between(start: int, end: int) -> str:
+        return marked[start:end].replace(_BRACKET, "[") if names is None else marked[start:end]
+
     pattern = _IN_RASA if names is None else IN_TABLE
     pieces, slots, position, searched, length = [], [], 0, 0, 0
     while match := pattern.search(marked, max(position, searched)):
         if names is not None and match["name"] not in names:
             searched = match.end()
             continue
-        pieces += [marked[position : match.start()], match["text"]]
+        pieces += [between(position, match.start()), match["text"]]
         start, length = length + len(pieces[-2]), length + len(pieces[-2]) + len(pieces[-1])
         if match["name"]:
             details, position = [{"entity": match["name"], "value": match["value"]}], match.end()
         else:
             details, position = _long_form(marked, match)
         slots += [slot_record(own, own["entity"], start, length, None) for own in details]
-    return "".join(pieces) + marked[position:], slots
+    return "".join(pieces) + between(position, len(marked)), slots
 
 
 def parse_massive(marked: str) -> Marked:
@@ -70,7 +77,7 @@ def slot_record(details: dict[str, Any], name: Any, start: Any, end: Any, text: 
     return {"name": name, "start": start, "end": end, "value": value} | {k: details.get(k) for k in ("role", "group")}
 
 
-def write(example: Example) -> tuple[str, list[Slot]]:
+def write(example: Example, *, for_rasa: bool = False) -> tuple[str, list[Slot]]:
     """The marked text, and the slots that markup cannot hold: those that overlap a longer one, or hold a bracket."""
     spans = {(s.start, s.end) for s in example.learnable_slots() if not {"[", "]"} & set(example.text[s.start : s.end])}
     on_span, left = defaultdict[tuple[int, int], list[Slot]](list), list[Slot]()
@@ -78,9 +85,17 @@ def write(example: Example) -> tuple[str, list[Slot]]:
         (on_span[slot.start, slot.end] if (slot.start, slot.end) in spans else left).append(slot)
     pieces, position = [], 0
     for (start, end), slots in on_span.items():
-        pieces += [example.text[position:start], f"[{example.text[start:end]}]", _annotation(slots)]
+        before = example.text[position:start]
+        pieces += [_guarded(before, "[") if for_rasa else before, f"[{example.text[start:end]}]", _annotation(slots)]
         position = end
-    return "".join(pieces) + example.text[position:], left
+    rest = example.text[position:]
+    return "".join(pieces) + (_guarded(rest, "") if for_rasa else rest), left
+
+
+def _guarded(text: str, following: str) -> str:
+    """A stretch of plain text, in which Rasa will find no markup even with what follows it."""
+    unclosed = bool(following) and text.rfind("[") > text.rfind("]")
+    return text.replace("[", _BRACKET) if unclosed or _LIKE_MARKUP.search(text + following) else text
 
 
 def _long_form(marked: str, match: re.Match[str]) -> tuple[list[dict[str, Any]], int]:

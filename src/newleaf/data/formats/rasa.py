@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
@@ -14,6 +15,8 @@ from newleaf.data.formats.intake import Intake, Row
 from newleaf.errors import NewleafError, RowError
 
 FALLBACK = "nlu_fallback"
+TERM_SLOTS = "slots_from_terms"  # newleaf's key, which Rasa ignores
+_TERMS_FILES = "terms.yml", "terms.yaml"
 _KINDS = "intent", "synonym", "regex", "lookup"
 _OWN_METADATA = "reviewed", "group", "slots_marked", "more_slots"
 _MOST_USES = 100  # of one block, through aliases
@@ -26,10 +29,12 @@ def label_of(intent: str) -> str | None:
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
     uses = Counter[int]()
-    for key, node in _top_level(intake.text(file)):
+    for key, node in _top_level(_unescaped(intake.text(file))):
         if key == "nlu":
             for item in _items(node):
-                yield from _read_item(file.name, item, uses, intake)
+                yield from _read_item(file, item, uses, intake)
+        elif key == TERM_SLOTS:
+            intake.term_slots.update(map(_scalar, _items(node)))
         elif key in ("entities", "intents"):
             names = {
                 _scalar(item.value[0][0] if isinstance(item, MappingNode) and item.value else item)
@@ -41,6 +46,14 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
             # A domain's slots are the dialogue's memory, not the slots of a text.
             what = "dialogue slots" if key == "slots" else key
             intake.passed_over[what] += 1 if isinstance(node, ScalarNode) else len(node.value)
+
+
+def _unescaped(content: str) -> str:
+    """In a file that is all ASCII, Rasa takes a backslash with u or U for an escape, even inside a block."""
+    if content.isascii():
+        with suppress(UnicodeError):  # Rasa cannot load such a file, so it can only be meant as typed
+            return content.encode().decode("raw_unicode_escape").encode("utf-16", "surrogatepass").decode("utf-16")
+    return content
 
 
 def _top_level(content: str) -> Iterator[tuple[str, Node]]:
@@ -59,7 +72,7 @@ def _top_level(content: str) -> Iterator[tuple[str, Node]]:
             raise RowError(_row(document), "this is not Rasa's YAML, which has its examples under nlu:")
 
 
-def _read_item(file: str, item: Node, uses: Counter[int], intake: Intake) -> Iterator[Row]:
+def _read_item(file: File, item: Node, uses: Counter[int], intake: Intake) -> Iterator[Row]:
     fields = _fields(item)
     kind = next((kind for kind in _KINDS if kind in fields), None)
     if kind is None:
@@ -72,21 +85,23 @@ def _read_item(file: str, item: Node, uses: Counter[int], intake: Intake) -> Ite
     lines = list(_examples(examples, intake)) if examples else []
     if kind != "intent":
         slot, value = ("", name) if kind == "synonym" else (name, "")
+        (intake.term_slots if file.name.endswith(_TERMS_FILES) else intake.rasa_features).update({slot} - {""})
         return intake.add_terms(kind, [text for _, text, _ in lines], slot, value)  # type: ignore[arg-type]
     intake.declared_classes.update({name} - _BUILT_IN)
+    intake.rasa_examples |= bool(lines)
     shared = _metadata(fields, intake)
     for row, marked, own in lines:
         metadata = shared | own
         try:
             text, slots = markup.parse(marked)
         except NewleafError as error:
-            intake.fault(file, row, error)
+            intake.fault(file.name, row, error)
             continue
         slots += metadata.get("more_slots", [])
         unmarked = not slots and metadata.get("slots_marked", "").lower() == "false"
         record = {"text": text, "label": label_of(name), "slots": None if unmarked else slots}
         reviewed = metadata.get("reviewed", "").lower() != "false"
-        yield Row(file, row, record | {"group": metadata.get("group"), "reviewed": reviewed})
+        yield Row(file.name, row, record | {"group": metadata.get("group"), "reviewed": reviewed})
 
 
 def _examples(node: Node, intake: Intake) -> Iterator[tuple[int, str, dict[str, Any]]]:

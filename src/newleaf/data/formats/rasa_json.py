@@ -47,6 +47,9 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
             yield Row(file, row, {"text": example.text, "label": label_of(example.intent), "slots": slots})
         else:
             intake.passed_over["examples with no intent"] += 1
+    intake.rasa_examples |= bool(data.common_examples or data.intent_examples or data.entity_examples)
+    intake.rasa_features.update(feature.name for feature in data.regex_features)
+    intake.rasa_features.update(lookup.name for lookup in data.lookup_tables)
     for feature in data.regex_features:
         intake.add_terms("regex", [feature.pattern], feature.name)
     for entry in data.entity_synonyms:

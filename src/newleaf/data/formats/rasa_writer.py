@@ -11,23 +11,40 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 
 from newleaf.data.example import Example
 from newleaf.data.formats import markup
-from newleaf.data.formats.rasa import FALLBACK
+from newleaf.data.formats.intake import PlacedError
+from newleaf.data.formats.rasa import FALLBACK, TERM_SLOTS
 from newleaf.data.terms import Term
-from newleaf.data.text import excerpt, normalised
+from newleaf.data.text import excerpt, listing, normalised
 
 _BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w/-]*")  # a string in YAML 1.1 too
+_NOT_ASCII = "# Keep this é. In a file that is all ASCII, Rasa would take a backslash above for an escape.\n"
+_INTENT = re.compile(r"[^/]+(/[^/]+)?")
 
 
 def write(examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) -> bytes:
     content, yaml = io.StringIO(), YAML(pure=True)
     yaml.width = 2**30
-    yaml.dump({"version": _string("3.1"), "nlu": [*_intents(examples), *_terms(terms, notes)]}, content)
-    return content.getvalue().encode()
+    document = {"version": _string("3.1"), "nlu": [*_intents(examples), *_terms(terms, notes)]}
+    shown = [{slot.name for slot in example.slots or ()} for example in examples]
+    if examples and (unmarked := sorted({term.slot for term in terms if term.slot}.difference(*shown))):
+        document[TERM_SLOTS] = list(map(_string, unmarked))
+        notes.append(f"Rasa finds a regex or lookup only once an example marks its entity: {listing(unmarked)}.")
+    if hidden := [example for example in examples if example.slots and markup.write(example)[1]]:
+        notes.append(
+            f"Rasa will not see the slots that overlap a longer one or hold a bracket, in {len(hidden):,} examples. "
+            f"They are under metadata. The first is {hidden[0].place}."
+        )
+    yaml.dump(document, content)
+    text = content.getvalue()
+    return (text + _NOT_ASCII if text.isascii() and re.search(r"\\[uU]", text) else text).encode()
 
 
 def _intents(examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
     blocks = defaultdict(list)
     for example in examples:
+        if example.label and not _INTENT.fullmatch(example.label):
+            cause = f"Rasa cannot read the label {excerpt(example.label)}: it allows one slash, between two names"
+            raise PlacedError(example.source, example.row, f"{cause}. Rename the class, or write .jsonl")
         blocks[example.label or FALLBACK, example.reviewed, example.slots is not None].append(example)
     for (label, reviewed, marked), own in sorted(blocks.items()):
         metadata = {key: False for key, holds in [("reviewed", reviewed), ("slots_marked", marked)] if not holds}
@@ -36,7 +53,7 @@ def _intents(examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
 
 
 def _example(example: Example) -> dict[str, Any]:
-    text, left = markup.write(example)
+    text, left = markup.write(example, for_rasa=True)
     metadata: dict[str, Any] = {"group": _string(example.group)} if example.group else {}
     if left:
         metadata["more_slots"] = [
@@ -68,15 +85,22 @@ def _terms(terms: Sequence[Term], notes: list[str]) -> Iterator[dict[str, Any]]:
             f"{excerpt(clashes[0])}, are written with none."
         )
     for (kind, name), texts in sorted(blocks.items()):
-        yield {kind: _string(name), "examples": _block([{"text": DoubleQuotedScalarString(text)} for text in texts])}
+        yield {kind: _string(name), "examples": _lines(list(texts))}
 
 
 def _block(items: list[dict[str, Any]]) -> Any:
     texts = [item["text"] for item in items]
-    fits = all(text == text.strip() and text.replace("\u200d", "").isprintable() for text in texts)
-    if fits and all(len(item) == 1 for item in items):
-        return LiteralScalarString("".join(f"- {text}\n" for text in texts))
-    return items
+    return _lines(texts) if all(map(_fits_a_line, texts)) and all(len(item) == 1 for item in items) else items
+
+
+def _lines(texts: list[str]) -> str:
+    """One string with a dash before each, which is the only form that Rasa takes for terms."""
+    style = LiteralScalarString if all(map(_fits_a_line, texts)) else DoubleQuotedScalarString
+    return style("".join(f"- {text}\n" for text in texts))
+
+
+def _fits_a_line(text: str) -> bool:
+    return text == text.strip() and re.sub("[\u200c\u200d]", "", text).isprintable()
 
 
 def _string(text: str) -> str:

@@ -3,6 +3,8 @@ from dataclasses import replace
 from corpus import classes, marked, rows, saved, write_jsonl
 
 import newleaf
+from newleaf.checking.notes import label_slips
+from newleaf.checking.rows import label_spellings
 
 
 def test_each_finding_names_its_file_and_rows(tmp_path, encoder, run):
@@ -62,3 +64,13 @@ def test_one_class_needs_no_encoder(tmp_path, run):
         ("broken span", 2),
         ("small class", 2),
     ]
+
+
+def test_labels_that_list_the_same_parts_in_another_order_are_pointed_out():
+    labels = "bug,ios", "ios, bug", "['a', 'b']", "['b', 'a']", "bug", "C", "C++", "en_to_de", "de_to_en"
+    examples = [newleaf.Example(f"text {number}", label) for number, label in enumerate(labels)]
+    assert [finding.message for finding in label_spellings(examples)] == [
+        "'bug,ios' and 'ios, bug' are separate classes.",
+        "\"['a', 'b']\" and \"['b', 'a']\" are separate classes.",
+    ]
+    assert label_slips(examples, [])[0].startswith("'bug,ios' and 'ios, bug' are separate classes. See")

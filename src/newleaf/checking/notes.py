@@ -32,7 +32,7 @@ def few_groups(examples: Sequence[Example]) -> list[str]:
 def label_slips(examples: Sequence[Example], tests: Sequence[Example]) -> list[str]:
     strangers = {test.label for test in tests} - {example.label for example in examples} - {None}
     return [
-        *_first_few(rows.label_spellings(examples), "labels differ only in case or spacing"),
+        *_first_few(rows.label_spellings(examples), "labels differ only in case, spacing or order"),
         *([f"The test set's label {listing(sorted(map(repr, strangers)))} is no class."] if strangers else []),
     ]
 

@@ -27,7 +27,7 @@ def two_labels(examples: Sequence[Example]) -> Iterator[Finding]:
 
 def label_spellings(examples: Sequence[Example]) -> Iterator[Finding]:
     firsts = [own[0] for own in _classes(examples)]
-    for alike in _grouped(firsts, lambda example: re.sub("[ _-]", "", normalised(example.label or ""))):
+    for alike in _grouped(firsts, lambda example: _parts(example.label or "")):
         if len(alike) > 1:
             labels = " and ".join(sorted(quoted(example.label) for example in alike))
             yield Finding.of("label spelling", f"{labels} are separate classes.", alike)
@@ -40,6 +40,11 @@ def small_classes(examples: Sequence[Example]) -> Iterator[Finding]:
                 f"{quoted(own[0].label)} has only {size} of the {_FEWEST_IN_A_CLASS} examples that a class should."
             )
             yield Finding.of("small class", message, own)
+
+
+def _parts(label: str) -> tuple[str, ...]:
+    """What labels share that differ only in case, in spacing, or in the order of a list such as bug,ios."""
+    return tuple(sorted(re.split("[,;|+&/]", re.sub(r"""[ _\-\[\]'"]""", "", normalised(label)))))
 
 
 def _classes(examples: Sequence[Example]) -> list[list[Example]]:

@@ -97,8 +97,9 @@ class Project:
         from newleaf.project import releasing
 
         def command() -> "Outcome":
+            reading = read_for("train", data, earlier=self.examples)
             return releasing.grow(
-                self._database, _request(data, test, reject_share, unknown_rule, allow, force, promote, tune)
+                self._database, _request([reading], test, reject_share, unknown_rule, allow, force, promote, tune)
             )
 
         return _launched(command) if tune else command()

@@ -12,6 +12,7 @@ import newleaf
 from newleaf.cli.commands.releasing import finish_release
 from newleaf.cli.options import (
     Command,
+    Encoding,
     Folder,
     Gate,
     Json,
@@ -103,17 +104,20 @@ def erase(
     ] = None,
     file: Annotated[Path | None, Option(metavar="DATA", help="Read them from a file, as predict does.")] = None,
     containing: Annotated[bool, Option("--containing", help="Also every input that holds one of them.")] = False,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Erase an input from the whole project, for good."""
     from newleaf.cli.show_upkeep import show_erasure
     from newleaf.data import read_inputs
+    from newleaf.data.formats.intake import ReadOptions
 
     if not inputs and file is None:
         raise typer.BadParameter("give an input or --file.")
     with working():
         project = newleaf.Project(folder)
-        erasure = project.erase(*inputs or (), *read_inputs(file) if file else (), containing=containing)
+        listed = read_inputs(file, options=ReadOptions(encoding=encoding)) if file else []
+        erasure = project.erase(*inputs or (), *listed, containing=containing)
     if json:
         say_json(erasure.to_dict())
     else:

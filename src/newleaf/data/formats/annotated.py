@@ -10,7 +10,7 @@ from newleaf.data.formats.markup import IN_TABLE
 _CODE_SPAN = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 _INDEXED = re.compile(r"(?:[A-Za-z_][0-9]*|[)\]]|\?\.)\Z")  # handlers[name](event), f()[0](x), a?.[0](x)
 _CONTINUED = re.compile(r"[;(]|\.[a-z]\w|\s?(?:\{|->|=>)")  # [this](int) {
-_LINK = re.compile(r"\]\([^\s()]{0,500}[/#.][^\s()]{0,2000}\)")
+_LINK = re.compile(r"\]\([^\s()/#.]*+[/#.][^\s()]*+\)")
 _LINK_TARGETS = {"url", "URL", "link", "href", "README", "LICENSE", "CHANGELOG"}  # editors leave [text](url) behind
 _FEW_ROWS = 20  # one marked row speaks for a table of at most this many
 _ENOUGH_VALUES = 3  # a name that marks so many different values is a slot, whatever else the table holds

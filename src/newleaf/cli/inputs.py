@@ -19,23 +19,24 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
     from newleaf.data.formats.intake import ReadOptions
     from newleaf.data.formats.recognise import READERS, ZIP
     from newleaf.data.image import SUFFIXES
-    from newleaf.data.read import read_inputs, read_piped_inputs
+    from newleaf.data.read import read_document, read_inputs, read_piped_inputs
 
-    if not words and file is None:
-        return list(read_piped_inputs(sys.stdin.buffer.read()))
     inputs: list[Given] = []
     notes: list[str] = []
+    decoding = ReadOptions(encoding=read_with["encoding"])
+    if not words and file is None:
+        inputs += read_piped_inputs(sys.stdin.buffer.read(), notes, decoding)
     of_files = model.takes_images or model.takes_documents
     for word in words:
         exists, ending = os.path.exists(word), word.lower()  # noqa: PTH110 (Path's raises for an overlong name)
         if exists and of_files and (Path(word).is_dir() or ending.endswith(ZIP)):
-            inputs += read_inputs(word, notes)
+            inputs += read_inputs(word, notes, decoding)
         elif exists and ending.endswith(SUFFIXES):
             inputs.append(Path(word))
         elif model.takes_documents and (exists or ending.endswith((".txt", ZIP, os.sep))):
             if not exists:
                 raise NewleafError(f"There is no file or folder {word}.")
-            inputs.append(Path(word))
+            inputs += read_document(Path(word), notes, decoding) if ending.endswith(".txt") else [Path(word)]
         else:
             inputs.append(word)
             if (ending.endswith((*READERS, ZIP)) or (exists and word.endswith(os.sep))) and not notes:

@@ -35,7 +35,7 @@ class Document(str):
     def read(cls, content: Callable[[int], bytes], name: str) -> "Document":
         """`content` takes a limit in bytes."""
         try:
-            return cls.named(checked_text(decode(content(4 * MAX_CHARACTERS))), name)
+            return cls.named(checked_text(decode(content(4 * MAX_CHARACTERS)).text), name)
         except (NewleafError, OSError) as error:
             raise NewleafError(f"{name}: {getattr(error, 'strerror', None) or error}.") from None
 
@@ -101,7 +101,17 @@ def checked_input(given: Any) -> Input:
 
 
 def is_one(given: object) -> bool:
-    return isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    return isinstance(given, str | bytes) or not (isinstance(given, Iterable) or is_frame(given))
+
+
+def is_frame(given: object) -> bool:
+    """A data frame, or a dict of columns. Iterating over either gives no rows."""
+    return isinstance(given, Mapping) or hasattr(type(given), "columns") or hasattr(type(given), "column_names")
+
+
+def is_column(given: object) -> bool:
+    """A pandas or Polars Series, or an Arrow array."""
+    return hasattr(type(given), "to_list") or hasattr(type(given), "to_pylist")
 
 
 def for_model(given: Given, *, takes_images: bool) -> Input:

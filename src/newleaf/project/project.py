@@ -102,8 +102,9 @@ class Project:
         from newleaf.project.release import commands
 
         def command() -> "Outcome":
+            reading = read_for("train", data, earlier=self.examples)
             options = {"reject_share": reject_share, "unknown_rule": unknown_rule}
-            return commands.grow(self._database, _request(data, test, options, tune, None, allow, force, promote))
+            return commands.grow(self._database, _request([reading], test, options, tune, None, allow, force, promote))
 
         return _launched(command) if tune else command()
 

@@ -23,6 +23,7 @@ from newleaf.data.inputs import (
     storable,
 )
 from newleaf.data.masking import Masker
+from newleaf.data.read import inputs_of
 from newleaf.data.recordings import Sighting, read_recording, recordings_at, timestamp
 from newleaf.project.inbox import record
 from newleaf.store import inbox
@@ -56,7 +57,7 @@ class Arrivals:
             self.recorded += [sighting for sighting in sightings if not is_empty(sighting.input)]
             fresh = [bool(sightings)]
         else:
-            listed = read_inputs(source, self.notes, options) if is_path else list(source)  # type: ignore[arg-type]
+            listed = list((read_inputs if is_path else inputs_of)(source, self.notes, options))  # type: ignore[arg-type]
             images = self._kind(listed)
             inputs = [for_model(given, takes_images=images) for given in listed]
             identify(inputs)

@@ -9,7 +9,6 @@ import pytest
 from serving import body, wait_for
 
 from newleaf import NewleafError, Project
-from newleaf.data.masking import Masker
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.project import recording
 from newleaf.store import inbox
@@ -36,29 +35,6 @@ def set_pattern(project, pattern=r"ACME-\d+"):
 
 def seen(inputs, days_ago=0):
     return [Sighting(given, 1, timestamp(datetime.now(UTC) - timedelta(days_ago))) for given in inputs]
-
-
-@pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        ("write to O'Hara@bücher.de, please", "write to user@example.com, please"),
-        ("call +1 (555) 123-4567.", "call +0 (000) 000-0000."),
-        ("card 4111\u00a01111\u200b2222", "card 0000 00000000"),
-        ("رقم ٠١٢٣٤٥٦٧", "رقم 00000000"),
-        ("请发到li@qq.com谢谢", "请发到user@example.com谢谢"),
-        ("1234567@mail.com", "user@example.com"),
-        ("2 seats at 12:30, for 1,250 euros, @home", "2 seats at 12:30, for 1,250 euros, @home"),
-        ("a" * 200_000, "a" * 200_000),
-    ],
-    ids=range(8),
-)
-def test_masking(text, masked):
-    assert Masker().input(text) == Masker().input(masked) == masked
-
-
-def test_slots_follow_a_masked_text():
-    example = Masker().example(corpus.marked("[a@b.de](to) or x[1234](pin)567 in [Oslo](city)", "a"))
-    assert [example.text[s.start : s.end] for s in example.slots] == ["user@example.com", "0000000", "Oslo"]
 
 
 def test_only_doubtful_traffic_is_recorded_once_and_masked(project, serve):

@@ -6,8 +6,7 @@ import pytest
 from corpus import VALUES, classes, marked, rows, texts
 
 import newleaf
-from newleaf import Example, NewleafError, Project, Slot, Term
-from newleaf.model import lexicon
+from newleaf import Example, Project, Slot, Term
 from newleaf.model.lexicon import Lexicon
 from newleaf.model.slots import FoundSlot, SlotType
 from newleaf.model.tagger import Tagging
@@ -100,10 +99,11 @@ def test_a_listed_slot_may_lie_inside_a_longer_one(tmp_path, encoder):
     assert Project(tmp_path).evaluate(given).exact_match > 0.9
 
 
-def test_a_runaway_regex_is_stopped(monkeypatch):
-    monkeypatch.setattr(lexicon, "_REGEX_SECONDS", 0.01)
-    with pytest.raises(NewleafError, match="took too long"):
-        Lexicon([Term("regex", r"(a|aa)+\1$", "x")], {}).find("a" * 5000 + "!")
+def test_a_runaway_regex_costs_only_its_match(monkeypatch):
+    monkeypatch.setattr("newleaf.data.matching._SECONDS", 0.01)
+    terms = Lexicon([Term("regex", r"(a|aa)+\1$", "x"), Term("regex", r"\d+", "number")], {})
+    assert [match.slots for match in terms.find("7 " + "a" * 200 + "!")] == [["number"]]
+    assert [match.slots for match in terms.find("aa")] == [["x"]]
 
 
 def test_a_value_that_examples_give_comes_before_a_synonym(tmp_path, encoder):

@@ -108,7 +108,7 @@ class _Job:
         places = {file: index for index, file in enumerate(self.files)}
         progress.report("Predicting", 0, 1000)
         for piece, answers in answered:
-            errors = piece.errors | {index: own["error"] for index, own in enumerate(answers) if "error" in own}
+            errors = piece.errors
             if errors and not first_error:
                 first_error = f"{place(str(piece.file), piece.numbers[min(errors)])}: {errors[min(errors)]}."
             summary.rows += len(answers)

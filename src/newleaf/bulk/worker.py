@@ -7,7 +7,6 @@ from typing import Any
 
 from newleaf.data.inputs import is_empty, storable
 from newleaf.data.masking import Masker
-from newleaf.errors import NewleafError
 from newleaf.model import Model
 from newleaf.parallel import on_one_core
 
@@ -25,10 +24,7 @@ def doubts(model: Model, texts: list[str], patterns: list[str]) -> list[Answer]:
     for text, own in zip(distinct, model.stream(distinct), strict=True):
         answers[text] = {"label": own.label}
         if own.novelty > model.calibration.doubtful_above and not is_empty(text):
-            try:
-                answers[text]["masked"] = masker.input(storable(text))
-            except NewleafError as error:
-                answers[text]["error"] = str(error).rstrip(".")
+            answers[text]["masked"] = masker.input(storable(text))
     return [answers[text] for text in texts]
 
 

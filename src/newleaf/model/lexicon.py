@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import regex
 
 from newleaf.data import Term
-from newleaf.data.text import UNSPACED, excerpt, normalised
-from newleaf.errors import NewleafError
+from newleaf.data.matching import spans_in_time
+from newleaf.data.text import UNSPACED, normalised
 
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(rf"[{_LETTER}\p{{N}}]+|\X(?<! )", regex.V1)
 _EDGE = rf"(?!(?<=[\p{{L}}\p{{M}}])(?![{UNSPACED}])(?<![{UNSPACED}])[\p{{L}}\p{{M}}]|(?<=\d)\d)"
-_REGEX_SECONDS = 2
 _END = ""  # in the trie, where no token is empty
 _Trie = dict[str, Any]
 LEAST_TRUST = 0.5
@@ -73,12 +72,9 @@ class Lexicon:
 
     def _matched(self, text: str) -> Iterator[Match]:
         for given, (patterns, slots) in self._patterns.items():
-            try:
-                exact, loose = ([m.span() for m in own.finditer(text, timeout=_REGEX_SECONDS)] for own in patterns)
-            except TimeoutError:
-                raise NewleafError(
-                    f"The regex {excerpt(given)} took too long on {excerpt(text)}. Simplify it."
-                ) from None
+            if (exact := spans_in_time(patterns[0], text, given)) is None:
+                continue
+            loose = spans_in_time(patterns[1], text, given) or []
             for (start, end), other_case in (dict.fromkeys(loose, True) | dict.fromkeys(exact, False)).items():
                 if (found := text[start:end]).strip():
                     start, end = end - len(found.lstrip()), start + len(found.rstrip())
@@ -105,7 +101,7 @@ class Lexicon:
         slots = defaultdict(list)
         for term in (term for term in self.terms if term.kind == "regex"):
             slots[term.text].append(term.slot)
-        return {given: (_between_edges(given), own) for given, own in slots.items()}
+        return {given: (_between_edges(given), names) for given, names in slots.items()}
 
 
 def _longest(trie: _Trie, tokens: Sequence[Any]) -> Iterator[Match]:

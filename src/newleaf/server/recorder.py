@@ -107,10 +107,7 @@ class Recorder:
             settings = self.settings()
             masker = Masker(settings.redact)
             for given, count in gathered.items():
-                try:
-                    masked[masker.input(given)] += count
-                except NewleafError as error:
-                    self.nag(error)
+                masked[masker.input(given)] += count
             self._write([Sighting(given, count, now) for given, count in masked.items()], settings)
         except Exception as error:
             self.metrics.unrecorded.inc(gathered.total())

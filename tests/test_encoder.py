@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from hashlib import sha256
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +12,8 @@ import onnxruntime
 import pictures
 import pytest
 import torch
-from corpus import classes, make_encoder, strays
+from corpus import classes, make_encoder, saved, strays
+from safetensors.torch import load_file, save_file
 
 from newleaf import NewleafError, Project
 from newleaf.model.encoder import open_encoder, runtime
@@ -65,9 +67,52 @@ def test_an_unusable_encoder_is_named_and_leaves_no_project(encoder, tmp_path, f
     (broken / file).unlink()
     if content:
         (broken / file).write_text(content)
-    with pytest.raises(NewleafError, match=cause):
+    with pytest.raises(NewleafError, match=cause) as refusal:
         Project(tmp_path / "p").train(classes("ab", 5), encoder=broken)
-    assert not (tmp_path / "p").exists()
+    assert not (tmp_path / "p").exists() and "delete" not in str(refusal.value)
+
+
+def modules(*kinds):
+    return [{"type": f"sentence_transformers.models.{kind}", "path": f"{n}_{kind}"} for n, kind in enumerate(kinds)]
+
+
+@pytest.mark.parametrize(
+    ("file", "declared", "cause"),
+    [
+        ("1_Pooling/config.json", {"pooling_mode_max_tokens": True}, "pooling is max_tokens"),
+        ("1_Pooling/config.json", {"pooling_mode": ["cls", "mean"]}, "pooling is cls with mean"),
+        ("modules.json", modules("Transformer", "Dense"), "a Dense module"),
+        ("modules.json", modules("Transformer", "Pooling"), "1_Pooling/config.json is missing"),
+        ("config_sentence_transformers.json", {"prompts": {"q": "query: "}, "default_prompt_name": "q"}, "'query: '"),
+    ],
+)
+def test_what_a_checkpoint_declares_and_newleaf_does_not_run_is_refused(encoder, tmp_path, file, declared, cause):
+    saved(folder := shutil.copytree(encoder, tmp_path / "source"), file, json.dumps(declared))
+    with pytest.raises(NewleafError, match=cause):
+        fetch(str(folder))
+
+
+def test_edited_pooling_is_seen_and_the_mean_keeps_its_revision(encoder, tmp_path):
+    folder, project = shutil.copytree(encoder, tmp_path / "source"), Project(tmp_path / "p")
+    saved(folder, "modules.json", json.dumps(modules("Transformer", "Pooling", "Normalize")))
+    saved(folder, "sentence_bert_config.json", '{"do_lower_case": true}')
+    specs = []
+    for declared in ({"pooling_mode_mean_tokens": True, "pooling_mode_max_tokens": False}, {"pooling_mode": "cls"}):
+        saved(folder, "1_Pooling/config.json", json.dumps(declared))
+        project.train(classes("ab", 5), encoder=folder, force=True)
+        specs.append(project.model().encoder.spec)
+    files = [(folder / name).read_bytes() for name in ("config.json", "model.safetensors", "tokenizer.json")]
+    assert specs[0].revision == sha256(b"".join(sha256(file).digest() for file in files)).hexdigest()[:40]
+    assert [spec.pooling for spec in specs] == ["mean", "first"]
+
+
+def test_bfloat16_weights_load(encoder, tmp_path):
+    folder, embeddings = shutil.copytree(encoder, tmp_path / "source"), []
+    weights = {name: weight.bfloat16() for name, weight in load_file(encoder / "model.safetensors").items()}
+    for kind in (torch.bfloat16, torch.float32):
+        save_file({name: weight.to(kind) for name, weight in weights.items()}, folder / "model.safetensors")
+        embeddings.append(converted(folder, tmp_path / str(kind)).encode(strays(1), with_tokens=False)[0].embedding)
+    np.testing.assert_array_equal(*embeddings)
 
 
 @pytest.mark.parametrize(
@@ -177,6 +222,10 @@ def test_the_cpu_takes_over_from_a_gpu_that(fault, gpu, encoder, tmp_path):
 
 
 def test_converting_needs_no_onnx_package(encoder, tmp_path):
+    """Not even for bfloat16, which that package teaches NumPy."""
+    weights = {name: weight.bfloat16() for name, weight in load_file(encoder / "model.safetensors").items()}
+    save_file(weights, (encoder := shutil.copytree(encoder, tmp_path / "source")) / "model.safetensors")
+    (tmp_path := tmp_path / "onnx").mkdir()
     code = """
 import pathlib, sys
 sys.modules["onnx"] = None

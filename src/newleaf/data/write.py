@@ -32,7 +32,7 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
         raise NewleafError(f"{path}: newleaf writes files that end in {', '.join(_SUFFIXES)}.")
     beside = terms_file(path) if reading.terms and suffix not in YAML else None
     if taken := [own for own in (path, terms_file(path)) if own.exists()]:
-        raise NewleafError(f"{taken[0]} already exists. Remove it, or name another file.")
+        raise NewleafError(f"{taken[0]} already exists. Name another file.")
     if suffix in YAML and any(isinstance(example.input, Image) for example in reading.examples):
         raise NewleafError(f"{path}: Rasa's YAML cannot hold images. Write {_JSONL} or a table.")
     path.parent.mkdir(parents=True, exist_ok=True)

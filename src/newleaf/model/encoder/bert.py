@@ -60,6 +60,8 @@ def check_supported(config: Mapping[str, Any]) -> None:
     activation = config.get("hidden_act", config.get("activation"))
     if activation != "gelu" or (config.get("position_embedding_type") or "absolute") != "absolute":
         raise NewleafError("newleaf runs encoders with the gelu activation and absolute positions")
+    if config.get("is_decoder"):
+        raise NewleafError("its config sets is_decoder, and newleaf lets every token see the whole text")
 
 
 def window_of(config: Mapping[str, Any]) -> int:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401 (it teaches NumPy bfloat16)
 import numpy as np
 from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
@@ -25,6 +27,7 @@ from newleaf.model.encoder.base import (
     check_files,
     write_spec,
 )
+from newleaf.model.encoder.pooling import DECLARATIONS, declared_pooling
 
 CONFIG_FILE, WEIGHTS_FILE, TUNING_HEADS_FILE = "config.json", "model.safetensors", "tuning_heads.safetensors"
 _POOLING, _PREPROCESSOR = "1_Pooling/config.json", "preprocessor_config.json"
@@ -34,11 +37,12 @@ _POOLING, _PREPROCESSOR = "1_Pooling/config.json", "preprocessor_config.json"
 class Checkpoint:
     folder: Path
     spec: EncoderSpec
+    downloaded: bool = False
 
     @classmethod
     def of_project(cls, folder: Path, spec: EncoderSpec) -> "Checkpoint":
         """Weights that newleaf wrote. Their revision is a digest, which covers what they were tuned on."""
-        return cls(folder, replace(spec, revision=_digest(folder, _files(spec))))
+        return cls(folder, replace(spec, revision=_digest(folder, spec, _files(spec))))
 
     def convert(self, destination: Path) -> None:
         """Write the graph that serves, and beside it the weights that a later tuning will start from."""
@@ -48,8 +52,13 @@ class Checkpoint:
             stored = load_file(self.folder / WEIGHTS_FILE)
             weights = vision.own_weights(config, stored) if self.spec.takes_images else bert.own_weights(stored)
             graph = (vision_graph if self.spec.takes_images else bert).build_graph(config, weights)
-        except (KeyError, SafetensorError, TypeError) as error:
+        except SafetensorError as error:
             raise self._unreadable(WEIGHTS_FILE, error) from error
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise NewleafError(
+                f"The encoder {self.spec.name} cannot be used: its {WEIGHTS_FILE} does not hold the floating-point "
+                f"weights that its {CONFIG_FILE} describes ({type(error).__name__}: {error})."
+            ) from error
         try:
             if TOKENIZER_FILE in self.spec.input_files:  # or the project would keep a broken copy, and trust it
                 Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
@@ -62,10 +71,10 @@ class Checkpoint:
         write_spec(destination, self.spec)
 
     def _unreadable(self, name: str, error: Exception) -> NewleafError:
-        return NewleafError(
-            f"{self.folder / name}, of the encoder {self.spec.name}, cannot be read: {error}. "
-            f"If a download was cut short, delete {(self.folder / name).resolve()} and run the command again."
-        )
+        message = f"{self.folder / name}, of the encoder {self.spec.name}, cannot be read: {error}."
+        if self.downloaded:
+            message += f" If the download was cut short, delete {(self.folder / name).resolve()} and try again."
+        return NewleafError(message)
 
 
 def fetch(name: str, revision: str | None = None) -> Checkpoint:
@@ -84,21 +93,19 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
         if family not in families:
             raise NewleafError(f"its type is {family!r}, and newleaf runs {', '.join(families)}")
         shape = (_of_vision if family in vision.FAMILIES else _of_text)(config, folder)
-    except (NewleafError, OSError, ValueError, KeyError) as error:
+    except (NewleafError, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise NewleafError(f"The encoder {name} cannot be used: {error}.") from error
     spec = EncoderSpec(name, folder.name, **shape)
     _require(name, folder, _files(spec))
     if local:
         files = [*_files(spec), *[_PREPROCESSOR] * spec.takes_images]
-        spec = replace(spec, name=folder.resolve().name, revision=_digest(folder, files))
-    return Checkpoint(folder, spec)
+        spec = replace(spec, name=folder.resolve().name, revision=_digest(folder, spec, files))
+    return Checkpoint(folder, spec, downloaded=not local)
 
 
 def _of_text(config: dict[str, Any], folder: Path) -> dict[str, Any]:
     bert.check_supported(config)
-    pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
-    first_token = bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"
-    return {"window": bert.window_of(config), "pooling": "first" if first_token else "mean"}
+    return {"window": bert.window_of(config), "pooling": declared_pooling(folder)}
 
 
 def _of_vision(config: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -119,7 +126,10 @@ def _require(name: str, folder: Path, files: list[str]) -> None:
 def _download(name: str, revision: str | None) -> Path:
     try:
         wanted = [CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, _POOLING, _PREPROCESSOR]
-        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
+        try:
+            return Path(snapshot_download(name, revision=revision, allow_patterns=[*wanted, *DECLARATIONS]))
+        except LocalEntryNotFoundError:  # the hub is out of reach, and the cache may lack only the declarations
+            return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the system's
         cause = str(error).strip().partition("\n")[0]
         raise NewleafError(
@@ -133,8 +143,9 @@ def _files(spec: EncoderSpec) -> list[str]:
     return [CONFIG_FILE, WEIGHTS_FILE, *spec.input_files, *of_tuning]
 
 
-def _digest(folder: Path, files: list[str]) -> str:
-    digest = hashlib.sha256()
+def _digest(folder: Path, spec: EncoderSpec, files: list[str]) -> str:
+    """It covers a text encoder's pooling. The mean adds nothing, since stored revisions were made without it."""
+    digest = hashlib.sha256(b"" if spec.takes_images or spec.pooling == "mean" else spec.pooling.encode())
     for name in files:
         with (folder / name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -25,6 +25,7 @@ def open_session(graph: Path, trial: Callable[[], Feed]) -> "InferenceSession":
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its maker as it is imported
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # in case the program imported it first
     if _CUDA in onnxruntime.get_available_providers() and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
         with suppress(Exception):  # a CUDA build lists the provider even with no GPU, driver or cuDNN
             session = _session(in_floats(graph.read_bytes()), (_CUDA, _CUDA_OPTIONS), _CPU)

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from newleaf import Project
+from newleaf import NewleafError, Project
 from newleaf.server.options import DucklingOptions
 
 WIRE = Path(__file__).parents[2] / "shared/formats/rasa/wire.json"
@@ -145,6 +145,18 @@ def test_duckling_entities_pass_through_and_its_failure_fails_nothing(text_kind,
     assert client.ask(text, "/model/parse")["entities"] == [] and client.metric("newleaf_duckling_failures_total") == 1
     serve(text_kind.folder, duckling=DucklingOptions(duckling.url, "de")).ask("x", "/model/parse")
     assert duckling.forms[-1] == {"text": "x", "lang": "de"}
+
+
+def test_duckling_gets_names_as_it_spells_them_or_the_server_does_not_start():
+    url, typed = "http://localhost", ("amount_of_money", "Time", "PhoneNumber")
+    options = DucklingOptions(url, "de-DE", "america/new york", typed)
+    assert (options.locale, options.timezone) == ("de_DE", "America/New_York")
+    assert options.dimensions == ("amount-of-money", "time", "phone-number")
+    locales = {"DE": "de", "en-uk": "en_GB", "zh-Hant-TW": "zh_TW", "pt_BR.UTF-8": "pt_BR", "es-419": "es"}
+    assert {given: DucklingOptions(url, given).locale for given in locales} == locales
+    for wrong in ({"locale": "german"}, {"locale": "jp_JP"}, {"timezone": "Berlin"}, {"dimensions": ("time,number",)}):
+        with pytest.raises(NewleafError, match="Duckling has no"):
+            DucklingOptions(url, **wrong)
 
 
 def test_a_huge_payload_is_ordinary_text(text_kind, serve):

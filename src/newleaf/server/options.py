@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from newleaf.errors import NewleafError
+from newleaf.server import duckling_names
 
 MAX_TEXT_BODY, MAX_IMAGE_BODY = 4_000_000, 32_000_000  # bytes, by the model's kind
 MAX_IMAGE_BYTES = 20_000_000
 MAX_TEXTS, MAX_IMAGES = 1000, 64  # in a batch
 MAX_WAITING = 256  # requests
+# Seconds after the signal to stop: until requests are cut off, and until the process ends whatever it is doing.
+FINISH_SECONDS, EXIT_SECONDS = 15, 19
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,13 @@ class DucklingOptions:
     locale: str | None = None
     timezone: str | None = None
     dimensions: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.url.startswith(("http://", "https://")):
+            raise NewleafError("Duckling's URL must start with http:// or https://.")
+        object.__setattr__(self, "locale", self.locale and duckling_names.locale(self.locale))
+        object.__setattr__(self, "timezone", self.timezone and duckling_names.timezone(self.timezone))
+        object.__setattr__(self, "dimensions", tuple(map(duckling_names.dimension, self.dimensions)))
 
 
 @dataclass(frozen=True)
@@ -42,8 +52,6 @@ class Options:
             raise NewleafError("A token must be printable ASCII with no space around it, to fit in an HTTP header.")
         if self.record and self.record_to:
             raise NewleafError("--record fills the project's inbox, and --record-to writes files. Choose one.")
-        if self.duckling and not self.duckling.url.startswith(("http://", "https://")):
-            raise NewleafError("Duckling's URL must start with http:// or https://.")
 
     @property
     def has_tokens(self) -> bool:

@@ -184,3 +184,19 @@ def test_the_product_can_discover_by_spectral_clustering(project, tmp_path, run,
     candidates = run("discover", project.path, traffic, "--clustering", "spectral", *count, "--json").data["candidates"]
     assert {frozenset(c["members"]) for c in candidates} == {frozenset(corpus.texts(rows)) for rows in hidden}
     assert "needs spectral" in run("discover", project.path, "--count", 2, status=1).stderr
+
+
+def test_the_output_layer_need_not_be_made_last():
+    class HeadFirst(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.head, self.body = nn.Linear(16, 3), nn.Linear(12, 16)
+
+        def forward(self, inputs):
+            return self.head(self.body(inputs).relu())
+
+    torch.manual_seed(0)
+    network, (inputs, labels) = HeadFirst(), blobs([0, 1, 2], 20)
+    cct.fit(network, inputs, labels, cct.Training(epochs=20, learning_rate=0.02))
+    assert network(inputs).argmax(1).tolist() == labels.tolist()
+    assert cct.Learner(network, inputs, labels, ConfidenceRule(0.9)).layer is network.head

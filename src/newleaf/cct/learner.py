@@ -42,7 +42,7 @@ class Learner:
         priming: bool = True,
         layer: nn.Linear | None = None,
     ) -> None:
-        self.network, self.layer, self.rule = network, layer or output_layer(network), rule
+        self.network, self.layer, self.rule = network, layer or output_layer(network, inputs), rule
         self.training, self.replay, self.priming = training, replay, priming
         if self.classes < 2 or len(inputs) != len(labels) or set(labels.tolist()) != set(range(self.classes)):
             raise NewleafError(

@@ -1,6 +1,7 @@
 """Run and train a classifier of which nothing is known but its output layer."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import torch
@@ -17,17 +18,27 @@ class Training:
     learning_rate: float = 1e-3  # Adam's at the start. It falls in a line to zero.
 
 
-def output_layer(network: nn.Module) -> nn.Linear:
-    """The linear layer that was made last."""
+def output_layer(network: nn.Module, inputs: Tensor | None = None) -> nn.Linear:
+    """The linear layer that was made last, unless on these inputs another runs after it and gives what is returned."""
     layers = [module for module in network.modules() if isinstance(module, nn.Linear)]
     if not layers:
         raise NewleafError("The network has no nn.Linear layer to give its classes' scores.")
-    return layers[-1]
+    if inputs is None or not len(inputs):
+        return layers[-1]
+    ran: list[nn.Linear] = []
+    with ExitStack() as stack, torch.no_grad():
+        for module in network.modules():
+            stack.callback(setattr, module, "training", module.training)
+        for layer in layers:
+            stack.enter_context(layer.register_forward_hook(lambda layer, *_: ran.append(layer)))
+        returned = network.eval()(inputs[:2].to(layers[-1].weight.device))
+    is_returned = ran and isinstance(returned, Tensor) and returned.shape[1:] == (ran[-1].out_features,)
+    return ran[-1] if is_returned else layers[-1]
 
 
 def outputs(network: nn.Module, inputs: Tensor, layer: nn.Linear | None = None) -> tuple[Tensor, Tensor]:
     """What goes into the output layer and what comes out: features and logits, whatever the network returns."""
-    layer = layer or output_layer(network)
+    layer = layer or output_layer(network, inputs)
     seen: list[tuple[Tensor, Tensor]] = []
     with layer.register_forward_hook(lambda _, given, logits: seen.append((given[0], logits))):
         network(inputs.to(layer.weight.device))
@@ -44,7 +55,7 @@ def read(
 ) -> tuple[Tensor, Tensor]:
     """The outputs for any number of inputs, in evaluation mode, on the CPU."""
     network.eval()
-    layer = layer or output_layer(network)
+    layer = layer or output_layer(network, inputs)
     if not len(inputs):
         return torch.zeros(0, layer.in_features), torch.zeros(0, layer.out_features)
     parts = [
@@ -75,6 +86,7 @@ def fit(
     network: nn.Module, inputs: Tensor, labels: Tensor, training: Training | None = None, layer: nn.Linear | None = None
 ) -> None:
     """Ordinary training, by cross-entropy."""
+    layer = layer or output_layer(network, inputs)
 
     def loss(rows: Tensor) -> Tensor:
         _, logits = outputs(network, inputs[rows], layer)

@@ -6,6 +6,7 @@ import shutil
 import struct
 import zipfile
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import corpus
@@ -19,6 +20,7 @@ from PIL import ExifTags, ImageOps
 import newleaf
 from newleaf import Example, Image, NewleafError, Project, Tuning, read_examples
 from newleaf.data import read_inputs
+from newleaf.memory import Budget
 
 PHOTO = pictures.picture("one two three").crop((0, 0, 32, 24))
 GREY = PHOTO.convert("L")
@@ -291,3 +293,34 @@ def test_tuning_moves_only_the_last_layers_and_learns(tmp_path):
     fresh = [Example(pictures.drawn(e.text), e.label) for e in corpus.classes("abc", 50, seed=1)]
     assert project.evaluate(fresh).accuracy > project.evaluate(fresh, release=1).accuracy + 0.1
     assert newleaf.load(project.path).takes_images
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_strips_and_channels_give_the_pixels_that_the_whole_picture_does(monkeypatch, orientation):
+    """A stored image is known by them."""
+    monkeypatch.setattr("newleaf.data.pixels._STRIP_PIXELS", 10_000)
+    noise = PIL.Image.fromarray(np.random.default_rng(0).integers(256, size=(300, 330, 4), dtype=np.uint8))
+    noise.getexif()[ExifTags.Base.Orientation] = orientation
+    upright = ImageOps.exif_transpose(noise)
+    (whole := PIL.Image.new("RGB", upright.size, "white")).paste(upright, mask=upright)
+    found = Image(noise).picture()
+    assert min(found.size) == 256 and found.tobytes() == whole.resize(found.size).tobytes()
+
+
+def test_a_picture_that_is_one_endless_line_is_refused():
+    with pytest.raises(NewleafError, match="1,000,000 a side"):
+        Image(b"P5 1 80000000 255 ").picture()
+
+
+def test_large_pictures_take_turns_and_a_small_one_passes_them():
+    budget = Budget(100)
+
+    def take(part):
+        with budget.taking(part):
+            return part
+
+    with ThreadPoolExecutor(2) as pool:
+        with budget.taking(80):
+            large, small = pool.submit(take, 160), pool.submit(take, 5)
+            assert small.result() == 5 and not large.done()
+        assert large.result() == 160

@@ -1,43 +1,87 @@
 """The plain form of a picture, which is all that a model sees: upright, 8-bit RGB, on white, and small."""
 
 import io
-import threading
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from newleaf.errors import LimitError, NewleafError
+from newleaf.memory import Budget
 
 MAX_PIXELS = 80_000_000
+MAX_SIDE = 1_000_000  # shrinking takes 32 bytes for each pixel of a side
 # An image is known by the digest of its plain form, so a change here would part stored images from their files.
 _SHORT_SIDE, _LONG_SIDE = 256, 1024
 _FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM"  # Pillow runs other programs for some others
-_LARGE = 2**24  # pixels
-_one_large_at_a_time = threading.Lock()
+_STRIP_PIXELS = 2**21
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_COSTLY = "WEBP", "AVIF", "TIFF"  # their decoders hold more copies of a picture, so each pixel counts twice
+_budget = Budget(MAX_PIXELS + 2**22)  # small pictures find room beside the largest
 
 
 def decoded(content: bytes) -> Image.Image:
     try:
-        picture = Image.open(io.BytesIO(content), formats=_FORMATS)
-        if picture.width * picture.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        picture.draft(None, _reduced(picture.size, slack=2))  # JPEG can skip most of the work
-        with _one_large_at_a_time if picture.width * picture.height > _LARGE else nullcontext():
-            return plain_picture(picture)
+        with _budget.taking(_cost_of(content)):
+            return plain_picture(_opened(content))
     except Image.DecompressionBombError:
-        raise LimitError(f"the picture is larger than the limit of {MAX_PIXELS:,} pixels") from None
+        raise LimitError(f"the picture is over the limit of {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} a side") from None
     except UnidentifiedImageError:
         raise NewleafError(f"this is not an image in a format that newleaf reads ({', '.join(_FORMATS)})") from None
+    except MemoryError:
+        raise LimitError("the picture is too large for the memory that is free") from None
     except Exception as error:  # Pillow's decoders raise whatever a broken file leads them to
         raise NewleafError(f"the image is damaged or cut short ({error})") from None
 
 
-def plain_picture(picture: Image.Image) -> Image.Image:
-    picture = _rgb(ImageOps.exif_transpose(picture))
-    picture = picture.resize(_reduced(picture.size), Image.Resampling.BICUBIC)
-    picture.info.clear()  # a stored copy must not tell where it was taken
+def check_upload(content: bytes) -> None:
+    """A server takes no picture that costs more than the largest PNG."""
+    cost = 0
+    with suppress(Exception):  # decoding will name the fault
+        cost = _cost_of(content)
+    if cost > MAX_PIXELS:
+        raise LimitError(f"A WebP, AVIF or TIFF picture sent to a server may have {MAX_PIXELS // 2:,} pixels.")
+
+
+def _cost_of(content: bytes) -> int:
+    """The memory that decoding takes, in pixels, by the file's header."""
+    picture = Image.open(io.BytesIO(content), formats=_FORMATS)
+    if picture.width * picture.height > MAX_PIXELS or max(picture.size) > MAX_SIDE:
+        raise Image.DecompressionBombError
+    return picture.width * picture.height * (2 if picture.format in _COSTLY else 1)
+
+
+def _opened(content: bytes) -> Image.Image:
+    picture = Image.open(io.BytesIO(content), formats=_FORMATS)
+    picture.draft(None, _reduced(picture.size, slack=2))  # JPEG can skip most of the work
     return picture
+
+
+def plain_picture(picture: Image.Image) -> Image.Image:
+    """It is converted strip by strip and shrunk channel by channel, since each whole copy can take 320 MB.
+
+    The result has none of the file's metadata, which may tell where it was taken.
+    """
+    picture.load()
+    white = _white(picture)
+    channels = [Image.new("L", picture.size) for _ in "RGB"]
+    for top, strip in _strips(picture):
+        for channel, part in zip(channels, _rgb(strip, white).split(), strict=True):
+            channel.paste(part, (0, top))
+    turn = _UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    del picture  # which frees it, unless the caller keeps it
+    upright = (channel if turn is None else channel.transpose(turn) for channel in channels)
+    return Image.merge("RGB", [channel.resize(_reduced(channel.size), Image.Resampling.BICUBIC) for channel in upright])
 
 
 def png(picture: Image.Image) -> bytes:
@@ -51,12 +95,27 @@ def _reduced(size: tuple[int, int], slack: int = 1) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        grey = np.nan_to_num(np.array(picture, np.float32), copy=False)
-        peak = 65535 if picture.mode.startswith("I;16") else grey.max()  # the other modes do not say what white is
-        grey *= 255 / next((white for white in (1, 255, 65535) if peak < 2 * white), peak)
-        picture = Image.fromarray(grey.clip(0, 255, out=grey).round(out=grey).astype(np.uint8))
+def _strips(picture: Image.Image) -> Iterator[tuple[int, Image.Image]]:
+    rows = max(1, _STRIP_PIXELS // picture.width)
+    for top in range(0, picture.height, rows):
+        yield top, picture.crop((0, top, picture.width, min(top + rows, picture.height)))
+
+
+def _white(picture: Image.Image) -> float | None:
+    """The level of white in a mode that Pillow would clip at 255. Only the 16-bit ones say what it is."""
+    if not picture.mode.startswith(("I", "F")):
+        return None
+    peak = 65535 if picture.mode.startswith("I;16") else max(_levels(strip).max() for _, strip in _strips(picture))
+    return next((white for white in (1, 255, 65535) if peak < 2 * white), peak)
+
+
+def _levels(picture: Image.Image) -> NDArray[np.float32]:
+    return np.nan_to_num(np.array(picture, np.float32), copy=False)
+
+
+def _rgb(picture: Image.Image, white: float | None) -> Image.Image:
+    if white:
+        picture = Image.fromarray((_levels(picture) * (255 / white)).clip(0, 255).round().astype(np.uint8))
     elif picture.mode == "CMYK" and (inks := picture.info.get("icc_profile")):
         screen = ImageCms.createProfile("sRGB")
         picture = ImageCms.profileToProfile(picture, io.BytesIO(inks), screen, outputMode="RGB") or picture

@@ -1,7 +1,5 @@
 """The model that answers. The next one is loaded and tried aside, and then takes its place in one assignment."""
 
-import ctypes
-import platform
 import threading
 import weakref
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 from newleaf.files import version_of
+from newleaf.memory import return_free_memory
 from newleaf.model import Model
 from newleaf.model.model import MODEL_FILE
 from newleaf.project import Project
@@ -29,7 +28,7 @@ class Live:
         with self._lock:
             if self._retired and self._retired() is None:
                 self._retired = None
-                _return_free_memory()
+                return_free_memory()
             if (new := self._newest()) is (old := self.model):
                 return
             if new.takes_images != old.takes_images:
@@ -49,9 +48,3 @@ class Live:
                 return self._newest()
             self._export = version, model
         return self._export[1]
-
-
-def _return_free_memory() -> None:
-    """glibc keeps the space of a freed model, and the next one seldom fits it."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -80,4 +80,8 @@ class Service:
 
 
 def _images(files: Sequence[bytes]) -> list[Input]:
+    from newleaf.data.pixels import check_upload  # a server of text never needs Pillow
+
+    for content in files:
+        check_upload(content)
     return [uploaded(content, f"image {number}") for number, content in enumerate(files, 1)]

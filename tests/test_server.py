@@ -1,22 +1,25 @@
 import asyncio
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import corpus
 import httpx2
 import pictures
 import pytest
+from opentelemetry import trace
 from serving import Client, body, wait_for
 
 from newleaf import Model, NewleafError
+from newleaf.server import connections
 from newleaf.server.options import MAX_TEXT_BODY, MAX_TEXTS, Options
 
 PREDICTING, REVIEWING = ({"Authorization": f"Bearer {token}"} for token in ("to-predict", "to-review"))
@@ -149,6 +152,93 @@ def test_the_command_needs_no_pytorch_logs_no_token_and_stops_cleanly(slot_kind,
     assert stray in "".join(file.read_text() for file in (tmp_path / "traffic").iterdir())
 
 
+def test_the_command_ends_in_time_while_the_model_is_busy(text_kind):
+    code = """
+import threading, newleaf.server.options as options
+options.FINISH_SECONDS, options.EXIT_SECONDS = 0.1, 1.5
+from newleaf import Model
+from newleaf.cli import main
+predict = Model.predict
+def stuck(model, inputs):
+    if inputs == ["for ever"]:
+        print(flush=True), threading.Event().wait()
+    return predict(model, inputs)
+Model.predict = stuck
+main()"""
+    command = [sys.executable, "-c", code, "serve", text_kind.folder, "--port", "0", "--record", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            with Client(base_url=json.loads(server.stdout.readline())["url"], timeout=60, trust_env=False) as client:
+                for _ in range(3):
+                    with connected(client, b"nonsense\r\n\r\n") as connection:
+                        assert connection.recv(12) == b"HTTP/1.1 400"
+                with ThreadPoolExecutor(1) as pool:
+                    reply = pool.submit(client.post, "/predict", json={"text": "for ever"})
+                    server.stdout.readline()
+                    server.terminate()
+            log = server.communicate(timeout=60)[1]
+        finally:
+            server.kill()
+    assert (server.returncode, reply.result().status_code) == (0, 503)
+    assert log.count("Invalid HTTP request") == 1 and "Traceback" not in log
+
+
+def connected(client, opening=b""):
+    connection = socket.create_connection(("127.0.0.1", client.base_url.port), timeout=10)
+    connection.sendall(opening)
+    return connection
+
+
+def until_closed(connection):
+    with connection, connection.makefile("rb") as file:
+        return file.read()
+
+
+def test_a_client_that_keeps_the_server_waiting_is_closed(text_kind, serve, monkeypatch):
+    monkeypatch.setattr(connections, "HEADER_SECONDS", 0.3)
+    client, whole = serve(text_kind.folder), b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    with connected(client, whole) as kept_alive, connected(client, b"GET /") as dripping:
+        stalled_ones = [connected(client, opening) for opening in (b"", whole[:20], whole + whole[:20])]
+        with suppress(ConnectionError):
+            wait_for(lambda: dripping.sendall(b"x") or select.select([dripping], [], [], 0)[0], seconds=10)
+        assert [until_closed(connection)[:12] for connection in stalled_ones] == [b"", b"", b"HTTP/1.1 200"]
+        kept_alive.sendall(whole + whole[:20])
+        assert until_closed(kept_alive).count(b"HTTP/1.1 200") == 2
+
+
+def test_stalled_connections_make_room_and_a_request_under_way_is_spared(text_kind, serve, monkeypatch):
+    monkeypatch.setattr(connections, "most_connections", lambda: 3)
+    client = serve(text_kind.folder)
+    with ThreadPoolExecutor(1) as pool:
+        with stalled(monkeypatch) as sizes:
+            answer = pool.submit(client.ask, "hello")
+            wait_for(lambda: sizes)
+            first = connected(client)
+            with connected(client), connected(client):
+                assert until_closed(first) == b"" and client.get("/health").is_success
+        assert answer.result()["input"] == "hello"
+
+
+def test_a_token_in_the_url_reaches_no_span(text_kind, serve, monkeypatch):
+    spans = []
+
+    class Tracer(trace.NoOpTracer):
+        def start_span(self, name, *others, attributes=None, **options):
+            spans.append(attributes)
+            return super().start_span(name)
+
+    class Provider(trace.TracerProvider):
+        def get_tracer(self, *_, **__):
+            return Tracer()
+
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", Provider())
+    client = serve(text_kind.folder, **TOKENS)
+    for url in ("/predict?a=1&token=to-predict", "/model/parse?%74oken=to%2Dpredict&a=1"):
+        client.ask("hello", url)
+    assert [span["url.query"] for span in spans if span and "url.query" in span] == ["a=1", "a=1"]
+    assert "to-predict" not in str(spans)
+
+
 def test_a_taken_port_and_an_open_address_are_refused(project, run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in run("serve", project.path, "--port", taken.getsockname()[1], status=1).stderr
@@ -180,6 +270,7 @@ def test_the_token_for_predicting_cannot_review(project, serve):
         ({"Host": "elsewhere.example"}, 403),
         ({"Host": "localhost.elsewhere.example", "Sec-Fetch-Site": "same-origin"}, 403),
         ({"X-Forwarded-For": "192.0.2.1"}, 403),
+        ({"X-Real-IP": "192.0.2.1"}, 403),
         ({"Origin": "https://elsewhere.example"}, 403),
         ({"Origin": "null"}, 403),
         ({"Host": "localhost:5005", "Origin": "http://localhost:3000"}, 403),
@@ -217,6 +308,7 @@ def test_a_request_is_never_taken_for_a_path(image_kind, serve, tmp_path):
 def test_limits_and_malformed_requests_name_their_cause(text_kind, image_kind, serve):
     text, image = serve(text_kind.folder), serve(image_kind.folder)
     as_json = {"Content-Type": "application/json"}
+    huge_webp = b"RIFF\x16\0\0\0WEBPVP8L\x0a\0\0\0/" + (6999 | 6999 << 14).to_bytes(4, "little") + bytes(5)
     for reply, status, cause in [
         (text.post("/predict", content=bytes(MAX_TEXT_BODY + 1)), 413, "4,000,000 bytes"),
         (text.post("/predict", content=iter([bytes(MAX_TEXT_BODY), b"more"])), 413, "4,000,000 bytes"),
@@ -224,6 +316,7 @@ def test_limits_and_malformed_requests_name_their_cause(text_kind, image_kind, s
         (text.post("/predict/batch", json={"texts": ["a"] * (MAX_TEXTS + 1)}), 413, "1,000"),
         (image.post("/predict/image", content=bytes(20_000_001)), 413, "20,000,000"),
         (image.post("/predict/image", content=b"P6 30000 30000 255 "), 413, "pixels"),
+        (image.post("/predict/image", content=huge_webp), 413, "40,000,000 pixels"),
         (image.post("/predict/image", content=pictures.drawn("x y").png()[:80]), 400, "cut short"),
         (image.post("/predict/image", files={"file": b"x"}), 415, "--data-binary"),
         (text.post("/predict", content=b'{"text": ', headers=as_json), 422, "not valid JSON"),

@@ -1,9 +1,11 @@
 """A server in a terminal: what it says at its start, its log, and its end."""
 
 import logging
+import os
 import signal
 import socket
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -11,7 +13,8 @@ import uvicorn
 
 from newleaf.cli.terminal import counted, inert, say, say_json
 from newleaf.parallel import one_blas_thread
-from newleaf.server.background import log
+from newleaf.server.background import Unrepeated, log
+from newleaf.server.options import EXIT_SECONDS
 from newleaf.server.service import Service
 from newleaf.store.inbox import MAX_RECORDED_BYTES
 
@@ -27,6 +30,8 @@ class _Lines(logging.Formatter):
 
 def run(server: uvicorn.Server, listener: socket.socket, service: Service, as_json: bool) -> None:
     (handler := logging.StreamHandler()).setFormatter(_Lines())
+    for name in ("asyncio", "uvicorn.error"):  # they log each faulty connection
+        logging.getLogger(name).addFilter(Unrepeated())
     logging.basicConfig(handlers=[handler])
     log.setLevel(logging.INFO)
     # uvicorn sends the signal again once it has shut down, which would make a clean stop look like a failure.
@@ -38,8 +43,18 @@ def run(server: uvicorn.Server, listener: socket.socket, service: Service, as_js
         if as_json:
             say_json({"url": url, "release": service.live.model.release})
             sys.stdout.flush()
+        threading.Thread(target=_exit_in_time, args=[server], daemon=True).start()
         server.run([listener])
     log.info("Stopped.")
+
+
+def _exit_in_time(server: uvicorn.Server) -> None:
+    """Python waits for its threads at exit, and one inside the model cannot be interrupted. Stored data stays whole."""
+    while not server.should_exit:
+        time.sleep(0.1)
+    time.sleep(EXIT_SECONDS)
+    log.warning("Stopped with work unfinished, %d seconds after the signal.", EXIT_SECONDS)
+    os._exit(0)
 
 
 def _greet(service: Service, url: str) -> None:

@@ -5,15 +5,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import uvicorn
 from fastapi import FastAPI, HTTPException
 from fastapi.responses import FileResponse, RedirectResponse
+from starlette.types import Receive, Scope, Send
 
 from newleaf.errors import NewleafError
 from newleaf.project import Project
+from newleaf.server.connections import Server
 from newleaf.server.desk import Desk
-from newleaf.server.guard import Guard
-from newleaf.server.options import MAX_IMAGE_BODY, MAX_TEXT_BODY, Options
+from newleaf.server.guard import Guard, hide_token
+from newleaf.server.options import FINISH_SECONDS, MAX_IMAGE_BODY, MAX_TEXT_BODY, Options
 from newleaf.server.predict_routes import predict_routes
 from newleaf.server.rasa_routes import rasa_routes
 from newleaf.server.replies import Failure, answer_failures
@@ -23,12 +24,17 @@ from newleaf.server.service import Service
 _PAGE = Path(__file__).with_name("page")
 # Windows's registry can give scripts a type that browsers refuse to run.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_FINISH_WITHIN = 20  # seconds, for the requests that are under way at shutdown
-_IDLE_SECONDS = 75  # longer than a load balancer's usual 60, or it would reuse a connection as it closes
+
+
+class _App(FastAPI):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """FastAPI's telemetry reads the URL before any middleware runs."""
+        hide_token(scope)
+        await super().__call__(scope, receive, send)
 
 
 def build_app(service: Service) -> FastAPI:
-    app = FastAPI(
+    app = _App(
         title="newleaf",
         version=version("newleaf"),
         description="A classifier that grows. If the server has a token, send it as Authorization: Bearer TOKEN.",
@@ -87,17 +93,14 @@ def bind(options: Options) -> socket.socket:
     return listener
 
 
-def build_server(service: Service) -> uvicorn.Server:
-    config = uvicorn.Config(
+def build_server(service: Service) -> Server:
+    return Server(
         build_app(service),
-        http="h11",
         loop="asyncio",
         ws="none",
         log_config=None,
         access_log=False,  # a URL may hold a token
         proxy_headers=False,
         headers=[("server", "newleaf")],
-        timeout_keep_alive=_IDLE_SECONDS,
-        timeout_graceful_shutdown=_FINISH_WITHIN,
+        timeout_graceful_shutdown=FINISH_SECONDS,
     )
-    return uvicorn.Server(config)

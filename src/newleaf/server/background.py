@@ -24,6 +24,22 @@ class Nag:
             log.warning("%s: %s", self.what, error if isinstance(error, str | NewleafError | OSError) else repr(error))
 
 
+class Unrepeated(logging.Filter):
+    """Lets each of a library's messages through once a minute."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen, self._forget_at = set[str](), 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if time.monotonic() >= self._forget_at:
+            self._seen, self._forget_at = set(), time.monotonic() + _REPEAT_WARNING_AFTER
+        message = record.getMessage().partition("\n")[0] + repr(record.exc_info and record.exc_info[0])
+        is_new = message not in self._seen
+        self._seen.add(message)
+        return is_new
+
+
 @contextmanager
 def repeating(work: Callable[[], object], seconds: float, nag: Nag) -> Iterator[None]:
     stopped = threading.Event()

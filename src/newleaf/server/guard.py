@@ -3,19 +3,21 @@
 import asyncio
 import secrets
 import time
-from urllib.parse import urlsplit
+from urllib.parse import unquote_plus, urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from newleaf.server.connections import BODY_SECONDS
 from newleaf.server.metrics import Metrics
 from newleaf.server.options import Options, is_loopback
 from newleaf.server.replies import RASA_PARSE, failure
 
 _PAGES = "/", "/review", "/review/", "/docs"  # these hold no data, so a link on another site may lead to them
 _OPEN = *_PAGES, "/version", "/health", "/ready", "/openapi.json"
-_BODY_SECONDS = 30
+_URL_TOKEN = "newleaf.token"  # a key of the request's scope
+_PROXY_HEADERS = "forwarded", "x-forwarded-", "x-real-ip", "via"
 _BYTES_IN_FLIGHT = 200_000_000
 _POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _HEADERS = [
@@ -27,15 +29,29 @@ _HEADERS = [
 ]
 
 
+def hide_token(scope: Scope) -> None:
+    """Move ?token= out of the URL, which tracing and logs record."""
+    if not scope.get("query_string"):
+        return
+    kept = []
+    for part in scope["query_string"].split(b"&"):
+        name, _, value = map(unquote_plus, part.decode("latin-1").partition("="))
+        if name.lower() == "token":
+            scope[_URL_TOKEN] = value
+        else:
+            kept.append(part)
+    scope["query_string"] = b"&".join(kept)
+
+
 def require_token(request: Request, options: Options, *, review: bool = False, in_body: object = None) -> None:
     if not options.has_tokens:
         return
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     offered = [bearer.strip()] * (scheme.lower() == "bearer")
-    offered += [] if review else [request.query_params.get("token", ""), in_body if isinstance(in_body, str) else ""]
+    offered += [] if review else [request.scope.get(_URL_TOKEN, ""), in_body if isinstance(in_body, str) else ""]
 
     def holds(token: str | None) -> bool:
-        return any(token and own.isascii() and secrets.compare_digest(own, token) for own in offered)
+        return any(token and offer.isascii() and secrets.compare_digest(offer, token) for offer in offered)
 
     if review and not options.allows_review:
         raise HTTPException(403, "Reviewing is off. To turn it on, start the server with NEWLEAF_REVIEW_TOKEN set.")
@@ -54,11 +70,13 @@ class Guard:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         request, started, body, status = Request(scope, receive), time.perf_counter(), bytearray(), 500
+        replying = False
 
         async def send_with_headers(message: Message) -> None:
-            nonlocal status
+            nonlocal status, replying
             if message["type"] == "http.response.start":
                 status, message["headers"] = message["status"], [*message["headers"], *_HEADERS]
+                replying = True
             await send(message)
 
         async def replay() -> Message:
@@ -76,6 +94,9 @@ class Guard:
             await failure(scope["path"], refusal.status_code, refusal.detail)(scope, receive, send_with_headers)
         except ClientDisconnect:
             status = 499
+        except asyncio.CancelledError:  # uvicorn would log a traceback for each, and answer 500
+            if not replying:
+                await failure(scope["path"], 503, "The server is stopping.")(scope, receive, send_with_headers)
         finally:
             self.bytes_in_flight -= len(body)
             route = getattr(scope.get("route"), "path", "other")
@@ -85,7 +106,7 @@ class Guard:
         headers = request.headers
         host, site, origin = headers.get("host", ""), headers.get("sec-fetch-site"), headers.get("origin")
         # A site can point its own name at this machine. A token keeps it out, so with one, any name will do.
-        forwarded = "forwarded" in headers or "x-forwarded-for" in headers
+        forwarded = any(name.startswith(_PROXY_HEADERS) for name in headers)
         if not self.options.has_tokens and (forwarded or not is_loopback(_host_name(host))):
             raise HTTPException(403, "Without a token, only requests made straight to localhost are answered.")
         if site == "same-origin" or (request.method == "GET" and request.scope["path"] in _PAGES and not origin):
@@ -98,7 +119,7 @@ class Guard:
         if int(request.headers.get("content-length", 0)) > self.max_body:
             raise too_large
         try:
-            async with asyncio.timeout(_BODY_SECONDS):
+            async with asyncio.timeout(BODY_SECONDS):
                 async for chunk in request.stream():
                     if len(body) + len(chunk) > self.max_body:
                         raise too_large
@@ -107,7 +128,7 @@ class Guard:
                     body += chunk
                     self.bytes_in_flight += len(chunk)
         except TimeoutError:
-            raise HTTPException(408, f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
+            raise HTTPException(408, f"The body did not arrive within {BODY_SECONDS} seconds.") from None
 
 
 def _host_name(header: str) -> str:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from newleaf.data import Example, Input
-from newleaf.data.inputs import is_empty, storable
+from newleaf.data.inputs import chunks, is_empty, storable, text_of
 from newleaf.data.masking import Masker
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.errors import BusyError, NewleafError, StorageError
@@ -72,10 +72,11 @@ class Recorder:
         return self._settings
 
     def flush(self) -> None:
+        """In parts, the shortest texts first, so that a shutdown that runs out of time loses the fewest."""
         with self._lock:
             gathered, self._gathered, self._bytes = self._gathered, Counter(), 0
-        if gathered:
-            self._store(gathered)
+        for part in chunks(sorted(gathered, key=lambda given: len(text_of(given))), times=4):
+            self._store(Counter({given: gathered[given] for given in part}))
 
     def keep_up(self) -> None:
         self.flush()
@@ -114,4 +115,3 @@ class Recorder:
             self.nag(error)
         else:
             self.metrics.recorded.inc(masked.total())
-            self.metrics.unrecorded.inc(gathered.total() - masked.total())

@@ -15,6 +15,14 @@ def is_project(folder: Path) -> bool:
     return (folder / DATABASE_FILE).is_file()
 
 
+def path_from(folder: Path, target: Path) -> str:
+    """The way from a folder to a target, with forward slashes. Between two drives of Windows, it is absolute."""
+    try:
+        return Path(os.path.relpath(target.resolve(), folder.resolve())).as_posix()
+    except ValueError:
+        return target.resolve().as_posix()
+
+
 def version_of(file: Path) -> tuple[int, int] | None:
     """What changes when a file is replaced. None if it is missing."""
     try:

@@ -1,6 +1,5 @@
 """Threads, for work that native code does outside Python's lock."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +10,20 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_allowed = ContextVar("cores", default=_CORES)
+_allowed = ContextVar[int | None]("cores", default=None)
 _holders, _holders_lock = list[Any](), threading.Lock()
 
 
 def cores() -> int:
-    return _allowed.get()
+    """How many this process may use, within its affinity and its container's CPU quota."""
+    return _allowed.get() or _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
+    import joblib  # late, as it takes a tenth of a second
+
+    return joblib.cpu_count()
 
 
 @contextmanager

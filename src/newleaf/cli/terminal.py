@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import mslex
 import typer
 from rich import box
 from rich.console import Console
@@ -42,7 +43,8 @@ def say_json(data: object) -> None:
 
 
 def say_next(purpose: str, *words: object) -> None:
-    say(f"{purpose}: {shlex.join(['newleaf', *map(str, words)])}", "cyan")
+    quote = mslex.quote if sys.platform == "win32" else shlex.quote  # cmd.exe takes a single quote for a letter
+    say(f"{purpose}: newleaf {' '.join(quote(str(word)) for word in words)}", "cyan")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,7 +1,6 @@
 """Write examples out. What is written reads back the same, or is refused."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from newleaf.data.read import Data, FilePath, read_for, terms_file
 from newleaf.data.terms import Term
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
-from newleaf.files import write_whole
+from newleaf.files import path_from, write_whole
 
 _JSONL, _EXCEL = ".jsonl", ".xlsx"
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -102,7 +101,7 @@ def _line(example: Example, image: str | None) -> str:
 
 def _image_path(image: Image, listing: Path) -> str:
     file = image.path or _copy(image, listing.with_name(f"{listing.stem}_images"))
-    return PurePath(os.path.relpath(file.parent.resolve(), listing.parent.resolve()), file.name).as_posix()
+    return PurePath(path_from(listing.parent, file.parent), file.name).as_posix()
 
 
 def _copy(image: Image, folder: Path) -> Path:

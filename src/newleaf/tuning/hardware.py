@@ -13,6 +13,7 @@ from accelerate.utils.memory import should_reduce_batch_size
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from newleaf.errors import NewleafError
+from newleaf.parallel import cores
 
 _LONGEST_WAIT = timedelta(hours=12)  # the other processes wait while the first fits the heads
 
@@ -31,6 +32,8 @@ def accelerated(batch_size: int) -> Iterator[Accelerator]:
     # accelerate has one state for each process, so a program that set it up first keeps its own precision.
     accelerator = Accelerator(mixed_precision=None if is_initialized() else _precision(device))
     gpus = [device] if device.type == "cuda" else []
+    threads = torch.get_num_threads()
+    torch.set_num_threads(min(threads, cores()))  # PyTorch counts the host's cores, whatever a container's quota
     try:
         with torch.random.fork_rng(gpus), torch.enable_grad(), _repeatable_kernels() if gpus else nullcontext():
             yield accelerator
@@ -42,6 +45,7 @@ def accelerated(batch_size: int) -> Iterator[Accelerator]:
             f"Tuning ran out of memory on the {'CPU' if device.type == 'cpu' else 'GPU'}. {lower} a smaller encoder."
         ) from None
     finally:
+        torch.set_num_threads(threads)
         accelerator.free_memory()
 
 

@@ -73,7 +73,8 @@ class Checkpoint:
     def _unreadable(self, name: str, error: Exception) -> NewleafError:
         message = f"{self.folder / name}, of the encoder {self.spec.name}, cannot be read: {error}."
         if self.downloaded:
-            message += f" If the download was cut short, delete {(self.folder / name).resolve()} and try again."
+            file = (self.folder / name).resolve()
+            message += f" If the download was cut short, delete {file} and run the command again."
         return NewleafError(message)
 
 

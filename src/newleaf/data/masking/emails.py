@@ -7,13 +7,14 @@ from newleaf.data.text import UNSPACED
 
 _PART = rf"[[\w\-]--[{UNSPACED}]]"
 _LOCAL = rf"[{_PART}.+%']"
-_STRICT = rule(rf"(?<!{_LOCAL}){_LOCAL}++[@＠]{_PART}++(?:[.．]{_PART}++)+")
+_VERSION = r"\d++\.\d++(?:\.\d++)?+(?!\.\w)"  # as in react@17.0.2
+_STRICT = rule(rf"(?<!{_LOCAL}){_LOCAL}++[@＠](?!{_VERSION}){_PART}++(?:[.．]{_PART}++)+")
 
 _SAID_DOT = r"(?: ?[(\[{<] ?(?:dot|\.) ?[)\]}>] ?| dot )"
 _DOT = rf"(?:[.．]| \. |{_SAID_DOT})"
 _NAME = rf"(?<!{_LOCAL}){_LOCAL}++(?:(?:{_SAID_DOT}| \. | underscore ){_LOCAL}++){{0,3}}"
 _ENDING = rf"(?:com|org|net|edu|gov|mil|info|biz|app|dev|xyz|[a-z]{{2}}){END}"
-_DOMAIN = rf"(?:{_PART}++{_DOT}){{1,5}}"
+_DOMAIN = rf"(?:[{_PART}--_]++{_DOT}){{1,5}}(?![jt]sx?{END})"  # but not a stack trace's "render @ app.js"
 _PROVIDER = r"(?:gmail|googlemail|hotmail|yahoo|outlook|icloud|protonmail|aol|gmx)"
 _FORMS = [
     rf"(?: [@＠] | ?[(\[{{<] ?(?:at|@) ?[)\]}}>] ?){_DOMAIN}\p{{L}}{{2,24}}{END}",

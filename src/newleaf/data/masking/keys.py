@@ -17,6 +17,7 @@ _IN_PLACE = rule(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----.*?(?:-----END [A-Z ]{0,40}-----|$)"
     r"|://[^ /:@]{0,100}+:\K[^ /]{1,200}(?=@)"  # the password in a URL
     r"|authorization[\"']? ?[:=] ?[\"']?(?:basic|bearer|token) \K[^ \"']++"
+    r"|\bbearer \K[\w.~+/\-]{16,}+"
     r"|curl\b.{0,200}? (?:-u|--user) [\"']?[^ :]{1,100}+:\K[^ \"']++"
     rf"|{START}[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}"
 )

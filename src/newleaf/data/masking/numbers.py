@@ -55,6 +55,8 @@ def numbers(text: str) -> Iterator[Span]:
     def is_code(position: int, digits: int) -> bool:
         if digits > 3 and (pins.near(position, before=12, after=7) or codes.near(position, before=4, after=3)):
             return True
+        if pins.near(position, before=1, after=0):
+            return True
         return card_codes.near(position, before=8, after=5) or cards.near(position, before=6, after=0)
 
     for match in matches(_SHORT, text) if pins or codes or card_codes or cards else ():

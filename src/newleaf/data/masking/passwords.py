@@ -11,13 +11,16 @@ from newleaf.data.text import UNSPACED
 # What follows one of these is a secret unless it is ordinary language.
 _NAMES = (
     r"(?:pass[ \-]?(?:w(?:or)?d|code|phrase)|pas+wor[dt]|kennwort|wachtwoord|contrase[ñn]a|mot de passe|senha|hasło"
-    rf"|lösenord|şifrem?|пароль|{START}(?:pwd?|psw|mdp)"
+    rf"|lösenord|şifrem?|пароль|{START}(?:pwd?|psw|mdp|my pass|my token)"
     r"|(?:api|access|secret|private|licen[cs]e|product|wi-?fi)[ _\-]?key"
-    r"|(?:api|access|auth|refresh|bot)[ _\-]?token|client[ _\-]?secret|(?:seed|recovery|secret) (?:phrase|words?)"
-    r"|(?:security|secret) answer|memorable word|maiden name|密码|密碼|パスワード|비밀번호)"
+    r"|(?:api|access|auth|refresh|bot)[ _\-]?token|client[ _\-]?secret|(?:seed|recovery|secret) (?:phrase|words?|key)"
+    r"|(?:security|secret) answer|(?:backup|recovery) code|memorable word|maiden name|密码|密碼|パスワード|비밀번호)"
 )
 # These have other meanings too, so only a word that looks like a secret is taken for one.
-_VAGUE_NAMES = rf"{START}(?:pass|secret|token|key|bearer|credentials?|creds|log-?in|otp|pin|clave)"
+_VAGUE_NAMES = (
+    rf"{START}(?:pass|secret|token|key|bearer|credentials?|creds|log-?in|otp|pin|clave"
+    r"|(?:verification|security|access|sms) code)"
+)
 _CUE = rule(rf"{_NAMES}s?(?!\p{{Latin}})")
 _VAGUE_CUE = rule(rf"{_VAGUE_NAMES}(?!\p{{Latin}})")
 _WORD = rf"[^ {UNSPACED}，。]"
@@ -26,11 +29,13 @@ _OF_WHAT = r"(?: (?:for|on|of|to|at|i)(?: [^ .,;:!?]{1,30}){1,4}?)?"
 _VALUE = rf"(?:{_QUOTED}|(?P<word>{_WORD}++))"
 _ASSIGNED = rule(
     rf"(?:(?:{_NAMES}|{START}(?:pass|secret))[\"']? ?(?:=>|[:=：]) ?|{START}token(?:=|\": ?(?=\"))"
+    rf"|\b(?:user ?(?:name)?|login):? {_WORD}{{1,60}}+ (?:and )?{_NAMES} (?=[^ ]{{4,60}}+$)"
     rf"|--(?:password|token|api-key) ){_VALUE}"
 )
 _SAID = rule(
     rf"{_NAMES}(?:{_OF_WHAT}(?: is| was|['’]s| (?:should|will|would|to) be)(?: now| still| just| set to)?:? "
-    rf"| (?P<to>to) | (?=[\"'“„«`‘]))(?:{_QUOTED}|(?=(?P<words>(?:[^.,;:!?]|.(?=[^ .,;:!?])){{1,200}})))"
+    r"| (?P<to>to) | (?P<foreign>ist|lautet|es|est|é|è) "
+    rf"| (?=[\"'“„«`‘]))(?:{_QUOTED}|(?=(?P<words>(?:[^.,;:!?]|.(?=[^ .,;:!?])){{1,200}})))"
 )
 _LENGTH = rule(r"\d{1,2}[ \-](?:char|digit|letter)")
 _CHANGING = rule(r"\b(?:chang|set|reset|updat|switch|mak)")
@@ -60,7 +65,9 @@ _STATES = frozenset(
     forgot forgotten gone good hacked hard help hidden important inactive incorrect insecure invalid issue known leaked
     locked log login long lost mandatory necessary new null okay ok old problem public ready reset right safe same
     saved secure sent set short shown sign simple stolen string strong stuck temporary true undefined unknown unsafe
-    used useless valid weak wrong""".split()  # noqa: SIM905
+    used useless valid weak wrong
+    abgelaufen falsch gesperrt korrekt richtig sicher ungültig vergessen weg bloqueada caducada correcta incorrecta
+    inválida segura bloqué expiré faux invalide oublié perdu correta errada incorreta""".split()  # noqa: SIM905
 )
 _STATE_ENDING = rule(r"\w{4,}(?:ed|ing|ly|ble)")
 
@@ -97,7 +104,9 @@ def _said(text: str) -> Iterator[Span]:
             words = words[:1]
         if not words or _LENGTH.match(match["words"]) or (_is_state(words[0]) and len(words) < _LEAST_PHRASE):
             continue
-        if match["to"] and not (len(clause) == 1 and _CHANGING.search(text[max(0, start - 60) : start])):
+        if (match["to"] or match["foreign"]) and len(clause) > 1:
+            continue
+        if match["to"] and not _CHANGING.search(text[max(0, start - 60) : start]):
             continue
         yield start, start + len(" ".join(words))
 
@@ -121,4 +130,4 @@ def _is_function_word(word: str) -> bool:
 
 
 def _is_state(word: str) -> bool:
-    return word.lower() in _STATES or (word.isalpha() and bool(_STATE_ENDING.fullmatch(word)))
+    return word.lower().partition("-")[0] in _STATES or (word.isalpha() and bool(_STATE_ENDING.fullmatch(word)))

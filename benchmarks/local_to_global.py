@@ -51,13 +51,13 @@ class Setting:
         examples = common.read(self.data / f"massive-{self.language}", split)
         return [example for example in examples if self.full or example.label.partition("_")[0] in DOMAINS]
 
-    def job(self, **schedule: Any) -> trainer.Job:
+    def job(self, **schedule: Any) -> trainer.TuningJob:
         tuning = Tuning(heads="fresh", epochs=FULL_EPOCHS if self.full else EPOCHS)
         training, dev = self.rows("train"), self.rows("dev")
         unseen = {example.key for example in dev + self.rows("test")} - {example.key for example in training}
-        return trainer.Job(training, dev, replace(tuning, **schedule), self.seed, frozenset(unseen))
+        return trainer.TuningJob(training, dev, replace(tuning, **schedule), self.seed, frozenset(unseen))
 
-    def measure(self, job: trainer.Job, test: list[Example]) -> dict[str, Any]:
+    def measure(self, job: trainer.TuningJob, test: list[Example]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             fetch(ENGLISH if self.language == "en" else MULTILINGUAL).convert(Path(folder))
             encoder = open_encoder(Path(folder))

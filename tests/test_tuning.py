@@ -69,7 +69,7 @@ def test_every_family_tunes_on_the_states_that_serve_whatever_the_padding(family
     (served,) = encoder.encode([examples[0].text], with_tokens=True)
     assert read[0][0] @ served.embedding / np.linalg.norm(read[0][0]) > 0.999
     assert np.abs(read[1][0, :4] - served.tokens[[0, 2, 3, 4], 64:]).mean() < 0.03  # "to" is two tokens
-    assert trainer.train(encoder, trainer.Job(examples, [], Tuning(epochs=1), 0), tmp_path / "s").history
+    assert trainer.train(encoder, trainer.TuningJob(examples, [], Tuning(epochs=1), 0), tmp_path / "s").history
 
 
 def test_a_long_text_is_learnt_whole_and_each_word_once(base):
@@ -101,7 +101,9 @@ def test_batches_hold_each_piece_once_with_little_padding(base):
 
 def test_the_network_learns_intents_and_slots_together(base, tmp_path):
     fresh = corpus.classes("abc", 20, slot="city", seed=1)
-    trained = trainer.train(base, trainer.Job(EXAMPLES, fresh, Tuning(batch_size=8, epochs=10), 0), tmp_path / "s")
+    trained = trainer.train(
+        base, trainer.TuningJob(EXAMPLES, fresh, Tuning(batch_size=8, epochs=10), 0), tmp_path / "s"
+    )
     predictions, _ = answer(trained.network, base, fresh, 32)
     assert [(p.label, spans(p)) for p in predictions] == [(e.label, spans(e)) for e in fresh]
 
@@ -121,7 +123,7 @@ def test_each_stage_starts_from_the_best_encoder_of_the_one_before(base, tmp_pat
     monkeypatch.setattr(trainer._StageRun, "_score", lambda run, _: [len(run.history)] * 2)  # always worse
     examples = [*corpus.rows("b", 1, 20, slot="city"), *corpus.rows("a", 0, 30, slot="animal")]
     tuning = Tuning(stages=2, mask="slots", order="gradual", heads=heads, epochs=9, patience=1)
-    trained = trainer.train(base, trainer.Job(examples, examples, tuning, 0), tmp_path / "s")
+    trained = trainer.train(base, trainer.TuningJob(examples, examples, tuning, 0), tmp_path / "s")
 
     assert [len(stage) for stage in trained.history] == [2, 2]
     assert (outputs[0].labels, outputs[0].slot_names) == (["OtherIntent", "b"], ["OtherSlot", "city"])
@@ -136,7 +138,7 @@ def test_each_stage_starts_from_the_best_encoder_of_the_one_before(base, tmp_pat
 
 @pytest.mark.parametrize("epochs_done", [1, 2, 3])
 def test_an_interrupted_run_goes_on_to_the_same_weights(base, tmp_path, epochs_done):
-    job = trainer.Job(EXAMPLES, EXAMPLES[::5], Tuning(stages=2, epochs=2), 0)
+    job = trainer.TuningJob(EXAMPLES, EXAMPLES[::5], Tuning(stages=2, epochs=2), 0)
     whole = trainer.train(base, job, tmp_path / "whole")
 
     def interrupt(step, done, total):
@@ -274,7 +276,7 @@ def test_only_the_live_and_the_newest_encoder_keep_their_features(project):
 def test_tuning_leaves_the_random_state_alone(base, tmp_path):
     before = torch.get_rng_state()
     with torch.no_grad():
-        history = trainer.train(base, trainer.Job(EXAMPLES, [], Tuning(epochs=1), 0), tmp_path / "s").history
+        history = trainer.train(base, trainer.TuningJob(EXAMPLES, [], Tuning(epochs=1), 0), tmp_path / "s").history
     assert torch.equal(torch.get_rng_state(), before)
     assert [[replace(epoch, seconds=0) for epoch in stage] for stage in history] == [[Epoch(3, 0, None, None)]]
 
@@ -296,7 +298,7 @@ def test_the_network_learns_in_half_precision_and_with_repeatable_kernels(base, 
     monkeypatch.setattr(hardware, "_precision", lambda device: "bf16")
     monkeypatch.setattr(AcceleratorState, "_shared_state", {})  # as in a new process
     with hardware._repeatable_kernels():
-        job = trainer.Job(EXAMPLES, EXAMPLES, Tuning(batch_size=8, epochs=4), 0)
+        job = trainer.TuningJob(EXAMPLES, EXAMPLES, Tuning(batch_size=8, epochs=4), 0)
         ((first, *_, last),) = trainer.train(base, job, tmp_path / "s").history
     assert precisions == {torch.bfloat16} and last.error < first.error / 2
     assert not torch.are_deterministic_algorithms_enabled()

@@ -46,8 +46,8 @@ def rank(examples: Sequence[Example], features: Features, embedding_scale: float
         scored = [row for row, own in enumerate(folds) if own == fold and labels[row] in known]
         if len(known) < 2 or not scored:
             continue
-        lesson = features.take(taught), [labels[row] for row in taught]
-        head = fit_classifier(*lesson, embedding_scale=embedding_scale, spelling=spelling)
+        training = features.take(taught), [labels[row] for row in taught]
+        head = fit_classifier(*training, embedding_scale=embedding_scale, spelling=spelling)
         column_of = {label: column for column, label in enumerate(head.labels)}
         for row, shares in zip(scored, softmax(head.logits(features.take(scored)).astype(np.float64)), strict=True):
             e, best = examples[row], int(shares.argmax())

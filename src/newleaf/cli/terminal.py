@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import mslex
 import typer
 from rich import box
 from rich.console import Console
@@ -42,11 +43,12 @@ def say_json(data: object) -> None:
 
 
 def shell_word(word: object) -> str:
-    return shlex.quote(str(word))
+    quote = mslex.quote if sys.platform == "win32" else shlex.quote  # cmd.exe takes a single quote for a letter
+    return quote(str(word))
 
 
 def say_next(purpose: str, *words: object) -> None:
-    say(f"{purpose}: {shlex.join(['newleaf', *map(str, words)])}", "cyan")
+    say(f"{purpose}: newleaf {' '.join(map(shell_word, words))}", "cyan")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,7 +1,6 @@
 """Write examples out. What is written reads back the same, or is refused."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from newleaf.data.read import Data, FilePath, read_for, terms_file
 from newleaf.data.terms import Term
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
-from newleaf.files import write_whole
+from newleaf.files import path_from, write_whole
 
 _JSONL, _EXCEL = ".jsonl", ".xlsx"
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -32,7 +31,7 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
         raise NewleafError(f"{path}: newleaf writes files that end in {', '.join(_SUFFIXES)}.")
     beside = terms_file(path) if reading.terms and suffix not in YAML else None
     if taken := [own for own in (path, terms_file(path)) if own.exists()]:
-        raise NewleafError(f"{taken[0]} already exists. Remove it, or name another file.")
+        raise NewleafError(f"{taken[0]} already exists. Name another file.")
     if suffix in YAML and any(isinstance(example.input, Image) for example in reading.examples):
         raise NewleafError(f"{path}: Rasa's YAML cannot hold images. Write {_JSONL} or a table.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -100,7 +99,7 @@ def _line(example: Example, image: str | None) -> str:
 
 def _image_path(image: Image, listing: Path) -> str:
     file = image.path or _copy(image, listing.with_name(f"{listing.stem}_images"))
-    return PurePath(os.path.relpath(file.parent.resolve(), listing.parent.resolve()), file.name).as_posix()
+    return PurePath(path_from(listing.parent, file.parent), file.name).as_posix()
 
 
 def _copy(image: Image, folder: Path) -> Path:

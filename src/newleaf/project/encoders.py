@@ -1,6 +1,5 @@
 """Choose a release's encoder, and keep a copy of it in the project."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 from newleaf.data import Example, Image
 from newleaf.data.inputs import check_kind
 from newleaf.data.language import foreign_share
-from newleaf.files import draft_folder
+from newleaf.files import draft_folder, path_from
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.encoder.base import SPELLING, write_spec
 from newleaf.model.encoder.spelling import SPEC
@@ -36,11 +35,8 @@ def setting_for(encoder: str, project: Path) -> str:
     """A folder is recorded relative to the project, so that the settings hold in another checkout."""
     if encoder in (AUTO, SPELLING) or not Path(encoder).is_dir():
         return encoder
-    folder, project = Path(encoder).resolve(), project.resolve()
-    if folder.drive != project.drive:  # on Windows, no relative path leads to another drive
-        return folder.as_posix()
-    relative = Path(os.path.relpath(folder, project)).as_posix()
-    return relative if relative.startswith(".") else f"./{relative}"
+    path = path_from(project, Path(encoder))
+    return path if path.startswith(".") or Path(path).is_absolute() else f"./{path}"
 
 
 def choose_for_train(database: Database, settings: Settings, examples: Sequence[Example]) -> EncoderChoice:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 class _Call:
     """All that another machine needs, so that only the first has to hold the project."""
 
-    job: trainer.Job
+    job: trainer.TuningJob
     encoder: dict[str, bytes]
     snapshots: dict[str, bytes]
 
@@ -41,7 +41,7 @@ def together(command: Callable[[], T]) -> T:
     return message
 
 
-def train(encoder: Encoder, job: trainer.Job, snapshots: Path) -> trainer.Trained:
+def train(encoder: Encoder, job: trainer.TuningJob, snapshots: Path) -> trainer.Trained:
     """For the command that runs under `together`."""
     if processes().num_processes > 1:
         _share(_Call(job, _pack(encoder.folder), _pack(snapshots)))

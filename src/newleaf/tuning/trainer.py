@@ -34,7 +34,7 @@ _HEADS, _VARIATIONS, _BATCHES = range(3)  # random streams, each seeded anew so 
 
 
 @dataclass(frozen=True)
-class Job:
+class TuningJob:
     examples: Sequence[Example]
     held_out: Sequence[Example]  # decides when to stop
     tuning: Tuning
@@ -50,7 +50,7 @@ class Job:
         for_enough_steps = math.ceil(_LEAST_STEPS / math.ceil(len(self.examples) / self.tuning.batch_size))
         return self.tuning.epochs or min(max(_EPOCHS, for_enough_steps), _MOST_EPOCHS)
 
-    def lessons(self, stage: int, epoch: int) -> list[Example]:
+    def examples_for(self, stage: int, epoch: int) -> list[Example]:
         random = np.random.default_rng([self.seed, stage, epoch, _VARIATIONS])
         return self.stages[stage].view(with_other_values(self.examples, self.unseen, random))
 
@@ -74,7 +74,7 @@ class Trained:
     resumed_after: int  # epochs
 
 
-def train(encoder: Encoder, job: Job, snapshots: Path) -> Trained:
+def train(encoder: Encoder, job: TuningJob, snapshots: Path) -> Trained:
     """Every process of a launch calls this alike. Only the first writes snapshots."""
     snapshot = Snapshot.load(snapshots, job.digest(encoder))
     resumed_after = sum(map(len, snapshot.history))
@@ -109,7 +109,7 @@ class _StageRun:
     """The last stage in a snapshot's history, from wherever it stands."""
 
     def __init__(
-        self, accelerator: Accelerator, encoder: Encoder, job: Job, network: JointNetwork, snapshot: Snapshot
+        self, accelerator: Accelerator, encoder: Encoder, job: TuningJob, network: JointNetwork, snapshot: Snapshot
     ) -> None:
         self.accelerator, self.encoder, self.job = accelerator, encoder, job
         self.network, self.snapshot = network, snapshot
@@ -150,7 +150,7 @@ class _StageRun:
         accelerator, job = self.accelerator, self.job
         random = np.random.default_rng([job.seed, self.number, len(self.history), _BATCHES])
         torch.manual_seed(int(random.integers(2**62)) + accelerator.process_index)
-        pieces = cut(job.lessons(self.number, len(self.history)), self.encoder, self.network.outputs)
+        pieces = cut(job.examples_for(self.number, len(self.history)), self.encoder, self.network.outputs)
         batches = batches_by_length(pieces, job.tuning.batch_size, random)
         self.shared.train()
         for step, group in enumerate(batches):

@@ -45,13 +45,13 @@ def tune_encoder(
     start, notes = choice.encoder, _check_held_out(choice.encoder, entries)
     examples, held_out = _divide(trained_on(e for e in entries if e.fold not in (NEVER_TUNED_ON, NO_FOLD)))
     others = {example.key for example in [*tests, *(e.example for e in entries)]} - {e.key for e in examples}
-    job = trainer.Job(examples, held_out, tuning, choice.settings.seed, frozenset(others))
+    job = trainer.TuningJob(examples, held_out, tuning, choice.settings.seed, frozenset(others))
     trained = launch.train(start, job, database.cache / TUNING)
 
     seen = set(start.tuned_on)
     for stage, epochs in enumerate(trained.history):
         for epoch in range(len(epochs)):
-            seen.update(*map(fingerprints, job.lessons(stage, epoch)))
+            seen.update(*map(fingerprints, job.examples_for(stage, epoch)))
     seen.update(*map(fingerprints, [*examples, *held_out]))
     pinned = start.spec.revision in choice.settings.revisions.values()
     spec = replace(start.spec, tuned_from=(not pinned and start.spec.tuned_from) or start.spec.revision)

@@ -335,3 +335,45 @@ def test_an_input_is_encoded_once(kind, own, monkeypatch):
     new = [replace(example, slots=None) for example in kind.rows("d", 3)]
     own.grow(new)
     assert Counter(encoded) == Counter(inputs(new))
+
+
+def test_10_damage_does_not_get_past_behind_new_labels_in_small_steps_or_by_the_unknown_answer(kind, own):
+    def grow(examples, label, **options):
+        return own.grow([replace(example, label=label, slots=None) for example in examples], **options)
+
+    assert grow(kind.rows("a", 0, kind.size // 2), "b").gate.damage[0].kind == "relabelled"
+    wrong = kind.rows("a", 0, 2 * kind.size, seed=2)
+    assert any(grow(wrong[step::12], "b").refused for step in range(12)) and own.live > 2
+    assert corpus.recall(own, kind.rows("a", 0, 50, seed=1)) > 0.5
+
+    own.promote(1)
+    strays = [Example(given, None) for given in inputs(kind.rows("d", 3, 20, seed=1))]
+    assert (None, "c") in {
+        (damage.label, damage.taken_by) for damage in grow(kind.rows("d", 3), "c", test=strays).gate.damage
+    }
+
+
+def test_11_every_answer_that_the_gate_shows_is_the_releases_own(kind, own):
+    traffic, tests = inputs(kind.examples(8, seed=2)), kind.rows("a", 0, 20, seed=3)
+    corpus.propose(own, traffic)
+    copies = [
+        replace(e, label="copy", slots=None) for e in kind.rows("a", 0, seed=1) + kind.rows("a", 0, kind.size // 2)
+    ]
+    gate, known = own.grow(copies, test=tests).gate, {name_of(i): i for i in traffic + inputs(kind.examples() + tests)}
+    shown = [(f.input, f.label, f.now) for part in gate.comparisons for f in part.flips if f.wrong == "label"]
+    shown += [(given, move.before, move.after) for move in gate.traffic.moves for given in move.inputs]
+    assert all(part.flips for part in gate.comparisons) and gate.traffic.moves
+    assert shown == [(name, *(own.predict(known[name], release).label for release in (1, 2))) for name, _, _ in shown]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_14_a_project_of_the_first_format_opens_whole_through_a_migration_that_is_killed(kind, own):
+    """Its tables are put back as they were in format 1. test_formats.py opens what that release really saved."""
+    batch, examples = inputs(kind.examples(3, seed=1)), own.examples()
+    before = own.predict(batch)
+    with closing(sqlite3.connect(own.path / "newleaf.db")) as db:
+        db.executescript("DROP TABLE standing; DROP TABLE moved; DROP TRIGGER forget_moved; PRAGMA user_version = 1")
+    assert faults.suffer(lambda: own.promote(1), own.path, lambda step: step == "sql" and faults.kill(step), 0) is None
+    assert Project(own.path).predict(batch) == before and own.examples() == examples
+    assert own.grow([replace(example, slots=None) for example in kind.rows("d", 3)]).gate.verdict == "passed"
+    assert own.rollback() == 1 and own.predict(batch) == before

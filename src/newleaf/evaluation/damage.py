@@ -62,9 +62,9 @@ def class_damage(trials: Sequence[Trial], touched: Collection[str | None] = ()) 
         yield Damage("class slots", label, None, f"{label!r} loses {drop} of {right} right sets of slots.")
 
 
-def overall_damage(trials: Sequence[Trial]) -> Iterator[Damage]:
+def overall_damage(trials: Sequence[Trial], chance: float = CHANCE) -> Iterator[Damage]:
     worse, better = lost(trials), gained(trials)
-    if len(worse) - len(better) >= _OVERALL_DROP * len(trials) and beyond_chance(len(worse), len(better)):
+    if len(worse) - len(better) >= _OVERALL_DROP * len(trials) and beyond_chance(len(worse), len(better), chance):
         label, hurt = max(by_class(worse).items(), key=lambda item: len(item[1]))
         points, taker = 100 * (len(worse) - len(better)) / len(trials), _taker(hurt)
         message = f"Accuracy on old classes falls {points:.1f} points. {label!r} loses most, {mostly(taker)}."
@@ -74,7 +74,7 @@ def overall_damage(trials: Sequence[Trial]) -> Iterator[Damage]:
     changes = [(t, span_errors(t.example, t.after) - span_errors(t.example, t.before)) for t in marked]
     worse, better = [t for t, change in changes if change > 0], [t for t, change in changes if change < 0]
     drop = (before or 0) - (after or 0)
-    if drop >= _OVERALL_DROP and beyond_chance(len(worse), len(better)):
+    if drop >= _OVERALL_DROP and beyond_chance(len(worse), len(better), chance):
         label, _ = max(by_class(worse).items(), key=lambda item: len(item[1]))
         yield Damage("slots", label, None, f"Slot F1 on old classes falls {100 * drop:.1f} points, most in {label!r}.")
 

@@ -8,11 +8,12 @@ from newleaf.evaluation import damage, relabelling, replay, small_classes, unkno
 from newleaf.evaluation.damage import Damage
 from newleaf.evaluation.evidence import Evidence, ExampleSet
 from newleaf.evaluation.gate_report import GateReport, Verdict, comparison
-from newleaf.evaluation.trials import Trial, guess_is_right
+from newleaf.evaluation.trials import CHANCE, Trial, guess_is_right
 
 FEWEST_TO_JUDGE = 5
 _ENOUGH_TO_COUNT = 16  # held-out examples of a class; with fewer, its neighbours are looked at too
 UNKNOWN = "unknown"  # what --allow calls the unknown answer
+_STANDING_CHANCE = 0.01  # stricter, since every release puts the same reference to the test again
 _TEST_SET = "Test set: "
 _MOST_TO_ALLOW = 5  # names that a refusal may advise
 
@@ -63,12 +64,13 @@ def _class_damage(evidence: Evidence, allow: Collection[str]) -> Iterator[Damage
 def _overall_damage(evidence: Evidence, allow: Collection[str]) -> list[Damage]:
     """The allowed classes' examples are left out."""
 
-    def found(trials: Sequence[Trial]) -> Iterator[Damage]:
-        return damage.overall_damage([t for t in _judging(evidence, trials, allow) if t.example.label not in allow])
+    def found(trials: Sequence[Trial], chance: float = CHANCE) -> Iterator[Damage]:
+        judging = [trial for trial in _judging(evidence, trials, allow) if trial.example.label not in allow]
+        return damage.overall_damage(judging, chance)
 
     recent = [item for examples in evidence.sets for item in _prefixed(found(examples.trials), _prefix(examples))]
     since = min(evidence.standing.since.values(), default=0)
-    return recent or _prefixed(found(evidence.standing.unceded), f"Since release {since}: ")
+    return recent or _prefixed(found(evidence.standing.unceded, _STANDING_CHANCE), f"Since release {since}: ")
 
 
 def _judging(evidence: Evidence, trials: Sequence[Trial], allow: Collection[str]) -> list[Trial]:

@@ -50,6 +50,6 @@ def gained(trials: Sequence[Trial], check: Check = label_is_right) -> list[Trial
     return [t for t in trials if not check(t.example, t.before) and check(t.example, t.after)]
 
 
-def beyond_chance(worse: int, better: int) -> bool:
+def beyond_chance(worse: int, better: int, chance: float = CHANCE) -> bool:
     """McNemar's exact test, one-sided."""
-    return worse > better and bdtrc(worse - 1, worse + better, 0.5) < CHANCE
+    return worse > better and bdtrc(worse - 1, worse + better, 0.5) < chance

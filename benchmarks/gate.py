@@ -46,8 +46,8 @@ class Change:
 class Draw:
     """A project's classes and examples, and spare rows to change it with."""
 
-    def __init__(self, data: Path, name: str, classes: int, size: int, seed: int, dev: bool) -> None:
-        self.random, self.size = random.Random(f"{name} {classes} {size} {seed} {dev}"), size
+    def __init__(self, data: Path, name: str, classes: int, size: int, dev: bool) -> None:
+        self.random, self.size = random.Random(f"{name} {classes} {size} {dev}"), size
         self.rows, self.test = by_label(data / name, "train"), by_label(data / name, "test")
         labels = sorted(label for label, rows in self.rows.items() if len(rows) >= FEWEST_ROWS)
         self.rows = {label: self.shuffled(self.rows[label]) for label in labels}
@@ -211,13 +211,13 @@ def attempt(base: newleaf.Project, draw: Draw, change: Change) -> dict[str, Any]
         return result
 
 
-def measure(data: Path, name: str, classes: int, size: int, seed: int, dev: bool) -> dict[str, Any]:
-    draw, results = Draw(data, name, classes, size, seed, dev), defaultdict(list)
+def measure(data: Path, name: str, classes: int, size: int, dev: bool, commit: str) -> dict[str, Any]:
+    draw, results = Draw(data, name, classes, size, dev), defaultdict(list)
     with common.scratch_project() as base:
         base.train(draw.examples)
         for kind, change in [*planted(draw), *ordinary(draw)]:
             results[kind].append(attempt(base, draw, change))
-    return {"commit": common.commit(), "changes": results}
+    return {"commit": commit, "changes": results}
 
 
 def truth(falls: dict[str, float]) -> str:
@@ -242,7 +242,9 @@ if __name__ == "__main__":
     parser.add_argument("--dev", action="store_true")
     options = parser.parse_args()
     runs = {
-        f"{name}, {classes} classes of {size}": partial(measure, options.data, name, classes, size, 0, options.dev)
+        f"{name}, {classes} classes of {size}": partial(
+            measure, options.data, name, classes, size, options.dev, common.commit()
+        )
         for name in ("banking77", "massive-en")
         for classes, size in SHAPES
     }

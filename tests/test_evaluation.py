@@ -79,7 +79,7 @@ def gate_on(size, broken, fixed=0, now="other"):
             turns_wrong, turns_right = row < broken.get(number, 0), row >= size - fixed
             trials.append(Trial(Example("x", label), wrong if turns_right else right, wrong if turns_wrong else right))
     labels = {trial.example.label for trial in trials}
-    held_out = ExampleSet("held out", trials, [(trial.example, trial.after) for trial in trials], [])
+    held_out = ExampleSet("held out", trials, trials, [(trial.example, trial.after) for trial in trials], [])
     return judge(Evidence(labels, labels, [held_out], Strays(None, [wrong], None)), allow=[], force=False)
 
 

@@ -372,7 +372,8 @@ def test_14_a_project_of_the_first_format_opens_whole_through_a_migration_that_i
     batch, examples = inputs(kind.examples(3, seed=1)), own.examples()
     before = own.predict(batch)
     with closing(sqlite3.connect(own.path / "newleaf.db")) as db:
-        db.executescript("DROP TABLE standing; DROP TABLE moved; DROP TRIGGER forget_moved; PRAGMA user_version = 1")
+        db.executescript("DROP TABLE standing; DROP TABLE moved; DROP TRIGGER forget_moved")
+        db.executescript("DROP TABLE self_labelled; DROP TRIGGER forget_self_labelled; PRAGMA user_version = 1")
     assert faults.suffer(lambda: own.promote(1), own.path, lambda step: step == "sql" and faults.kill(step), 0) is None
     assert Project(own.path).predict(batch) == before and own.examples() == examples
     assert own.grow([replace(example, slots=None) for example in kind.rows("d", 3)]).gate.verdict == "passed"

@@ -15,6 +15,8 @@ from newleaf.errors import NewleafError
 from newleaf.files import SETTINGS_FILE, write_whole
 
 AUTO = "auto"
+REJECT_SHARE = 0.03
+_OF_UNKNOWN = "reject_share", "unknown_rule", "increment", "follow_traffic", "min_precision", "min_confidence"
 RECORDING = "inbox_limit", "inbox_days", "redact"  # no part of a release; an export takes them along
 
 
@@ -25,10 +27,16 @@ class Settings(BaseModel):
         default=AUTO, description='a hub name, a folder, or "auto" to choose by the kind and language of the data'
     )
     reject_share: float = Field(
-        default=0.03, gt=0, le=0.5, description="share of in-scope input that may be called unknown"
+        default=REJECT_SHARE, gt=0, le=0.5, description="share of in-scope input that may be called unknown"
     )
     unknown_rule: Literal["calibrated", "cct"] = Field(default="calibrated", description='"cct" ignores reject_share')
     increment: int = Field(default=1, ge=1, le=1000, description="for the cct rule: new classes expected in a round")
+    follow_traffic: bool = Field(
+        default=True, description="labelled traffic sets the threshold, unless reject_share is changed"
+    )
+    min_precision: float = Field(default=0.0, ge=0, lt=1, description="share of the answers given that must be right")
+    min_confidence: float = Field(default=0.0, ge=0, lt=1, description="a less confident answer is unknown")
+    self_train: bool = Field(default=False, description="also learn from the inbox's unlabelled traffic")
     seed: int = Field(default=0, ge=0, lt=2**63, description="for tuning and the slot tagger")
     inbox_limit: int = Field(default=50_000, ge=1, le=10**9, description="how many recorded inputs the inbox keeps")
     inbox_days: int = Field(default=90, ge=1, le=36_500, description="how long it keeps one after it was last seen")
@@ -57,7 +65,13 @@ class Settings(BaseModel):
 
     @staticmethod
     def meaning_of_unknown(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: values[name] for name in ("reject_share", "unknown_rule", "increment")}
+        """Of a release's settings. One that was made before a setting existed has its default."""
+        return {name: values.get(name, Settings.model_fields[name].default) for name in _OF_UNKNOWN}
+
+    @property
+    def threshold_follows_traffic(self) -> bool:
+        """A reject_share that someone chose keeps its meaning."""
+        return self.follow_traffic and self.reject_share == REJECT_SHARE
 
     def differences(self, other: "Settings") -> dict[str, Any]:
         return {name: value for name, value in self.model_dump().items() if value != getattr(other, name)}

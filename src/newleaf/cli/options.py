@@ -70,8 +70,11 @@ def for_examples(
     language: Annotated[str | None, Option(metavar="CODE", help="Of a bot that has several, or all.")] = None,
     split: Annotated[str | None, Option(metavar="NAME", help="Of data that has them: train, dev, test or all.")] = None,
     encoding: Encoding = None,
+    out_of_scope_label: Annotated[
+        str | None, Option(metavar="LABEL", help="A label in the files that means no class, such as oos.")
+    ] = None,
 ) -> ReadWith:
-    shared = for_traffic(text_column, sheet, encoding)
+    shared = for_traffic(text_column, sheet, encoding) | {"out_of_scope_label": out_of_scope_label}
     return shared | {"label_column": label_column, "language": language, "split": split}
 
 

@@ -7,6 +7,7 @@ from newleaf import Prediction
 from newleaf.cli.terminal import counted, percent, say, say_table
 from newleaf.data.text import shortened
 from newleaf.evaluation.metrics import Report, Score
+from newleaf.evaluation.traffic import OF_THE_EXAMPLES, TrafficScore
 
 _PAGE = 500
 
@@ -39,11 +40,18 @@ def show_report(report: Report, most: int | None) -> None:
         "novelty AUROC": report.unknown.auroc,
     }
     say_table(["measure", ">score"], [(name, percent(share)) for name, share in figures.items() if share is not None])
+    if report.method == "held out":
+        say()
+        say_on_traffic(report.on_traffic)
     _show_scores("class", report.classes, most)
     _show_scores("slot", report.slots, most)
     if report.confusions:
         rows = [(pair.label, pair.predicted or "unknown", pair.count) for pair in report.confusions]
         say_table(["most confused", "taken for", ">times"], rows)
+
+
+def say_on_traffic(score: TrafficScore | None) -> None:
+    say(score.summary() if score else OF_THE_EXAMPLES, "bold" if score else "yellow")
 
 
 def _row(prediction: Prediction) -> tuple[str, ...]:

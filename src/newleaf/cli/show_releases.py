@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from newleaf import Project
 from newleaf.cli.inputs import sample_input
+from newleaf.cli.show_answers import say_on_traffic
 from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table, shell_word
 from newleaf.data.text import listing, shortened
 from newleaf.evaluation.gate_report import Comparison, GateReport
@@ -34,6 +35,8 @@ def show_outcome(outcome: Outcome) -> None:
         say(f"  {counted(move.count, 'example')} relabelled from {_label(move.old)} to {_label(move.new)}")
     if others := sum(move.count for move in changes.relabelled[_LISTED:]):
         say(f"  {counted(others, 'more example')} relabelled between other classes")
+    if outcome.self_labelled:
+        say(f"  self-trained on {counted(outcome.self_labelled, 'input')} of the inbox, under the machine's own labels")
     if changes.new_terms:
         say(f"  {counted(changes.new_terms, 'term')} added: synonyms, lookup entries or regexes")
     if changes.removed:
@@ -125,6 +128,7 @@ def _show_gate(gate: GateReport) -> None:
     say()
     earlier = "" if gate.strays.before is None else f", and caught {percent(gate.strays.before)} before"
     say(f"The unknown answer catches {percent(gate.strays.after)} of the built-in strays{earlier}.")
+    say_on_traffic(gate.on_traffic)
     if gate.untested:
         say(f"Untested, with too few reviewed examples to judge: {listing(gate.untested)}")
     say(f"Gate: {gate.verdict}", _VERDICT_STYLES[gate.verdict])

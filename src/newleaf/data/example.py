@@ -48,6 +48,7 @@ class Example:
     source: str = field(default="", compare=False)  # the file, for messages
     row: int | None = field(default=None, compare=False)
     suggested_slots: tuple[Slot, ...] = ()  # a model's, where nobody has marked any; nothing learns from them
+    traffic: bool = field(default=False, compare=False)  # whether it came from real traffic, and so can stand for it
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "input", checked_input(self.input))
@@ -100,6 +101,8 @@ class Example:
             record["group"] = self.group
         if not self.reviewed:
             record["reviewed"] = False
+        if self.traffic:
+            record["traffic"] = True
         return _to_json(record)
 
     def bounds(self, slot: Slot) -> tuple[int, int]:
@@ -120,16 +123,17 @@ class Example:
         given = input_in(record)
         if "label" not in record:
             raise NewleafError('there is no "label" (write "label": null for an input that fits no class)')
-        slots, reviewed = record.get("slots", []), record.get("reviewed", True)
+        reviewed, traffic = record.get("reviewed", True), record.get("traffic", False)
+        slots = record.get("slots", [])
         if slots is not None and not (isinstance(slots, list) and all(isinstance(s, Mapping) for s in slots)):
             raise NewleafError('"slots" must be a list like [{"name": "city", "start": 7, "end": 11}]')
-        if not isinstance(reviewed, bool):
-            raise NewleafError('"reviewed" must be true or false')
+        if not isinstance(reviewed, bool) or not isinstance(traffic, bool):
+            raise NewleafError(f'"{"traffic" if isinstance(reviewed, bool) else "reviewed"}" must be true or false')
         marked = None if slots is None else tuple(map(_slot_from, slots))
         details = _string(record, "group") or None, reviewed, source, row
         if marked and any(slot.get("reviewed") is False for slot in slots or ()):
-            return cls(given, _string(record, "label"), None, *details, marked)
-        return cls(given, _string(record, "label"), marked, *details)
+            return cls(given, _string(record, "label"), None, *details, marked, traffic)
+        return cls(given, _string(record, "label"), marked, *details, traffic=traffic)
 
     @classmethod
     def from_stored(cls, record: Mapping[str, Any], line: str, source: str) -> "Example":

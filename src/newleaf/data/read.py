@@ -180,10 +180,17 @@ def _examples_in(source: Any, usual_split: str, intake: Intake) -> list[Example]
     identify(record.get("image") for _, _, record in rows)
     for file, row, record in rows:
         try:
-            examples.append(Example.from_record(record, file, row))
+            examples.append(_with_null_label(Example.from_record(record, file, row), intake))
         except NewleafError as error:
             intake.fault(file, row, error)
     return examples
+
+
+def _with_null_label(example: Example, intake: Intake) -> Example:
+    if example.label is None or example.label != intake.options.out_of_scope_label:
+        return example
+    intake.options_used.add("out_of_scope_label")
+    return replace(example, label=None)
 
 
 def _note_passed_over(source: str, intake: Intake) -> bool:

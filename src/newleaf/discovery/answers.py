@@ -26,11 +26,10 @@ class Answers:
     def of(cls, model: Model, traffic: Features) -> "Answers":
         parts, calibration = [], model.calibration
         for _, part in traffic.parts():
-            logits, confidences, novelties = model.scores(part)
-            doubtful, unknown = novelties > calibration.doubtful_above, novelties > UNKNOWN_ABOVE
-            parts.append(
-                (logits.argmax(1), _narrowed(logits), confidences.max(1).astype(np.float32), doubtful, unknown)
-            )
+            scores = model.scores(part)
+            unknown, confidence = scores.novelties > UNKNOWN_ABOVE, scores.in_scope.max(1).astype(np.float32)
+            doubtful = unknown | (scores.familiarity < calibration.doubtful_below)
+            parts.append((scores.logits.argmax(1), _narrowed(scores.logits), confidence, doubtful, unknown))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.spatial.distance import squareform
 
 from newleaf.discovery.space import NO_CLASS, Space, trust_in
-from newleaf.model.vectors import Rows, Vectors, highest, rows_by_number, unit
+from newleaf.model.vectors import Rows, Vectors, nearest_others, rows_by_number, unit
 
 _NEIGHBOURS, _SMOOTHED_OVER = 30, 15
 _ONE_SIDED = 0.2  # the weight of a neighbour that does not return the favour
@@ -19,7 +19,6 @@ _ANCHORS_OF_EACH, _ANCHORS, _NULL_ANCHORS = 40, 12_000, 1000
 _DRAWN = 4  # times as many examples as are wanted, since some are copies
 _USUAL_CUT = 0.4
 _CUT_CLASSES, _CUT_ROWS = 200, 15
-_CELLS_AT_ONCE = 2**23
 
 
 @dataclass(frozen=True)
@@ -60,22 +59,11 @@ def build_graph(space: Space, pool: Rows) -> Graph:
     drawn = (random.permutation(own)[: _DRAWN * quota] for own in rows_by_number(space.classes, count))
     chosen = np.concatenate([nulls, *(space.copies.thinned_examples(own)[:quota] for own in drawn)])
     points, classes = np.vstack([space.traffic[pool], space.known[chosen]]), space.classes[chosen]
-    neighbours, cosines = _nearest(points, min(_NEIGHBOURS, len(points) - 1))
+    neighbours, cosines = nearest_others(points, min(_NEIGHBOURS, len(points) - 1))
     smoothed = _smoothed(points, neighbours, cosines)
     cut = _best_cut(smoothed[len(pool) :], classes, random) if count > 1 else _USUAL_CUT
     cut += (1 - trust_in(count)) * (_USUAL_CUT - cut)
     return Graph(len(pool), points, classes, neighbours, cosines, smoothed, cut)
-
-
-def _nearest(points: Vectors, count: int) -> tuple[Rows, Vectors]:
-    """Each point's nearest others, and their cosines."""
-    found, similar, step = [], [], max(1, _CELLS_AT_ONCE // len(points))
-    for start in range(0, len(points), step):
-        cosines = points[start : start + step] @ points.T
-        np.fill_diagonal(cosines[:, start:], -1)
-        found.append(best := highest(cosines, count))
-        similar.append(np.take_along_axis(cosines, best, 1))
-    return np.vstack(found), np.vstack(similar)
 
 
 def cluster(vectors: Vectors, cuts: list[float]) -> list[Rows]:

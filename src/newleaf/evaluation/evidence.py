@@ -9,6 +9,7 @@ from newleaf.data import Input
 from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import Damage
 from newleaf.evaluation.relabelling import Relabelled
+from newleaf.evaluation.traffic import TrafficScore
 from newleaf.evaluation.trials import Trial
 from newleaf.model import Prediction
 from newleaf.model.vectors import Vectors
@@ -20,6 +21,7 @@ class ExampleSet:
 
     name: Literal["held out", "test"]
     trials: Sequence[Trial]  # of old classes
+    judging: Sequence[Trial]  # the same, under the thresholds that the examples alone set
     answers: Sequence[Pair]  # the new release's, for every class
     served: Sequence[Trial]  # at least those that were lost, as the served models answer them
 
@@ -64,4 +66,5 @@ class Evidence:
     arrivals: Sequence[Pair] = ()  # the added examples, as the old release answers them
     embeddings: Mapping[str, Vectors] = field(default_factory=dict)  # of the new release's examples, by class
     traffic: Sequence[Replayed] = ()
+    on_traffic: TrafficScore | None = None  # the new release's
     changes_unknown: bool = False  # whether a setting gives unknown another meaning

@@ -31,6 +31,7 @@ def judge(evidence: Evidence, allow: Collection[str], force: bool) -> GateReport
         comparisons=[comparison(examples, evidence.old_classes) for examples in evidence.sets if examples.answers],
         strays=unknown.strays_caught(evidence.strays, is_accepted=bool(counted) or UNKNOWN in allow),
         traffic=replay.summary(evidence.traffic),
+        on_traffic=evidence.on_traffic,
         remedy=_remedy(evidence, allow, counted) if verdict == "refused" else None,
     )
 
@@ -50,7 +51,7 @@ def _class_damage(evidence: Evidence, allow: Collection[str]) -> Iterator[Damage
     )
     touched = {*evidence.dropped, *(a.best_guess for e, a in evidence.arrivals if a.best_guess != e.label)}
     for examples in evidence.sets:
-        trials = _judging(evidence, examples.trials, allow)
+        trials = _judging(evidence, examples.judging, allow)
         newcomers = [(e, answer) for e, answer in examples.answers if e.label and e.label not in evidence.old_classes]
         found = [*damage.class_damage(trials, touched), *damage.duplicate_classes(trials, newcomers)]
         yield from _prefixed(found, _prefix(examples))
@@ -68,7 +69,7 @@ def _overall_damage(evidence: Evidence, allow: Collection[str]) -> list[Damage]:
         judging = [trial for trial in _judging(evidence, trials, allow) if trial.example.label not in allow]
         return damage.overall_damage(judging, chance)
 
-    recent = [item for examples in evidence.sets for item in _prefixed(found(examples.trials), _prefix(examples))]
+    recent = [item for examples in evidence.sets for item in _prefixed(found(examples.judging), _prefix(examples))]
     since = min(evidence.standing.since.values(), default=0)
     return recent or _prefixed(found(evidence.standing.unceded, _STANDING_CHANCE), f"Since release {since}: ")
 

@@ -8,6 +8,7 @@ from newleaf.evaluation.damage import Damage
 from newleaf.evaluation.evidence import ExampleSet
 from newleaf.evaluation.metrics import class_scores, mean, slot_f1
 from newleaf.evaluation.replay import Traffic
+from newleaf.evaluation.traffic import TrafficScore
 from newleaf.evaluation.trials import Trial, gained, label_is_right, lost, slots_are_right
 from newleaf.evaluation.unknown import StraysCaught
 
@@ -63,6 +64,7 @@ class GateReport:
     comparisons: list[Comparison]
     strays: StraysCaught
     traffic: Traffic | None  # None if the inbox has nothing to replay
+    on_traffic: TrafficScore | None  # None until people have labelled enough of it
     remedy: list[str] | None  # what --allow must name for a refused release to pass; None if it takes --force
 
     def to_dict(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from newleaf.data import Example, Slot
 from newleaf.evaluation import curves
 from newleaf.evaluation.curves import Pair
+from newleaf.evaluation.traffic import TrafficScore
 from newleaf.model import Prediction
 
 _CONFUSIONS_LISTED = 10
@@ -96,6 +97,7 @@ class Report:
     trade: list[curves.Threshold]
     notes: list[str]
     method: Literal["data", "held out", "cross-validation"] = "data"
+    on_traffic: TrafficScore | None = None  # with held-out scores, once people have labelled enough traffic
 
     def confused_with(self) -> dict[str, Counter[str]]:
         """For each class, the wrong guesses."""

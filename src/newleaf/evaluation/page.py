@@ -11,6 +11,7 @@ import jinja2
 from newleaf.data.example import place
 from newleaf.data.text import shortened
 from newleaf.evaluation.metrics import Report
+from newleaf.evaluation.traffic import OF_THE_EXAMPLES
 from newleaf.files import write_whole
 
 _IN_MATRIX, _IN_TREND = 14, 20
@@ -33,6 +34,7 @@ def write_page(destination: Path, name: str, report: Report, releases: Sequence[
         matrix=_matrix(report),
         calibration_error=sum(abs(b.confidence - b.accuracy) * b.examples for b in report.calibration) / max(scored, 1),
         place=place,
+        of_the_examples=OF_THE_EXAMPLES,
     )
     destination.parent.mkdir(parents=True, exist_ok=True)
     write_whole(destination, page.encode(errors="replace"))

@@ -12,6 +12,7 @@ from newleaf.model import Prediction
 _DROP, _STANDING_DROP = 0.18, 0.25  # of the share that is caught: since the live release, and since the reference
 _CLEARLY_UNKNOWN = 0.75  # novelty; nearer the threshold, any refit moves some answers
 _FEWEST_INPUTS = 5
+_MOST_REJECTED = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ def damage(evidence: Evidence) -> Iterator[Damage]:
     found = [item for examples in evidence.sets for item in _on_null_examples(names[examples.name], examples.trials)]
     since = f"null-labelled examples of release {evidence.standing.since.get(None)}"
     yield from found or _on_null_examples(since, evidence.standing.trials)
+    yield from _on_examples(evidence.sets[0].trials)
     yield from _on_traffic(evidence.traffic, {example.label for example, _ in evidence.arrivals})
 
 
@@ -57,6 +59,17 @@ def _on_null_examples(name: str, trials: Sequence[Trial]) -> Iterator[Damage]:
         before = sum(trial.before.label is None for trial in trials)
         fall = f"catches {before - len(worse) + len(better)} of the {len(trials)} {name}, where it caught {before}"
         yield _fall(fall, (trial.after for trial in worse))
+
+
+def _on_examples(trials: Sequence[Trial]) -> Iterator[Damage]:
+    """Traffic may set a strict threshold, but wrong labels must not make it turn the classes' own examples away."""
+    trials = [trial for trial in trials if trial.example.label and not trial.example.traffic]
+    before, after = (
+        sum(answer.label is None for answer in side) for side in ([t.before for t in trials], [t.after for t in trials])
+    )
+    if after >= max(before + _FEWEST_INPUTS, _MOST_REJECTED * len(trials)):
+        message = f"The unknown answer takes {after:,} of {len(trials):,} held-out examples, where it took {before:,}."
+        yield Damage("unknown", None, None, message)
 
 
 def _on_traffic(traffic: Sequence[Replayed], taught: set[str | None]) -> Iterator[Damage]:

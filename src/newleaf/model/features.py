@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from newleaf.data.inputs import Input, text_of
 from newleaf.data.text import PlainText, plain
@@ -47,6 +47,11 @@ class Features:
         """Runs of rows that are few enough to hold a logit for every class."""
         for start in range(0, len(self), _PART):
             yield (rows := range(start, min(start + _PART, len(self)))), self.take(rows)
+
+    def joined(self, other: "Features") -> "Features":
+        """Without tokens."""
+        embeddings, ngrams = np.vstack([self.embeddings, other.embeddings]), vstack([self.ngrams, other.ngrams], "csr")
+        return Features([*self.texts, *other.texts], embeddings, ngrams, [])
 
     def take(self, rows: Sequence[int]) -> "Features":
         if rows == range(len(self)):

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,8 @@ from newleaf.data.text import PlainText
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.formats import Format
-from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
+from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration, Scores
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
-from newleaf.model.classifier import softmax
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.encoder.base import SPEC_FILE
 from newleaf.model.features import Features
@@ -33,19 +32,18 @@ from newleaf.model.tagger import Tagging
 from newleaf.model.vectors import highest
 from newleaf.parallel import on_all_cores, one_blas_thread
 
-FORMAT = Format[dict[str, Any]]()  # of a model's description
 MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
 _CARD_FILE = "README.md"
 _RANKED = 10
 _FEW_LOGITS = 1000  # too few for BLAS to start its threads
 
 
-class Scores(NamedTuple):
-    """What answers are made from, with a row for each input and a column for each class."""
+def _add_traffic_curve(description: dict[str, Any]) -> None:
+    """To format 2, in which labelled traffic and a least confidence can decide what is unknown."""
+    description["calibration"] |= {"traffic": None, "least_confidence": 0.0}
 
-    logits: NDArray[np.float32]
-    confidences: NDArray[np.floating]
-    novelties: NDArray[np.float64]
+
+FORMAT = Format[dict[str, Any]]([_add_traffic_curve])  # of a model's description
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,10 +107,7 @@ class Model:
         return replace(self, heads=replace(self.heads, slots=None), lexicon=Lexicon([], {}))
 
     def scores(self, features: Features) -> Scores:
-        logits, count = self.heads.classifier.logits(features), len(self.classes)
-        confidences = softmax(logits.astype(np.float64) / self.calibration.temperature)
-        novelties = self.calibration.novelty(self.heads, features.embeddings, logits)
-        return Scores(logits[:, :count], confidences[:, :count], novelties)
+        return self.calibration.scores(self.heads, features.embeddings, self.heads.classifier.logits(features))
 
     def _answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         scores = self.scores(features)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,16 @@ from newleaf.model.vectors import mean_cosine
 _NEIGHBOUR_WEIGHTS = np.array([1, 2, 4], np.float32)  # the nearest comes last
 _RIVALS_WEIGHT, _TIGHTNESS_WEIGHT = 2.0, 0.5
 _CELLS_AT_ONCE = 2**23
+
+
+class Signals(NamedTuple):
+    """How familiar each input is, and what that was made from. With no null example, two of them are None."""
+
+    score: NDArray[np.float64]
+    to_class: NDArray[np.float64]  # the cosine with the guessed class's nearest examples
+    to_null: NDArray[np.float32] | None  # and with the nearest null examples
+    null_lead: NDArray[np.float32] | None  # of the null label's logit over the guess's
+    similarity_weight: float
 
 
 @dataclass(frozen=True)
@@ -35,17 +46,23 @@ class Familiarity:
         return np.split(self.known, self.starts[1:-1])
 
     def score(self, embeddings: NDArray[np.float32], logits: NDArray[np.float32]) -> NDArray[np.float64]:
+        return self.signals(embeddings, logits).score
+
+    def signals(self, embeddings: NDArray[np.float32], logits: NDArray[np.float32]) -> Signals:
         """Only the guessed class's examples are searched. That tells as much as all would, at any number of classes."""
-        own, similarity = logits[:, : len(self.tightness)], np.zeros(len(logits))
-        top, guesses = own.max(1), own.argmax(1)
+        of_classes, nearness = logits[:, : len(self.tightness)], np.zeros(len(logits))
+        top, guesses = of_classes.max(1), of_classes.argmax(1)
         for guess in set(guesses.tolist()):
             rows = np.flatnonzero(guesses == guess)
-            similarity[rows] = _nearest(embeddings[rows], self._examples(guess))
-        score = top - _RIVALS_WEIGHT * _spread_of_rivals(own, top)
+            nearness[rows] = _nearest(embeddings[rows], self._examples(guess))
+        score, similarity = top - _RIVALS_WEIGHT * _spread_of_rivals(of_classes, top), nearness
+        to_null = null_lead = None
         if len(self.outside):
-            score = score - np.logaddexp(0, logits[:, -1] - top)
-            similarity -= np.maximum(0, _nearest(embeddings, self.outside) - similarity)
-        return score + self.similarity_weight * (similarity - _TIGHTNESS_WEIGHT * self.tightness[guesses])
+            to_null, null_lead = _nearest(embeddings, self.outside), logits[:, -1] - top
+            score = score - np.logaddexp(0, null_lead)
+            similarity = nearness - np.maximum(0, to_null - nearness)
+        score = score + self.similarity_weight * (similarity - _TIGHTNESS_WEIGHT * self.tightness[guesses])
+        return Signals(score, nearness, to_null, null_lead, self.similarity_weight)
 
     def _examples(self, number: int) -> NDArray[np.float32]:
         return self.known[self.starts[number] : self.starts[number + 1]]

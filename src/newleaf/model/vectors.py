@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
 Rows = NDArray[np.intp]
+_CELLS_AT_ONCE = 2**23
 
 
 def unit(vectors: NDArray[np.floating]) -> Vectors:
@@ -22,6 +23,17 @@ def highest(scores: NDArray[np.float32], count: int) -> Rows:
     count, rows = min(count, scores.shape[1]), np.arange(len(scores))[:, None]
     top = np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)
     return top[rows, np.argsort(-scores[rows, top], axis=1, kind="stable")]
+
+
+def nearest_others(points: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """Each point's nearest others, and their cosines."""
+    found, similar, step = [], [], max(1, _CELLS_AT_ONCE // len(points))
+    for start in range(0, len(points), step):
+        cosines = points[start : start + step] @ points.T
+        np.fill_diagonal(cosines[:, start:], -1)
+        found.append(best := highest(cosines, count))
+        similar.append(np.take_along_axis(cosines, best, 1))
+    return np.vstack(found), np.vstack(similar)
 
 
 def rows_by_number(numbers: Rows, count: int) -> list[Rows]:

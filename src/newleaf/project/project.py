@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # imported where they are used, so that a process that only p
     from newleaf.project.inbox.ingest import Traffic
     from newleaf.project.inbox.queries import ReviewQueries
     from newleaf.project.inbox.review import Candidate, Marks
+    from newleaf.project.inbox.teach import Labeller, Questions
     from newleaf.project.release.commit import Outcome
     from newleaf.project.release.fitted import FittedRelease
     from newleaf.project.release.plan import Request
@@ -70,6 +71,10 @@ class Project:
         seed: int | None = None,
         reject_share: float | None = None,
         unknown_rule: UnknownRule | None = None,
+        follow_traffic: bool | None = None,
+        min_precision: float | None = None,
+        min_confidence: float | None = None,
+        self_train: bool | None = None,
         test: Data | None = None,
         baseline: FilePath | None = None,
         allow: Collection[str] = (),
@@ -82,7 +87,8 @@ class Project:
 
         def command() -> "Outcome":
             named = setting_for(os.fspath(encoder), self.path) if encoder else None
-            options = {"reject_share": reject_share, "unknown_rule": unknown_rule, "encoder": named, "seed": seed}
+            options = _options(reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train)
+            options |= {"encoder": named, "seed": seed}
             return commands.train(self._database, _request(data, test, options, tune, baseline, allow, force, promote))
 
         return _launched(command) if tune else command()
@@ -93,6 +99,10 @@ class Project:
         tune: bool | Tuning = False,
         reject_share: float | None = None,
         unknown_rule: UnknownRule | None = None,
+        follow_traffic: bool | None = None,
+        min_precision: float | None = None,
+        min_confidence: float | None = None,
+        self_train: bool | None = None,
         test: Data | None = None,
         allow: Collection[str] = (),
         force: bool = False,
@@ -103,7 +113,7 @@ class Project:
 
         def command() -> "Outcome":
             reading = read_for("train", data, earlier=self.examples)
-            options = {"reject_share": reject_share, "unknown_rule": unknown_rule}
+            options = _options(reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train)
             return commands.grow(self._database, _request([reading], test, options, tune, None, allow, force, promote))
 
         return _launched(command) if tune else command()
@@ -133,7 +143,7 @@ class Project:
 
         fitted = self._fitted(release)
         if not (data or cross_validate):
-            return scores.held_out(fitted)
+            return scores.held_out(self._database, fitted)
         if not cross_validate:
             return scores.evaluate(fitted, *data)
         model, examples = fitted.model, list(fitted.trained_on)
@@ -146,7 +156,7 @@ class Project:
         from newleaf.evaluation.page import write_page
         from newleaf.project.scores import held_out
 
-        scores = scores or held_out(self._fitted(release))
+        scores = scores or held_out(self._database, self._fitted(release))
         with self._database.transaction() as db:
             descent = [record.to_dict() for record in releases.descent(db, scores.release or None)]
         write_page(Path(destination), self.path.resolve().name, scores, descent)
@@ -277,6 +287,34 @@ class Project:
 
         return review.undo(self._database, candidate)
 
+    def teach(self, count: int = 25, *, labeller: "Labeller | None" = None) -> "Questions":
+        """Choose the inputs of the inbox whose labels would help most. By itself, this changes nothing.
+
+        A `labeller` is called with each input, and returns a class, None for out of scope, or "" to pass it over. Its
+        labels are marked as the machine's, and wait for the next grow.
+        """
+        from newleaf.project.inbox import teach
+
+        return teach.ask(self._database, self.model(), count, labeller)
+
+    def label(self, given: Given, label: str | None) -> None:
+        """Queue a person's label for an input of the inbox, for the next grow. A label of None is out of scope."""
+        from newleaf.project.inbox import teach
+
+        teach.queue(self._database, self.model(), given, label)
+
+    def unlabel(self, given: Given) -> None:
+        """Take back a label that `label` or a labeller queued."""
+        from newleaf.project.inbox import teach
+
+        teach.take_back(self._database, self.model(), given)
+
+    def delete_unreviewed(self, **gate: Unpack[GateOptions]) -> "Outcome":
+        """Make a release without the examples that a machine labelled, and drop those that wait for a grow."""
+        from newleaf.project.upkeep import edit
+
+        return edit.delete_unreviewed(self._database, _request(**gate))
+
     def add_examples(self, examples: Sequence[Example]) -> "Candidate":
         """Queue examples of one label for the next grow, as an accepted candidate that `withdraw` takes back."""
         from newleaf.project.inbox import review
@@ -383,6 +421,29 @@ def _launched(command: Callable[[], T]) -> T:
     from newleaf.tuning.launch import together
 
     return together(command)
+
+
+def _options(
+    reject_share: float | None,
+    unknown_rule: UnknownRule | None,
+    follow_traffic: bool | None,
+    min_precision: float | None,
+    min_confidence: float | None,
+    self_train: bool | None,
+) -> dict[str, Any]:
+    """The settings to change. A chosen reject_share and a threshold from traffic take each other's place."""
+    from newleaf.settings import REJECT_SHARE
+
+    if follow_traffic and reject_share is not None:
+        raise NewleafError("The threshold can follow a reject_share or the traffic, but not both.")
+    return {
+        "reject_share": REJECT_SHARE if follow_traffic else reject_share,
+        "follow_traffic": follow_traffic if reject_share is None else False,
+        "unknown_rule": unknown_rule,
+        "min_precision": min_precision,
+        "min_confidence": min_confidence,
+        "self_train": self_train,
+    }
 
 
 def _request(

@@ -15,7 +15,9 @@ from newleaf.project.features import FeatureSource, temporary_source
 from newleaf.project.release.build import fit
 from newleaf.project.release.entries import distinct, place
 from newleaf.project.release.fitted import FittedRelease
+from newleaf.project.release.state import traffic_sample
 from newleaf.settings import Settings
+from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.training.folds import FOLDS
 from newleaf.training.reference_inputs import strays
@@ -57,13 +59,16 @@ def evaluate(release: FittedRelease, *data: Data) -> Report:
     return _with_strays(score(pairs, reading.notes), release)
 
 
-def held_out(release: FittedRelease) -> Report:
-    pairs = release.held_out_answers()
+def held_out(database: Database, release: FittedRelease) -> Report:
+    with database.transaction() as db:
+        sample = traffic_sample(db)
+    pairs, on_traffic = release.held_out_answers(), release.on_traffic(sample)
     notes = [] if pairs else ["No example is held out: they are too few, are in too few groups, or none is reviewed."]
     report, wrong = score(pairs, notes), [e.input for e, a in pairs if e.label is not None and a.best_guess != e.label]
     served = {answer.input: answer.label for answer in release.labelled(wrong)}
     mistakes = [replace(mistake, answer=served[mistake.input]) for mistake in report.mistakes]
-    return _with_strays(replace(report, release=release.model.release, method="held out", mistakes=mistakes), release)
+    report = replace(report, release=release.model.release, method="held out", mistakes=mistakes, on_traffic=on_traffic)
+    return _with_strays(report, release)
 
 
 def _with_strays(report: Report, release: FittedRelease) -> Report:

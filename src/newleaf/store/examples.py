@@ -9,6 +9,8 @@ from newleaf.data import Example, Input
 from newleaf.data.inputs import path_of
 from newleaf.store import inputs, releases
 
+TAUGHT = "teach"  # stands as the candidate of what was labelled one input at a time
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:

@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
 from newleaf.data import Image, Input
+from newleaf.data.inputs import chunks, key_of
 from newleaf.data.recordings import MAX_RECORDED_BYTES, Sighting
 from newleaf.store import candidates, inputs
 
@@ -42,10 +43,18 @@ def commonest_strays(db: Connection, most: int) -> list[Input]:
     return [inputs.input_from(db, line, path) for line, path in rows]
 
 
-def sample(db: Connection, most: int) -> Iterator[Input]:
-    """Inputs that came as traffic, in a scattered order that stays the same as the inbox grows."""
-    query = "SELECT line, path FROM inbox WHERE count > 0 ORDER BY id * 40503 % 65536, id LIMIT ?"
-    return (inputs.input_from(db, line, path) for line, path in db.execute(query, [most]).fetchall())
+def sample(db: Connection, most: int, size: int) -> dict[Input, int]:
+    """Inputs that came as traffic, with their frequencies, in a scattered order that stays as the inbox grows.
+
+    They fill at most `size` chunks, each of about 60,000 characters or 100 images.
+    """
+    query = "SELECT line, path, count FROM inbox WHERE count > 0 ORDER BY id * 40503 % 65536, id LIMIT ?"
+    found = {inputs.input_from(db, line, path): count for line, path, count in db.execute(query, [most])}
+    return {given: found[given] for given in next(chunks(found, size), [])}
+
+
+def keys(db: Connection) -> set[str]:
+    return {key_of(inputs.input_from(db, line, path)) for line, path in db.execute("SELECT line, path FROM inbox")}
 
 
 def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> None:

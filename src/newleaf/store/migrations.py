@@ -35,8 +35,8 @@ CREATE INDEX members_by_line ON candidate_members (line);
 """
 
 
-def _add_gate_evidence(db: Connection) -> None:
-    """To format 2, in which the gate keeps a standing reference, and the traffic that it saw move."""
+def _to_format_2(db: Connection) -> None:
+    """The gate keeps a standing reference and the traffic that it saw move, and a release what it self-trained on."""
     db.execute(
         "CREATE TABLE standing (release INTEGER NOT NULL, example INTEGER NOT NULL, label TEXT, fold INTEGER NOT NULL, "
         "since INTEGER NOT NULL, answer_right INTEGER NOT NULL, guess_right INTEGER NOT NULL, slots TEXT, "
@@ -46,17 +46,24 @@ def _add_gate_evidence(db: Connection) -> None:
     db.execute("CREATE INDEX moved_by_input ON moved (input)")
     db.execute("CREATE INDEX moved_by_release ON moved (release)")
     db.execute("CREATE TRIGGER forget_moved AFTER DELETE ON inbox BEGIN DELETE FROM moved WHERE input = old.id; END")
+    db.execute(
+        "CREATE TABLE self_labelled (input INTEGER, release INTEGER, PRIMARY KEY (input, release)) WITHOUT ROWID"
+    )
+    db.execute(
+        "CREATE TRIGGER forget_self_labelled AFTER DELETE ON inbox "
+        "BEGIN DELETE FROM self_labelled WHERE input = old.id; END"
+    )
     for number, stored in db.execute("SELECT number, record FROM releases").fetchall():
         record, unmeasured = json.loads(stored), {"before": None, "after": None}
-        record["gate"] |= {"strays": None, "traffic": None, "remedy": None}
+        record["gate"] |= {"strays": None, "traffic": None, "remedy": None, "on_traffic": None}
         for comparison in record["gate"]["comparisons"]:
             comparison |= {"in_scope_rejected": unmeasured, "out_of_scope_caught": unmeasured}
             comparison |= {"unknown": {}, "flipped": None}
-        record["unsaved_settings"] = {}
+        record |= {"unsaved_settings": {}, "self_labelled": 0}
         db.execute("UPDATE releases SET record = ? WHERE number = ?", [json.dumps(record), number])
 
 
-FORMAT = Format[Connection]([_add_gate_evidence])
+FORMAT = Format[Connection]([_to_format_2])
 
 
 def version_of_tables(db: Connection) -> int:

@@ -38,6 +38,7 @@ class Release:
     gate: dict[str, Any]
     pruned: bool = False  # its files are gone
     unsaved_settings: dict[str, Any] = field(default_factory=dict)  # its options, if it did not go live when made
+    self_labelled: int = 0  # how many inputs of the inbox it learnt from under its own labels
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

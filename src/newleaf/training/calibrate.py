@@ -25,20 +25,23 @@ _SLOT_SAMPLE = 1000
 @dataclass(frozen=True)
 class HeldOut:
     heads: Heads
-    examples: Sequence[Example]  # each of a class that the heads know
+    examples: Sequence[Example]  # each of a class that the heads know, unless it is traffic
     features: Features
 
     def logits(self) -> NDArray[np.float32]:
         return np.vstack([self.heads.classifier.logits(part) for _, part in self.features.parts()])
 
 
+def familiarity_above_nonsense(served: Heads, references: Features) -> float:
+    unrelated = served.familiarity.score(references.embeddings, served.classifier.logits(references))
+    return float(unrelated.mean() + 2.5 * unrelated.std())
+
+
 def calibrate(
-    parts: Sequence[HeldOut], sizes: Counter[str | None], served: Heads, references: Features, reject_share: float
+    parts: Sequence[HeldOut], sizes: Counter[str | None], above_nonsense: float, reject_share: float
 ) -> Calibration:
     """Each class counts by its `sizes`, whatever share of it the parts hold."""
     logits = [part.logits() for part in parts]
-    unrelated = served.familiarity.score(references.embeddings, served.classifier.logits(references))
-    above_nonsense = float(unrelated.mean() + 2.5 * unrelated.std())
     if not parts:
         return Calibration(1.0, above_nonsense, above_nonsense, 1.0, 0.0)
     scores = np.concatenate(

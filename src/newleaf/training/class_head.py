@@ -30,13 +30,14 @@ def fit_classifier(
     *,
     embedding_scale: float,
     spelling: float,
+    trust: Floats | None = None,
     start: Classifier | None = None,
     changed: Set[str | None] | None = None,
     tick: Callable[[float], None] = lambda share: None,
 ) -> Classifier:
-    """Given `start` and the `changed` labels, only those and their rivals move."""
+    """Given `start` and the `changed` labels, only those and their rivals move. `trust` weighs each row."""
     columns = label_columns(labels)
-    problem = _Problem(features, labels, columns, embedding_scale, spelling)
+    problem = _Problem(features, labels, columns, embedding_scale, spelling, trust)
     small, free = len(labels) * len(columns) <= _SMALL_PROBLEM, np.arange(len(columns))
     with one_blas_thread():
         weights = problem.weights_from(start)
@@ -55,12 +56,20 @@ class _Problem:
     """The examples as a matrix. Embeddings are centred and scaled here, and that is folded into the result."""
 
     def __init__(
-        self, features: Features, labels: Sequence[str | None], columns: list[str | None], scale: float, spelling: float
+        self,
+        features: Features,
+        labels: Sequence[str | None],
+        columns: list[str | None],
+        scale: float,
+        spelling: float,
+        trust: Floats | None,
     ) -> None:
         self.columns, self.scale, self.spelling = columns, np.float32(scale), spelling
         self.vocabulary = Vocabulary.of(features.ngrams)
+        ones = np.ones(len(labels), np.float32)
+        trust = ones if trust is None else trust
         # The more examples a class has, the further its spelling can be trusted.
-        self.ngram_scale = np.float32(spelling * np.clip(np.sqrt(len(labels) / len(columns) / 75), 1, 2))
+        self.ngram_scale = np.float32(spelling * np.clip(np.sqrt(float(trust.sum()) / len(columns) / 75), 1, 2))
         sparse = self.vocabulary.vectors(features.ngrams)
         sparse.data *= self.ngram_scale
         self.centre, self.width = features.embeddings.mean(0), features.embeddings.shape[1]
@@ -68,9 +77,11 @@ class _Problem:
         np.subtract(features.embeddings, self.centre, out=meaning[:, :-1])
         meaning[:, :-1] *= self.scale
         column_of = {label: column for column, label in enumerate(columns)}
-        truth, ones = np.array([column_of[label] for label in labels]), np.ones(len(labels), np.float32)
-        importance = (np.bincount(truth)[truth] ** -_BALANCE).astype(np.float32)
-        self.regression = Regression(meaning, sparse, truth, importance / importance.mean(), -np.inf * ones)
+        truth = np.array([column_of[label] for label in labels])
+        importance = (trust * np.bincount(truth, trust)[truth] ** -_BALANCE).astype(np.float32)
+        self.regression = Regression(
+            meaning, sparse, truth, importance / (importance.mean() / trust.mean()), -np.inf * ones
+        )
         self.members = csr_array((ones, (truth, np.arange(len(labels)))))
         self.directions = unit((self.members @ meaning)[:, :-1])  # of the classes' means
 

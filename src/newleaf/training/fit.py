@@ -2,12 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from newleaf import progress
 from newleaf.data import Example
 from newleaf.data.inputs import Document
 from newleaf.model import Model
+from newleaf.model.calibration import Calibration
 from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
@@ -15,15 +19,18 @@ from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
 from newleaf.model.novelty import Familiarity
 from newleaf.training.balance import choose_spelling_weight
-from newleaf.training.calibrate import HeldOut, calibrate, under_rule
+from newleaf.training.calibrate import HeldOut, calibrate, familiarity_above_nonsense, under_rule
 from newleaf.training.class_head import fit_classifier
 from newleaf.training.folds import FoldedExamples
 from newleaf.training.lexicon import fit_trust
 from newleaf.training.reference_inputs import ReferenceInputs
+from newleaf.training.self_training import Bounds, SelfTrainer
 from newleaf.training.slot_head import fit_slot_head
+from newleaf.training.traffic import fit_curve
 
 _LOGITS_PER_COSINE = 10.0
 _SPELLING_ALONE = 2.5
+_FEWEST_WRITTEN = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class WarmStart:
     heads: Heads
     held_out_heads: Mapping[int, Heads]
     examples: Sequence[Example] | None  # None after a tuning, when every example has changed for the heads
+    is_self_trained: bool = False  # then only its taggers are built on, so that its own labels are not handed down
 
 
 @dataclass(frozen=True)
@@ -45,12 +53,17 @@ class FitTask:
     seed: int
     reject_share: float
     rule_for: Callable[[float], ConfidenceRule] | None  # if the paper's rule decides what is unknown
+    follows_traffic: bool  # whether labelled traffic decides that
+    unlabelled: Features | None  # traffic to self-train on
 
 
-def fit_release(
-    task: FitTask, encoder: Encoder, parent: WarmStart | None, release: int
-) -> tuple[Model, dict[int, Heads]]:
-    """The served model, and the held-out heads by the fold that they never saw."""
+class Fitted(NamedTuple):
+    model: Model
+    held_out_heads: dict[int, Heads]  # by the fold that they never saw
+    self_labelled: Sequence[int] = ()  # the unlabelled rows that the model learnt from
+
+
+def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, release: int) -> Fitted:
     examples, count = task.data.examples, task.folds_held_out
     change = _Change.between(parent.examples, examples) if parent and parent.examples is not None else None
     labels = [example.label for example in examples]
@@ -60,22 +73,20 @@ def fit_release(
         spelling = _SPELLING_ALONE
     else:
         spelling = choose_spelling_weight(task.features, labels, task.data.folds, task.references.embedding_scale)
-    held_out: dict[int, Heads] = {}
+    held_out, cold = dict[int, Heads](), bool(parent and parent.is_self_trained)
     for fold in range(count):
         rows = task.data.training_rows(fold)
         if any(labels[row] is not None for row in rows):
             # They start only from the same fold's earlier heads: any others have seen this fold.
             start, tick = parent.held_out_heads.get(fold) if parent else None, _ticker(fold, count + 1)
-            held_out[fold] = _fit_heads(task, rows, start, change if start else None, spelling, tick)
+            held_out[fold] = _fit_heads(task, rows, start, change if start else None, spelling, tick, cold)
     start = parent.heads if parent else next(iter(held_out.values()), None)
-    heads = _fit_heads(task, range(len(examples)), start, change, spelling, _ticker(count, count + 1))
-    progress.report("Setting the unknown threshold")
-    parts, sizes = _held_out(task, held_out)
-    calibration = calibrate(parts, sizes, heads, task.references.features, task.reject_share)
-    if task.rule_for:
-        calibration = under_rule(calibration, parts, len(heads.classifier.classes), task.rule_for)
+    heads = _fit_heads(task, range(len(examples)), start, change, spelling, _ticker(count, count + 1), cold)
     documents = any(isinstance(example.input, Document) for example in examples)
-    return Model(encoder, heads, calibration, release, task.lexicon, documents), held_out
+    fitted = Fitted(
+        Model(encoder, heads, _calibrated(task, held_out, heads), release, task.lexicon, documents), held_out
+    )
+    return _self_trained(task, fitted, task.unlabelled) if task.unlabelled else fitted
 
 
 @dataclass(frozen=True)
@@ -96,6 +107,7 @@ def _fit_heads(
     change: _Change | None,
     spelling: float,
     tick: Callable[[float], None],
+    cold_classes: bool,
 ) -> Heads:
     examples, features = [task.data.examples[row] for row in rows], task.features.take(rows)
     labels = [example.label for example in examples]
@@ -105,7 +117,7 @@ def _fit_heads(
         labels,
         embedding_scale=task.references.embedding_scale,
         spelling=spelling,
-        start=start.classifier if start else None,
+        start=start.classifier if start and not cold_classes else None,
         changed=change.labels if change else None,
         tick=lambda done: tick(done * class_share),
     )
@@ -132,14 +144,61 @@ def _ticker(finished: int, heads: int) -> Callable[[float], None]:
     return lambda done: progress.report("Learning", round(100 * (finished + done)), 100 * heads)
 
 
-def _held_out(task: FitTask, held_out_heads: Mapping[int, Heads]) -> tuple[list[HeldOut], Counter[str | None]]:
-    """What each fold's heads are scored on, and how many of each class that would be if the encoder had seen none."""
+def _calibrated(task: FitTask, held_out_heads: Mapping[int, Heads], served: Heads) -> Calibration:
+    progress.report("Setting the unknown threshold")
+    parts, sizes = _held_out_examples(task, held_out_heads)
+    above_nonsense = familiarity_above_nonsense(served, task.references.features)
+    calibration = calibrate(parts, sizes, above_nonsense, task.reject_share)
+    if task.rule_for:
+        return under_rule(calibration, parts, len(served.classifier.classes), task.rule_for)
+    traffic = _held_out_traffic(task, held_out_heads)
+    return replace(calibration, traffic=fit_curve(traffic, calibration, above_nonsense, decides=task.follows_traffic))
+
+
+def _self_trained(task: FitTask, fitted: Fitted, unlabelled: Features) -> Fitted:
+    """Each fold's heads label the traffic for themselves, since the served ones have seen every fold."""
+    model, data = fitted.model, task.data
+    parts, _ = _held_out_examples(task, fitted.held_out_heads)
+    familiarity = [model.calibration.familiarity(p.heads, p.features.embeddings, p.logits()) for p in parts]
+    bounds = Bounds.of(model.calibration, np.concatenate([np.zeros(0), *familiarity]))
+    scale = task.references.embedding_scale
+    trainer = SelfTrainer(data.examples, task.features, unlabelled, model.calibration, bounds, scale)
+    held_out, folds = dict(fitted.held_out_heads), list(fitted.held_out_heads) if parts else []
+    for fold in progress.counting("Learning from traffic", folds, len(folds) + 1):
+        held_out[fold], _ = trainer.student(held_out[fold], data.training_rows(fold))
+    heads, taken = trainer.student(model.heads, range(len(data.examples)))
+    return Fitted(replace(model, heads=heads, calibration=_calibrated(task, held_out, heads)), held_out, taken.tolist())
+
+
+def _held_out_examples(task: FitTask, held_out: Mapping[int, Heads]) -> tuple[list[HeldOut], Counter[str | None]]:
+    """What sets the threshold for input like the examples, and how many of each class it would be with no tuning.
+
+    Labelled traffic was chosen for being hard, so it is left out unless there is little else.
+    """
     data = task.data
     none_reviewed = not any(example.reviewed and example.label is not None for example in data.examples)
-    parts, sizes = [], Counter[str | None]()
-    for fold, heads in held_out_heads.items():
-        rows = data.held_out(fold, set(heads.classifier.classes), unreviewed=none_reviewed)
-        sizes.update(data.examples[row].label for row in rows)
-        if rows := data.new_to_encoder(rows):
-            parts.append(HeldOut(heads, [data.examples[row] for row in rows], task.features.take(rows)))
-    return parts, sizes
+    by_fold = {
+        f: data.held_out(f, set(heads.classifier.classes), unreviewed=none_reviewed) for f, heads in held_out.items()
+    }
+    written = {fold: [row for row in rows if not data.examples[row].traffic] for fold, rows in by_fold.items()}
+    by_fold = written if sum(map(len, written.values())) >= _FEWEST_WRITTEN else by_fold
+    sizes = Counter(data.examples[row].label for rows in by_fold.values() for row in rows)
+    return _parts(task, held_out, by_fold), sizes
+
+
+def _held_out_traffic(task: FitTask, held_out: Mapping[int, Heads]) -> list[HeldOut]:
+    """A class that the heads do not know counts as one that they get wrong."""
+    data, labels = task.data, {example.label for example in task.data.examples}
+    by_fold = {fold: data.held_out(fold, labels, unreviewed=True) for fold in held_out}
+    return _parts(
+        task, held_out, {f: [row for row in rows if data.examples[row].traffic] for f, rows in by_fold.items()}
+    )
+
+
+def _parts(task: FitTask, held_out: Mapping[int, Heads], by_fold: Mapping[int, Sequence[int]]) -> list[HeldOut]:
+    unseen = {fold: task.data.new_to_encoder(rows) for fold, rows in by_fold.items()}
+    return [
+        HeldOut(held_out[fold], [task.data.examples[row] for row in rows], task.features.take(rows))
+        for fold, rows in unseen.items()
+        if rows
+    ]

@@ -17,6 +17,7 @@ NO_FOLD = -1
 NEVER_TUNED_ON = 0  # every release holds this fold out, so it can always judge a tuned encoder
 _WANTED_IN_ALL = 2000
 _WANTED_PER_CLASS = 15
+_WANTED_OF_TRAFFIC, FEWEST_OF_TRAFFIC = 200, 10
 
 
 @dataclass(frozen=True)
@@ -70,4 +71,6 @@ def folds_wanted(examples: Sequence[Example]) -> int:
     """One fold is enough to judge a large project. A small one needs more."""
     sizes = Counter(example.label for example in examples if example.label is not None).values()
     share = max(_WANTED_IN_ALL / sum(sizes), _WANTED_PER_CLASS / statistics.median(sizes))
+    if traffic := sum(example.traffic for example in examples):  # these labels are few and dear
+        share = max(share, _WANTED_OF_TRAFFIC / traffic if traffic >= FEWEST_OF_TRAFFIC else 0)
     return min(FOLDS, math.ceil(share * FOLDS))

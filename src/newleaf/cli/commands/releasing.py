@@ -1,5 +1,6 @@
 """The commands that learn from data."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -19,12 +20,30 @@ if TYPE_CHECKING:
 Tests = Annotated[
     list[Path] | None, Option("--test", metavar="DATA", help="A regression set: remembered, and never trained on.")
 ]
-RejectShare = Annotated[
-    float | None, Option(metavar="SHARE", help="How much in-scope input may be called unknown (at first, 0.03).")
-]
-UnknownRule = Annotated[
-    Literal["calibrated", "cct"] | None, Option(help="cct takes the confidence-threshold paper's rule for unknowns.")
-]
+
+
+@dataclass(frozen=True)
+class Unknowns:
+    """The options that say what unknown means, and what is learnt from traffic."""
+
+    reject_share: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="How much in-scope input may be called unknown, whatever traffic says."),
+    ] = None
+    follow_traffic: Annotated[
+        bool | None, Option("--follow-traffic", help="Let labelled traffic set the threshold again, as at first.")
+    ] = None
+    min_precision: Annotated[
+        float | None, Option(metavar="SHARE", help="How many of the answers given must be right, such as 0.9.")
+    ] = None
+    min_confidence: Annotated[float | None, Option(metavar="SHARE", help="A less confident answer is unknown.")] = None
+    unknown_rule: Annotated[
+        Literal["calibrated", "cct"] | None,
+        Option(help="cct takes the confidence-threshold paper's rule for unknowns."),
+    ] = None
+    self_train: Annotated[
+        bool | None, Option("--self-train/--no-self-train", help="Also learn from the inbox's unlabelled traffic.")
+    ] = None
 
 
 def demo(
@@ -37,15 +56,14 @@ def demo(
     run_demo(keep, json)
 
 
-@grouped(gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(unknowns=Unknowns, gate=Gate, read_with=for_examples, tune=tuning.chosen)
 def train(
     folder: Folder,
     data: Files,
     *,
     encoder: EncoderName = None,
     seed: Annotated[int | None, Option(metavar="N", help="The seed of tuning and of the slot tagger.")] = None,
-    reject_share: RejectShare = None,
-    unknown_rule: UnknownRule = None,
+    unknowns: Unknowns,
     test: Tests = None,
     baseline: Annotated[Path | None, Option(metavar="EXPORT", help="Gate against this model, on --test.")] = None,
     gate: Gate,
@@ -61,8 +79,7 @@ def train(
             encoder=encoder,
             tune=tune,
             seed=seed,
-            reject_share=reject_share,
-            unknown_rule=unknown_rule,
+            **vars(unknowns),
             test=regression_files(test, read_with),
             baseline=baseline,
             **gate.arguments,
@@ -70,13 +87,12 @@ def train(
     finish_release(project, outcome, gate, json)
 
 
-@grouped(gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(unknowns=Unknowns, gate=Gate, read_with=for_examples, tune=tuning.chosen)
 def grow(
     folder: Folder,
     data: Annotated[list[Path] | None, Argument(metavar="[DATA]...", help="Examples to add.")] = None,
     *,
-    reject_share: RejectShare = None,
-    unknown_rule: UnknownRule = None,
+    unknowns: Unknowns,
     test: Tests = None,
     gate: Gate,
     read_with: ReadWith,
@@ -89,8 +105,7 @@ def grow(
         outcome = project.grow(
             data_files(data, read_with) if data else (),
             tune=tune,
-            reject_share=reject_share,
-            unknown_rule=unknown_rule,
+            **vars(unknowns),
             test=regression_files(test, read_with),
             **gate.arguments,
         )

@@ -21,6 +21,7 @@ _NAMES = {
     "slots": ["slots", "entities spans"],
     "group": ["group"],
     "reviewed": ["reviewed"],
+    "traffic": ["traffic"],
     "out_of_scope": ["out_of_scope"],
     "split": ["split", "partition", "dataset"],
 }

@@ -57,6 +57,7 @@ class ReadOptions:
     language: str | None = None
     split: str | None = None
     encoding: str | None = None
+    out_of_scope_label: str | None = None  # a label that stands for the null one
     insist: bool = True  # that each option finds something in the data
 
     def __post_init__(self) -> None:

@@ -14,6 +14,7 @@ from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError, RowError
 
 HEADER_WITHIN = 30  # rows
+OUT_OF_SCOPE = "out of scope"  # as the label of a row of traffic, it is the null label
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -56,6 +57,7 @@ def records(
     """From each row's cells by their fields. All but an image are strings."""
     kept = [(row, cells) for row, cells in rows if not is_rejected(cells, intake)]
     verdicts = header[columns["answer"]].strip() if len(kept) < len(rows) else None
+    kept = [(row, cells) for row, cells in kept if not _is_unanswered(cells, intake)]
     note_unused(file, [name for name in unused(header, columns) if name != verdicts], intake)
     massive = "text" in columns and is_massive(header[columns["text"]])
     open_texts = {row: _open_text(cells) for row, cells in kept}
@@ -100,6 +102,7 @@ def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[
         ],
         "group": [example.group or "" for example in examples],
         "reviewed": ["" if example.reviewed else "false" for example in examples],
+        "traffic": ["true" if example.traffic else "" for example in examples],
         "out_of_scope": ["true" if example.label is None else "" for example in examples],
     }
     needed = {"label", "image" if any(images) else "text"}
@@ -134,7 +137,21 @@ def _record(cells: dict[str, Any], intake: Intake) -> dict[str, Any]:
         raise NewleafError("it has a label, and is out_of_scope too. Empty one of the two")
     if not label and not out_of_scope:
         raise NewleafError("the label is empty. For an input that fits no class, write true in a column out_of_scope")
-    return record | {"label": label or None, "group": group, "reviewed": _truth(cells, "reviewed", True)}
+    marks = {"reviewed": _truth(cells, "reviewed", True), "traffic": _truth(cells, "traffic", False)}
+    is_null = marks["traffic"] and label.casefold() == OUT_OF_SCOPE
+    return record | {"label": None if is_null else label or None, "group": group, **marks}
+
+
+def _is_unanswered(cells: dict[str, Any], intake: Intake) -> bool:
+    """Whether it is a row of traffic that nobody has labelled yet, as on a sheet from teach. If so, it is counted."""
+    label, out_of_scope, traffic = (
+        cells.get(field, "").strip().lower() for field in ("label", "out_of_scope", "traffic")
+    )
+    if unanswered := bool(
+        intake.labelled and _TRUTH.get(traffic) and not label and not _TRUTH.get(out_of_scope, out_of_scope)
+    ):
+        intake.passed_over["rows of traffic with no label"] += 1
+    return unanswered
 
 
 def _listed_slots(cell: str, text: str, intake: Intake) -> Any:

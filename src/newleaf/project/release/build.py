@@ -1,10 +1,13 @@
 """Build a planned release: choose its encoder, tune that if asked, and fit the heads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from newleaf.data import Term
+import numpy as np
+
+from newleaf.data import Input, Term
+from newleaf.data.inputs import key_of
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 from newleaf.model.confidence_rule import ConfidenceRule
@@ -19,6 +22,7 @@ from newleaf.project.release.overlap import Overlap
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.tune import TuningReport, tune_encoder
 from newleaf.settings import Settings
+from newleaf.store import inbox
 from newleaf.store.cache import keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, trained_on
@@ -26,6 +30,9 @@ from newleaf.training.extra import require_torch
 from newleaf.training.fit import FitTask, WarmStart, fit_release
 from newleaf.training.folds import NO_FOLD, folds_wanted
 from newleaf.training.lexicon import slot_values
+from newleaf.training.traffic import least_confidence_for
+
+_MOST_UNLABELLED, _CHUNKS_UNLABELLED = 20_000, 30  # inputs; and 1.8 million characters, or 3,000 images
 
 
 @dataclass(frozen=True)
@@ -48,12 +55,22 @@ def build(database: Database, plan: Plan) -> Built:
             raise NewleafError("This project has no neural encoder to tune. Choose one with train --encoder auto.")
         choice, tuning = tune_encoder(database, choice, plan.entries, plan.tests, plan.request.tuning)
         keep_only(database.cache, [choice.encoder, *([live.model.encoder] if live else [])])
-    if live and parent and plan.command == "rename" and not plan.has_new_conditions:
+    if live and parent and plan.command == "rename" and not plan.has_new_conditions and not plan.settings.self_train:
         release = _renamed(live, plan)
     else:
         source, rule_for = FeatureSource(choice.encoder, database.cache), partial(_confidence_rule, plan)
         with one_blas_thread():
-            release = fit(source, choice.settings, plan.entries, plan.terms, number, parent=parent, rule_for=rule_for)
+            release = fit(
+                source,
+                choice.settings,
+                plan.entries,
+                plan.terms,
+                number,
+                parent=parent,
+                rule_for=rule_for,
+                unlabelled=_unlabelled(database, plan),
+                traffic=plan.state.traffic,
+            )
     return Built(release, choice, parent is not None, tuning, _notes(plan, release))
 
 
@@ -67,8 +84,13 @@ def fit(
     parent: WarmStart | None = None,
     folds: int | None = None,
     rule_for: Callable[[float], ConfidenceRule] | None = None,
+    unlabelled: Sequence[Input] = (),
+    traffic: Mapping[Input, int] = {},
 ) -> FittedRelease:
-    """Fit a model, and held-out heads for this many `folds`, to entries that have their folds."""
+    """Fit a model, and held-out heads for this many `folds`, to entries that have their folds.
+
+    It self-trains on `unlabelled`, and holds a `min_precision` on the sample of `traffic`.
+    """
     data = folded(entries, source.encoder)
     inputs = [example.input for example in data.examples]
     source = source.holding(inputs, with_tokens=any(example.slots for example in data.examples))
@@ -82,8 +104,37 @@ def fit(
         settings.seed,
         settings.reject_share,
         rule_for if settings.unknown_rule == "cct" else None,
+        settings.threshold_follows_traffic,
+        source.features(unlabelled) if unlabelled else None,
     )
-    return FittedRelease(*fit_release(task, source.encoder, parent, number), entries, source)
+    model, held_out_heads, rows = fit_release(task, source.encoder, parent, number)
+    release = FittedRelease(model, held_out_heads, entries, source, self_labelled=[unlabelled[row] for row in rows])
+    least = max(settings.min_confidence, _confidence_for(settings.min_precision, release, traffic))
+    return replace(release, model=replace(model, calibration=replace(model.calibration, least_confidence=least)))
+
+
+def _confidence_for(precision: float, release: FittedRelease, traffic: Mapping[Input, int]) -> float:
+    """On the inbox if some traffic is labelled, and otherwise on the held-out examples."""
+    if not precision:
+        return 0.0
+    held_out, curve = release.held_out_answers(), release.model.calibration.traffic
+    answers = [(answer, 1) for example, answer in held_out if example.traffic or not curve]
+    labels = sum(answer.label is not None for answer, _ in answers)
+    if curve:
+        inputs = release.unlearnt(traffic)
+        answers += zip(release.labelled(inputs), (traffic[given] for given in inputs), strict=True)
+    given = np.array([(answer.confidence, count) for answer, count in answers if answer.label]).reshape(-1, 2)
+    return least_confidence_for(precision, given[:, 0], given[:, 1], labels)
+
+
+def _unlabelled(database: Database, plan: Plan) -> list[Input]:
+    """The traffic to self-train on. What anyone has labelled, or put in the test set, is never labelled again."""
+    if not plan.settings.self_train:
+        return []
+    labelled = {e.key for e in [*plan.tests, *(entry.example for entry in [*plan.entries, *plan.pending])]}
+    with database.transaction() as db:
+        inputs = {key_of(given): given for given in inbox.sample(db, _MOST_UNLABELLED, _CHUNKS_UNLABELLED)}
+    return [given for key, given in inputs.items() if key not in labelled]
 
 
 def _choose_encoder(database: Database, plan: Plan) -> EncoderChoice:
@@ -108,7 +159,8 @@ def _warm_start(plan: Plan, encoder: Encoder) -> WarmStart | None:
     folds = {entry.example.key: entry.fold for entry in live.entries}
     moved = any(e.fold not in (folds.get(e.example.key, e.fold), NO_FOLD) for e in plan.entries)
     examples = None if plan.request.tuning else live.trained_on
-    return WarmStart(live.model.heads, {} if moved else live.held_out_heads, examples)
+    is_self_trained = plan.state.descent[-1].self_labelled > 0
+    return WarmStart(live.model.heads, {} if moved else live.held_out_heads, examples, is_self_trained)
 
 
 def _renamed(live: FittedRelease, plan: Plan) -> FittedRelease:
@@ -135,6 +187,13 @@ def _notes(plan: Plan, release: FittedRelease) -> list[str]:
             f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "
             "train --tune makes an encoder that has not seen them."
         )
+    curve, settings = release.model.calibration.traffic, plan.settings
+    if curve and curve.floor is None and plan.changes.added:
+        notes.append("The threshold follows the reject_share that was chosen. --follow-traffic lets the labels set it.")
+    if settings.min_precision and not curve:
+        notes.append("min_precision holds only for input like the examples, until newleaf teach has labelled traffic.")
+    if settings.self_train and not release.self_labelled:
+        notes.append("The inbox has no traffic to self-train on. newleaf discover adds a file of it.")
     if silenced := release.model.lexicon.silenced(release.model.heads.trust):
         named = listing([f"{excerpt(term.text)} ({term.slot})" for term in silenced])
         notes.append(f"The examples mostly leave these terms' matches unmarked, so they are off: {named}.")

@@ -17,6 +17,10 @@ def model_card(name: str, model: Model, release: Release, examples: Sequence[Exa
     )
     encoder = model.encoder.spec.name
     share = f"about {settings['reject_share']:.1%} of input like the examples is called unknown"
+    if (curve := model.calibration.traffic) and curve.floor is not None:
+        share = "set by labelled traffic"
+    if least := model.calibration.least_confidence:
+        share += f", and whatever is less than {least:.0%} confident"
     facts = {
         "Takes": "images" if model.takes_images else "documents" if model.takes_documents else "text",
         "Made": f"{release.created}, by `newleaf {release.command}`"
@@ -26,6 +30,7 @@ def model_card(name: str, model: Model, release: Release, examples: Sequence[Exa
         + ", tuned" * bool(model.encoder.spec.tuned_from),
         "Examples": f"{len(examples):,}, of which {sizes[None]:,} fit no class and "
         f"{sum(not example.reviewed for example in examples):,} have a label that no person reviewed",
+        "Self-trained on": f"{release.self_labelled:,} unlabelled inputs",
         "Slots": ", ".join(map(_text, slots)) or "none",
         "Unknown": share if settings["unknown_rule"] == "calibrated" else "by the confidence-threshold rule",
         "Gate": release.gate["verdict"],

@@ -10,19 +10,22 @@ from newleaf.project.release.compare import compare
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.plan import Plan, Request, plan_grow, plan_train
 from newleaf.project.release.state import read_state
+from newleaf.project.release.traffic import with_traffic_marked
 from newleaf.store import examples as example_store
 from newleaf.store.database import Database
 
 
 def train(database: Database, request: Request) -> Outcome:
     with database.writing(create=True):
-        return make_release(database, plan_train(read_state(database), request))
+        return make_release(database, plan_train(*with_traffic_marked(database, read_state(database), request)))
 
 
 def grow(database: Database, request: Request) -> Outcome:
     with database.writing():
-        plan = plan_grow(state := read_state(database), request)
+        state, request = with_traffic_marked(database, read_state(database), request)
+        plan = plan_grow(state, request)
         is_same = plan.entries == state.entries and plan.terms == state.terms
+        is_same = is_same and [e.example.traffic for e in plan.entries] == [e.example.traffic for e in state.entries]
         if not state.live or not is_same or plan.has_new_conditions or request.tuning:
             return make_release(database, plan)
         with database.change() as db:

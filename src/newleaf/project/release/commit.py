@@ -14,7 +14,7 @@ from newleaf.project.release.plan import Plan
 from newleaf.project.release.tune import TuningReport
 from newleaf.settings import RECORDING, write_settings
 from newleaf.store import examples as example_store
-from newleaf.store import releases, standing
+from newleaf.store import releases, self_labelled, standing
 from newleaf.store.database import Database
 
 
@@ -30,6 +30,7 @@ class Outcome:
     changes: Changes
     notes: list[str]
     tuning: TuningReport | None = None
+    self_labelled: int = 0  # how many inputs of the inbox it learnt from under its own labels
 
     @property
     def refused(self) -> bool:
@@ -50,6 +51,7 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
         releases.add(db, record, built.choice.encoder)
         releases.add_moved(db, number, compared.moved)
         example_store.add_to_release(db, number, plan.entries, record.parent, state.entries)
+        self_labelled.add(db, number, built.release.self_labelled)
         standing.add(db, number, compared.standing)
         if plan.request.tests is not None and not (refused and state.tests):  # a wrong test file may be at fault
             example_store.set_tests(db, plan.tests, number)
@@ -58,7 +60,8 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
             releases.make_live(db, number)
             write_settings(database.folder, built.choice.settings)  # last, so that a fault before it changes none
     notes = [*built.choice.notes, *plan.notes, *built.notes, *_notes(plan, gate)]
-    return Outcome(number, goes_live, gate, record.examples, record.classes, plan.changes, notes, built.tuning)
+    counts = record.examples, record.classes
+    return Outcome(number, goes_live, gate, *counts, plan.changes, notes, built.tuning, record.self_labelled)
 
 
 def _record(plan: Plan, built: Built, gate: GateReport, goes_live: bool) -> releases.Release:
@@ -77,6 +80,7 @@ def _record(plan: Plan, built: Built, gate: GateReport, goes_live: bool) -> rele
         changes=asdict(plan.changes),
         settings=settings,
         gate=gate.to_dict(),
+        self_labelled=len(built.release.self_labelled),
         unsaved_settings={} if goes_live else built.choice.settings.differences(plan.state.settings),
     )
 

@@ -1,12 +1,11 @@
 """Compare a built release with the one that it would replace: gather the answers that the gate judges by."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from newleaf import progress
 from newleaf.data import Example, Input
-from newleaf.data.inputs import key_of
 from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import Damage, vanished_class, vanished_slot
 from newleaf.evaluation.evidence import Evidence, ExampleSet, Replayed, Standing, Strays
@@ -35,11 +34,17 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
     old = plan.baseline
     if old and old.model.encoder.spec == new.model.encoder.spec:
         old = replace(old, source=new.source)
-    judged, sizes = judged_again(plan, new), Counter(example.label for example in (old.trained_on if old else ()))
+    # The threshold from traffic may reject much that is like the examples, so the heads are judged without it.
+    old_heads, new_heads = old and old.by_examples, new.by_examples
+    sets = [_held_out(old, new), _test_set(old, new, plan.tests)]
+    if old_heads is not old or new_heads is not new:
+        plain = _held_out(old_heads, new_heads), _test_set(old_heads, new_heads, plan.tests)
+        sets = [replace(shown, judging=other.trials) for shown, other in zip(sets, plain, strict=True)]
+    judged, sizes = judged_again(plan, new_heads), Counter(example.label for example in (old.trained_on if old else ()))
     evidence = Evidence(
         old_classes=old.classes() if old else set(),
         classes=new.model.classes,
-        sets=[_held_out(old, new), _test_set(old, new, plan.tests)],
+        sets=sets,
         standing=_standing(judged),
         vanished=_vanished(old, new, plan.tests) if old else [],
         relabelled=_relabelled(old, new) if old else [],
@@ -49,10 +54,11 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
         embeddings=dict(zip(new.model.classes, new.model.heads.familiarity.by_class(), strict=True)),
         strays=_strays(plan, old, new),
         traffic=_replay(plan.state.traffic, old, new) if old else [],
+        on_traffic=new.on_traffic(plan.state.traffic),
         changes_unknown=plan.changes_unknown,
     )
     gate = judge(evidence, plan.request.allow, plan.request.force)
-    return Compared(gate, next_standing(plan, new, judged, gate), shown_inputs(evidence.traffic))
+    return Compared(gate, next_standing(plan, new_heads, judged, gate), shown_inputs(evidence.traffic))
 
 
 def _held_out(old: FittedRelease | None, new: FittedRelease) -> ExampleSet:
@@ -69,7 +75,7 @@ def _held_out(old: FittedRelease | None, new: FittedRelease) -> ExampleSet:
         for fold in sorted(old.held_out_heads.keys() & new.held_out_heads.keys()):
             pairs = [(e, a) for e, a in new.held_out_by_fold[fold] if e.label and kept[e.label] < FEWEST_TO_JUDGE]
             trials += _trials(old, [(e, a) for e, a in pairs if e.key not in known], fold)
-    return ExampleSet("held out", trials, new.held_out_answers(), _served(old, new, trials) if old else [])
+    return ExampleSet("held out", trials, trials, new.held_out_answers(), _served(old, new, trials) if old else [])
 
 
 def _trial(was: Example, before: Prediction, now: Example, after: Prediction) -> Trial:
@@ -86,7 +92,7 @@ def _served(old: FittedRelease, new: FittedRelease, trials: Sequence[Trial]) -> 
 def _test_set(old: FittedRelease | None, new: FittedRelease, tests: Sequence[Example]) -> ExampleSet:
     answers = new.answered(new.new_to_encoder([example for example in tests if example.reviewed]))
     trials = _trials(old, answers, None) if old and answers else []
-    return ExampleSet("test", trials, answers, trials)
+    return ExampleSet("test", trials, trials, answers, trials)
 
 
 def _trials(old: FittedRelease, pairs: Sequence[Pair], fold: int | None) -> list[Trial]:
@@ -138,8 +144,7 @@ def _strays(plan: Plan, old: FittedRelease | None, new: FittedRelease) -> Strays
     return Strays(old.labelled(inputs) if old else None, new.labelled(inputs), kept and kept["standing"])
 
 
-def _replay(traffic: Sequence[Input], old: FittedRelease, new: FittedRelease) -> list[Replayed]:
-    """Both served models answer the traffic that neither learnt from."""
-    learnt = {example.key for example in [*old.trained_on, *new.trained_on]} if traffic else set()
-    inputs = [given for given in traffic if key_of(given) not in learnt]
+def _replay(traffic: Collection[Input], old: FittedRelease, new: FittedRelease) -> list[Replayed]:
+    """Both served models answer the traffic that neither has as an example."""
+    inputs = new.unlearnt(old.unlearnt(traffic))
     return list(map(Replayed, inputs, old.labelled(inputs), new.labelled(inputs)))

@@ -6,8 +6,10 @@ from functools import cached_property
 from sqlite3 import Connection
 
 from newleaf.data import Example, Input
+from newleaf.data.inputs import key_of
 from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.metrics import without_slots
+from newleaf.evaluation.traffic import TrafficScore, score_traffic
 from newleaf.model import Model, Prediction
 from newleaf.model.encoder import Encoder
 from newleaf.model.heads import Heads
@@ -16,7 +18,7 @@ from newleaf.project.release.overlap import Overlap, TunedOn
 from newleaf.store import releases
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, of_release, trained_on
-from newleaf.training.folds import FoldedExamples
+from newleaf.training.folds import FEWEST_OF_TRAFFIC, FoldedExamples
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class FittedRelease:
     source: FeatureSource
     renamed: Mapping[str, str] = field(default_factory=dict)  # since it was made; its answers take the new names
     removed: Collection[str] = ()
+    self_labelled: Sequence[Input] = ()  # known only of one that was just fitted
 
     @classmethod
     def stored(cls, database: Database, db: Connection, number: int) -> "FittedRelease":
@@ -89,6 +92,26 @@ class FittedRelease:
             pairs = self.answered(self.new_to_encoder([example for example in others if example not in seen]), fold)
             found |= {example.input: (example, answer) for example, answer in pairs}
         return found
+
+    @cached_property
+    def by_examples(self) -> "FittedRelease":
+        """The same heads, under the threshold that the examples alone set."""
+        if (calibration := self.model.calibration.by_examples()) == self.model.calibration:
+            return self
+        return replace(self, model=replace(self.model, calibration=calibration))
+
+    def unlearnt(self, inputs: Collection[Input]) -> list[Input]:
+        """Those that are no examples of this release."""
+        keys = {example.key for example in self.trained_on} if inputs else set()
+        return [given for given in inputs if key_of(given) not in keys]
+
+    def on_traffic(self, sample: Mapping[Input, int]) -> TrafficScore | None:
+        """How it does on traffic, by the labels that people gave to some, and a sample of the rest."""
+        labelled = [(example, answer) for example, answer in self.held_out_answers() if example.traffic]
+        if len(labelled) < FEWEST_OF_TRAFFIC:
+            return None
+        inputs = self.unlearnt(sample)
+        return score_traffic(labelled, list(zip(self.labelled(inputs), (sample[i] for i in inputs), strict=True)))
 
     def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
         return [example for example in examples if not self.entries or not self.data.tuned_on(example)]

@@ -65,7 +65,9 @@ class Plan:
         """Whether the same examples would still make another release."""
         given, state = self.request.tests, self.state
         new_tests = given is not None and set(given) != set(_remembered_tests(state, state.entries, NO_RENAMES))
-        return new_tests or self.changes_unknown or state.is_stale
+        was_self_trained = bool(state.descent) and state.descent[-1].settings.get("self_train", False)
+        self_trains_anew = self.request.options.get("self_train") or self.settings.self_train != was_self_trained
+        return new_tests or self.changes_unknown or state.is_stale or state.has_forgotten or bool(self_trains_anew)
 
 
 def plan_train(state: ProjectState, request: Request) -> Plan:

@@ -40,7 +40,7 @@ def judged_again(plan: Plan, new: FittedRelease) -> Judged:
     if live is None or plan.request.baseline:
         return []
     by_fold, classes = defaultdict(list), {*new.model.classes, None}
-    for kept in plan.state.standing or standing_of(live):  # format 1 kept none
+    for kept in plan.state.standing or standing_of(live.by_examples):  # format 1 kept none
         label = kept.label and changes.renamed.get(kept.label, kept.label)
         if label in classes:
             by_fold[kept.fold].append(kept if label == kept.label else replace(kept, label=label))

@@ -1,15 +1,15 @@
 """What a project holds when a release is planned. It is read once, so that planning itself reads nothing."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import takewhile
+from sqlite3 import Connection
 
 from newleaf.data import Example, Image, Input, Term
-from newleaf.data.inputs import chunks
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.settings import Settings, read_settings
 from newleaf.store import examples as example_store
-from newleaf.store import inbox, releases, standing
+from newleaf.store import inbox, releases, self_labelled, standing
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.store.releases import Release
@@ -30,7 +30,8 @@ class ProjectState:
     tests_descent: Sequence[Release]  # of the release that they were given with
     deleted: Set[str]  # the keys of the examples that were removed or deleted since the last train
     standing: Sequence[StandingAnswer]  # the live release's
-    traffic: Sequence[Input]  # a sample of the inbox
+    traffic: Mapping[Input, int]  # a sample of the inbox, with frequencies
+    has_forgotten: bool  # whether traffic that the live release labelled for itself has left the inbox
     takes_images: bool | None  # None if there is no release
     inbox_has_images: bool | None  # None if it is empty
 
@@ -43,6 +44,10 @@ class ProjectState:
         return list(self.live.model.lexicon.terms) if self.live else []
 
 
+def traffic_sample(db: Connection) -> dict[Input, int]:
+    return inbox.sample(db, _MOST_REPLAYED, _CHUNKS_REPLAYED)
+
+
 def read_state(database: Database) -> ProjectState:
     settings = read_settings(database.folder)
     with database.transaction() as db:
@@ -52,6 +57,7 @@ def read_state(database: Database) -> ProjectState:
         any_model = live.model if live else releases.load_model(database, db, 1) if next_number > 1 else None
         since_train = takewhile(lambda release: release.command != "train", reversed(descent))
         deletions = [release for release in since_train if release.command in ("remove", "delete")]
+        learnt = descent[-1].self_labelled if descent else 0
         return ProjectState(
             settings=settings,
             next_number=next_number,
@@ -63,7 +69,8 @@ def read_state(database: Database) -> ProjectState:
             tests_descent=releases.descent_of(listed, example_store.tests_given_with(db) or None),
             deleted={entry.example.key for release in deletions for entry in example_store.dropped_by(db, release)},
             standing=standing.of_release(db, number) if number else [],
-            traffic=next(chunks(inbox.sample(db, _MOST_REPLAYED), _CHUNKS_REPLAYED), []),
+            traffic=traffic_sample(db),
+            has_forgotten=bool(learnt and number and self_labelled.count(db, number) < learnt),
             takes_images=any_model.takes_images if any_model else None,
             inbox_has_images=None if held is None else isinstance(held, Image),
         )

@@ -36,5 +36,6 @@ def _take_up(database: Database, db: Connection, earlier: int | None, options: M
         example_store.set_pending(db, renamed)
     settings = read_settings(database.folder)
     options = {**options, "revisions": {**settings.revisions, **options.get("revisions", {})}}
+    options["self_train"] = release.settings.get("self_train", False)
     write_settings(database.folder, settings.changed(**options | Settings.meaning_of_unknown(release.settings)))
     return release.release

@@ -16,7 +16,7 @@ from newleaf.project.release.plan import Request, plan_edit
 from newleaf.project.release.renames import NO_RENAMES, Step
 from newleaf.project.release.state import ProjectState, read_state
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry
+from newleaf.store.examples import Entry, set_pending
 
 
 def rename(database: Database, request: Request, old: str, new: str) -> Outcome:
@@ -57,6 +57,16 @@ def delete(database: Database, request: Request, given: Given) -> Outcome:
     with _editing(database, request, []) as edit:
         key = _find(edit.live, given)
         return edit.release("delete", [entry for entry in edit.live.entries if entry.example.key != key])
+
+
+def delete_unreviewed(database: Database, request: Request) -> Outcome:
+    with _editing(database, request, []) as edit:
+        pending = [entry for entry in edit.state.pending if entry.example.reviewed]
+        with database.change() as db:
+            set_pending(db, pending)
+        kept = [entry for entry in edit.live.entries if entry.example.reviewed]
+        removed = sorted(_labels(edit.live) - {entry.example.label for entry in kept})
+        return replace(edit, state=replace(edit.state, pending=pending)).release("delete", kept, Step({}, removed))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from newleaf.project.release.renames import steps_between, with_todays_labels
 from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry
+from newleaf.store.examples import TAUGHT, Entry
 from newleaf.store.releases import Release, descent_of
 
 
@@ -35,7 +35,7 @@ def set_aside(db: Connection) -> list[Entry]:
         if aside or not is_kept:
             added = as_today(example_store.added_by(db, release), release.release)
             # A candidate that was undone and accepted again counts under its last label only.
-            again = {entry.candidate for entry in added.values()} - {None}
+            again = {entry.candidate for entry in added.values()} - {None, TAUGHT}
             aside = {line: entry for line, entry in aside.items() if entry.candidate not in again and line not in added}
             aside |= {} if is_kept else added
         if is_kept and release.command == "train":

@@ -47,6 +47,7 @@ function describe(release) {
     added.length > 0 && `New classes: ${added.join(", ")}`,
     release.parent && changes.new_slots.length > 0 && `New slots: ${changes.new_slots.join(", ")}`,
     release.parent && changes.added > 0 && `${counted(changes.added, "example")} added`,
+    release.self_labelled > 0 && `Self-trained on ${counted(release.self_labelled, "input")}, under the machine's own labels`,
     changes.removed.length > 0 && `Removed: ${changes.removed.join(", ")}`,
     ...Object.entries(changes.renamed).map(([old, now]) => `${old} is now ${now}`),
     ...changes.relabelled.filter((move) => !Object.hasOwn(changes.renamed, move.old)).map((move) => `${counted(move.count, "example")} moved from ${labelled(move.old)} to ${labelled(move.new)}`),
@@ -65,6 +66,7 @@ function describe(release) {
     ),
     h("ul", [...changed, ...notes].map((line) => h("li", line))),
     isLive && added.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
+    h("p", gate.on_traffic ? onTraffic(gate.on_traffic) : "These figures are of the examples. For how it does on real traffic, label some with newleaf teach."),
     gate.comparisons.map(comparison),
     gate.strays?.before != null && h("p", `The unknown answer catches ${percent(gate.strays.after)} of the built-in strays, and caught ${percent(gate.strays.before)} before.`),
     gate.traffic && traffic(gate.traffic),
@@ -115,6 +117,10 @@ function comparison(part) {
     flips.length > 0 && table([isHeldOut && part.flipped == null ? "Lost by the held-out heads" : "Was right, now wrong", "Should be", "Now"], flips),
     flipped > flips.length && h("p.muted", `These are the first ${flips.length} of ${number(flipped)}.`),
   ];
+}
+
+function onTraffic({ labels, answered_right: { value, low, high } }) {
+  return `On traffic, by ${counted(labels, "label")}: ${percent(value)} is answered right (${percent(low)} to ${percent(high)}).`;
 }
 
 function traffic({ replayed, moved, unknown_before, unknown_after, moves }) {

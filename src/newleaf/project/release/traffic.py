@@ -1,0 +1,75 @@
+"""Which of the arriving examples are traffic, and can stand for it when the threshold is set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+from newleaf.data import Example
+from newleaf.errors import NewleafError
+from newleaf.project.features import check_one_kind
+from newleaf.project.release.fitted import FittedRelease
+from newleaf.project.release.plan import Request
+from newleaf.project.release.state import ProjectState
+from newleaf.store import candidates, inbox
+from newleaf.store.database import Database
+from newleaf.training.folds import FEWEST_OF_TRAFFIC
+
+_LEAST_RIGHT = 0.1  # of a batch, by the live release's answers or guesses
+_SLIP = 0.9  # how alike a label must be to a class's name to be taken for a mistyping of it
+
+
+def with_traffic_marked(database: Database, state: ProjectState, request: Request) -> tuple[ProjectState, Request]:
+    """A new example whose input is in the inbox is traffic, and one that was traffic stays so.
+
+    The members of a discovered candidate are all of one kind, and so is a batch that holds only the live release's
+    mistakes. Those say nothing of traffic as a whole, so they are not marked.
+    """
+    marked = {entry.example.key for entry in [*state.entries, *state.pending] if entry.example.traffic}
+    marked.update(example.key for example in request.examples if example.traffic)
+    if state.live and state.inbox_has_images is not None:
+        check_one_kind(request.examples, state.takes_images)
+        with database.transaction() as db:
+            corrections = {f"c{n}" for n, c in candidates.listed(db, "accepted").items() if c.origin == "feedback"}
+            known = {entry.example.key for entry in state.entries} | marked
+            known.update(entry.example.key for entry in state.pending if entry.candidate not in corrections)
+            new = [e for e in [*request.examples, *(entry.example for entry in state.pending)] if e.key not in known]
+            arrived = inbox.keys(db) if new else set()
+        batch = [example for example in new if example.key in arrived]
+        if _is_mixed(state.live, batch):
+            marked.update(example.key for example in batch)
+    if not marked:
+        return state, request
+    if state.live and not request.force:
+        _check_labels([example for example in request.examples if example.key in marked], state.live.model.classes)
+    # A file of labels alone does not say that its texts have no slots.
+    unmarked = state.live and state.live.slot_names and not any(example.slots for example in request.examples)
+    examples = [
+        replace(e, traffic=True, slots=None if unmarked else e.slots) if e.key in marked else e
+        for e in request.examples
+    ]
+    pending = [
+        replace(e, example=replace(e.example, traffic=True)) if e.example.key in marked else e for e in state.pending
+    ]
+    return replace(state, pending=pending), replace(request, examples=examples)
+
+
+def _is_mixed(live: FittedRelease, batch: Sequence[Example]) -> bool:
+    answers = live.labelled([example.input for example in batch])
+    right = sum(e.label in (answer.label, answer.best_guess) for e, answer in zip(batch, answers, strict=True))
+    is_one_kind = len(batch) >= FEWEST_OF_TRAFFIC and len({example.label for example in batch}) == 1
+    return right >= _LEAST_RIGHT * len(batch) and not is_one_kind
+
+
+def _check_labels(answers: Sequence[Example], classes: Sequence[str]) -> None:
+    """Labels for traffic are typed one by one, and a slip would become a class."""
+    by_spelling = {_spelling(name): name for name in classes}
+    for example in {example.label: example for example in reversed(answers) if example.label not in classes}.values():
+        if example.label and (close := get_close_matches(_spelling(example.label), by_spelling, 1, _SLIP)):
+            raise NewleafError(
+                f"{example.place}: there is no class {example.label!r}. Did you mean {by_spelling[close[0]]!r}? "
+                "--force makes it a new one."
+            )
+
+
+def _spelling(label: str) -> str:
+    return "".join(filter(str.isalnum, label.casefold()))

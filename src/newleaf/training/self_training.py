@@ -1,0 +1,144 @@
+"""Self-training: heads label the unlabelled traffic that clearly is theirs, or clearly is not, and learn from that.
+
+Each input's scores are first averaged with its neighbours'. A class that the project lacks forms a neighbourhood that
+is unfamiliar as a whole, so it is left alone, while an odd wording among familiar ones is learnt.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array, eye_array
+
+from newleaf.data import Example
+from newleaf.model.calibration import Calibration, Scores
+from newleaf.model.classifier import softmax
+from newleaf.model.features import Features
+from newleaf.model.heads import Heads
+from newleaf.model.traffic_curve import bounded_log_odds
+from newleaf.model.vectors import Rows, nearest_others, rows_by_number
+from newleaf.training.class_head import fit_classifier
+
+_NEIGHBOURS, _HOPS, _SHARED = 8, 3, 0.8  # of each value, the part that comes from the neighbours
+_MOST_ANCHORS, _ANCHOR_WEIGHT = 5000, 3.0  # examples among the neighbours, and how many inputs each counts for
+_SHARPNESS, _BALANCE = 2.0, 0.3  # the second draws the classes' shares of the traffic a little towards each other
+_MOST_OF_A_CLASS, _MOST_NULL = 40, 400
+_TRUST = 1 / 3  # a machine's label beside a person's
+_OUTSIDE_SHARE, _INSIDE_SHARE = 0.05, 0.15  # quantiles of the held-out examples' familiarity
+_CLEAR_ODDS = 1.4  # log odds; these take the quantiles' place once traffic is labelled
+_ROUNDS_FROM_NAMES = 4
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """How familiar an input's neighbourhood must be to be given a class, or how unfamiliar to be given none."""
+
+    outside_below: float
+    inside_above: float
+    typical: float  # of an example
+    rounds: int = 1
+
+    @classmethod
+    def of(cls, calibration: Calibration, held_out: NDArray[np.float64]) -> "Bounds":
+        """`held_out` is the familiarity of the held-out examples. There are none if each class has only its name."""
+        if calibration.traffic:
+            return cls(-_CLEAR_ODDS, _CLEAR_ODDS, 2 * _CLEAR_ODDS)
+        if not len(held_out):
+            return cls(-np.inf, calibration.unknown_below, calibration.unknown_below, _ROUNDS_FROM_NAMES)
+        return cls(*np.quantile(held_out, [_OUTSIDE_SHARE, _INSIDE_SHARE, 0.5]).tolist())
+
+
+@dataclass(frozen=True)
+class SelfTrainer:
+    examples: Sequence[Example]
+    features: Features  # of the examples
+    unlabelled: Features
+    calibration: Calibration
+    bounds: Bounds
+    embedding_scale: float
+
+    def student(self, teacher: Heads, rows: Sequence[int]) -> tuple[Heads, Rows]:
+        """Heads that learn from these examples and the teacher's labels, and the unlabelled rows that they took.
+
+        Nothing of the other examples reaches them, so held-out heads stay held out.
+        """
+        anchors = np.flatnonzero(np.isin(self._anchors, rows))
+        walk, labels = self._walk(anchors), [self.examples[row].label for row in self._anchors[anchors]]
+        scores, bounds = self._scores(teacher), self.bounds
+        inside = scores.familiarity if scores.outside is None else -bounded_log_odds(scores.outside)
+        of_anchors = [bounds.typical if label else max(bounds.outside_below, -_CLEAR_ODDS) for label in labels]
+        inside = _smoothed(walk, np.append(inside, of_anchors))[: len(inside)].astype(float)
+        known = np.array([[label == name for name in teacher.classifier.classes] for label in labels], np.float32)
+        nulls = np.flatnonzero(inside < bounds.outside_below)
+        nulls, heads, taken = nulls[:: 1 + len(nulls) // _MOST_NULL], teacher, nulls[:0]
+        for turn in range(bounds.rounds):
+            logits = self._scores(heads).logits if turn else scores.logits
+            shares = np.vstack([softmax(_SHARPNESS * logits), _ANCHOR_WEIGHT * known.reshape(-1, logits.shape[1])])
+            shares = _balanced(_smoothed(walk, shares)[: len(logits)])
+            chosen = _some_of_each(shares.argmax(1), np.flatnonzero(inside > bounds.inside_above), shares.shape[1])
+            if len(taken := np.concatenate([chosen, nulls])):
+                heads = self._fit(heads, teacher, rows, chosen, shares[chosen], nulls)
+        return heads, taken
+
+    def _fit(
+        self, start: Heads, teacher: Heads, rows: Sequence[int], chosen: Rows, shares: NDArray[np.floating], nulls: Rows
+    ) -> Heads:
+        """Only the examples make an input familiar, so a mistaken label does not hide a new class from discovery."""
+        classes, familiarity = teacher.classifier.classes, teacher.familiarity
+        labels = [self.examples[row].label for row in rows] + [classes[column] for column in shares.argmax(1)]
+        trust = np.concatenate([np.ones(len(rows)), _TRUST * shares.max(1), np.full(len(nulls), _TRUST)])
+        classifier = fit_classifier(
+            self.features.take(rows).joined(self.unlabelled.take([*chosen.tolist(), *nulls.tolist()])),
+            [*labels, *[None] * len(nulls)],
+            embedding_scale=self.embedding_scale,
+            spelling=teacher.classifier.spelling,
+            trust=trust.astype(np.float32),
+            start=start.classifier,
+        )
+        outside = np.vstack([familiarity.outside, self.unlabelled.embeddings[nulls]])
+        return replace(teacher, classifier=classifier, familiarity=replace(familiarity, outside=outside))
+
+    def _scores(self, heads: Heads) -> Scores:
+        logits = np.vstack([heads.classifier.logits(part) for _, part in self.unlabelled.parts()])
+        return self.calibration.scores(heads, self.unlabelled.embeddings, logits)
+
+    def _walk(self, anchors: Rows) -> csr_array:
+        """One step to a neighbour, among the unlabelled inputs and then these anchors."""
+        count = len(self.unlabelled)
+        nodes = np.append(np.arange(count), count + anchors)
+        links = self._links[nodes][:, nodes] + 1e-3 * eye_array(len(nodes))  # a lone point stays where it is
+        return (diags_array(1 / links.sum(1)) @ links).astype(np.float32)
+
+    @cached_property
+    def _anchors(self) -> Rows:
+        return np.arange(0, len(self.examples), 1 + len(self.examples) // _MOST_ANCHORS)
+
+    @cached_property
+    def _links(self) -> csr_array:
+        points = np.vstack([self.unlabelled.embeddings, self.features.embeddings[self._anchors]])
+        neighbours, _ = nearest_others(points, width := min(_NEIGHBOURS, len(points) - 1))
+        starts = np.arange(len(points) + 1) * width
+        links = csr_array((np.ones(neighbours.size, np.float32), neighbours.ravel(), starts), (len(points),) * 2)
+        return links + links.T
+
+
+def _smoothed(walk: csr_array, values: NDArray[np.floating]) -> NDArray[np.floating]:
+    smoothed = values
+    for _ in range(_HOPS):
+        smoothed = (1 - _SHARED) * values + _SHARED * (walk @ smoothed)
+    return smoothed
+
+
+def _balanced(shares: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Without this, the class with the broadest examples would take ever more."""
+    for _ in range(4):
+        shares = shares * np.maximum(shares.mean(0), 1e-9) ** -_BALANCE
+        shares /= shares.sum(1, keepdims=True)
+    return shares
+
+
+def _some_of_each(columns: Rows, rows: Rows, count: int) -> Rows:
+    """The first of each class among these rows, so that a busy class does not drown the rest."""
+    return np.concatenate([rows[places[:_MOST_OF_A_CLASS]] for places in rows_by_number(columns[rows], count)])

@@ -1,6 +1,7 @@
 """The plain form of a picture, which is all that a model sees: upright, 8-bit RGB, on white, and small."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -17,6 +18,8 @@ MAX_SIDE = 1_000_000  # shrinking takes 32 bytes for each pixel of a side
 _SHORT_SIDE, _LONG_SIDE = 256, 1024
 _FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM"  # Pillow runs other programs for some others
 _STRIP_PIXELS = 2**21
+_BITS = "significant_bits"
+_DIM = 4095  # the highest level of 12 bits, which is nearly black among 16
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -38,6 +41,8 @@ def decoded(content: bytes) -> Image.Image:
         raise LimitError(f"the picture is over the limit of {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} a side") from None
     except UnidentifiedImageError:
         raise NewleafError(f"this is not an image in a format that newleaf reads ({', '.join(_FORMATS)})") from None
+    except NewleafError:
+        raise
     except MemoryError:
         raise LimitError("the picture is too large for the memory that is free") from None
     except Exception as error:  # Pillow's decoders raise whatever a broken file leads them to
@@ -64,6 +69,8 @@ def _cost_of(content: bytes) -> int:
 def _opened(content: bytes) -> Image.Image:
     picture = Image.open(io.BytesIO(content), formats=_FORMATS)
     picture.draft(None, _reduced(picture.size, slack=2))  # JPEG can skip most of the work
+    if picture.format == "PNG" and (place := content.find(b"sBIT", 0, content.find(b"IDAT"))) > 0:
+        picture.info[_BITS] = content[place + 4]  # Pillow passes over this chunk
     return picture
 
 
@@ -72,8 +79,16 @@ def plain_picture(picture: Image.Image) -> Image.Image:
 
     The result has none of the file's metadata, which may tell where it was taken.
     """
+    tiles = getattr(picture, "tile", ())  # loading empties them
+    # Of 16-bit colours, Pillow keeps only the high byte.
+    is_cut = picture.mode in ("RGB", "RGBA") and any(re.search(";16[BLN]", str(tile[3])) for tile in tiles)
+    is_scaled = any(tile[0].startswith("ppm") for tile in tiles)  # by its header's maximum
     picture.load()
     white = _white(picture)
+    if white == 65535 and not is_scaled:
+        white = _white_of_16_bits(picture)
+    elif is_cut and _declared_white(picture) != 65535 and 0 < _brightest_colour(picture) <= _DIM >> 8:
+        raise _too_dim("its colours use at most 12 of their 16 bits")
     channels = [Image.new("L", picture.size) for _ in "RGB"]
     for top, strip in _strips(picture):
         for channel, part in zip(channels, _rgb(strip, white).split(), strict=True):
@@ -107,6 +122,37 @@ def _white(picture: Image.Image) -> float | None:
         return None
     peak = 65535 if picture.mode.startswith("I;16") else max(_levels(strip).max() for _, strip in _strips(picture))
     return next((white for white in (1, 255, 65535) if peak < 2 * white), peak)
+
+
+def _white_of_16_bits(picture: Image.Image) -> float:
+    """Cameras and scanners put 10 or 12 bits in 16, at either end. In the low end, they would be nearly black."""
+    peak, declared = max(_levels(strip).max() for _, strip in _strips(picture)), _declared_white(picture)
+    if not 0 < peak <= (declared or _DIM):
+        return 65535
+    # Levels that were scaled up from 8 bits, or shifted up from 12 or fewer, have gaps between them.
+    is_scaled = any(not any((_levels(strip) % step).any() for _, strip in _strips(picture)) for step in (257, 16))
+    if is_scaled or declared:
+        return declared if declared and not is_scaled else 65535
+    raise _too_dim(f"its levels reach only {peak:,.0f} of 65,535, and it does not say how many bits it uses")
+
+
+def _brightest_colour(picture: Image.Image) -> int:
+    return max(int(np.array(strip)[..., :3].max()) for _, strip in _strips(picture))
+
+
+def _declared_white(picture: Image.Image) -> int | None:
+    if bits := picture.info.get(_BITS):
+        return 2**bits - 1
+    tags = getattr(picture, "tag_v2", {})
+    if highest := tags.get(ExifTags.Base.MaxSampleValue):
+        return int(np.max(highest))
+    return _DIM if tags.get(ExifTags.Base.BitsPerSample) == (12,) else None
+
+
+def _too_dim(cause: str) -> NewleafError:
+    return NewleafError(
+        f"the image would be nearly black: {cause}. Scale 10- or 12-bit data to the whole 16 bits, or save it with 8"
+    )
 
 
 def _levels(picture: Image.Image) -> NDArray[np.float32]:

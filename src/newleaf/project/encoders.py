@@ -1,8 +1,9 @@
 """Choose a release's encoder, and keep a copy of it in the project."""
 
+import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -90,7 +91,11 @@ def english_only_note(share: float, what: str) -> list[str]:
 
 
 def keep(database: Database, checkpoint: "Checkpoint") -> Encoder:
-    if not (folder := database.encoders / checkpoint.spec.revision).is_dir():
+    spec, folder = checkpoint.spec, database.encoders / checkpoint.spec.revision
+    if folder.is_dir() and open_encoder(folder).spec.pooling != spec.pooling:  # old revisions do not cover pooling
+        revision = hashlib.sha256(f"{spec.revision} {spec.pooling}".encode()).hexdigest()[:40]
+        return keep(database, replace(checkpoint, spec=replace(spec, revision=revision)))
+    if not folder.is_dir():
         with draft_folder(folder) as draft:
             checkpoint.convert(draft)
     return open_encoder(folder)

@@ -92,15 +92,19 @@ class Example:
     def line(self) -> str:
         """The example as a line of JSON Lines, with a digest for an image. Equal examples have equal lines."""
         record = {**record_of(self.input), "label": self.label}
-        if self.slots is None:
-            record["slots"] = [slot.record | {"reviewed": False} for slot in self.suggested_slots] or None
-        elif self.slots:
-            record["slots"] = [slot.record for slot in self.slots]
+        if self.slots != ():
+            record["slots"] = self.slot_records
         if self.group is not None:
             record["group"] = self.group
         if not self.reviewed:
             record["reviewed"] = False
         return _to_json(record)
+
+    @property
+    def slot_records(self) -> list[dict[str, Any]] | None:
+        if self.slots is None:
+            return [slot.record | {"reviewed": False} for slot in self.suggested_slots] or None
+        return [slot.record for slot in self.slots]
 
     def bounds(self, slot: Slot) -> tuple[int, int]:
         """A slot's span without the spaces that a careless selection takes in."""

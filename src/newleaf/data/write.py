@@ -36,11 +36,6 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
         raise NewleafError(f"{path}: Rasa's YAML cannot hold images. Write {_JSONL} or a table.")
     path.parent.mkdir(parents=True, exist_ok=True)
     examples = reading.examples
-    if suffix != _JSONL and (suggested := sum(bool(example.suggested_slots) for example in examples)):
-        examples = [replace(own, slots=own.suggested_slots) if own.suggested_slots else own for own in examples]
-        notes.append(
-            f"A model suggested the slots of {suggested:,} examples. This file has them as marked: check them."
-        )
     content = _content(path, examples, reading.terms, notes)
     if suffix != _JSONL and examples:
         _check_it_reads_back(path, content, examples)
@@ -73,7 +68,7 @@ def _check_it_reads_back(path: Path, content: bytes, examples: Sequence[Example]
     def compared(example: Example) -> str:
         return (example if any_slots or example.slots == () else replace(example, slots=())).line
 
-    any_slots, again = any(example.slots for example in examples), set()
+    any_slots, again = any(e.slots or e.suggested_slots for e in examples), set()
     for _, _, record in rows_in(
         File(str(path), (path.name,), lambda _: content, path), Intake(ReadOptions(), True, [])
     ):

@@ -74,7 +74,8 @@ def joined(parts: Iterable[tuple[str | None, str]]) -> Marked:
 def slot_record(details: dict[str, Any], name: Any, start: Any, end: Any, text: str | None) -> dict[str, Any]:
     """Other tools repeat a slot's text as its value, which here would mean a synonym."""
     value = None if details.get("value") == text else details.get("value")
-    return {"name": name, "start": start, "end": end, "value": value} | {k: details.get(k) for k in ("role", "group")}
+    record = {"name": name, "start": start, "end": end, "value": value} | {k: details.get(k) for k in ("role", "group")}
+    return record | ({"reviewed": False} if details.get("reviewed") is False else {})
 
 
 def write(example: Example, *, for_rasa: bool = False) -> tuple[str, list[Slot]]:

@@ -18,7 +18,7 @@ FALLBACK = "nlu_fallback"
 TERM_SLOTS = "slots_from_terms"  # newleaf's key, which Rasa ignores
 _TERMS_FILES = "terms.yml", "terms.yaml"
 _KINDS = "intent", "synonym", "regex", "lookup"
-_OWN_METADATA = "reviewed", "group", "slots_marked", "more_slots"
+_OWN_METADATA = "reviewed", "group", "slots_marked", "more_slots", "suggested_slots"
 _MOST_USES = 100  # of one block, through aliases
 _BUILT_IN = {FALLBACK, "restart", "session_start", "back"}
 
@@ -98,6 +98,7 @@ def _read_item(file: File, item: Node, uses: Counter[int], intake: Intake) -> It
             intake.fault(file.name, row, error)
             continue
         slots += metadata.get("more_slots", [])
+        slots = slots or [slot | {"reviewed": False} for slot in metadata.get("suggested_slots", [])]
         unmarked = not slots and metadata.get("slots_marked", "").lower() == "false"
         record = {"text": text, "label": label_of(name), "slots": None if unmarked else slots}
         reviewed = metadata.get("reviewed", "").lower() != "false"
@@ -128,7 +129,7 @@ def _metadata(fields: dict[str, Node], intake: Intake) -> dict[str, Any]:
     intake.passed_over["metadata"] += node is not None and not (own and len(own) == len(given))
     return {
         key: [{name: _scalar(v) for name, v in _fields(slot).items()} for slot in _items(value)]
-        if key == "more_slots"
+        if key in ("more_slots", "suggested_slots")
         else _scalar(value)
         for key, value in own.items()
     }

@@ -34,6 +34,11 @@ def write(examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) 
             f"Rasa will not see the slots that overlap a longer one or hold a bracket, in {len(hidden):,} examples. "
             f"They are under metadata. The first is {hidden[0].place}."
         )
+    if suggested := sum(bool(example.suggested_slots) for example in examples):
+        notes.append(
+            f"Rasa will not see the slots that a model suggested for {suggested:,} examples, which are under metadata. "
+            "Mark them before Rasa trains on this file."
+        )
     yaml.dump(document, content)
     text = content.getvalue()
     return (text + _NOT_ASCII if text.isascii() and re.search(r"\\[uU]", text) else text).encode()
@@ -55,10 +60,9 @@ def _intents(examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
 def _example(example: Example) -> dict[str, Any]:
     text, left = markup.write(example, for_rasa=True)
     metadata: dict[str, Any] = {"group": _string(example.group)} if example.group else {}
-    if left:
-        metadata["more_slots"] = [
-            {k: _string(v) if isinstance(v, str) else v for k, v in s.record.items()} for s in left
-        ]
+    for key, slots in [("more_slots", left), ("suggested_slots", example.suggested_slots)]:
+        if slots:
+            metadata[key] = [{k: _string(v) if isinstance(v, str) else v for k, v in s.record.items()} for s in slots]
     return {"text": DoubleQuotedScalarString(text)} | ({"metadata": metadata} if metadata else {})
 
 

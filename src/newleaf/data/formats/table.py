@@ -88,7 +88,7 @@ def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[
         if example.slots and cell is None and markup.parse(text, names)[0] != example.text:
             marked[index] = example.text, _slots_cell(example)  # the table would not show that it is annotated
     inline = any(example.slots and cell is None for example, (_, cell) in zip(examples, marked, strict=True))
-    any_slots = any(example.slots for example in examples)
+    any_slots = any(example.slots or example.suggested_slots for example in examples)
     implied = () if inline else None
     columns = {
         "text": [text for text, _ in marked],
@@ -158,6 +158,8 @@ def _truth(cells: dict[str, Any], field: str, default: bool) -> bool:
 
 def _marked(example: Example) -> tuple[str, str | None]:
     """The text cell and, where markup would not read back the same, the slots cell."""
+    if example.suggested_slots:  # markup would make them a person's
+        return example.text, _slots_cell(example)
     if not example.slots and "[" not in example.text:
         return example.text, None
     marked, _ = markup.write(example)
@@ -173,4 +175,4 @@ def _marked(example: Example) -> tuple[str, str | None]:
 
 
 def _slots_cell(example: Example) -> str:
-    return json.dumps(example.slots and [slot.record for slot in example.slots], ensure_ascii=False)
+    return json.dumps(example.slot_records, ensure_ascii=False)

@@ -28,6 +28,12 @@ class Heads:
     slots: SlotHead | None
     trust: Trust
 
+    @property
+    def labels(self) -> set[str | None]:
+        """All that it stores. A tagger may have some of classes that are gone."""
+        taggers = self.slots.taggers if self.slots else []
+        return {*self.classifier.labels, *(label for tagger in taggers for label in tagger.labels)}
+
     def renamed(self, names: Mapping[str, str]) -> "Heads":
         """The same answers under other labels, which are all distinct."""
         old, slots = self.classifier, self.slots
@@ -39,7 +45,8 @@ class Heads:
             # A tagger may still have a row for a class that is gone, and whose name is taken again.
             names = dict.fromkeys(names.values(), "") | dict(names)
             taggers = [replace(t, labels=[names.get(label, label) for label in t.labels]) for t in slots.taggers]
-            slots = SlotHead(taggers, {names.get(label, label): number for label, number in slots.routes.items()})
+            routes = {names.get(label, label): number for label, number in slots.routes.items()}
+            slots = SlotHead(taggers, routes, {names.get(label, label): only for label, only in slots.limits.items()})
         classifier = Classifier(label_columns(labels), old.vocabulary, *weights, old.spelling)
         familiarity = self.familiarity.reordered(order[: len(old.classes)])
         return replace(self, classifier=classifier, familiarity=familiarity, slots=slots)
@@ -65,6 +72,7 @@ class Heads:
             "similarity_weight": self.familiarity.similarity_weight,
             "taggers": [{"types": t.types, "labels": t.labels, "marks": t.marks} for t in taggers],
             "routes": self.slots.routes if self.slots else {},
+            "limits": self.slots.limits if self.slots else {},
             "trust": asdict(self.trust),
         }
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -88,7 +96,7 @@ class Heads:
         return cls(
             Classifier(description["labels"], vocabulary, *weights, description["spelling"]),
             Familiarity(known, arrays["starts"], outside, description["similarity_weight"], arrays["tightness"]),
-            SlotHead(taggers, description["routes"]) if taggers else None,
+            SlotHead(taggers, description["routes"], description.get("limits", {})) if taggers else None,
             Trust(**description["trust"]),
         )
 

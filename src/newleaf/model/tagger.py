@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,6 +111,10 @@ class SlotHead:
 
     taggers: list[Tagger]  # oldest first
     routes: dict[str, int]
+    limits: dict[str, list[str]]  # the only slots that these classes can have
+
+    def allows(self, label: str, slot: str) -> bool:
+        return label not in self.limits or slot in self.limits[label]
 
     @property
     def types(self) -> set[SlotType]:
@@ -119,11 +123,14 @@ class SlotHead:
     def tag(self, features: Features, labels: Sequence[str]) -> list[Tagging]:
         rows_by_tagger = defaultdict(list)
         for row, label in enumerate(labels):
-            rows_by_tagger[self.routes[label]].append(row)
-        found: dict[int, Tagging] = {}
+            if self.limits.get(label) != []:
+                rows_by_tagger[self.routes[label]].append(row)
+        found = [Tagging()] * len(labels)
         for number, rows in rows_by_tagger.items():
-            found.update(zip(rows, self.taggers[number].tag(features, rows, [labels[r] for r in rows]), strict=True))
-        return [found[row] for row in range(len(labels))]
+            taggings = self.taggers[number].tag(features, rows, [labels[row] for row in rows])
+            for row, tagging in zip(rows, taggings, strict=True):
+                found[row] = replace(tagging, slots=[s for s in tagging.slots if self.allows(labels[row], s.type.name)])
+        return found
 
 
 def _times(inputs: NDArray[np.float32], weight: NDArray[np.float32]) -> NDArray[np.float32]:

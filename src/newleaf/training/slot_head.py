@@ -1,6 +1,6 @@
 """Fit the slot head: decide which tagger to start from, what it studies, and which classes it will serve."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -58,7 +58,7 @@ def fit_slot_head(
     if start is None or added is None:
         earlier, schedule = (start.taggers[0], _POLISH) if start else (None, _COLD)
         tagger = trainer(earlier).train(marked, [], schedule, seed, tick)
-        return SlotHead([tagger], dict.fromkeys(sorted(set(labels.values())), 0))
+        return SlotHead([tagger], dict.fromkeys(sorted(set(labels.values())), 0), _limits(examples))
 
     changed = {labels[row] for row in marked if examples[row].line in added}
     known = [label for label in labels.values() if label in start.routes]
@@ -77,7 +77,26 @@ def fit_slot_head(
         taggers.append(trainer(taggers[base]).train(sorted(study), pools, schedule, seed, tick))
         routes.update(dict.fromkeys(changed, len(taggers) - 1))
     used = sorted(set(routes.values()))
-    return SlotHead([taggers[number] for number in used], {label: used.index(n) for label, n in routes.items()})
+    unchanged = set(known) - changed
+    limits = {label: only for label, only in _limits(examples).items() if label not in unchanged}
+    limits |= {label: only for label, only in start.limits.items() if label in unchanged}
+    return SlotHead([taggers[n] for n in used], {label: used.index(n) for label, n in routes.items()}, limits)
+
+
+def _limits(examples: Sequence[Example]) -> dict[str, list[str]]:
+    """The only slots for each class that has none marked, or is mostly unmarked: those that its examples show.
+
+    A tagger has seen too little of such a class to know that the other slots are not in its texts.
+    """
+    by_label = defaultdict(list)
+    for example in examples:
+        if example.label is not None:
+            by_label[example.label].append(example)
+    return {
+        label: sorted({slot.name for example in members for slot in example.slots or example.suggested_slots})
+        for label, members in sorted(by_label.items())
+        if not any(e.slots for e in members) or 2 * sum(e.slots is None for e in members) > len(members)
+    }
 
 
 def _busiest(taggers: list[int], default: int) -> int:

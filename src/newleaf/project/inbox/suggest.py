@@ -11,6 +11,7 @@ from newleaf.model import Prediction
 from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
+from newleaf.store.examples import Entry
 
 _LEAST_CONFIDENCE = 0.5
 
@@ -28,10 +29,14 @@ def _fill(database: Database, names: set[str]) -> None:
         if not (unmarked and live and (model := releases.load_model(database, db, live)).finds_slots):
             return
     answers = dict(zip(unmarked, model.stream(entry.example.input for entry in unmarked), strict=True))
+
+    def fitting(entry: Entry) -> tuple[Slot, ...]:
+        """A text that was taken for another class must not bring that one's slots to its own."""
+        head, label = model.heads.slots, entry.example.label or ""
+        return tuple(slot for slot in suggested(answers[entry]) if not head or head.allows(label, slot.name))
+
     filled = [
-        replace(entry, example=replace(entry.example, suggested_slots=suggested(answers[entry])))
-        if entry in answers
-        else entry
+        replace(entry, example=replace(entry.example, suggested_slots=fitting(entry))) if entry in answers else entry
         for entry in pending
     ]
     with database.change() as db:

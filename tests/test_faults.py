@@ -130,6 +130,7 @@ def test_an_export_that_runs_out_of_disk_leaves_the_earlier_one(start, tmp_path,
     project, export, rename = Project(start), tmp_path / "export", os.rename
     project.export(export, 1)
     renames = itertools.count()
+    monkeypatch.setattr("newleaf.files._swap", lambda *paths: False)
     monkeypatch.setattr(os, "rename", lambda *paths: faults.fill_disk("open") if next(renames) == 1 else rename(*paths))
     with pytest.raises(OSError, match="No space"):
         project.export(export)

@@ -1,13 +1,16 @@
 """Write aside, then rename: a reader sees the old thing or the whole new one, never a part."""
 
 import os
+import shlex
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-DRAFT_PREFIX = ".draft-"
+DRAFT_PREFIX, _REPLACED_PREFIX = ".draft-", ".replaced-"
+_AT_FDCWD, _EXCHANGE = -100, 2  # from the C headers
 DATABASE_FILE, SETTINGS_FILE = "newleaf.db", "newleaf.toml"
 
 
@@ -23,6 +26,15 @@ def path_from(folder: Path, target: Path) -> str:
         return target.resolve().as_posix()
 
 
+def shell_word(word: object) -> str:
+    """A path or another argument, quoted for a command that is suggested to the user."""
+    if sys.platform == "win32":  # cmd.exe takes a single quote for a letter
+        import mslex
+
+        return mslex.quote(str(word))
+    return shlex.quote(str(word))
+
+
 def version_of(file: Path) -> tuple[int, int] | None:
     """What changes when a file is replaced. None if it is missing."""
     try:
@@ -35,24 +47,50 @@ def version_of(file: Path) -> tuple[int, int] | None:
 def draft_folder(destination: Path) -> Iterator[Path]:
     """Yield an empty folder that replaces `destination` when the block succeeds."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    draft, replaced = _beside(destination), _beside(destination)
-    draft.mkdir()
+    recover(destination.parent, destination.name)
+    (draft := _beside(destination)).mkdir()
     try:
         yield draft
         for path in [*draft.rglob("*"), draft]:
             flush(path)
-        if destination.exists():
-            destination.rename(replaced)
-        try:
-            draft.rename(destination)
-        except OSError:
-            if replaced.exists():
-                replaced.rename(destination)
-            raise
+        if not (destination.exists() and _swap(draft, destination)):
+            _replace_in_two_steps(draft, destination)
         flush(destination.parent)
-        shutil.rmtree(replaced, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _swap(first: Path, second: Path) -> bool:
+    """Exchange two folders in one step. False if the system or the file system cannot."""
+    if os.name != "posix":
+        return False
+    import ctypes
+
+    system, paths = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second))
+    if hasattr(system, "renameat2"):  # Linux
+        return bool(system.renameat2(_AT_FDCWD, paths[0], _AT_FDCWD, paths[1], _EXCHANGE) == 0)
+    return hasattr(system, "renamex_np") and system.renamex_np(*paths, _EXCHANGE) == 0  # macOS
+
+
+def _replace_in_two_steps(draft: Path, destination: Path) -> None:
+    if destination.exists():
+        destination.rename(destination.with_name(_REPLACED_PREFIX + destination.name))
+    try:
+        draft.rename(destination)
+    finally:
+        recover(destination.parent, destination.name)
+
+
+def recover(parent: Path, name: str | None = None) -> None:
+    """Put back a folder that was moved aside for a draft that never took its place. With no name, all such."""
+    for aside in [parent / f"{_REPLACED_PREFIX}{name}"] if name else list(parent.glob(f"{_REPLACED_PREFIX}*")):
+        if not aside.exists():
+            continue
+        if (place := parent / aside.name.removeprefix(_REPLACED_PREFIX)).exists():
+            with suppress(OSError):  # the new folder is in place, so the command has not failed
+                discard(aside)
+        else:
+            aside.rename(place)
 
 
 def write_whole(destination: Path, content: str | bytes) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from newleaf import Project
 from newleaf.cli.inputs import sample_input
-from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table, shell_word
+from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table
 from newleaf.data.text import listing, shortened
 from newleaf.evaluation.gate_report import Comparison, GateReport
 from newleaf.evaluation.replay import Traffic
+from newleaf.files import shell_word
 from newleaf.project import Entry, Release
 from newleaf.project.release.commit import Outcome
 

@@ -2,13 +2,11 @@
 
 import json
 import re
-import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-import mslex
 import typer
 from rich import box
 from rich.console import Console
@@ -17,6 +15,7 @@ from rich.table import Table
 
 from newleaf import progress
 from newleaf.errors import NewleafError
+from newleaf.files import shell_word
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 GATE_REFUSED = 3
@@ -42,9 +41,8 @@ def say_json(data: object) -> None:
     print(json.dumps(data))
 
 
-def shell_word(word: object) -> str:
-    quote = mslex.quote if sys.platform == "win32" else shlex.quote  # cmd.exe takes a single quote for a letter
-    return quote(str(word))
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def say_next(purpose: str, *words: object) -> None:

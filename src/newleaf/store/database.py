@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from newleaf.errors import BusyError, DamageError, NewleafError, StorageError
-from newleaf.files import DATABASE_FILE, DRAFT_PREFIX, is_project, version_of, write_whole
+from newleaf.files import DATABASE_FILE, DRAFT_PREFIX, is_project, recover, version_of, write_whole
 from newleaf.store.migrations import FIRST_TABLES, FORMAT, migrate, version_of_tables
 
 _LOCK = "newleaf.lock"
@@ -50,6 +50,20 @@ class Database:
             migrate(db)
             yield db
         _migrated_copy.cache_clear()
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[sqlite3.Connection]:
+        """For trying a change, which is then taken back with any images that it brought."""
+        with self._transaction("PRAGMA secure_delete = ON; BEGIN IMMEDIATE") as db:
+            images = set((self.folder / IMAGES).glob("*"))
+            migrate(db)
+            try:
+                yield db
+            finally:
+                for image in set((self.folder / IMAGES).glob("*")) - images:
+                    image.unlink()
+            db.execute("ROLLBACK")
+            db.execute("BEGIN")
 
     @contextmanager
     def _transaction(self, opening: str) -> Iterator[sqlite3.Connection]:
@@ -115,9 +129,11 @@ class Database:
     def _sweep(self) -> None:
         """Delete the drafts of a command that was killed. A server may be writing an image, and a reader an export."""
         for parent in (self.releases, self.encoders, self.cache, self.sheets):
+            recover(parent)
             for leftover in parent.glob(f"{DRAFT_PREFIX}*"):
                 shutil.rmtree(leftover, ignore_errors=True)
                 leftover.unlink(missing_ok=True)
+        recover(self.folder, self.sheets.name)
         for leftover in [*self.folder.glob(f"{DRAFT_PREFIX}*"), *self.releases.glob(f"*/{DRAFT_PREFIX}*")]:
             if leftover.is_file():
                 leftover.unlink()

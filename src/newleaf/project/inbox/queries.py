@@ -9,6 +9,7 @@ from typing import Any
 from newleaf.data import Image
 from newleaf.data.inputs import name_of, text_of
 from newleaf.data.text import shortened
+from newleaf.files import shell_word
 from newleaf.model import Model
 from newleaf.project.inbox import review
 from newleaf.project.inbox.map import inbox_map
@@ -47,6 +48,7 @@ class ReviewQueries:
         taggers = model.heads.slots.taggers if model.heads.slots else []
         return {
             "project": self.database.folder.resolve().name,
+            "project_argument": shell_word(self.database.folder),
             "release": history[-1],
             "rollback_to": history[-2] if len(history) > 1 and history[-2] not in pruned else None,
             "images": model.takes_images,

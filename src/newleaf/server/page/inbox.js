@@ -94,13 +94,13 @@ export function inboxView() {
 }
 
 function nothingToReview() {
-  const { inbox, pending, recording, job, project, inbox_days } = app.state;
+  const { inbox, pending, recording, job, project_argument, inbox_days } = app.state;
   const notRecording =
     recording === "files"
       ? h("p", "This server records to files. ", h("code", "newleaf discover"), " reads them into the inbox.")
       : !recording && [
           h("p", "This server is not keeping the requests that it cannot answer. To collect them here, start it with:"),
-          h("pre", `newleaf serve ${project} --record`),
+          h("pre", `newleaf serve ${project_argument} --record`),
         ];
   if (job?.running && job.command === "discover") return empty("Looking through the inbox…");
   if (pending) return empty("All reviewed", h("p", `${counted(pending, "example")} can be learnt. Press Grow, at the top right.`));

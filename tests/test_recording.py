@@ -45,7 +45,7 @@ def test_only_doubtful_traffic_is_recorded_once_and_masked(project, serve):
     client.ask(PRIVATE, "/model/parse"), client.ask("/qzxv", "/model/parse"), client.ask("wkp", "/review/try")
     wait_for(lambda: held(project) == {MASKED: 3})
     assert not any(secret in everything_in(project.path) for secret in (b"jo.doe", b"4111 ", b"ACME-77"))
-    assert project.erase(PRIVATE).inbox == 1 and held(project) == {}
+    assert project.erase(confirm=project.erase(PRIVATE).possible[0].id).inbox == 1 and held(project) == {}
 
 
 def test_nothing_is_recorded_unasked(project, serve):
@@ -215,12 +215,6 @@ def test_a_replica_keeps_masking_while_its_export_is_away(project, serve, tmp_pa
     (tmp_path / "export").rename(tmp_path / "away")
     client.ask(PRIVATE)
     assert json.loads(wait_for(lambda: everything_in(tmp_path / "t")))["text"] == MASKED
-
-
-def test_erase_finds_masked_words_but_not_a_mask_alone(project):
-    recording.record(Database(project.path), seen(["I am Jo Bloggs 00000000, hi", "call 00000000"]), Settings())
-    assert project.erase("12345678", containing=True).inbox == 0
-    assert project.erase("Jo Bloggs 12345678", containing=True).inbox == 1
 
 
 def test_a_recording_is_known_by_its_keys_in_any_order(project, tmp_path):

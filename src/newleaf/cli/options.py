@@ -17,6 +17,7 @@ Folder = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.
 Source = Annotated[Path, Argument(metavar="PROJECT", help="A project, or an exported model.")]
 Files = Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Say what would be deleted, and change nothing.")]
 ReleaseNumber = Annotated[int | None, Option("--release", metavar="N", help="Use this release, not the live one.")]
 EncoderName = Annotated[str | None, Option(metavar="NAME", help="A Hugging Face model, a folder, auto, or none.")]
 OutOfScope = Annotated[bool, Option("--out-of-scope", help="Give the label that means no class.")]

@@ -38,6 +38,12 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
         say_table(["Unknown, repeated, and in no candidate", ">times"], repeats)
 
 
+def show_expiring(discovery: Discovery) -> None:
+    say(f"Would delete {counted(len(discovery.expired), 'recorded input')} for good.")
+    for name in discovery.expired:
+        say(f"  {shortened(name, 100)}")
+
+
 def show_choices(project: Project, discovery: Discovery) -> None:
     if not discovery.candidates:
         say("A candidate needs at least five distinct inputs that are alike. Add more traffic, and discover again.")

@@ -23,7 +23,7 @@ from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 from newleaf.model.classifier import softmax
 from newleaf.model.encoder import Encoder, open_encoder
-from newleaf.model.encoder.base import SPEC_FILE
+from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import LEAST_TRUST, Lexicon
@@ -150,10 +150,7 @@ class Model:
 
     def export(self, destination: Path, card: str = "", settings: str = "") -> None:
         """Write a self-contained model. It may replace an earlier export, and nothing else."""
-        if destination.exists():
-            names = {path.name for path in destination.iterdir()} if destination.is_dir() else {destination.name}
-            if names and names - {_CARD_FILE, SETTINGS_FILE} != {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}:
-                raise NewleafError(f"{destination} exists and is not an exported model. Name a new or empty folder.")
+        replaced_by_export(destination)
         with draft_folder(destination.resolve()) as draft:
             self.save(draft)
             for name, content in [(_CARD_FILE, card), (SETTINGS_FILE, settings)]:
@@ -187,6 +184,18 @@ class Model:
                 PredictedSlot(name, start, end, given[start:end], value, confidence, role or None, group or None)
             )
         return slots
+
+
+def replaced_by_export(destination: Path) -> list[Path]:
+    """The files of the earlier export in this place. Anything else there is an error."""
+    if not destination.exists():
+        return []
+    names = {path.name for path in destination.iterdir()} if destination.is_dir() else {destination.name}
+    of_encoder = {path.name for path in destination.glob(f"{_ENCODER_FOLDER}/*")}
+    is_export = names - {_CARD_FILE, SETTINGS_FILE} == {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}
+    if names and not (is_export and of_encoder <= {SPEC_FILE, GRAPH_FILE, TOKENIZER_FILE}):
+        raise NewleafError(f"{destination} exists and is not an exported model. Name a new or empty folder.")
+    return sorted(path for path in destination.rglob("*") if path.is_file())
 
 
 def read_description(folder: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from newleaf.errors import NewleafError
 from newleaf.evaluation.metrics import Report
 from newleaf.files import version_of
 from newleaf.model import Model, Prediction
-from newleaf.model.model import MODEL_FILE
+from newleaf.model.model import MODEL_FILE, replaced_by_export
 from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
@@ -102,11 +102,16 @@ class Project:
         from newleaf.project.release import commands
 
         def command() -> "Outcome":
-            reading = read_for("train", data, earlier=self.examples)
+            reading = read_for("train", data, earlier=self._examples_to_grow_from)
             options = {"reject_share": reject_share, "unknown_rule": unknown_rule}
             return commands.grow(self._database, _request([reading], test, options, tune, None, allow, force, promote))
 
         return _launched(command) if tune else command()
+
+    def _examples_to_grow_from(self) -> list[Example]:
+        with self._database.transaction() as db:
+            entries = example_store.of_release(db, live) if (live := releases.live(db)) else []
+            return [entry.example for entry in entries + example_store.pending(db)]
 
     def model(self, release: int | None = None) -> Model:
         """A release's model. By default, that of the release that is live now."""
@@ -192,19 +197,33 @@ class Project:
 
         return edit.delete(self._database, _request(**gate), example)
 
-    def erase(self, *inputs: Given, containing: bool = False) -> "Erasure":
-        """Take these out of every file of the project, for good. With `containing`, all texts that hold them too."""
+    def erase(
+        self, *inputs: Given, containing: bool = False, confirm: Collection[str] = (), dry_run: bool = False
+    ) -> "Erasure":
+        """Take these out of every file of the project, for good. With `containing`, all that holds their words too.
+
+        What only might hold them, such as a masked text, stays and is listed under `possible`. `confirm` takes the ids
+        of those that should go. A `dry_run` gives the same result, and changes nothing.
+        """
         from newleaf.project.upkeep.erase import erase
 
         self._loaded = None
-        return erase(self._database, inputs, containing)
+        return erase(self._database, inputs, containing, _several(confirm), dry_run)
 
-    def export(self, destination: FilePath, release: int | None = None) -> int:
-        """Write a self-contained model with its card, and return its release's number."""
+    @staticmethod
+    def replaced_by_export(destination: FilePath) -> list[Path]:
+        """The files that an export to this place would delete."""
+        return replaced_by_export(Path(destination))
+
+    def export(self, destination: FilePath, release: int | None = None, *, dry_run: bool = False) -> int:
+        """Write a self-contained model with its card, and return its release's number. A `dry_run` only checks."""
         from newleaf.project.release.card import model_card
         from newleaf.settings import read_settings
 
         model = self.model(release)
+        if dry_run:
+            replaced_by_export(Path(destination))
+            return model.release
         with self._database.transaction() as db:
             record = releases.find(db, model.release)
             examples = example_store.trained_on(example_store.of_release(db, model.release))
@@ -226,14 +245,18 @@ class Project:
         encoder: FilePath | None = None,
         clustering: Clustering = "linkage",
         count: int | None = None,
+        dry_run: bool = False,
         **options: Any,
     ) -> "Discovery":
-        """Add files, folders or lists of inputs to the inbox, and propose candidates from all that it holds."""
+        """Add files, folders or lists of inputs to the inbox, and propose candidates from all that it holds.
+
+        It deletes the recorded inputs that have `expired`. A `dry_run` only lists those.
+        """
         from newleaf.project.inbox.discover import discover
         from newleaf.project.inbox.propose import Method
 
         method, named = Method(clustering, count), None if encoder is None else os.fspath(encoder)
-        return discover(self._database, traffic, accept_all, redact, named, method, ReadOptions(**options))
+        return discover(self._database, traffic, accept_all, redact, named, method, ReadOptions(**options), dry_run)
 
     def accept(
         self,
@@ -328,11 +351,14 @@ class Project:
 
         return switch.rollback(self._database)
 
-    def prune(self, keep: int = 5) -> "Pruning":
-        """Delete the files of all releases but the newest `keep`, the live one, and the one that it rolls back to."""
+    def prune(self, keep: int = 5, *, dry_run: bool = False) -> "Pruning":
+        """Delete the files of all releases but the newest `keep`, the live one, and the one that it rolls back to.
+
+        A `dry_run` gives the same result, and deletes nothing.
+        """
         from newleaf.project.upkeep.prune import prune
 
-        return prune(self._database, keep)
+        return prune(self._database, keep, dry_run)
 
     def examples(self, release: int | None = None, *, new: bool = False) -> list[Example]:
         """A release's examples. With `new`, only those accepted or edited here, including any still to be grown."""

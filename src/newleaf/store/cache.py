@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -38,13 +38,17 @@ def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
             path.unlink()
 
 
-def forget(folder: Path, inputs: Sequence[Input]) -> None:
-    keys = [(_key(plain(given).text if isinstance(given, str) else given),) for given in inputs]
-    for path in folder.glob("*.db"):
+def keep_inputs(folder: Path, inputs: Iterable[Input]) -> None:
+    """Forget all else. A key does not say what it was derived from, as by cutting off a signature."""
+    if not (paths := list(folder.glob("*.db"))):
+        return
+    kept = {_key(plain(given).text if isinstance(given, str) else given) for given in inputs}
+    for path in paths:
         try:
             with closing(sqlite3.connect(path)) as db, db:
                 db.execute("PRAGMA secure_delete = ON")
-                db.executemany("DELETE FROM features WHERE key = ?", keys)
+                others = [row for row in db.execute("SELECT key FROM features") if row[0] not in kept]
+                db.executemany("DELETE FROM features WHERE key = ?", others)
         except sqlite3.Error:
             path.unlink()
 

@@ -1,13 +1,18 @@
-"""Take inputs out of every table, so that the database's file holds no trace of them."""
+"""Take inputs and the names of classes out of every table, so that the database's file holds no trace of them."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
+from typing import Any
 
 from newleaf.data import Input
-from newleaf.data.inputs import name_of
+from newleaf.data.inputs import key_of, name_of
 from newleaf.store import candidates, inbox, inputs, releases
+
+# In a release's record: the tables whose keys are labels, and the fields whose values never are.
+_BY_LABEL = "renamed", "new_classes", "unknown", "recall"
+_NOT_LABELS = "kind", "verdict", "name", "wrong", "input", "inputs", "new_slots"
 
 
 @dataclass
@@ -21,15 +26,21 @@ class Traces:
         return [*self.examples.values(), *self.traffic.values()]
 
 
-def find(db: Connection, is_erased: Callable[[Input], bool]) -> Traces:
+def stored_inputs(db: Connection) -> Iterator[Input]:
+    """Each example's and each of the inbox's, under every path that it has."""
+    for table in ("examples", "inbox", "candidate_members"):
+        yield from (inputs.input_from(db, *row) for row in db.execute(f"SELECT line, path FROM {table}").fetchall())
+
+
+def find(db: Connection, keys: Set[str]) -> Traces:
     traces = Traces()
     for query, found in [
         ("id, line, path FROM examples", traces.examples),
         ("line, line, path FROM inbox", traces.traffic),
     ]:
-        for key, line, path in db.execute(f"SELECT {query}"):
-            if is_erased(given := inputs.input_from(db, line, path)):
-                found[key] = given  # type: ignore[index]
+        for row, line, path in db.execute(f"SELECT {query}"):
+            if key_of(given := inputs.input_from(db, line, path)) in keys:
+                found[row] = given  # type: ignore[index]
             else:
                 traces.spared.append(given)
     return traces
@@ -62,3 +73,55 @@ def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[
             comparison["flips"] = [flip for flip in flips if not (flip["input"] in names or is_erased(flip["input"]))]
         (count,) = db.execute("SELECT count(*) FROM members WHERE release = ?", [release.release]).fetchone()
         releases.update(db, release.release, examples=count, gate=release.gate)
+
+
+def unname_candidates(db: Connection, is_erased: Callable[[str], bool]) -> None:
+    """A candidate's name and keywords may come from members that have since moved to another."""
+    for number, candidate in candidates.listed(db).items():
+        if any(map(is_erased, [*[candidate.name] * candidate.is_new, *candidate.keywords])):
+            candidates.put(db, number, candidates.unnamed(candidate, number))
+
+
+def class_names(db: Connection) -> set[str]:
+    """All that the project has ever had or been asked for, and still records."""
+    query = "SELECT json_extract(line, '$.label') FROM examples UNION SELECT label FROM standing"
+    for key in ("label", "asked", "nearest_label"):
+        query += f" UNION SELECT json_extract(record, '$.{key}') FROM candidates"
+    names = {name for (name,) in db.execute(query) if name}
+    for release in releases.listed(db):
+        names.update(release.changes["new_classes"], *release.changes["renamed"].items())
+    return names
+
+
+def rename_classes(db: Connection, names: Mapping[str, str]) -> None:
+    """In the whole history, as if they had never had their old names. The new ones are not in use."""
+    if not names:
+        return
+    for old, new in names.items():
+        db.execute("UPDATE standing SET label = ? WHERE label = ?", [new, old])
+        query = "SELECT id, line FROM examples WHERE json_extract(line, '$.label') = ?"
+        for row, line in db.execute(query, [old]).fetchall():
+            line = json.dumps(json.loads(line) | {"label": new}, ensure_ascii=False)
+            db.execute("UPDATE examples SET line = ? WHERE id = ?", [line, row])
+    for number, candidate in candidates.listed(db).items():
+        labels = {key: getattr(candidate, key) for key in ("name", "label", "asked", "nearest_label")}
+        if changes := {key: names[label] for key, label in labels.items() if label in names}:
+            candidates.put(db, number, replace(candidate, **changes))  # type: ignore[arg-type]
+    for release in releases.listed(db):
+        releases.update(
+            db, release.release, changes=_renamed(release.changes, names), gate=_renamed(release.gate, names)
+        )
+
+
+def _renamed(value: Any, names: Mapping[str, str], key: str = "") -> Any:
+    """A part of a release's record, which stands under `key`, with the new names."""
+    if isinstance(value, dict) and key in _BY_LABEL:
+        return {names.get(label, label): _renamed(item, names) for label, item in value.items()}
+    if isinstance(value, dict):
+        return {name: item if name in _NOT_LABELS else _renamed(item, names, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_renamed(item, names) for item in value]
+    if key == "message":
+        for old, new in names.items():
+            value = value.replace(repr(old), repr(new))
+    return names.get(value, value)

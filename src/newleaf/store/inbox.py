@@ -1,13 +1,12 @@
 """The inbox of traffic: each distinct input once, with how often and when it was seen."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
-from newleaf.data import Image, Input
+from newleaf.data import Input
 from newleaf.data.recordings import MAX_RECORDED_BYTES, Sighting
 from newleaf.store import candidates, inputs
 
@@ -118,12 +117,6 @@ def delete(db: Connection, lines: Iterable[str]) -> None:
 def delete_unseen(db: Connection) -> None:
     """The rows of what was typed for a candidate that is gone, and never came as traffic."""
     db.execute("DELETE FROM inbox WHERE count = 0 AND line NOT IN (SELECT line FROM candidate_members)")
-
-
-def not_examples(db: Connection, among: Iterable[Input]) -> list[Input]:
-    stored = (json.loads(line) for (line,) in db.execute("SELECT line FROM examples"))
-    known = {record.get("image") or record["text"] for record in stored}
-    return [given for given in among if (given.digest if isinstance(given, Image) else given) not in known]
 
 
 def sources_read(db: Connection) -> dict[str, int]:

@@ -13,7 +13,7 @@ from newleaf.errors import DamageError, NewleafError
 from newleaf.files import draft_folder
 from newleaf.formats import known_fields
 from newleaf.model import Model
-from newleaf.model.checksums import checked, write_sealed
+from newleaf.model.checksums import checked, checksums_of, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
@@ -184,6 +184,19 @@ def load_lexicon(database: Database, number: int) -> Lexicon:
 def replace_lexicon(database: Database, number: int, lexicon: Lexicon) -> None:
     description = read_description(folder(database, number))
     write_sealed(folder(database, number) / MODEL_FILE, {**description, "lexicon": lexicon.to_record()})
+
+
+def rename_in_heads(database: Database, number: int, names: Mapping[str, str]) -> None:
+    """The folder is replaced whole, since its description has the checksums of its heads."""
+    source = folder(database, number)
+    with _advising(number):
+        description = read_description(source)
+        heads = {file: Heads.load(checked(source / file, description["files"])) for file in description["files"]}
+    if any(not stored.labels.isdisjoint(names) for stored in heads.values()):
+        with draft_folder(source) as draft:
+            for file, stored in heads.items():
+                stored.renamed(names).save(draft / file)
+            write_sealed(draft / MODEL_FILE, {**description, "files": checksums_of(draft.iterdir())})
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import newleaf
 from newleaf.cli.inputs import sample_input
-from newleaf.cli.options import Command, Folder, Json, ReleaseNumber
+from newleaf.cli.options import Command, DryRun, Folder, Json, ReleaseNumber
 from newleaf.cli.terminal import counted, say, say_json, say_next, say_notes, working
 
 
@@ -70,14 +70,20 @@ def export(
     folder: Folder,
     destination: Annotated[Path, Argument(metavar="DEST", help="A new folder, or an earlier export to replace.")],
     release: ReleaseNumber = None,
+    dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
     """Write a self-contained model, which needs no network or PyTorch."""
     with working():
         project = newleaf.Project(folder)
-        number = project.export(destination, release)
+        number = project.export(destination, release, dry_run=True)
+        replaced = list(map(str, project.replaced_by_export(destination)))
+        _say_going("The earlier export's files", replaced, dry_run, json)
+        project.export(destination, number, dry_run=dry_run)
     if json:
-        return say_json({"release": number, "path": str(destination)})
+        return say_json({"release": number, "path": str(destination), "replaced": replaced})
+    if dry_run:
+        return say(f"Would export release {number} to {destination}.")
     say(f"Exported release {number} to {destination}.")
     say_next("Try it", "predict", destination, sample_input(project.model(number)))
 
@@ -87,15 +93,28 @@ def prune(
     keep: Annotated[
         int, Option(metavar="N", min=0, help="Keep the newest N, beside the live one and the one before.")
     ] = 5,
+    dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
     """Delete the files of old releases. Their records and examples stay."""
     with working():
-        pruning = newleaf.Project(folder).prune(keep)
+        project = newleaf.Project(folder)
+        pruning = project.prune(keep, dry_run=True)
+        _say_going("These", [str(folder / path) for path in pruning.paths], dry_run, json)
+        if not dry_run:
+            pruning = project.prune(keep)
     if json:
         return say_json(pruning.to_dict())
     gone = f"{counted(len(pruning.pruned), 'release')} and {counted(pruning.encoders, 'encoder')}"
-    say(f"Pruned {gone}, and freed {pruning.freed_bytes / 1e6:,.1f} MB. Kept: {', '.join(map(str, pruning.kept))}.")
+    done = f"Would prune {gone}, and free" if dry_run else f"Pruned {gone}, and freed"
+    say(f"{done} {pruning.freed_bytes / 1e6:,.1f} MB. Kept: {', '.join(map(str, pruning.kept))}.")
+
+
+def _say_going(what: str, paths: list[str], dry_run: bool, json: bool) -> None:
+    if paths:
+        say(f"{what} {'would ' * dry_run}go for good:", error=json)
+    for path in paths:
+        say(f"  {path}", error=json)
 
 
 def _finish_switch(project: "newleaf.Project", number: int, json: bool) -> None:

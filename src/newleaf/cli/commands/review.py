@@ -8,6 +8,7 @@ from typer import Argument, Option
 import newleaf
 from newleaf.cli.options import (
     Command,
+    DryRun,
     Folder,
     Json,
     Label,
@@ -41,10 +42,11 @@ def discover(
     ] = None,
     *,
     read_with: ReadWith,
+    dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
     """Add traffic to the inbox, and propose new classes from it."""
-    from newleaf.cli.show_candidates import show_choices, show_discovery
+    from newleaf.cli.show_candidates import show_choices, show_discovery, show_expiring
 
     with working():
         project = newleaf.Project(folder)
@@ -55,11 +57,14 @@ def discover(
             encoder=encoder,
             clustering=clustering,
             count=count,
+            dry_run=dry_run,
             **read_with,
         )
     say_notes(discovery.notes)
     if json:
         return say_json(discovery.to_dict())
+    if dry_run:
+        return show_expiring(discovery)
     show_discovery(discovery, None if everything else 5)
     show_choices(project, discovery)
 

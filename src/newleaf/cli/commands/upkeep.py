@@ -12,6 +12,7 @@ import newleaf
 from newleaf.cli.commands.releasing import finish_release
 from newleaf.cli.options import (
     Command,
+    DryRun,
     Encoding,
     Folder,
     Gate,
@@ -22,7 +23,7 @@ from newleaf.cli.options import (
     grouped,
     one_label,
 )
-from newleaf.cli.terminal import say, say_json, working
+from newleaf.cli.terminal import is_interactive, say, say_json, working
 
 if TYPE_CHECKING:
     from newleaf.project.release.commit import Outcome
@@ -104,26 +105,42 @@ def erase(
     ] = None,
     file: Annotated[Path | None, Option(metavar="DATA", help="Read them from a file, as predict does.")] = None,
     containing: Annotated[bool, Option("--containing", help="Also every input that holds one of them.")] = False,
+    confirm: Annotated[
+        list[str] | None, Option(metavar="ID", help="Also this possible match. May be repeated.")
+    ] = None,
     encoding: Encoding = None,
+    dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
     """Erase an input from the whole project, for good."""
-    from newleaf.cli.show_upkeep import show_erasure
+    from newleaf.cli.show_upkeep import ask_about_possible, show_erasure, show_going, show_possible
     from newleaf.data import read_inputs
     from newleaf.data.formats.intake import ReadOptions
 
-    if not inputs and file is None:
+    if not (inputs or confirm) and file is None:
         raise typer.BadParameter("give an input or --file.")
     with working():
-        project = newleaf.Project(folder)
-        listed = read_inputs(file, options=ReadOptions(encoding=encoding)) if file else []
-        erasure = project.erase(*inputs or (), *listed, containing=containing)
+        project, confirmed = newleaf.Project(folder), confirm or []
+        named = [*(inputs or ()), *(read_inputs(file, options=ReadOptions(encoding=encoding)) if file else [])]
+        erasure = project.erase(*named, containing=containing, confirm=confirmed, dry_run=True)
+    if not (json and dry_run):
+        show_going(erasure, dry_run=dry_run, error=json)
+    asked = bool(erasure.possible) and is_interactive() and not (json or dry_run)
+    if asked:
+        confirmed += ask_about_possible(erasure)
+    if not dry_run:
+        with working():
+            erasure = project.erase(*named, containing=containing, confirm=confirmed)
     if json:
         say_json(erasure.to_dict())
     else:
-        show_erasure(project, erasure)
-    if erasure.still_containing and not (erasure.examples or erasure.inbox or erasure.terms):
-        say("Error: the words are still in the project, as part of other inputs.", "red", error=True)
+        show_erasure(project, erasure, containing=containing, dry_run=dry_run)
+        if not asked:
+            show_possible(project, erasure)
+    is_left = erasure.still_containing or any(found.reason == "masked" for found in erasure.possible)
+    if is_left and not (erasure.erased or asked or dry_run):
+        where = "are still in the project, as part of other inputs or names"
+        say(f"Error: the words {where if erasure.still_containing else 'may be in masked texts'}.", "red", error=True)
         raise typer.Exit(1)
 
 

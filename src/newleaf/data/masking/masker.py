@@ -23,7 +23,7 @@ from newleaf.data.masking.passwords import passwords
 from newleaf.data.matching import spans_in_time
 from newleaf.data.text import MAX_CHARACTERS, plain
 
-_HIDDEN_EMAIL, _HIDDEN = "user@example.com", "***"
+HIDDEN_EMAIL, HIDDEN = "user@example.com", "***"
 _DIGIT, _SPOKEN_DIGIT = re.compile(r"\d"), re.compile(NUMBER_WORD, re.IGNORECASE)
 
 
@@ -70,6 +70,10 @@ class Masker:
         ]
         return replace(example, input=_edited(example.text, edits), slots=example.slots and tuple(slots))
 
+    def spans(self, given: str, *, numbers: bool = True) -> list[tuple[int, int]]:
+        """The parts of a text that are masked."""
+        return [(start, end) for start, end, mask in self._edits(given) if numbers or mask in (HIDDEN, HIDDEN_EMAIL)]
+
     def _edits(self, given: str) -> list[_Edit]:
         """Finds that overlap become one."""
         merged: list[_Found] = []
@@ -96,14 +100,10 @@ class Masker:
             yield from ((start, end, _Kind.SECRET) for start, end in in_given if start < end)
 
 
-def unmasked_letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.replace(_HIDDEN_EMAIL, "")))
-
-
 def _mask(found: str, kind: _Kind) -> str:
     if kind == _Kind.NUMBER:
         return _SPOKEN_DIGIT.sub("zero", _DIGIT.sub("0", plain(found).text))
-    return _HIDDEN_EMAIL if kind == _Kind.EMAIL else _HIDDEN
+    return HIDDEN_EMAIL if kind == _Kind.EMAIL else HIDDEN
 
 
 def _edited(text: str, edits: Sequence[_Edit]) -> str:

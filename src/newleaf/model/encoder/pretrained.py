@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,13 @@ import ml_dtypes  # noqa: F401 (it teaches NumPy bfloat16)
 import numpy as np
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
 from newleaf import progress
 from newleaf.errors import NewleafError
+from newleaf.files import draft_folder
 from newleaf.model.encoder import bert, open_encoder, vision, vision_graph
 from newleaf.model.encoder.base import (
     GRAPH_FILE,
@@ -102,6 +104,22 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
         files = [*_files(spec), *[_PREPROCESSOR] * spec.takes_images]
         spec = replace(spec, name=folder.resolve().name, revision=_digest(folder, spec, files))
     return Checkpoint(folder, spec, downloaded=not local)
+
+
+def rename_in_tuning_heads(folder: Path, names: Mapping[str, str]) -> None:
+    """A tuned encoder stores the labels that it learnt, for the next tuning. Its revision stays."""
+    check_files(folder, [TUNING_HEADS_FILE])
+    with safe_open(folder / TUNING_HEADS_FILE, "numpy") as file:
+        outputs = json.loads(file.metadata()["outputs"])
+    if names.keys().isdisjoint(outputs["labels"]):
+        return
+    check_files(folder)  # the new checksums must not cover up damage
+    outputs["labels"] = [names.get(label, label) for label in outputs["labels"]]
+    with draft_folder(folder) as draft:
+        shutil.copytree(folder, draft, ignore=shutil.ignore_patterns(SPEC_FILE), dirs_exist_ok=True)
+        content = save(load_file(folder / TUNING_HEADS_FILE), {"outputs": json.dumps(outputs)})
+        (draft / TUNING_HEADS_FILE).write_bytes(content)
+        write_spec(draft, open_encoder(folder).spec)
 
 
 def _of_text(config: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class Discovery:
     unknown: int
     repeated: list[Repeated]  # unknown inputs that came more than once and are in no candidate
     notes: list[str]
+    expired: list[str]  # recorded inputs that were deleted, or in a dry run would be
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -64,8 +65,9 @@ def discover(
     encoder: str | None,
     method: Method,
     options: ReadOptions,
+    dry_run: bool,
 ) -> Discovery:
-    with database.writing(create=bool(traffic)):
+    with database.writing(create=bool(traffic) and not dry_run):
         with database.transaction() as db:
             live, arrivals = releases.live(db), Arrivals(inbox.sources_read(db))
             model = releases.load_model(database, db, live) if live else None
@@ -74,10 +76,12 @@ def discover(
         for given in traffic:
             arrivals.read(given, options)
         settings, inputs = read_settings(database.folder), [*arrivals.inputs, *filter(None, [held])]
+        if dry_run:
+            return _rehearse(database, arrivals, settings, redact)
         source = _feature_source(database, settings, model, encoder, inputs, arrivals.notes)
         with database.change() as db:
             arrivals.store(db, Masker(settings.redact), redact)
-        record.expire(database, settings)
+        expired = record.expire(database, settings)
         with database.transaction() as db:
             pending, earlier, counts = example_store.pending(db), candidates.listed(db), inbox.counts(db)
         settled = {entry.example.key for entry in entries + pending}
@@ -98,6 +102,8 @@ def discover(
         if source.encoder.spec.takes_images:
             _draw_contact_sheets(database, stored)
     notes = arrivals.notes
+    if expired:
+        notes.append(f"Deleted {record.surplus_in_words(len(expired), settings)}.")
     if arrivals.given and model and model.encoder.spec.name == encoders.ENGLISH:
         notes += encoders.english_only_note(foreign_share(map(key_of, arrivals.given)), "new inputs")
     if found.doubtful > MAX_CLUSTERED:
@@ -117,7 +123,17 @@ def discover(
         len(found.unknown),
         repeated[:_REPEATED_LISTED],
         notes,
+        list(map(name_of, expired)),
     )
+
+
+def _rehearse(database: Database, arrivals: Arrivals, settings: Settings, redact: bool) -> Discovery:
+    """Find what would expire once this traffic is in the inbox, and keep none of it."""
+    with database.rehearsal() as db:
+        arrivals.store(db, Masker(settings.redact), redact)
+        expired = list(map(name_of, record.find_surplus(db, settings).values()))
+        size = inbox.size(db).inputs - len(expired)
+    return Discovery([], [], False, size, 0, [], arrivals.notes, expired)
 
 
 def _feature_source(

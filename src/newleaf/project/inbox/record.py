@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from sqlite3 import Connection
 
+from newleaf import progress
 from newleaf.data import Example, Input
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.errors import BusyError
 from newleaf.settings import Settings
-from newleaf.store import cache, candidates, inbox, inputs
+from newleaf.store import cache, candidates, erasing, inbox, inputs
 from newleaf.store.candidates import Member
 from newleaf.store.database import Database
 
@@ -41,26 +42,36 @@ def take_in(db: Connection, sightings: Sequence[Sighting]) -> int:
 
 def tidy(database: Database, settings: Settings) -> None:
     with database.transaction() as db:
-        if not _surplus(db, settings):
+        if not find_surplus(db, settings):
             return
     with database.writing():
         expire(database, settings)
 
 
-def expire(database: Database, settings: Settings) -> None:
-    """Delete what is too old or too much. The caller holds the writer's lock."""
+def expire(database: Database, settings: Settings) -> list[Input]:
+    """Delete what is too old or too much, and return it. The caller holds the writer's lock."""
     with database.change() as db:
-        if surplus := _surplus(db, settings):
-            cache.forget(database.cache, inbox.not_examples(db, surplus.values()))
-            shutil.rmtree(database.sheets, ignore_errors=True)
+        if surplus := find_surplus(db, settings):
+            progress.report(f"Deleting {surplus_in_words(len(surplus), settings)}")
             inbox.delete(db, surplus)
         candidates.drop_orphans(db)
+        if surplus:  # before the rows' deletion is committed, so that a kill leaves nothing behind for good
+            cache.keep_inputs(database.cache, erasing.stored_inputs(db))
+            shutil.rmtree(database.sheets, ignore_errors=True)
     if surplus:
         with database.change() as db:
             inputs.drop_unused_images(db)
+    return list(surplus.values())
 
 
-def _surplus(db: Connection, settings: Settings) -> dict[str, Input]:
+def surplus_in_words(count: int, settings: Settings) -> str:
+    return (
+        f"{count:,} recorded inputs that were last seen over {settings.inbox_days:,} days ago, "
+        f"or longest ago in an inbox that is over its limit"
+    )
+
+
+def find_surplus(db: Connection, settings: Settings) -> dict[str, Input]:
     return inbox.surplus(db, settings.inbox_limit, timestamp(settings.oldest_kept))
 
 

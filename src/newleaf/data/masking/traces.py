@@ -1,0 +1,109 @@
+"""What a stored text proves about some words. A mask hides whose words they were, so it proves nothing."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import cached_property
+
+import regex
+
+from newleaf.data.masking.masker import HIDDEN, HIDDEN_EMAIL, Masker
+from newleaf.data.masking.numbers import NUMBER_WORD
+from newleaf.data.masking.search import Span
+from newleaf.data.text import UNSPACED, normalised, plain
+
+_STARS, _ADDRESS = re.escape(HIDDEN), re.escape(HIDDEN_EMAIL)
+_ZEROS = r"(?<!\d)(?<!\d[.,: ])0(?:[\W_]{0,3}0){2,}+(?!\d)|(?<!\d)0{6,}+(?!\d)"  # but not those of 1,000
+_MASK = re.compile(rf"{_STARS}|{_ADDRESS}|{_ZEROS}|zero(?:(?:,? |-)zero){{2,}}")
+_WORD = regex.compile(rf"([^\s\"'“”‘’(),:;=?{UNSPACED}]*[^\s\"'“”‘’(),:;=?.{UNSPACED}])")
+_DIGITS = re.compile(rf"(\d|\b{NUMBER_WORD}\b)")
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
+_ONE_WORD = regex.compile(rf"\d\d|{_LETTER}{_LETTER}", regex.V1)
+# All that any version's rule has taken for an address.
+_PART = rf"[[\w\-]--[{UNSPACED}]]"
+_ANY_ADDRESS = regex.compile(rf"(?<![{_PART}.+%'])[{_PART}.+%']++[@＠]{_PART}++(?:\.{_PART}++)+", regex.V1)
+
+
+class Trace(IntEnum):
+    NONE = 0
+    MASK = 1  # a mask of their shape, and nothing else
+    MASKED = 2  # the words, with some of them masked
+    INSIDE = 3  # their characters, within a longer word or number
+    WORDS = 4
+
+
+def has_mask(text: str) -> bool:
+    return bool(_MASK.search(text))
+
+
+class Phrase:
+    """Words to look for in normalised texts."""
+
+    def __init__(self, given: str, masker: Masker) -> None:
+        self.text, self._given, self._masker = normalised(given), given, masker
+
+    def literally_in(self, text: str, masks: Sequence[Span] = ()) -> Trace:
+        found, start = Trace.NONE, text.find(self.text)
+        while start >= 0 and found < Trace.WORDS:
+            end = start + len(self.text)
+            if not _touches((start, end), masks):
+                is_inside = (start and _ONE_WORD.match(text, start - 1)) or _ONE_WORD.match(text, end - 1)
+                found = Trace.INSIDE if is_inside else Trace.WORDS
+            start = text.find(self.text, start + 1)
+        return found
+
+    def within(self, text: str) -> Trace:
+        """For a text that may have been masked."""
+        masks = [match.span() for match in _MASK.finditer(text)]
+        found = self.literally_in(text, masks)
+        for pattern in self._masked_forms if masks and not found else ():
+            for match in pattern.finditer(text):
+                if _touches(match.span(), masks):
+                    found = max(found, self._told_by(match.span(), text, masks))
+        return found
+
+    def may_be(self, text: str) -> bool:
+        """Whether masking could have made this whole text of it."""
+        return any(pattern.fullmatch(text) for pattern in self._masked_forms)
+
+    def _told_by(self, span: Span, text: str, masks: Sequence[Span]) -> Trace:
+        if any(text[at].isalnum() and not _touches((at, at + 1), masks) for at in range(*span)):
+            return Trace.MASKED
+        # Stars could stand for any word at all, so they count only for one that looks like a secret.
+        return Trace.MASK if HIDDEN not in text[slice(*span)] or self._hidden else Trace.NONE
+
+    @cached_property
+    def _hidden(self) -> list[Span]:
+        return self._masker.spans(self._given, numbers=False)
+
+    @cached_property
+    def _masked_forms(self) -> list[re.Pattern[str]]:
+        """Rules and settings change, and look at the words around. So each part may be masked, or may not."""
+        text = plain(self._given)
+        today = [text.from_given(*span) for span in self._masker.spans(self._given)]
+        addresses = [match.span() for match in _ANY_ADDRESS.finditer(text.text)]
+        return [re.compile(form) for form in {"".join(_form(text.text, spans)) for spans in (today, addresses)}]
+
+
+def _form(text: str, spans: Sequence[Span]) -> Iterator[str]:
+    position = 0
+    for start, end in spans:
+        yield f"{_words(text[position:start])}(?>{_words(text[start:end])}|{_STARS}|{_ADDRESS})"
+        position = end
+    yield _words(text[position:])
+
+
+def _words(text: str) -> str:
+    parts = enumerate(_WORD.split(text.casefold()))
+    return "".join(f"(?>{_digits(part)}|{_STARS})" if place % 2 else re.escape(part) for place, part in parts)
+
+
+def _digits(word: str) -> str:
+    return "".join(
+        re.escape(part) if place % 2 == 0 else f"[{part}0]" if len(part) == 1 else f"(?>{part}|zero)"
+        for place, part in enumerate(_DIGITS.split(word))
+    )
+
+
+def _touches(span: Span, masks: Sequence[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in masks)

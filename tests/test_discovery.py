@@ -133,8 +133,8 @@ def test_known_slots_are_filled_in_and_never_learnt_from(slot_kind, tmp_path, by
     lines = list(map(json.loads, (tmp_path / "new.jsonl").read_text().splitlines()))
     assert {slot["reviewed"] for line in lines for slot in line["slots"] or ()} == {False}
     assert set(read_examples(tmp_path / "new.jsonl").examples) == set(accepted.values())
-    assert "check them" in write_examples(tmp_path / "new.yml", project.examples(new=True))[0]
-    assert "](city)" in (tmp_path / "new.yml").read_text()
+    assert "Mark them" in write_examples(tmp_path / "new.yml", project.examples(new=True))[0]
+    assert set(read_examples(tmp_path / "new.yml").examples) == set(accepted.values())
 
 
 def test_names_are_phrases_of_the_texts(tmp_path, travel_examples):

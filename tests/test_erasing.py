@@ -11,7 +11,7 @@ import newleaf
 from newleaf import Example, NewleafError, Project, Term, files, progress
 from newleaf.cli.commands import upkeep
 from newleaf.data.masking import Masker
-from newleaf.data.masking.traces import Phrase, Trace
+from newleaf.data.masking.traces import Phrase, Trace, masks_in
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.settings import Settings
 from newleaf.store import inbox
@@ -68,7 +68,7 @@ def cached(project):
     ],
 )
 def test_what_a_stored_text_proves(words, stored, trace):
-    assert Phrase(words, Masker()).within(stored) == trace
+    assert Phrase(words, Masker()).within(stored, masks_in(stored)) == trace
 
 
 def test_only_what_holds_the_words_goes_and_the_rest_is_confirmed(project, run):

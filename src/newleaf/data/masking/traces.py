@@ -32,8 +32,8 @@ class Trace(IntEnum):
     WORDS = 4
 
 
-def has_mask(text: str) -> bool:
-    return bool(_MASK.search(text))
+def masks_in(text: str) -> list[Span]:
+    return [match.span() for match in _MASK.finditer(text)]
 
 
 class Phrase:
@@ -52,9 +52,8 @@ class Phrase:
             start = text.find(self.text, start + 1)
         return found
 
-    def within(self, text: str) -> Trace:
-        """For a text that may have been masked."""
-        masks = [match.span() for match in _MASK.finditer(text)]
+    def within(self, text: str, masks: Sequence[Span]) -> Trace:
+        """For a text that may have been masked in these places."""
         found = self.literally_in(text, masks)
         for pattern in self._masked_forms if masks and not found else ():
             for match in pattern.finditer(text):

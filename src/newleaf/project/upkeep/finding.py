@@ -15,7 +15,7 @@ from newleaf.data import Input, Term
 from newleaf.data.image import SUFFIXES
 from newleaf.data.inputs import DOCUMENT_SUFFIX, Given, checked_input, is_empty, key_of, name_of, path_of, text_of
 from newleaf.data.masking import Masker
-from newleaf.data.masking.traces import Phrase, Trace, has_mask
+from newleaf.data.masking.traces import Phrase, Trace, masks_in
 from newleaf.data.text import UNSPACED, excerpt, normalised
 from newleaf.errors import NewleafError
 from newleaf.store import erasing, releases
@@ -53,9 +53,9 @@ class Query:
 
     def in_text(self, text: str) -> Trace:
         """Without `containing`, a masked text counts only if the whole of it may be one that was named."""
-        if not has_mask(text := normalised(text)):
+        if not (masks := masks_in(text := normalised(text))):
             return self.in_details(text)
-        found = max((phrase.within(text) for phrase in self.phrases), default=Trace.NONE)
+        found = max((phrase.within(text, masks) for phrase in self.phrases), default=Trace.NONE)
         if self.containing or found >= Trace.INSIDE:
             return found
         return Trace.MASKED if any(phrase.may_be(text) for phrase in self.phrases) else Trace.NONE
@@ -63,7 +63,8 @@ class Query:
     def in_details(self, *details: str | None) -> Trace:
         """Paths, groups, values and terms, which are never masked."""
         texts = map(normalised, filter(None, details))
-        return max((phrase.literally_in(text) for text in texts for phrase in self.phrases), default=Trace.NONE)
+        found = [phrase.literally_in(text) for text in texts for phrase in self.phrases if phrase.text in text]
+        return max(found, default=Trace.NONE)
 
     def in_name(self, name: str) -> Trace:
         words = " ".join(name_words(name))

@@ -77,6 +77,7 @@ def test_saved_recordings_are_read(folder, project, image_kind, tmp_path):
     assert contents(project)["inbox"] == {"where is it 🙂": 3, "fly to Köln": 0}
 
 
+@pytest.mark.slow
 def test_the_script_writes_a_fixture_that_opens_elsewhere(tmp_path):
     make_fixture.write_project(tmp_path / "written", make_fixture.history)
     assert ".." not in (tmp_path / "written/project/newleaf.toml").read_text()

@@ -11,7 +11,7 @@ from newleaf.data.example import Example
 from newleaf.data.formats.intake import ALL, Intake, PlacedError, ReadOptions
 from newleaf.data.formats.rasa_project import YAML
 from newleaf.data.image import Image
-from newleaf.data.inputs import name_of
+from newleaf.data.inputs import Input, name_of, text_of
 from newleaf.data.read import Data, FilePath, read_for, terms_file
 from newleaf.data.terms import Term
 from newleaf.data.text import excerpt
@@ -30,7 +30,7 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
     if (suffix := path.suffix.lower()) not in _SUFFIXES:
         raise NewleafError(f"{path}: newleaf writes files that end in {', '.join(_SUFFIXES)}.")
     beside = terms_file(path) if reading.terms and suffix not in YAML else None
-    if taken := [own for own in (path, terms_file(path)) if own.exists()]:
+    if taken := [file for file in (path, terms_file(path)) if file.exists()]:
         raise NewleafError(f"{taken[0]} already exists. Name another file.")
     if suffix in YAML and any(isinstance(example.input, Image) for example in reading.examples):
         raise NewleafError(f"{path}: Rasa's YAML cannot hold images. Write {_JSONL} or a table.")
@@ -44,6 +44,22 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
         notes.append(f"The {len(reading.terms):,} synonyms, lookup entries and regexes are in {beside}, read with it.")
     write_whole(path, content)
     return notes
+
+
+def write_sheet(path: Path, guesses: Sequence[tuple[Input, str]]) -> None:
+    """A table of traffic with a guess beside each input, and an empty column for its label."""
+    from newleaf.data.formats import delimited, excel
+
+    if (suffix := path.suffix.lower()) not in (*_SEPARATORS, _EXCEL):
+        raise NewleafError(f"{path}: a sheet's name ends in {', '.join([*_SEPARATORS, _EXCEL])}.")
+    if path.exists():
+        raise NewleafError(f"{path} already exists. Name another file.")
+    if suffix == _EXCEL and any(len(text_of(given)) > _CELL_CHARACTERS for given, _ in guesses):
+        raise NewleafError(f"{path}: a cell holds {_CELL_CHARACTERS:,} characters, and a text has more. Write CSV.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = [["image" if any(isinstance(given, Image) for given, _ in guesses) else "text", "label", "guess", "traffic"]]
+    rows += [[_image_path(i, path) if isinstance(i, Image) else i, "", guess, "true"] for i, guess in guesses]
+    write_whole(path, excel.write(rows) if suffix == _EXCEL else delimited.write(rows, _SEPARATORS[suffix]))
 
 
 def _content(path: Path, examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) -> bytes:

@@ -36,7 +36,7 @@ def damage(evidence: Evidence) -> Iterator[Damage]:
     found = [item for examples in evidence.sets for item in _on_null_examples(names[examples.name], examples.trials)]
     since = f"null-labelled examples of release {evidence.standing.since.get(None)}"
     yield from found or _on_null_examples(since, evidence.standing.trials)
-    yield from _on_examples(evidence.sets[0].trials)
+    yield from () if evidence.changes_unknown else _on_examples(evidence.sets[0].trials)
     yield from _on_traffic(evidence.traffic, {example.label for example, _ in evidence.arrivals})
 
 
@@ -67,7 +67,7 @@ def _on_examples(trials: Sequence[Trial]) -> Iterator[Damage]:
     before, after = (
         sum(answer.label is None for answer in side) for side in ([t.before for t in trials], [t.after for t in trials])
     )
-    if after >= max(before + _FEWEST_INPUTS, _MOST_REJECTED * len(trials)):
+    if after >= _MOST_REJECTED * len(trials) and after - before >= max(_FEWEST_INPUTS, _STANDING_DROP * len(trials)):
         message = f"The unknown answer takes {after:,} of {len(trials):,} held-out examples, where it took {before:,}."
         yield Damage("unknown", None, None, message)
 

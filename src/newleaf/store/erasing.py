@@ -8,7 +8,7 @@ from typing import Any
 
 from newleaf.data import Input
 from newleaf.data.inputs import key_of, name_of
-from newleaf.store import candidates, inbox, inputs, releases
+from newleaf.store import candidates, inbox, inputs, releases, self_labelled
 
 # In a release's record: the tables whose keys are labels, and the fields whose values never are.
 _BY_LABEL = "renamed", "new_classes", "unknown", "recall"
@@ -48,7 +48,8 @@ def find(db: Connection, keys: Set[str]) -> Traces:
 
 def releases_trained_on(db: Connection, traces: Traces) -> list[int]:
     query = "SELECT DISTINCT release FROM members WHERE NOT withheld AND example IN (SELECT value FROM json_each(?))"
-    return sorted(number for (number,) in db.execute(query, [json.dumps(list(traces.examples))]))
+    numbers = {number for (number,) in db.execute(query, [json.dumps(list(traces.examples))])}
+    return sorted(numbers | self_labelled.releases_of(db, traces.traffic))
 
 
 def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[[Input], bool]) -> None:

@@ -93,8 +93,21 @@ def relabel(
 
 
 @grouped(gate=Gate)
-def delete(folder: Folder, example: OneExample, gate: Gate, json: Json = False) -> None:
-    """Leave one example out of the next release. Earlier ones keep it."""
+def delete(
+    folder: Folder,
+    example: Annotated[
+        str | None, Argument(metavar="[INPUT]", help="The example's text, or the path of its file.")
+    ] = None,
+    *,
+    unreviewed: Annotated[bool, Option("--unreviewed", help="Or every example that a machine labelled.")] = False,
+    gate: Gate,
+    json: Json = False,
+) -> None:
+    """Leave an example out of the next release. Earlier ones keep it."""
+    if unreviewed == (example is not None):
+        raise typer.BadParameter("give either an input or --unreviewed.")
+    if example is None:
+        return _edit(folder, lambda project: project.delete_unreviewed(**gate.arguments), gate, json)
     _edit(folder, lambda project: project.delete(example, **gate.arguments), gate, json)
 
 

@@ -18,7 +18,7 @@ FALLBACK = "nlu_fallback"
 TERM_SLOTS = "slots_from_terms"  # newleaf's key, which Rasa ignores
 _TERMS_FILES = "terms.yml", "terms.yaml"
 _KINDS = "intent", "synonym", "regex", "lookup"
-_OWN_METADATA = "reviewed", "group", "slots_marked", "more_slots", "suggested_slots"
+_OWN_METADATA = "reviewed", "traffic", "group", "slots_marked", "more_slots", "suggested_slots"
 _MOST_USES = 100  # of one block, through aliases
 _BUILT_IN = {FALLBACK, "restart", "session_start", "back"}
 
@@ -102,7 +102,8 @@ def _read_item(file: File, item: Node, uses: Counter[int], intake: Intake) -> It
         unmarked = not slots and metadata.get("slots_marked", "").lower() == "false"
         record = {"text": text, "label": label_of(name), "slots": None if unmarked else slots}
         reviewed = metadata.get("reviewed", "").lower() != "false"
-        yield Row(file.name, row, record | {"group": metadata.get("group"), "reviewed": reviewed})
+        marks = {"reviewed": reviewed, "traffic": metadata.get("traffic", "").lower() == "true"}
+        yield Row(file.name, row, record | {"group": metadata.get("group"), **marks})
 
 
 def _examples(node: Node, intake: Intake) -> Iterator[tuple[int, str, dict[str, Any]]]:

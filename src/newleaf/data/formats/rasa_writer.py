@@ -50,11 +50,12 @@ def _intents(examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
         if example.label and not _INTENT.fullmatch(example.label):
             cause = f"Rasa cannot read the label {excerpt(example.label)}: it allows one slash, between two names"
             raise PlacedError(example.source, example.row, f"{cause}. Rename the class, or write .jsonl")
-        blocks[example.label or FALLBACK, example.reviewed, example.slots is not None].append(example)
-    for (label, reviewed, marked), own in sorted(blocks.items()):
+        blocks[example.label or FALLBACK, example.reviewed, example.slots is not None, example.traffic].append(example)
+    for (label, reviewed, marked, traffic), block in sorted(blocks.items()):
         metadata = {key: False for key, holds in [("reviewed", reviewed), ("slots_marked", marked)] if not holds}
+        metadata |= {"traffic": True} if traffic else {}
         item = {"intent": _string(label)} | ({"metadata": metadata} if metadata else {})
-        yield item | {"examples": _block(list(map(_example, own)))}
+        yield item | {"examples": _block(list(map(_example, block)))}
 
 
 def _example(example: Example) -> dict[str, Any]:

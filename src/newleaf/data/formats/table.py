@@ -58,7 +58,11 @@ def records(
     kept = [(row, cells) for row, cells in rows if not is_rejected(cells, intake)]
     verdicts = header[columns["answer"]].strip() if len(kept) < len(rows) else None
     kept = [(row, cells) for row, cells in kept if not _is_unanswered(cells, intake)]
-    note_unused(file, [name for name in unused(header, columns) if name != verdicts], intake)
+    note_unused(
+        file,
+        [name for name in unused(header, columns) if name not in (verdicts, *["guess"] * ("traffic" in columns))],
+        intake,
+    )
     massive = "text" in columns and is_massive(header[columns["text"]])
     open_texts = {row: _open_text(cells) for row, cells in kept}
     names = set() if massive else annotated.slot_names(list(open_texts.values()))

@@ -10,9 +10,9 @@ import numpy as np
 
 from newleaf import progress
 from newleaf.data import Example, FilePath, Input
-from newleaf.data.write import write_sheet
 from newleaf.data.inputs import Given, for_model, key_of, name_of
 from newleaf.data.text import excerpt, listing, normalised
+from newleaf.data.write import write_sheet
 from newleaf.discovery.questions import Choice, choose
 from newleaf.errors import NewleafError
 from newleaf.model import Model, Prediction

@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -9,28 +11,77 @@ import corpus
 import pictures
 import pytest
 import serving
+import sharing
 from hypothesis import settings
 from typer.testing import CliRunner
 
 from newleaf import Project, Tuning, read_examples
 from newleaf.cli.commands import app
+from newleaf.training import network
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+MEMORY = Path("/dev/shm")
+
+
+def pytest_configure():
+    """Every release waits for the disk many times, so temporary folders go in memory if there is plenty."""
+    if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 8e9:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection, of which a tuning asks for two, walks all that the imports made
+
 
 @pytest.fixture(scope="session")
-def encoder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny-encoder")
-    corpus.make_encoder(folder)
+def common_folder(tmp_path_factory):
+    """The same for every worker of a run."""
+    own = tmp_path_factory.getbasetemp()
+    (folder := (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "common").mkdir(exist_ok=True)
     return folder
 
 
 @pytest.fixture(scope="session")
-def vision_encoder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny-vision-encoder")
-    pictures.make_encoder(folder)
-    return folder
+def once(common_folder, tmp_path_factory):
+    """`once(name, build)` is this worker's copy of a folder that `build(folder)` filled in whichever asked first."""
+
+    def copy(name, build):
+        built = sharing.once(common_folder / name, build)
+        return shutil.copytree(built, tmp_path_factory.mktemp(name), dirs_exist_ok=True)
+
+    return copy
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cheap_taggers(common_folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(network, "train_network", sharing.CheapTraining(common_folder))
+        yield
+
+
+@pytest.fixture
+def fresh_taggers(tmp_path_factory, monkeypatch):
+    """Call it, and the taggers that follow are trained anew: for tests of whether training repeats itself."""
+    training = sharing.CheapTraining(tmp_path_factory.mktemp("taggers"))
+    return lambda: monkeypatch.setattr(network, "train_network", training)
+
+
+@pytest.fixture
+def full_size_taggers(monkeypatch):
+    """For tests of how well slots are learnt, or that grow slots in another process. `slot_kind` stays narrow."""
+    monkeypatch.setattr(network, "train_network", sharing.train_network)
+
+
+@pytest.fixture(scope="session")
+def encoder(once):
+    return once("tiny-encoder", corpus.make_encoder)
+
+
+@pytest.fixture(scope="session")
+def vision_encoder(once):
+    return once("tiny-vision-encoder", pictures.make_encoder)
 
 
 @dataclass(frozen=True)
@@ -68,40 +119,40 @@ class Kind:
         return Project(shutil.copytree(self.folder, destination))
 
 
-def _trained(slot, encoder, factory, tune=False, images=False):
-    kind = Kind(slot, tune, images, encoder, factory.mktemp("project"))
-    Project(kind.folder).train(kind.examples(), encoder=encoder, tune=tune)
-    return kind
+def _trained(name, slot, encoder, once, tune=False, images=False):
+    kind = Kind(slot, tune, images, encoder, Path())
+    folder = once(name, lambda folder: Project(folder).train(kind.examples(), encoder=encoder, tune=tune))
+    return replace(kind, folder=folder)
 
 
 @pytest.fixture(scope="session")
-def text_kind(encoder, tmp_path_factory):
-    return _trained(None, encoder, tmp_path_factory)
+def text_kind(encoder, once):
+    return _trained("text", None, encoder, once)
 
 
 @pytest.fixture(scope="session")
-def slot_kind(encoder, tmp_path_factory):
-    return _trained("city", encoder, tmp_path_factory)
+def slot_kind(encoder, once):
+    return _trained("slot", "city", encoder, once)
 
 
 @pytest.fixture(scope="session")
-def tuned_text_kind(encoder, tmp_path_factory):
-    return _trained(None, encoder, tmp_path_factory, Tuning(epochs=2))
+def tuned_text_kind(encoder, once):
+    return _trained("tuned_text", None, encoder, once, Tuning(epochs=2))
 
 
 @pytest.fixture(scope="session")
-def tuned_slot_kind(encoder, tmp_path_factory):
-    return _trained("city", encoder, tmp_path_factory, Tuning(epochs=2))
+def tuned_slot_kind(encoder, once):
+    return _trained("tuned_slot", "city", encoder, once, Tuning(epochs=2))
 
 
 @pytest.fixture(scope="session")
-def image_kind(vision_encoder, tmp_path_factory):
-    return _trained(None, vision_encoder, tmp_path_factory, images=True)
+def image_kind(vision_encoder, once):
+    return _trained("image", None, vision_encoder, once, images=True)
 
 
 @pytest.fixture(scope="session")
-def tuned_image_kind(vision_encoder, tmp_path_factory):
-    return _trained(None, vision_encoder, tmp_path_factory, Tuning(epochs=2), images=True)
+def tuned_image_kind(vision_encoder, once):
+    return _trained("tuned_image", None, vision_encoder, once, Tuning(epochs=2), images=True)
 
 
 @pytest.fixture(scope="session", params=["text", "slot", "image", "tuned_text", "tuned_slot", "tuned_image"])

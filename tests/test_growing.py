@@ -108,8 +108,9 @@ print(json.dumps([answer.to_dict() for answer in newleaf.load(sys.argv[1], int(s
         assert json.loads(python(code, project.path, release, *inputs).stdout) == expected
 
 
-def test_an_old_class_learns_a_new_slot(slot_kind, tmp_path):
-    project = slot_kind.copy(tmp_path / "p")
+def test_an_old_class_learns_a_new_slot(slot_kind, encoder, tmp_path, full_size_taggers):
+    project = Project(tmp_path / "p")
+    project.train(slot_kind.examples(), encoder=encoder)
     assert project.grow(rows("a", 0, 20, slot="animal")).live
     assert parsed_exactly(project, rows("a", 0, 30, slot="animal", seed=1)) > 0.85
     assert parsed_exactly(project, slot_kind.examples(20, seed=1)) > 0.95

@@ -26,7 +26,7 @@ import newleaf
 from newleaf import Example, Model, NewleafError, Project
 from newleaf.data.inputs import key_of, name_of
 from newleaf.model.heads import Heads
-from newleaf.store import releases
+from newleaf.store import database, releases
 from newleaf.training import fit
 from newleaf.training.folds import assign_folds
 from newleaf.tuning import trainer
@@ -65,11 +65,13 @@ def test_1_a_prediction_does_not_depend_on_its_batch_or_on_a_save(kind, tmp_path
     assert_same(together, newleaf.load(tmp_path / "export").predict(batch))
 
 
-def test_1_the_same_rows_in_another_order_give_the_same_release(kind, own, tmp_path):
+def test_1_the_same_rows_in_another_order_give_the_same_release(kind, own, tmp_path, fresh_taggers):
     old, new = kind.examples(), kind.rows("d", 3)
+    gate = own.grow(new).gate
+    fresh_taggers()
     other = Project(tmp_path / "other")
     other.train(random.Random(1).sample(old, len(old)), encoder=kind.encoder, tune=kind.tune)
-    assert own.grow(new).gate == other.grow(new[::-1]).gate
+    assert gate == other.grow(new[::-1]).gate
     batch = inputs(kind.examples(10, seed=1)) + kind.strays(5)
     for release in (1, 2):
         assert own.predict(batch, release) == other.predict(batch, release)
@@ -268,7 +270,8 @@ def test_7_a_full_disk_leaves_the_live_release_usable(kind, own, run, tmp_path, 
     assert corpus.recall(Project(own.path), kind.examples(10)) == 1
 
 
-def test_7_a_second_writer_is_turned_away_while_readers_go_on(kind, own):
+def test_7_a_second_writer_is_turned_away_while_readers_go_on(kind, own, monkeypatch):
+    monkeypatch.setattr(database, "_WAIT_FOR_WRITER", 0.05)
     with FileLock(own.path / "newleaf.lock"):
         with pytest.raises(NewleafError, match="Another command"):
             own.grow(kind.rows("d", 3))

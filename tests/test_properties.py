@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sharing
 import torch
 import torchcrf
 from corpus import VALUES, classes, texts
@@ -138,7 +139,8 @@ def test_padding_adds_nothing_to_the_crf_loss_or_its_gradient():
 
 def test_the_served_tagger_computes_what_was_trained(slot_model):
     (tagger,) = slot_model.heads.slots.taggers
-    network = TaggerNetwork(128, len(tagger.labels), 3).eval()
+    with sharing.narrow():
+        network = TaggerNetwork(128, len(tagger.labels), 3).eval()
     network.start_from(tagger.weights)
     inputs = torch.randn(3, 7, 128 + SHAPES), torch.randint(SPELLINGS, (3, 7)), torch.tensor([0, 1, 3])
     served = tagger.emissions(*(part.numpy() for part in inputs))

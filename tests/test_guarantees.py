@@ -26,9 +26,11 @@ import newleaf
 from newleaf import Example, Model, NewleafError, Project
 from newleaf.data.inputs import key_of, name_of
 from newleaf.model.heads import Heads
+from newleaf.project.release import compare
 from newleaf.store import database, releases
 from newleaf.training import fit
 from newleaf.training.folds import assign_folds
+from newleaf.training.reference_inputs import strays
 from newleaf.tuning import trainer
 
 TIE = next(name for n in range(99) if assign_folds([Example("x", "a", group=(name := f"tie{n}"))], {}) == [0])
@@ -44,6 +46,12 @@ def assert_same(first, second):
         assert (a.label, spans(a)) == (b.label, spans(b))
         numbers = [[p.novelty, *(part.confidence for part in [*p.ranking, *p.slots])] for p in (a, b)]
         assert numbers[0] == pytest.approx(numbers[1], abs=1e-4)
+
+
+def count_examples(batches, project):
+    """The built-in strays would make up any number by themselves."""
+    built_in = set(map(key_of, strays(project.model().encoder)))
+    return sum(key_of(given) not in built_in for batch in batches for given in batch)
 
 
 def written(folder, examples):
@@ -88,7 +96,7 @@ def test_2_thresholds_and_gate_see_the_features_and_answers_that_serve(kind, own
     with monkeypatch.context() as patch:
         patch.setattr(Model, "answer", spy)
         gate = own.grow(kind.rows("d", 3), test=tests).gate
-    assert sum(len(batch) for _, batch, _ in answered) > 200
+    assert count_examples((batch for _, batch, _ in answered), own) > 200
     for model, batch, from_cache in answered:
         assert_same(from_cache, model.predict(batch))
     assert gate.comparisons[1].overall_accuracy == own.evaluate(tests).answered_accuracy
@@ -97,7 +105,7 @@ def test_2_thresholds_and_gate_see_the_features_and_answers_that_serve(kind, own
 def test_3_no_held_out_heads_or_encoder_or_ancestor_of_one_trains_on_what_it_is_scored_on(kind, tmp_path, monkeypatch):
     seen, scored = {}, []  # a classifier's bias identifies it across a save and load
     fit_heads, calibrate, answer, tune = fit._fit_heads, fit.calibrate, Model.answer, trainer.train
-    by_encoder = set()
+    by_encoder, served, judge = set(), compare._served, compare.judge
 
     def tune_spy(start, job, *rest):
         by_encoder.update(tie for e in [*job.examples, *job.held_out] for tie in (e.key, e.group) if tie)
@@ -118,6 +126,23 @@ def test_3_no_held_out_heads_or_encoder_or_ancestor_of_one_trains_on_what_it_is_
         scored.append((model.heads, batch))
         return answer(model, batch, features)
 
+    def served_spy(*arguments):
+        """The served heads answer examples that they learnt, so that the listed flips are real."""
+        count, trials = len(scored), served(*arguments)
+        del scored[count:]
+        return trials
+
+    def judge_spy(evidence, *rest):
+        """Those answers decide nothing else."""
+        held_out, *others = evidence.sets
+        gate = judge(evidence, *rest)
+        unlisted = replace(gate.comparisons[0], flipped=0, flips=[])
+        without = judge(replace(evidence, sets=[replace(held_out, served=[]), *others]), *rest)
+        assert without == replace(gate, comparisons=[unlisted, *gate.comparisons[1:]])
+        return gate
+
+    monkeypatch.setattr(compare, "_served", served_spy)
+    monkeypatch.setattr(compare, "judge", judge_spy)
     monkeypatch.setattr(trainer, "train", tune_spy)
     monkeypatch.setattr(fit, "_fit_heads", fit_spy)
     monkeypatch.setattr(fit, "calibrate", calibrate_spy)
@@ -135,7 +160,7 @@ def test_3_no_held_out_heads_or_encoder_or_ancestor_of_one_trains_on_what_it_is_
         assert by_encoder
 
     groups = {name_of(example.input): example.group for example in first + ties + mates}
-    assert sum(len(batch) for _, batch in scored) > (100 if kind.tune else 200)
+    assert count_examples((batch for _, batch in scored), project) > (100 if kind.tune else 200)
     for heads, batch in scored:
         ties = {tie for given in batch for tie in (key_of(given), groups.get(name_of(given)))}
         assert not ties & seen[heads.classifier.bias.tobytes()]
@@ -209,14 +234,15 @@ def test_4_null_labelled_examples_sharpen_the_threshold(kind, own):
     assert own.model().classes == ["a", "b", "c"]
 
 
-def test_5_the_gate_refuses_damage_names_both_classes_and_counts_the_flips(kind, own):
-    outcome = own.grow(kind.rows("copy", 0, seed=1), kind.rows("tiny", 5, 2))
-    gate, (held_out,) = outcome.gate, outcome.gate.comparisons
+def test_5_the_gate_refuses_damage_names_both_classes_and_shows_the_flips(kind, own):
+    outcome = own.grow(kind.rows("copy", 0, seed=1), kind.rows("tiny", 5, 2), test=kind.rows("a", 0, 40, seed=2))
+    gate, (held_out, test) = outcome.gate, outcome.gate.comparisons
     assert (gate.verdict, outcome.live, own.live) == ("refused", False, 1)
     assert (gate.damage[0].label, gate.damage[0].taken_by) == ("a", "copy")
     assert gate.untested == ["tiny"]
     assert held_out.recall["a"].after < held_out.recall["a"].before - 0.25
     assert held_out.negative_flips >= 10 and held_out.flipped == len(held_out.flips)
+    assert test.negative_flips >= sum(flip.now == "copy" for flip in test.flips) >= 10
     assert (held_out.slot_f1.before is not None) == bool(kind.slot)
 
 

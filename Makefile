@@ -1,17 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Bytecode is kept even where the environment says not to, or each subprocess of a test would compile newleaf again.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test install
+.PHONY: demo quick test lint install
 
 demo: install
 	$(BIN)/newleaf demo
 
-test: install
+# With no encoder cache and no hub, a test that needs a download fails here on every machine.
+quick: lint
+	HF_HUB_OFFLINE=1 HF_HUB_CACHE=.venv/no-encoders $(PYTEST) -m 'not slow'
+
+test: lint
+	$(BIN)/lint-imports
+	$(PYTEST)
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 install: .venv/installed
 

@@ -23,12 +23,25 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 MEMORY = Path("/dev/shm")
+KINDS = ["text", "slot", "image", "tuned_text", "tuned_slot", "tuned_image"]
+SLOW_FIXTURES = {
+    *("slot_kind", "tuned_text_kind", "tuned_slot_kind", "tuned_image_kind", "full_size_taggers"),
+    *("travel_examples", "chat_folder", "bot"),  # these go with a real encoder, which is a download
+    *("browser", "local_ray"),
+}
 
 
 def pytest_configure():
     """Every release waits for the disk many times, so temporary folders go in memory if there is plenty."""
     if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 8e9:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
+
+
+def pytest_itemcollected(item):
+    """`make quick` leaves out tests that are marked slow, use a slow fixture, or run over a kind other than text."""
+    kind = item.callspec.params.get("kind") if hasattr(item, "callspec") else None
+    if SLOW_FIXTURES.intersection(item.fixturenames) or kind in KINDS[1:]:
+        item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():
@@ -155,7 +168,7 @@ def tuned_image_kind(vision_encoder, once):
     return _trained("tuned_image", None, vision_encoder, once, Tuning(epochs=2), images=True)
 
 
-@pytest.fixture(scope="session", params=["text", "slot", "image", "tuned_text", "tuned_slot", "tuned_image"])
+@pytest.fixture(scope="session", params=KINDS)
 def kind(request):
     return request.getfixturevalue(f"{request.param}_kind")
 

@@ -14,6 +14,8 @@ from torch import nn
 
 from newleaf import Example, cct, write_examples
 
+pytestmark = pytest.mark.slow
+
 TRAINING = cct.Training(epochs=15, learning_rate=0.01)
 TWO = torch.tensor([[1.0], [-3.0]]), torch.tensor([0, 1])
 

@@ -29,6 +29,8 @@ from newleaf.bulk.pinning import Pinned
 from newleaf.data.text import MAX_CHARACTERS
 from newleaf.store import inbox
 
+pytestmark = pytest.mark.slow
+
 KNOWN = corpus.texts(corpus.classes("abc", 8, seed=5))
 TEXTS = [*KNOWN, *corpus.strays(8), f"{KNOWN[0]} zürich", "NA", "2024-01-01", "", "  "]
 

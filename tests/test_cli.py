@@ -110,6 +110,7 @@ def test_help_imports_nothing_heavy():
     assert python("import sys, newleaf.cli; assert 'numpy' not in sys.modules").returncode == 0
 
 
+@pytest.mark.slow
 def test_the_demo_tells_its_story(run):
     story = run("demo", "--json").data
     assert [answer["label"] for answer in story["before"]] == ["book_flight", None, None, None]
@@ -118,6 +119,7 @@ def test_the_demo_tells_its_story(run):
     assert story["grow"]["gate"]["verdict"] == "passed"
 
 
+@pytest.mark.slow
 def test_the_demo_runs_without_pytorch_and_says_what_it_leaves_out(run, monkeypatch):
     find_spec = importlib.util.find_spec
     monkeypatch.setattr(

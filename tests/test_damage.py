@@ -85,6 +85,7 @@ def test_nothing_is_grown_or_scored_on_a_damaged_file_even_from_the_cache(projec
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
+@pytest.mark.slow
 def test_what_only_tuning_reads_is_checked_by_tuning_and_does_not_stop_answers(project, name):
     (path,) = project.path.rglob(name)
     path.write_bytes(altered(path.read_bytes()))

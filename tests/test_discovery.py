@@ -159,6 +159,7 @@ def test_the_projections_gradient_is_that_of_its_loss():
     assert projection._gradient(batch, labels, start) == pytest.approx(weights.grad.numpy(), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_one_sentence_with_changing_numbers_is_one_class(tmp_path):
     numbers = np.random.default_rng(0).choice(900_000, 200, replace=False) + 100_000
     found = Project(tmp_path / "p").discover([f"where is my parcel number {number}" for number in numbers])

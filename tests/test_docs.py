@@ -10,6 +10,7 @@ from pathlib import Path
 import corpus
 import httpx2
 import pictures
+import pytest
 
 from newleaf.cli.commands import app
 from newleaf.project import encoders
@@ -43,6 +44,7 @@ def check_serving(*words):
     assert server.returncode == 0
 
 
+@pytest.mark.slow
 def test_the_readme_runs_as_written(encoder, vision_encoder, run, tmp_path, monkeypatch, capsys):
     """On made-up data, with tiny encoders in place of the usual ones."""
     for name, tiny in [("ENGLISH", encoder), ("MULTILINGUAL", encoder), ("VISION", vision_encoder)]:
@@ -66,6 +68,7 @@ def test_the_readme_runs_as_written(encoder, vision_encoder, run, tmp_path, monk
     assert capsys.readouterr().out.endswith(" []\n")  # the answer's slots
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_written(tmp_path):
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     output = ""

@@ -17,6 +17,7 @@ def write(folder, examples, flat=False):
         path.write_text(f"{FILLER}\n" + f"{example.text}\n" * 20)
 
 
+@pytest.mark.slow
 def test_documents_go_round_the_loop_by_their_paths_and_their_ends_count(encoder, tmp_path, run, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write("data", corpus.classes("abc", 30))
@@ -63,6 +64,7 @@ def test_an_empty_or_overlong_document_stops_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("by_style", [False, True])
+@pytest.mark.slow
 def test_spelling_counts_for_more_only_where_held_out_documents_show_a_gain(encoder, tmp_path, by_style):
     def documents(labels, seed):
         """Each has a topic. Its style is a habit of spelling, in words that the encoder does not know."""

@@ -76,6 +76,7 @@ COMMANDS = {
 
 @pytest.mark.parametrize("fault", [faults.kill, faults.fill_disk])
 @pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.slow
 def test_a_command_happens_whole_or_not_at_all_and_can_be_repeated(start, tmp_path, name, fault):
     def attempt(step):
         shutil.rmtree(folder, ignore_errors=True)
@@ -105,6 +106,7 @@ def test_a_command_happens_whole_or_not_at_all_and_can_be_repeated(start, tmp_pa
 
 
 @pytest.mark.parametrize("fault", [faults.kill, faults.fill_disk])
+@pytest.mark.slow
 def test_the_first_train_can_be_repeated_wherever_it_stopped(encoder, tmp_path, fault):
     def train():
         return Project(folder).train(OLD, encoder=encoder)

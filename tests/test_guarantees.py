@@ -167,6 +167,7 @@ def test_3_no_held_out_heads_or_encoder_or_ancestor_of_one_trains_on_what_it_is_
     assert {example.key for example in first} <= seen[project.model().heads.classifier.bias.tobytes()]
 
 
+@pytest.mark.slow
 def test_3_varying_slot_values_never_spells_out_an_example_that_judges(encoder, tmp_path, monkeypatch):
     learnt, cut = set(), trainer.cut
     monkeypatch.setattr(trainer, "cut", lambda rows, *rest: learnt.update(rows) or cut(rows, *rest))

@@ -279,6 +279,7 @@ def test_text_and_images_do_not_mix(photos, project, encoder, vision_encoder, tm
     assert project.predict(str(one)).input == str(one)  # in Python, a string is never a file to a model of text
 
 
+@pytest.mark.slow
 def test_tuning_moves_only_the_last_layers_and_learns(tmp_path):
     from safetensors.numpy import load_file
 

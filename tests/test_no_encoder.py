@@ -9,7 +9,7 @@ from newleaf import NewleafError, Project
 from newleaf.model.ngrams import Vocabulary, hash_ngrams
 
 
-@pytest.mark.parametrize("slot", [None, "city"])
+@pytest.mark.parametrize("slot", [None, pytest.param("city", marks=pytest.mark.slow)])
 def test_the_whole_loop_needs_no_download_and_no_onnx_runtime(tmp_path, monkeypatch, slot):
     for name in ("onnxruntime", "newleaf.model.encoder.pretrained"):
         monkeypatch.setitem(sys.modules, name, None)

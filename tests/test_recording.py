@@ -63,6 +63,7 @@ def test_discover_masks_files_when_told_to(project, run, tmp_path):
     assert "redact is wrong" in run("discover", project.path, status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_failing_disk_fails_no_prediction(project, serve, monkeypatch, caplog):
     def full(*_, **__):
         raise sqlite3.OperationalError("database or disk is full")
@@ -133,6 +134,7 @@ def test_corrections_are_capped(project, serve, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["text", "image"])
+@pytest.mark.slow
 def test_discover_reads_what_replicas_record_and_counts_it_once(request, serve, tmp_path, name):
     kind = request.getfixturevalue(f"{name}_kind")
     project, folder = kind.copy(tmp_path / "project"), tmp_path / "traffic"
@@ -154,6 +156,7 @@ def test_discover_reads_what_replicas_record_and_counts_it_once(request, serve, 
     assert sum(held(project).values()) == total
 
 
+@pytest.mark.slow
 def test_a_replica_masks_with_the_projects_patterns_and_drops_old_files(project, serve, tmp_path):
     set_pattern(project)
     project.export(tmp_path / "export")
@@ -208,6 +211,7 @@ def test_undo_restores_evicted_members_and_the_decision_before(project, serve):
     assert [(e.text, e.label) for e in project.examples(new=True)] == [("one", "a"), ("two", "a")]
 
 
+@pytest.mark.slow
 def test_a_replica_keeps_masking_while_its_export_is_away(project, serve, tmp_path):
     set_pattern(project)
     project.export(tmp_path / "export")

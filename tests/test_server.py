@@ -96,6 +96,7 @@ def test_requests_that_wait_share_a_batch_and_a_full_queue_refuses(text_kind, se
     assert client.ask("one more")["release"] == 1
 
 
+@pytest.mark.slow
 def test_no_request_fails_through_twenty_cycles_of_grow_and_rollback(project, serve):
     client, new = serve(project.path), corpus.rows("d", 3, 20)
     with under_load(client, new[0].text) as replies:
@@ -152,6 +153,7 @@ def test_the_command_needs_no_pytorch_logs_no_token_and_stops_cleanly(slot_kind,
     assert stray in "".join(file.read_text() for file in (tmp_path / "traffic").iterdir())
 
 
+@pytest.mark.slow
 def test_the_command_ends_in_time_while_the_model_is_busy(text_kind):
     code = """
 import threading, newleaf.server.options as options
@@ -340,6 +342,7 @@ def test_metrics(text_kind, serve):
 
 
 @pytest.mark.parametrize("name", ["text", "image"])
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(request, serve, tmp_path, monkeypatch, name):
     kind = request.getfixturevalue(f"{name}_kind")
     project = kind.copy(tmp_path / "project")

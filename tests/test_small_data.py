@@ -71,6 +71,7 @@ def chat(chat_folder, tmp_path):
 
 
 @pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.slow
 def test_one_class_gives_that_class_or_unknown(tmp_path, size):
     project = Project(tmp_path / "p")
     project.train(labelled(GREET[:size], "greet"))

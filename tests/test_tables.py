@@ -127,6 +127,7 @@ def test_a_record_may_lack_its_body(tmp_path):
     assert pairs(saved(tmp_path, "d.jsonl", lines)) == [("Crash", "a"), ("It stops", "a")]
 
 
+@pytest.mark.slow
 def test_the_commands_get_through_such_tickets(tmp_path, project, run):
     file = table(tmp_path, [("Crash", "", "a"), ("Log", "x".ljust(207_777), "b")], ("title", "body", "label"))
     result = run("predict", project.path, "--file", file, "--json")

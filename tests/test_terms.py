@@ -90,6 +90,7 @@ def test_grow_adds_terms_and_train_replaces_them(project, encoder):
     assert not found(project, "order 12345")
 
 
+@pytest.mark.slow
 def test_a_listed_slot_may_lie_inside_a_longer_one(tmp_path, encoder):
     def nested(example):
         return replace(example, slots=(*example.slots, Slot("whole", 0, len(example.text))))
@@ -116,6 +117,7 @@ def test_a_value_that_examples_give_comes_before_a_synonym(tmp_path, encoder):
     assert found(Project(tmp_path), "to NYC") == [("city", "NYC", "JFK", None)]
 
 
+@pytest.mark.slow
 def test_the_examples_say_whether_a_regex_minds_case_and_a_note_names_what_is_off(tmp_path, encoder):
     terms = [Term("regex", "[A-Z]{3}", "code"), Term("regex", r"ORD\d+", "order"), Term("lookup", "again", "city")]
     notes = Project(tmp_path).train(classes("ab", 20, slot="city") + terms, encoder=encoder).notes

@@ -27,6 +27,8 @@ from newleaf.tuning.pieces import Batch, Outputs, batches_by_length, cut
 from newleaf.tuning.schedule import Epoch
 from newleaf.tuning.weights import Start
 
+pytestmark = pytest.mark.slow
+
 QUICK = Tuning(epochs=2)
 CPU = torch.device("cpu")
 EXAMPLES = corpus.classes("abc", 30, slot="city")

@@ -1,7 +1,7 @@
 """Few labels: five examples a class, or only the names, with all of train as unlabelled traffic.
 
-The messy traffic is skewed, and a third of it is from hidden classes and strays. With --dev, the scores are of rows held
-out of train, and the method was chosen on those.
+The messy traffic is skewed, and a third of it is from hidden classes and strays. With --dev, the scores are of rows
+held out of train, and the method was chosen on those.
 """
 
 import random

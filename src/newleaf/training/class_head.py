@@ -69,7 +69,8 @@ class _Problem:
         ones = np.ones(len(labels), np.float32)
         trust = ones if trust is None else trust
         # The more examples a class has, the further its spelling can be trusted.
-        self.ngram_scale = np.float32(spelling * np.clip(np.sqrt(float(trust.sum()) / len(columns) / 75), 1, 2))
+        size = float(trust.sum()) / len(columns)
+        self.ngram_scale = np.float32(spelling * np.clip(size / 8, 0.5, 1) * np.clip(np.sqrt(size / 75), 1, 2))
         sparse = self.vocabulary.vectors(features.ngrams)
         sparse.data *= self.ngram_scale
         self.centre, self.width = features.embeddings.mean(0), features.embeddings.shape[1]

@@ -21,6 +21,7 @@ from newleaf.model.novelty import Familiarity
 from newleaf.training.balance import choose_spelling_weight
 from newleaf.training.calibrate import HeldOut, calibrate, familiarity_above_nonsense, under_rule
 from newleaf.training.class_head import fit_classifier
+from newleaf.training.class_names import ClassNames
 from newleaf.training.folds import FoldedExamples
 from newleaf.training.lexicon import fit_trust
 from newleaf.training.reference_inputs import ReferenceInputs
@@ -49,6 +50,7 @@ class FitTask:
     lexicon: Lexicon
     folds_held_out: int
     features: Features
+    names: ClassNames
     references: ReferenceInputs
     seed: int
     reject_share: float
@@ -113,8 +115,7 @@ def _fit_heads(
     labels = [example.label for example in examples]
     class_share = 0.2 if any(example.slots for example in examples) else 1.0
     classifier = fit_classifier(
-        features,
-        labels,
+        *task.names.added_to(features, labels),
         embedding_scale=task.references.embedding_scale,
         spelling=spelling,
         start=start.classifier if start and not cold_classes else None,
@@ -162,7 +163,7 @@ def _self_trained(task: FitTask, fitted: Fitted, unlabelled: Features) -> Fitted
     familiarity = [model.calibration.familiarity(p.heads, p.features.embeddings, p.logits()) for p in parts]
     bounds = Bounds.of(model.calibration, np.concatenate([np.zeros(0), *familiarity]))
     scale = task.references.embedding_scale
-    trainer = SelfTrainer(data.examples, task.features, unlabelled, model.calibration, bounds, scale)
+    trainer = SelfTrainer(data.examples, task.features, task.names, unlabelled, model.calibration, bounds, scale)
     held_out, folds = dict(fitted.held_out_heads), list(fitted.held_out_heads) if parts else []
     for fold in progress.counting("Learning from traffic", folds, len(folds) + 1):
         held_out[fold], _ = trainer.student(held_out[fold], data.training_rows(fold))

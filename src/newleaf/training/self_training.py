@@ -20,6 +20,7 @@ from newleaf.model.heads import Heads
 from newleaf.model.traffic_curve import bounded_log_odds
 from newleaf.model.vectors import Rows, nearest_others, rows_by_number
 from newleaf.training.class_head import fit_classifier
+from newleaf.training.class_names import ClassNames
 
 _NEIGHBOURS, _HOPS, _SHARED = 8, 3, 0.8  # of each value, the part that comes from the neighbours
 _MOST_ANCHORS, _ANCHOR_WEIGHT = 5000, 3.0  # examples among the neighbours, and how many inputs each counts for
@@ -54,6 +55,7 @@ class Bounds:
 class SelfTrainer:
     examples: Sequence[Example]
     features: Features  # of the examples
+    names: ClassNames
     unlabelled: Features
     calibration: Calibration
     bounds: Bounds
@@ -87,11 +89,11 @@ class SelfTrainer:
     ) -> Heads:
         """Only the examples make an input familiar, so a mistaken label does not hide a new class from discovery."""
         classes, familiarity = teacher.classifier.classes, teacher.familiarity
-        labels = [self.examples[row].label for row in rows] + [classes[column] for column in shares.argmax(1)]
-        trust = np.concatenate([np.ones(len(rows)), _TRUST * shares.max(1), np.full(len(nulls), _TRUST)])
+        features, labels = self.names.added_to(self.features.take(rows), [self.examples[row].label for row in rows])
+        trust = np.concatenate([np.ones(len(labels)), _TRUST * shares.max(1), np.full(len(nulls), _TRUST)])
         classifier = fit_classifier(
-            self.features.take(rows).joined(self.unlabelled.take([*chosen.tolist(), *nulls.tolist()])),
-            [*labels, *[None] * len(nulls)],
+            features.joined(self.unlabelled.take([*chosen.tolist(), *nulls.tolist()])),
+            [*labels, *(classes[column] for column in shares.argmax(1)), *[None] * len(nulls)],
             embedding_scale=self.embedding_scale,
             spelling=teacher.classifier.spelling,
             trust=trust.astype(np.float32),

@@ -26,6 +26,7 @@ from newleaf.store import inbox
 from newleaf.store.cache import keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, trained_on
+from newleaf.training.class_names import ClassNames
 from newleaf.training.extra import require_torch
 from newleaf.training.fit import FitTask, WarmStart, fit_release
 from newleaf.training.folds import NO_FOLD, folds_wanted
@@ -100,6 +101,7 @@ def fit(
         Lexicon(terms, slot_values(data.examples)),
         folds or folds_wanted(data.examples),
         source.features(inputs),
+        ClassNames.of(data.examples, source.features),
         source.references(),
         settings.seed,
         settings.reject_share,

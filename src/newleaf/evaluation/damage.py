@@ -25,6 +25,7 @@ from newleaf.model import Prediction
 
 CLASS_DROP = 1 / 3
 FEWEST_LOST = 3
+_FEWEST_TO_TAUGHT = 6
 _OVERALL_DROP = 0.02
 _LEAST_NOISE = 0.05  # the share of a class's right answers that any refit may lose
 _ENOUGH_TO_TELL = 8  # examples; with fewer, even a distinct class may be mistaken for its neighbour
@@ -52,11 +53,16 @@ class Damage:
     message: str
 
 
-def class_damage(trials: Sequence[Trial], touched: Collection[str | None] = ()) -> Iterator[Damage]:
-    """`touched` are the classes that the change gives a reason to suspect."""
+def class_damage(
+    trials: Sequence[Trial], touched: Collection[str | None], taught: Collection[str | None]
+) -> Iterator[Damage]:
+    """`touched` are the classes that the change gives a reason to suspect.
+
+    A class that was `taught` with labelled traffic has evidence for its border, which outweighs a few examples.
+    """
     for label, hurt, drop, right in _hurt_classes(trials, label_is_right, touched):
-        taker = _taker(hurt)
-        yield Damage("recall", label, taker, f"{label!r} loses {drop} of {right} right answers, {mostly(taker)}.")
+        if (taker := _taker(hurt)) not in taught or drop >= _FEWEST_TO_TAUGHT:
+            yield Damage("recall", label, taker, f"{label!r} loses {drop} of {right} right answers, {mostly(taker)}.")
     same_label = [trial for trial in trials if trial.before.best_guess == trial.after.best_guess]
     for label, _, drop, right in _hurt_classes(same_label, slots_are_right):
         yield Damage("class slots", label, None, f"{label!r} loses {drop} of {right} right sets of slots.")

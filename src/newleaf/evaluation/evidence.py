@@ -63,6 +63,7 @@ class Evidence:
     relabelled: Sequence[Relabelled] = ()
     sizes: Counter[str | None] = field(default_factory=Counter)  # of the old classes
     dropped: Set[str | None] = frozenset()  # the classes that have lost examples
+    taught: Set[str | None] = frozenset()  # the classes that have labelled traffic
     arrivals: Sequence[Pair] = ()  # the added examples, as the old release answers them
     embeddings: Mapping[str, Vectors] = field(default_factory=dict)  # of the new release's examples, by class
     traffic: Sequence[Replayed] = ()

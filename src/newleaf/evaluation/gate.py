@@ -53,12 +53,13 @@ def _class_damage(evidence: Evidence, allow: Collection[str]) -> Iterator[Damage
     for examples in evidence.sets:
         trials = _judging(evidence, examples.judging, allow)
         newcomers = [(e, answer) for e, answer in examples.answers if e.label and e.label not in evidence.old_classes]
-        found = [*damage.class_damage(trials, touched), *damage.duplicate_classes(trials, newcomers)]
+        found = [*damage.class_damage(trials, touched, evidence.taught), *damage.duplicate_classes(trials, newcomers)]
         yield from _prefixed(found, _prefix(examples))
     judged = Counter(trial.example.label for trial in evidence.sets[0].trials)
     small = {label for label in evidence.old_classes - gone if judged[label] < _ENOUGH_TO_COUNT}
-    yield from small_classes.outweighed_classes(small, evidence.arrivals, evidence.embeddings)
-    for item in damage.class_damage(_judging(evidence, evidence.standing.trials, allow), touched):
+    written = [(e, answer) for e, answer in evidence.arrivals if not (e.traffic and e.label in evidence.old_classes)]
+    yield from small_classes.outweighed_classes(small, written, evidence.embeddings)
+    for item in damage.class_damage(_judging(evidence, evidence.standing.trials, allow), touched, evidence.taught):
         yield from _prefixed([item], f"Since release {evidence.standing.since[item.label]}: ")
 
 

@@ -25,11 +25,11 @@ from newleaf.training.class_names import ClassNames
 _NEIGHBOURS, _HOPS, _SHARED = 8, 3, 0.8  # of each value, the part that comes from the neighbours
 _MOST_ANCHORS, _ANCHOR_WEIGHT = 5000, 3.0  # examples among the neighbours, and how many inputs each counts for
 _SHARPNESS, _BALANCE = 2.0, 0.3  # the second draws the classes' shares of the traffic a little towards each other
-_MOST_OF_A_CLASS, _MOST_NULL = 40, 400
-_TRUST = 1 / 3  # a machine's label beside a person's
+_OF_A_CLASS, _OF_ALL_CLASSES, _MOST_NULL = (20, 100), 8000, 400  # how many inputs are taken
+_TRUST = 0.25  # a machine's label beside a person's
 _OUTSIDE_SHARE, _INSIDE_SHARE = 0.05, 0.15  # quantiles of the held-out examples' familiarity
 _CLEAR_ODDS = 1.4  # log odds; these take the quantiles' place once traffic is labelled
-_ROUNDS_FROM_NAMES = 4
+_ROUNDS_FROM_NAMES, _BALANCE_FROM_NAMES = 4, 0.6
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,15 @@ class Bounds:
     inside_above: float
     typical: float  # of an example
     rounds: int = 1
+    balance: float = _BALANCE
 
     @classmethod
     def of(cls, calibration: Calibration, held_out: NDArray[np.float64]) -> "Bounds":
-        """`held_out` is the familiarity of the held-out examples. There are none if each class has only its name."""
+        """`held_out` is the familiarity of the held-out examples. With names alone there are none, and no bounds."""
         if calibration.traffic:
             return cls(-_CLEAR_ODDS, _CLEAR_ODDS, 2 * _CLEAR_ODDS)
         if not len(held_out):
-            return cls(-np.inf, calibration.unknown_below, calibration.unknown_below, _ROUNDS_FROM_NAMES)
+            return cls(-np.inf, -np.inf, calibration.unknown_below, _ROUNDS_FROM_NAMES, _BALANCE_FROM_NAMES)
         return cls(*np.quantile(held_out, [_OUTSIDE_SHARE, _INSIDE_SHARE, 0.5]).tolist())
 
 
@@ -78,7 +79,7 @@ class SelfTrainer:
         for turn in range(bounds.rounds):
             logits = self._scores(heads).logits if turn else scores.logits
             shares = np.vstack([softmax(_SHARPNESS * logits), _ANCHOR_WEIGHT * known.reshape(-1, logits.shape[1])])
-            shares = _balanced(_smoothed(walk, shares)[: len(logits)])
+            shares = _balanced(_smoothed(walk, shares)[: len(logits)], bounds.balance)
             chosen = _some_of_each(shares.argmax(1), np.flatnonzero(inside > bounds.inside_above), shares.shape[1])
             if len(taken := np.concatenate([chosen, nulls])):
                 heads = self._fit(heads, teacher, rows, chosen, shares[chosen], nulls)
@@ -133,14 +134,15 @@ def _smoothed(walk: csr_array, values: NDArray[np.floating]) -> NDArray[np.float
     return smoothed
 
 
-def _balanced(shares: NDArray[np.floating]) -> NDArray[np.floating]:
+def _balanced(shares: NDArray[np.floating], strength: float) -> NDArray[np.floating]:
     """Without this, the class with the broadest examples would take ever more."""
     for _ in range(4):
-        shares = shares * np.maximum(shares.mean(0), 1e-9) ** -_BALANCE
+        shares = shares * np.maximum(shares.mean(0), 1e-9) ** -strength
         shares /= shares.sum(1, keepdims=True)
     return shares
 
 
 def _some_of_each(columns: Rows, rows: Rows, count: int) -> Rows:
     """The first of each class among these rows, so that a busy class does not drown the rest."""
-    return np.concatenate([rows[places[:_MOST_OF_A_CLASS]] for places in rows_by_number(columns[rows], count)])
+    most = int(np.clip(_OF_ALL_CLASSES / count, *_OF_A_CLASS))
+    return np.concatenate([rows[places[:most]] for places in rows_by_number(columns[rows], count)])

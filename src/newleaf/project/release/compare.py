@@ -50,6 +50,7 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
         relabelled=_relabelled(old, new) if old else [],
         sizes=sizes,
         dropped=set(sizes - Counter(example.label for example in new.trained_on)),
+        taught={example.label for example in new.trained_on if example.traffic and example.reviewed},
         arrivals=_arrivals(old, new),
         embeddings=dict(zip(new.model.classes, new.model.heads.familiarity.by_class(), strict=True)),
         strays=_strays(plan, old, new),

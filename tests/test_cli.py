@@ -116,7 +116,8 @@ def test_the_demo_tells_its_story(run):
     assert [answer["label"] for answer in story["before"]] == ["book_flight", None, None, None]
     assert [answer["label"] for answer in story["after"]] == ["book_flight", "rent_car", "rent_car", None]
     assert [slot["text"] for slot in story["after"][1]["slots"]] == ["Valencia", "tomorrow"]
-    assert story["grow"]["gate"]["verdict"] == "passed"
+    assert story["grow"]["gate"]["verdict"] == story["taught"]["gate"]["verdict"] == "passed"
+    assert story["taught"]["gate"]["on_traffic"]["labels"] == len(story["teach"]["inputs"]) == 20
 
 
 @pytest.mark.slow

@@ -408,3 +408,17 @@ def test_14_a_project_of_the_first_format_opens_whole_through_a_migration_that_i
     assert Project(own.path).predict(batch) == before and own.examples() == examples
     assert own.grow([replace(example, slots=None) for example in kind.rows("d", 3)]).gate.verdict == "passed"
     assert own.rollback() == 1 and own.predict(batch) == before
+
+
+def test_12_the_machines_labels_are_marked_never_judge_or_replace_a_persons_and_can_be_taken_back(kind, own):
+    examples, traffic = own.examples(), kind.examples(10, seed=1)
+    truth, judged = {example.input: example.label for example in traffic}, own.evaluate().examples
+    corpus.propose(own, [*truth, examples[0].input])
+    own.label(traffic[0].input, "a")
+    assert own.teach(12, labeller=truth.__getitem__).labelled == 12
+    outcome = own.grow([replace(examples[0], label="c", reviewed=False)], self_train=True)
+    assert outcome.live and 0 < outcome.self_labelled <= len(truth) - 13 and outcome.gate.on_traffic is None
+    assert outcome.gate.comparisons[0].examples <= judged + 1
+    assert set(examples) < set(own.examples()) and sum(not example.reviewed for example in own.examples()) == 12
+    assert own.delete_unreviewed().live and own.grow(self_train=False).self_labelled == 0
+    assert {example.key for example in own.examples()} == {example.key for example in [*examples, traffic[0]]}

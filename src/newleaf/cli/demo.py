@@ -10,20 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from newleaf import NewleafError, Project, read_examples
-from newleaf.cli.show_answers import show_predictions
+from newleaf.cli.interview import show_questions
+from newleaf.cli.show_answers import say_on_traffic, show_predictions
 from newleaf.cli.show_candidates import show_discovery
 from newleaf.cli.show_releases import show_outcome
 from newleaf.cli.terminal import say, say_json, say_next, working
 from newleaf.training.extra import has_torch
 
-_EXAMPLES, _TRAFFIC = "examples.jsonl", "traffic.txt"
+_EXAMPLES, _TRAFFIC, _ANSWERS = "examples.jsonl", "traffic.txt", "answers.jsonl"
 _REQUESTS = [
     "fly me to Copenhagen on Tuesday",
     "hire a car in Valencia tomorrow",
     "do you rent vans?",
     "how tall is a giraffe?",
 ]
-_NEW_CLASS = "rent_car"
+_NEW_CLASS, _QUESTIONS = "rent_car", 20
 
 
 def run_demo(keep: Path | None, as_json: bool) -> None:
@@ -47,7 +48,7 @@ def _tell(folder: Path) -> dict[str, Any]:
         if folder.exists() and any(folder.iterdir()):
             raise NewleafError(f"{folder} is not empty. Name a new folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        for name in (_EXAMPLES, _TRAFFIC):
+        for name in (_EXAMPLES, _TRAFFIC, _ANSWERS):
             (folder / name).write_bytes((resources.files("newleaf.cli") / "demo_data" / name).read_bytes())
         _chapter("1. Train a travel assistant.", f"train travel {_EXAMPLES}")
         examples = read_examples(folder / _EXAMPLES).examples
@@ -79,12 +80,26 @@ def _tell(folder: Path) -> dict[str, Any]:
     slots = " Nobody marked a slot in the new class: it uses those it knew." if has_torch() else ""
     _chapter(f"5. Ask again.{slots}", "predict travel ...")
     show_predictions(after := project.predict(_REQUESTS))
+
+    _chapter("6. Label the traffic that helps most, so that the threshold fits it.", "teach travel", "grow travel")
+    with working():
+        questions = project.teach(_QUESTIONS)
+        truth = {answer.input: answer.label for answer in read_examples(folder / _ANSWERS).examples}
+        for question in questions.inputs:
+            project.label(question.input, truth[question.input])
+        taught = project.grow()
+    show_questions(questions.inputs[:5])
+    say(f"You would answer each with one key. The demo took its {_QUESTIONS} answers from {_ANSWERS}.")
+    if taught.gate:
+        say_on_traffic(taught.gate.on_traffic)
     return {
         "train": trained.to_dict(),
         "before": [prediction.to_dict() for prediction in before],
         "discover": discovery.to_dict(),
         "grow": grown.to_dict(),
         "after": [prediction.to_dict() for prediction in after],
+        "teach": questions.to_dict(),
+        "taught": taught.to_dict(),
     }
 
 

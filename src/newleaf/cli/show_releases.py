@@ -163,7 +163,7 @@ def _show_comparison(comparison: Comparison) -> None:
     broke, fixed = comparison.negative_flips, comparison.positive_flips
     say(f"Of {comparison.compared:,} {where} answers, {broke:,} turned wrong and {fixed:,} turned right.")
     if comparison.name == "held out" and broke > comparison.flipped:
-        say(f"The release has learnt these examples, so it answers only {comparison.flipped:,} of them wrongly itself.")
+        say(f"The release has learnt these examples, and itself gets {comparison.flipped:,} of them wrong.")
     if comparison.flips:
         flips = [
             (

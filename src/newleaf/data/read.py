@@ -57,6 +57,7 @@ def read_examples(
     language: str | None = None,
     split: str | None = None,
     encoding: str | None = None,
+    out_of_scope_label: str | None = None,
 ) -> Reading:
     """Read files, folders, data frames, or lists of examples or records. An error names the faulty file and row."""
     options = ReadOptions(
@@ -66,6 +67,7 @@ def read_examples(
         language=language,
         split=split,
         encoding=encoding,
+        out_of_scope_label=out_of_scope_label,
     )
     return read_for("train", sources, options)
 

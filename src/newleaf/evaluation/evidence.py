@@ -68,4 +68,5 @@ class Evidence:
     embeddings: Mapping[str, Vectors] = field(default_factory=dict)  # of the new release's examples, by class
     traffic: Sequence[Replayed] = ()
     on_traffic: TrafficScore | None = None  # the new release's
+    is_self_trained: bool = False  # then every class is meant to take some unknown traffic
     changes_unknown: bool = False  # whether a setting gives unknown another meaning

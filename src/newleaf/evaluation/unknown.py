@@ -36,8 +36,10 @@ def damage(evidence: Evidence) -> Iterator[Damage]:
     found = [item for examples in evidence.sets for item in _on_null_examples(names[examples.name], examples.trials)]
     since = f"null-labelled examples of release {evidence.standing.since.get(None)}"
     yield from found or _on_null_examples(since, evidence.standing.trials)
-    yield from () if evidence.changes_unknown else _on_examples(evidence.sets[0].trials)
-    yield from _on_traffic(evidence.traffic, {example.label for example, _ in evidence.arrivals})
+    if not evidence.changes_unknown:
+        yield from _on_examples(evidence.sets[0].trials)
+    if not evidence.is_self_trained:
+        yield from _on_traffic(evidence.traffic, {example.label for example, _ in evidence.arrivals})
 
 
 def _on_strays(strays: Strays) -> Iterator[Damage]:

@@ -116,7 +116,8 @@ def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[
 
 def _open_text(cells: dict[str, Any]) -> str:
     """The text if it may hold markup. Traffic has none, and a text that lists its slots is just as it stands."""
-    return cells.get("text", "") if "label" in cells and not cells.get("slots", "").strip() else ""
+    is_traffic = _TRUTH.get(cells.get("traffic", "").strip().lower())
+    return cells.get("text", "") if "label" in cells and not is_traffic and not cells.get("slots", "").strip() else ""
 
 
 def _note_markup(file: str, inline: set[str], as_typed: dict[int, str], intake: Intake) -> None:
@@ -183,6 +184,8 @@ def _marked(example: Example) -> tuple[str, str | None]:
         return example.text, _slots_cell(example)
     if not example.slots and "[" not in example.text:
         return example.text, None
+    if example.traffic:  # which is never read as markup
+        return example.text, _slots_cell(example)
     marked, _ = markup.write(example)
     try:
         names = {match["name"] for match in markup.IN_TABLE.finditer(marked)}

@@ -135,7 +135,8 @@ def _why(choice: Choice, answer: Prediction, outside: float, frequency: int) -> 
     if choice.at_random:
         return "chosen at random, to measure by"
     rival = answer.ranking[1] if len(answer.ranking) > 1 else None
-    reason = f"may be {rival.label}" if rival and rival.confidence > outside else "may fit no class"
+    unlike = "unlike the examples" if answer.label else "answered unknown"
+    reason = f"may be {rival.label}" if rival and rival.confidence > outside else unlike
     reason += f"; seen {frequency:,} times" if frequency > 1 else ""
     return reason + (f"; like {choice.alike:,} more" if choice.alike else "")
 

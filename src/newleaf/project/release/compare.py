@@ -56,6 +56,7 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
         strays=_strays(plan, old, new),
         traffic=_replay(plan.state.traffic, old, new) if old else [],
         on_traffic=new.on_traffic(plan.state.traffic),
+        is_self_trained=bool(new.self_labelled),
         changes_unknown=plan.changes_unknown,
     )
     gate = judge(evidence, plan.request.allow, plan.request.force)

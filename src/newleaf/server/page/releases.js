@@ -113,7 +113,7 @@ function comparison(part) {
     h("h2", `On ${where}`),
     table(["", ">Before", ">After", ">Unknown"], rows.filter(Boolean)),
     h("p", `Of ${number(part.compared)} old answers, ${number(part.negative_flips)} turned wrong and ${number(part.positive_flips)} turned right.`),
-    isHeldOut && part.flipped != null && part.flipped < part.negative_flips && h("p.muted", `The release has learnt these examples, so it answers only ${number(part.flipped)} of them wrongly itself.`),
+    isHeldOut && part.flipped != null && part.flipped < part.negative_flips && h("p.muted", `The release has learnt these examples, and itself gets ${number(part.flipped)} of them wrong.`),
     flips.length > 0 && table([isHeldOut && part.flipped == null ? "Lost by the held-out heads" : "Was right, now wrong", "Should be", "Now"], flips),
     flipped > flips.length && h("p.muted", `These are the first ${flips.length} of ${number(flipped)}.`),
   ];

@@ -198,10 +198,11 @@ def read_description(folder: Path) -> dict[str, Any]:
     what = f"The model in {folder}"
     try:
         description = read_sealed(folder / MODEL_FILE)
-    except DamageError:
+    except DamageError as error:
         with suppress(OSError, KeyError, TypeError, ValueError):  # a newer format may be sealed in another way
             if (found := json.loads((folder / MODEL_FILE).read_bytes())["format"]) > FORMAT.version:
-                FORMAT.check(found, what)
+                newer = f"it has format version {found}, and this newleaf reads up to version {FORMAT.version}"
+                raise DamageError(error.path, f"{error.cause}, or {newer}", "Upgrade newleaf, or restore it.") from None
         raise
     FORMAT.migrate(description, description["format"], what)
     return description | {"format": FORMAT.version}

@@ -18,6 +18,8 @@ import common
 
 import newleaf
 from newleaf import Example
+from newleaf.data.recordings import Sighting, timestamp
+from newleaf.settings import Settings
 
 SHAPES = (8, 10), (8, 30), (16, 20), (24, 10), (24, 30), (40, 20)  # classes, and examples of each
 FEWEST_ROWS, DEV_ROWS = 100, 30  # of a class in train
@@ -198,7 +200,7 @@ def attempt(base: newleaf.Project, draw: Draw, change: Change) -> dict[str, Any]
         if change.start:
             project.train(change.start)
         if change.traffic:
-            project.discover(change.traffic)
+            project.record([Sighting(text, 1, timestamp()) for text in change.traffic], Settings())
         for step in change.steps:
             if kinds := sorted({damage.kind for damage in step(project).gate.damage}):
                 break

@@ -111,3 +111,10 @@ def test_an_old_project_is_gated_reported_and_served(saved, serve, tmp_path):
     assert len(serve(project.path).review("releases")) == 2
     assert project.grow(corpus.classes("ba", 6)).refused
     assert contents(project)["live"] == json.loads((saved / "expected.json").read_bytes())["contents"]["live"]
+
+
+def test_a_project_that_cannot_be_written_to_is_scored_without_its_cache(tmp_path, monkeypatch):
+    project = Project(shutil.copytree(FIXTURES / "format-1/project", tmp_path / "project"))
+    before = snapshot(project.path)
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # root may write anywhere
+    assert project.evaluate().examples > 0 and snapshot(project.path) == before

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import corpus
@@ -144,6 +145,15 @@ def test_pictures_go_round_by_a_sheet_too(image_kind, tmp_path):
         ('{"text": "x y", "label": "A", "traffic": true}', "row 2: there is no class 'A'. Did you mean 'a'?"),
         ('{"text": "x y", "label": "a", "traffic": "perhaps"}', 'row 2: "traffic" must be true or false'),
         ('{"text": "x y", "traffic": true}', "row 2"),
+        (
+            '{"text": "x y", "label": "Out-of-scope", "traffic": true}',
+            "row 2: there is no class 'Out-of-scope'. For no class",
+        ),
+        ('{"text": "x y", "label": "?", "traffic": true}', "row 2: there is no class '?'. Leave"),
+        (
+            '{"text": "x y", "label": "a, b", "traffic": true}',
+            "row 2: there is no class 'a, b'. An input has one label",
+        ),
     ],
 )
 def test_a_bad_answer_file_names_the_row_and_changes_nothing(busy, run, tmp_path, row, cause):
@@ -151,6 +161,23 @@ def test_a_bad_answer_file_names_the_row_and_changes_nothing(busy, run, tmp_path
     answers = corpus.saved(tmp_path, "answers.jsonl", f"{KNOWN[0].line}\n{row}\n")
     assert cause in run("grow", busy.path, answers, status=1).stderr
     assert (busy.path / "newleaf.db").read_bytes() == before
+
+
+def test_a_name_near_a_classs_is_a_slip_in_one_row_and_meant_in_three(project):
+    project.rename("a", "play_music")
+    answers = [replace(example, traffic=True) for example in rows("play_musci", 3, 3)]
+    with pytest.raises(NewleafError, match="Did you mean 'play_music'"):
+        project.grow(answers[:1])
+    assert project.grow(answers).changes.new_classes == ["play_musci"]
+
+
+def test_answers_that_were_set_aside_are_not_asked_for_again(busy):
+    asked = {question.input for question in busy.teach(5).inputs}
+    for text in asked:
+        busy.label(text, TRUTH[text])
+    busy.grow(promote=False)
+    again = busy.teach(5)
+    assert asked.isdisjoint(question.input for question in again.inputs) and "5 labels" in again.notes[0]
 
 
 def test_a_label_in_a_file_can_stand_for_out_of_scope(project, run, tmp_path):
@@ -161,7 +188,7 @@ def test_a_label_in_a_file_can_stand_for_out_of_scope(project, run, tmp_path):
 
 
 def test_a_labeller_that_fails_keeps_what_it_gave_and_a_person_can_overrule_it(busy):
-    replies = iter([" A ", None, "", "other"])
+    replies = iter([" A.", None, "", "other"])
     asked = busy.teach(6).inputs
     with pytest.raises(StopIteration):
         busy.teach(6, labeller=lambda text: next(replies))

@@ -136,6 +136,15 @@ def test_feedback_that_is_accepted_counts_as_traffic(project, serve):
     assert project.grow(force=True).gate.on_traffic.labels == 30
 
 
+def test_a_machines_labels_can_be_taken_back_though_that_loses_answers(project):
+    project.grow(
+        [replace(example, reviewed=False) for example in rows("a", 3, 30) + rows("d", 4, 30)],
+        test=rows("a", 3, 20, seed=1),
+    )
+    outcome = project.delete_unreviewed()
+    assert (outcome.live, outcome.gate.verdict, project.model().classes) == (True, "forced", ["a", "b", "c"])
+
+
 def test_labels_that_call_everything_out_of_scope_are_refused(project):
     wrong = [
         replace(e, label=None if row % 20 else e.label, traffic=True)
@@ -174,9 +183,9 @@ def test_later_grows_go_on_self_training_until_it_is_turned_off(few):
     assert few.grow().gate is None
     grown = few.grow(rows("hidden", 7, 6, seed=3))
     assert grown.live and grown.self_labelled > 200 and recall(few, rows("hidden", 7, 30, seed=1)) > 0.7
-    plain = few.grow(self_train=False, force=True)
+    plain = few.grow(self_train=False)
     anew = few.train(few.examples(), force=True)
-    assert plain.self_labelled == anew.self_labelled == 0
+    assert plain.live and plain.self_labelled == anew.self_labelled == 0
     confidences = [[a.confidence for a in few.predict(asked, outcome.release)] for outcome in (plain, anew)]
     assert confidences[0] == pytest.approx(confidences[1], abs=1e-3)
 
@@ -197,6 +206,7 @@ def test_a_team_can_start_from_class_names_and_a_log(encoder, tmp_path):
     pour(project, texts(classes(names, 80, seed=1)))
     before = project.evaluate(fresh).accuracy
     assert project.grow(self_train=True).live and project.evaluate(fresh).accuracy > max(0.9, before + 0.15)
+    assert project.evaluate(fresh).answered_accuracy > 0.85
 
 
 def test_the_name_of_a_class_with_few_examples_counts_as_one_more(encoder, tmp_path):

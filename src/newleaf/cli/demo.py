@@ -86,7 +86,7 @@ def _tell(folder: Path) -> dict[str, Any]:
         questions = project.teach(_QUESTIONS)
         truth = {answer.input: answer.label for answer in read_examples(folder / _ANSWERS).examples}
         for question in questions.inputs:
-            project.label(question.input, truth[question.input])
+            project.label(question.input, truth.get(question.input, _NEW_CLASS))
         taught = project.grow()
     show_questions(questions.inputs[:5])
     say(f"You would answer each with one key. The demo took its {_QUESTIONS} answers from {_ANSWERS}.")

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +24,7 @@ from newleaf.evaluation.trials import (
 from newleaf.model import Prediction
 
 CLASS_DROP = 1 / 3
+_CONTESTED_DROP = 1 / 5  # held-out heads see only part of the wrong labels, and so show less than their harm
 FEWEST_LOST = 3
 _FEWEST_TO_TAUGHT = 6
 _OVERALL_DROP = 0.02
@@ -53,18 +54,21 @@ class Damage:
     message: str
 
 
-def class_damage(
-    trials: Sequence[Trial], touched: Collection[str | None], taught: Collection[str | None]
-) -> Iterator[Damage]:
-    """`touched` are the classes that the change gives a reason to suspect.
+@dataclass(frozen=True)
+class Suspicion:
+    """What the change itself says of where damage may be."""
 
-    A class that was `taught` with labelled traffic has evidence for its border, which outweighs a few examples.
-    """
-    for label, hurt, drop, right in _hurt_classes(trials, label_is_right, touched):
-        if (taker := _taker(hurt)) not in taught or drop >= _FEWEST_TO_TAUGHT:
+    touched: Set[str | None] = frozenset()  # classes that lost examples, or that new examples of others were taken for
+    contested: Set[tuple[str | None, str | None]] = frozenset()  # a class, and an old label that was given its like
+    taught: Set[str | None] = frozenset()  # classes with labelled traffic, which outweighs a few examples
+
+
+def class_damage(trials: Sequence[Trial], suspicion: Suspicion) -> Iterator[Damage]:
+    for label, hurt, drop, right in _hurt_classes(trials, label_is_right, suspicion):
+        if (taker := _taker(hurt)) not in suspicion.taught or drop >= _FEWEST_TO_TAUGHT:
             yield Damage("recall", label, taker, f"{label!r} loses {drop} of {right} right answers, {mostly(taker)}.")
     same_label = [trial for trial in trials if trial.before.best_guess == trial.after.best_guess]
-    for label, _, drop, right in _hurt_classes(same_label, slots_are_right):
+    for label, _, drop, right in _hurt_classes(same_label, slots_are_right, Suspicion()):
         yield Damage("class slots", label, None, f"{label!r} loses {drop} of {right} right sets of slots.")
 
 
@@ -118,24 +122,25 @@ def vanished_slot(name: str) -> Damage:
 
 
 def _hurt_classes(
-    trials: Sequence[Trial], check: Check, touched: Collection[str | None] = ()
+    trials: Sequence[Trial], check: Check, suspicion: Suspicion
 ) -> Iterator[tuple[str, list[Trial], int, int]]:
     """Each with its trials, its net loss, and how many it had right."""
     classes = by_class(trials)
     right = {label: sum(check(t.example, t.before) for t in of_class) for label, of_class in classes.items()}
     # Answers that turn right show how many turn wrong by chance.
     noise = min(0.5, max(_LEAST_NOISE, len(gained(trials, check)) / max(1, sum(right.values()))))
-    suspects = classes.keys() & set(touched)
+    suspects = classes.keys() & suspicion.touched
     for label, of_class in classes.items():
         drop = len(lost(of_class, check)) - len(gained(of_class, check))
-        large = drop >= max(FEWEST_LOST, CLASS_DROP * right[label] - 1e-9)
+        is_contested = drop > 0 and (label, _taker(of_class, check)) in suspicion.contested
+        large = drop >= max(FEWEST_LOST, (_CONTESTED_DROP if is_contested else CLASS_DROP) * right[label] - 1e-9)
         # The more classes could have been hurt, the likelier it is that one looks so by chance.
         if large and bdtrc(drop - 1, right[label], noise) < CHANCE / len(suspects if label in suspects else classes):
             yield label, of_class, drop, right[label]
 
 
-def _taker(trials: Sequence[Trial]) -> str | None:
-    return Counter(trial.after.label for trial in lost(trials)).most_common(1)[0][0]
+def _taker(trials: Sequence[Trial], check: Check = label_is_right) -> str | None:
+    return Counter(trial.after.label for trial in lost(trials, check)).most_common(1)[0][0]
 
 
 def mostly(taker: str | None) -> str:

@@ -70,3 +70,8 @@ class Evidence:
     on_traffic: TrafficScore | None = None  # the new release's
     is_self_trained: bool = False  # then every class is meant to take some unknown traffic
     changes_unknown: bool = False  # whether a setting gives unknown another meaning
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether all that the release adds is traffic that people labelled, and there is enough to measure by."""
+        return bool(self.on_traffic and self.arrivals) and all(e.traffic and e.reviewed for e, _ in self.arrivals)

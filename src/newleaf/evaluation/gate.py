@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from newleaf.evaluation import damage, relabelling, replay, small_classes, unknown
+from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import Damage
 from newleaf.evaluation.evidence import Evidence, ExampleSet
 from newleaf.evaluation.gate_report import GateReport, Verdict, comparison
@@ -29,7 +30,9 @@ def judge(evidence: Evidence, allow: Collection[str], force: bool) -> GateReport
         excused=excused,
         untested=sorted(set(evidence.classes) - tested - {item.label for item in counted + excused}),
         comparisons=[comparison(examples, evidence.old_classes) for examples in evidence.sets if examples.answers],
-        strays=unknown.strays_caught(evidence.strays, is_accepted=bool(counted) or UNKNOWN in allow),
+        strays=unknown.strays_caught(
+            evidence.strays, is_accepted=bool(counted) or UNKNOWN in allow or evidence.is_taught
+        ),
         traffic=replay.summary(evidence.traffic),
         on_traffic=evidence.on_traffic,
         remedy=_remedy(evidence, allow, counted) if verdict == "refused" else None,
@@ -40,7 +43,9 @@ def _findings(evidence: Evidence, allow: Collection[str]) -> tuple[list[Damage],
     """The damage that counts, and that which is allowed."""
     found = [*evidence.vanished, *_first_of_each(_class_damage(evidence, allow)), *unknown.damage(evidence)]
     counted = [item for item in found if _name(item) not in allow]
-    counted += [*_overall_damage(evidence, allow), *replay.captures(evidence.traffic, evidence.arrivals, allow)]
+    # With no held-out example, as with names alone, the old release's confidence means nothing.
+    unvouched = _unvouched(evidence) if any(examples.trials for examples in evidence.sets) else []
+    counted += [*_overall_damage(evidence, allow), *replay.captures(evidence.traffic, unvouched, allow)]
     return _relabelling(evidence, allow, counted) + counted, [item for item in found if _name(item) in allow]
 
 
@@ -49,18 +54,32 @@ def _class_damage(evidence: Evidence, allow: Collection[str]) -> Iterator[Damage
     yield from (
         item for item in relabelling.relabelled_classes(evidence.relabelled, evidence.sizes) if item.label not in gone
     )
-    touched = {*evidence.dropped, *(a.best_guess for e, a in evidence.arrivals if a.best_guess != e.label)}
+    suspicion = _suspicion(evidence)
     for examples in evidence.sets:
         trials = _judging(evidence, examples.judging, allow)
         newcomers = [(e, answer) for e, answer in examples.answers if e.label and e.label not in evidence.old_classes]
-        found = [*damage.class_damage(trials, touched, evidence.taught), *damage.duplicate_classes(trials, newcomers)]
+        found = [*damage.class_damage(trials, suspicion), *damage.duplicate_classes(trials, newcomers)]
         yield from _prefixed(found, _prefix(examples))
     judged = Counter(trial.example.label for trial in evidence.sets[0].trials)
     small = {label for label in evidence.old_classes - gone if judged[label] < _ENOUGH_TO_COUNT}
-    written = [(e, answer) for e, answer in evidence.arrivals if not (e.traffic and e.label in evidence.old_classes)]
-    yield from small_classes.outweighed_classes(small, written, evidence.embeddings)
-    for item in damage.class_damage(_judging(evidence, evidence.standing.trials, allow), touched, evidence.taught):
+    yield from small_classes.outweighed_classes(small, _unvouched(evidence), evidence.embeddings)
+    for item in damage.class_damage(_judging(evidence, evidence.standing.trials, allow), suspicion):
         yield from _prefixed([item], f"Since release {evidence.standing.since[item.label]}: ")
+
+
+def _suspicion(evidence: Evidence) -> damage.Suspicion:
+    old_labels = {*evidence.old_classes, None}
+    claims = {(answer.label, e.label) for e, answer in evidence.arrivals if not e.traffic and e.label in old_labels}
+    return damage.Suspicion(
+        touched={*evidence.dropped, *(a.best_guess for e, a in evidence.arrivals if a.best_guess != e.label)},
+        contested={(old, new) for old, new in claims | {move[:2] for move in evidence.relabelled} if old != new},
+        taught=evidence.taught,
+    )
+
+
+def _unvouched(evidence: Evidence) -> list[Pair]:
+    """The arrivals, less the labelled traffic of old classes, which is meant to take what others wrongly had."""
+    return [(e, answer) for e, answer in evidence.arrivals if not (e.traffic and e.label in evidence.old_classes)]
 
 
 def _overall_damage(evidence: Evidence, allow: Collection[str]) -> list[Damage]:

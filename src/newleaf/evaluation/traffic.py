@@ -85,4 +85,5 @@ def _estimate(right: np.ndarray, weights: np.ndarray) -> Estimate:
         share + _Z**2 / (2 * count),
         _Z * math.sqrt(max(0, share * (1 - share)) / count + (_Z / (2 * count)) ** 2),
     )
-    return Estimate(share, *(bound / (1 + _Z**2 / count) for bound in (middle - half, middle + half)))
+    low, high = (bound / (1 + _Z**2 / count) for bound in (middle - half, middle + half))
+    return Estimate(*np.clip([share, low, high], 0, 1).tolist())

@@ -10,6 +10,7 @@ from newleaf.evaluation.trials import Trial, beyond_chance, gained, lost
 from newleaf.model import Prediction
 
 _DROP, _STANDING_DROP = 0.18, 0.25  # of the share that is caught: since the live release, and since the reference
+_TAUGHT_LEEWAY = 2  # a project's own labelled traffic is better evidence than the built-in strays
 _CLEARLY_UNKNOWN = 0.75  # novelty; nearer the threshold, any refit moves some answers
 _FEWEST_INPUTS = 5
 _MOST_REJECTED = 0.5
@@ -31,7 +32,7 @@ def strays_caught(strays: Strays, *, is_accepted: bool) -> StraysCaught:
 
 
 def damage(evidence: Evidence) -> Iterator[Damage]:
-    yield from _on_strays(evidence.strays)
+    yield from _on_strays(evidence.strays, _TAUGHT_LEEWAY if evidence.is_taught else 1)
     names = {"held out": "held-out null-labelled examples", "test": "null-labelled test examples"}
     found = [item for examples in evidence.sets for item in _on_null_examples(names[examples.name], examples.trials)]
     since = f"null-labelled examples of release {evidence.standing.since.get(None)}"
@@ -42,14 +43,14 @@ def damage(evidence: Evidence) -> Iterator[Damage]:
         yield from _on_traffic(evidence.traffic, {example.label for example, _ in evidence.arrivals})
 
 
-def _on_strays(strays: Strays) -> Iterator[Damage]:
+def _on_strays(strays: Strays, leeway: float) -> Iterator[Damage]:
     if strays.before is None:
         return
     before, after = _caught(strays.before), _caught(strays.after)
     answered = [new for old, new in zip(strays.before, strays.after, strict=True) if old.label is None and new.label]
-    if before - after >= _DROP:
+    if before - after >= leeway * _DROP:
         yield _fall(f"catches {after:.0%} of the built-in strays, where it caught {before:.0%}", answered)
-    elif strays.standing and strays.standing - after >= _STANDING_DROP and answered:
+    elif strays.standing and strays.standing - after >= leeway * _STANDING_DROP and answered:
         fall = f"catches {after:.0%} of the built-in strays, and has fallen from {strays.standing:.0%} in small steps"
         yield _fall(fall, answered)
 

@@ -1,6 +1,7 @@
 """Features on disk, so that an input is encoded once. The folder can be deleted at any time."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -20,8 +21,10 @@ TUNING = "tuning"
 
 def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, with_tokens: bool) -> Features:
     def encode(batch: list[Input], with_tokens: bool) -> list[Encoded]:
-        folder.mkdir(exist_ok=True)
         path = folder / f"{encoder.folder.name}.db"
+        if not all(os.access(part, os.W_OK) for part in (folder.parent, folder, path) if part.exists()):
+            return encoder.encode(batch, with_tokens=with_tokens)  # a read-only project does without
+        folder.mkdir(exist_ok=True)
         try:
             with closing(sqlite3.connect(path)) as db:
                 return _look_up_or_encode(db, encoder, batch, with_tokens)

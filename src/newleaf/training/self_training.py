@@ -17,6 +17,7 @@ from newleaf.model.calibration import Calibration, Scores
 from newleaf.model.classifier import softmax
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
+from newleaf.model.novelty import Familiarity
 from newleaf.model.traffic_curve import bounded_log_odds
 from newleaf.model.vectors import Rows, nearest_others, rows_by_number
 from newleaf.training.class_head import fit_classifier
@@ -29,6 +30,7 @@ _OF_A_CLASS, _OF_ALL_CLASSES, _MOST_NULL = (20, 100), 8000, 400  # how many inpu
 _TRUST = 0.25  # a machine's label beside a person's
 _OUTSIDE_SHARE, _INSIDE_SHARE = 0.05, 0.15  # quantiles of the held-out examples' familiarity
 _CLEAR_ODDS = 1.4  # log odds; these take the quantiles' place once traffic is labelled
+_ATYPICAL_SHARE = 0.3
 _ROUNDS_FROM_NAMES, _BALANCE_FROM_NAMES = 4, 0.6
 
 
@@ -83,7 +85,20 @@ class SelfTrainer:
             chosen = _some_of_each(shares.argmax(1), np.flatnonzero(inside > bounds.inside_above), shares.shape[1])
             if len(taken := np.concatenate([chosen, nulls])):
                 heads = self._fit(heads, teacher, rows, chosen, shares[chosen], nulls)
+        if bounds.inside_above == -np.inf and len(chosen):
+            typical = chosen[inside[chosen] >= np.quantile(inside[chosen], _ATYPICAL_SHARE)]
+            heads = replace(
+                heads, familiarity=self._familiar_with(heads.familiarity, typical, shares[typical].argmax(1))
+            )
         return heads, taken
+
+    def _familiar_with(self, familiarity: Familiarity, rows: Rows, columns: Rows) -> Familiarity:
+        """Hardly any input is near a bare name, so with names alone the traffic must show what a class is like."""
+        by_class = [
+            np.vstack([known, self.unlabelled.embeddings[rows[columns == column]]])
+            for column, known in enumerate(familiarity.by_class())
+        ]
+        return Familiarity.of(by_class, familiarity.outside, familiarity.similarity_weight)
 
     def _fit(
         self, start: Heads, teacher: Heads, rows: Sequence[int], chosen: Rows, shares: NDArray[np.floating], nulls: Rows

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 
 from newleaf import progress
+from newleaf.checking.answers import spelling
 from newleaf.data import Example, FilePath, Input
 from newleaf.data.inputs import Given, for_model, key_of, name_of
-from newleaf.data.text import excerpt, listing, normalised
+from newleaf.data.text import excerpt, listing
 from newleaf.data.write import write_sheet
 from newleaf.discovery.questions import Choice, choose
 from newleaf.errors import NewleafError
 from newleaf.model import Model, Prediction
 from newleaf.parallel import one_blas_thread
 from newleaf.project.features import FeatureSource
+from newleaf.project.upkeep.restore import set_aside
 from newleaf.store import examples as example_store
 from newleaf.store import inbox
 from newleaf.store.database import Database
@@ -60,11 +62,16 @@ class Questions:
 def ask(database: Database, model: Model, count: int, labeller: Labeller | None) -> Questions:
     if type(count) is not int or not 1 <= count <= MOST_QUESTIONS:
         raise NewleafError(f"The count is {count!r}, and must be a whole number from 1 to {MOST_QUESTIONS:,}.")
-    waiting = _unlabelled(database, model.release, by_anyone=labeller is not None)
+    with database.transaction() as db:
+        aside = [entry for entry in set_aside(db) if entry.example.traffic]
+    notes = [f"{len(aside):,} labels of traffic are set aside. newleaf restore takes them back."] if aside else []
+    waiting = _unlabelled(database, model.release, aside, by_anyone=labeller is not None)
     if not waiting:
-        return Questions([], 0, 0, ["The inbox has nothing left to label. newleaf discover adds a file of traffic."])
+        return Questions(
+            [], 0, 0, [*notes, "The inbox has nothing left to label. newleaf discover adds a file of traffic."]
+        )
     with one_blas_thread():
-        questions = Questions(_questions(database, model, waiting, count), len(waiting), 0, [])
+        questions = Questions(_questions(database, model, waiting, count), len(waiting), 0, notes)
     return _put_to(labeller, questions, database, model) if labeller else questions
 
 
@@ -89,10 +96,10 @@ def take_back(database: Database, model: Model, given: Given) -> None:
         example_store.drop_unused(db)
 
 
-def _unlabelled(database: Database, release: int, *, by_anyone: bool) -> Counter[Input]:
+def _unlabelled(database: Database, release: int, aside: list[Entry], *, by_anyone: bool) -> Counter[Input]:
     """Each with its frequency. The commonest spelling stands for the rest. A person may check the machine's labels."""
     with database.transaction() as db:
-        entries = example_store.of_release(db, release) + example_store.pending(db)
+        entries = example_store.of_release(db, release) + example_store.pending(db) + aside
         examples, counts = [entry.example for entry in entries] + example_store.tests(db), inbox.counts(db)
     settled = {example.key for example in examples if example.reviewed or by_anyone}
     standing_for, waiting = dict[str, Input](), Counter[Input]()
@@ -143,17 +150,17 @@ def _why(choice: Choice, answer: Prediction, outside: float, frequency: int) -> 
 
 def _put_to(labeller: Labeller, questions: Questions, database: Database, model: Model) -> Questions:
     """Each label is stored as it comes, so that an error in the labeller loses none."""
-    classes, labels = {normalised(name): name for name in model.classes}, list[str | None]()
+    classes, labels = {spelling(name): name for name in model.classes}, list[str | None]()
     for question in progress.counting("Labelling", questions.inputs, len(questions.inputs)):
         label = labeller(question.content)
         if label is not None and not isinstance(label, str):
             raise NewleafError(
                 f"The labeller gave {label!r} for {excerpt(question.input)}. It must give a name or None."
             )
-        if label is None or (label := classes.get(normalised(label), label.strip())):
+        if label is None or (label := classes.get(spelling(label), label.strip() if spelling(label) else "")):
             queue(database, model, question.content, label, reviewed=False)
             labels.append(label)
-    return replace(questions, labelled=len(labels), notes=_new_classes(labels, model.classes))
+    return replace(questions, labelled=len(labels), notes=questions.notes + _new_classes(labels, model.classes))
 
 
 def _new_classes(labels: Sequence[str | None], classes: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Train and grow, and the steps that every release goes through."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from newleaf.parallel import one_blas_thread
 from newleaf.project.release.build import build
@@ -23,6 +24,11 @@ def train(database: Database, request: Request) -> Outcome:
 def grow(database: Database, request: Request) -> Outcome:
     with database.writing():
         state, request = with_traffic_marked(database, read_state(database), request)
+        if request.options.get("self_train") is False and state.settings.self_train:
+            only_that = not (request.examples or state.pending or plan_grow(state, request).changes_unknown)
+            request = replace(
+                request, force=request.force or only_that
+            )  # the machine's labels can always be taken back
         plan = plan_grow(state, request)
         is_same = plan.entries == state.entries and plan.terms == state.terms
         is_same = is_same and [e.example.traffic for e in plan.entries] == [e.example.traffic for e in state.entries]

@@ -17,6 +17,8 @@ from newleaf.store import examples as example_store
 from newleaf.store import releases, self_labelled, standing
 from newleaf.store.database import Database
 
+_FEW_ANSWERED = 0.1
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -88,6 +90,8 @@ def _record(plan: Plan, built: Built, gate: GateReport, goes_live: bool) -> rele
 def _notes(plan: Plan, gate: GateReport) -> list[str]:
     if gate.verdict == "refused" and plan.changes_unknown:
         return [_trade(gate)]
+    if gate.on_traffic and gate.on_traffic.answered < _FEW_ANSWERED:
+        return [f"Only {gate.on_traffic.answered:.0%} of the traffic gets a class. Ask for less, or label more of it."]
     if plan.baseline and gate.verdict == "no baseline":
         return [
             "The gate had no reviewed example that both releases held out: the reviewed ones are too few, or in "

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
+from newleaf.checking.answers import check_answers
 from newleaf.data import Example
-from newleaf.errors import NewleafError
 from newleaf.project.features import check_one_kind
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.plan import Request
@@ -15,7 +14,6 @@ from newleaf.store.database import Database
 from newleaf.training.folds import FEWEST_OF_TRAFFIC
 
 _LEAST_RIGHT = 0.1  # of a batch, by the live release's answers or guesses
-_SLIP = 0.9  # how alike a label must be to a class's name to be taken for a mistyping of it
 
 
 def with_traffic_marked(database: Database, state: ProjectState, request: Request) -> tuple[ProjectState, Request]:
@@ -40,7 +38,7 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
     if not marked:
         return state, request
     if state.live and not request.force:
-        _check_labels([example for example in request.examples if example.key in marked], state.live.model.classes)
+        check_answers([e for e in request.examples if e.key in marked], _names_in_use(state))
     # A file of labels alone does not say that its texts have no slots.
     unmarked = state.live and state.live.slot_names and not any(example.slots for example in request.examples)
     examples = [
@@ -60,16 +58,5 @@ def _is_mixed(live: FittedRelease, batch: Sequence[Example]) -> bool:
     return right >= _LEAST_RIGHT * len(batch) and not is_one_kind
 
 
-def _check_labels(answers: Sequence[Example], classes: Sequence[str]) -> None:
-    """Labels for traffic are typed one by one, and a slip would become a class."""
-    by_spelling = {_spelling(name): name for name in classes}
-    for example in {example.label: example for example in reversed(answers) if example.label not in classes}.values():
-        if example.label and (close := get_close_matches(_spelling(example.label), by_spelling, 1, _SLIP)):
-            raise NewleafError(
-                f"{example.place}: there is no class {example.label!r}. Did you mean {by_spelling[close[0]]!r}? "
-                "--force makes it a new one."
-            )
-
-
-def _spelling(label: str) -> str:
-    return "".join(filter(str.isalnum, label.casefold()))
+def _names_in_use(state: ProjectState) -> set[str]:
+    return {entry.example.label for entry in [*state.entries, *state.pending] if entry.example.label}

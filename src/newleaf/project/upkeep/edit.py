@@ -60,7 +60,8 @@ def delete(database: Database, request: Request, given: Given) -> Outcome:
 
 
 def delete_unreviewed(database: Database, request: Request) -> Outcome:
-    with _editing(database, request, []) as edit:
+    """It loses what those labels taught, which is the purpose, so the gate only reports."""
+    with _editing(database, replace(request, force=True), []) as edit:
         pending = [entry for entry in edit.state.pending if entry.example.reviewed]
         with database.change() as db:
             set_pending(db, pending)

@@ -190,6 +190,13 @@ def test_later_grows_go_on_self_training_until_it_is_turned_off(few):
     assert confidences[0] == pytest.approx(confidences[1], abs=1e-3)
 
 
+def test_a_rename_keeps_a_self_trained_releases_answers(few):
+    learnt, asked = few.grow(self_train=True).self_labelled, texts(classes("bcd", 3, seed=2))
+    pour(few, texts(rows("b", 1, 20, seed=5)))
+    assert few.rename("a", "z").self_labelled == learnt
+    assert [a.confidence for a in few.predict(asked)] == pytest.approx([a.confidence for a in few.predict(asked, 2)])
+
+
 def test_erase_and_retention_reach_what_self_training_learnt_from(few):
     few.grow(self_train=True)
     erasure = few.erase(*texts(rows("a", 0, 10, seed=1)))

@@ -141,7 +141,7 @@ def _show_gate(gate: GateReport) -> None:
 
 def _show_comparison(comparison: Comparison) -> None:
     where = "held-out" if comparison.name == "held out" else "test"
-    if not comparison.compared:
+    if not comparison.compared and comparison.out_of_scope_caught.after is None:
         slots = "" if comparison.overall_slot_f1 is None else f", slot F1 {percent(comparison.overall_slot_f1)}"
         examples = counted(comparison.examples, f"{where} example")
         say(f"  on {examples}: {percent(comparison.overall_accuracy)} right{slots}")

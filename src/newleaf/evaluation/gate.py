@@ -12,8 +12,8 @@ from newleaf.evaluation.gate_report import GateReport, Verdict, comparison
 from newleaf.evaluation.trials import CHANCE, Trial, guess_is_right
 
 FEWEST_TO_JUDGE = 5
-_ENOUGH_TO_COUNT = 16  # held-out examples of a class; with fewer, its neighbours are looked at too
 UNKNOWN = "unknown"  # what --allow calls the unknown answer
+_ENOUGH_TO_COUNT = 16  # held-out examples of a class; with fewer, its neighbours are looked at too
 _STANDING_CHANCE = 0.01  # stricter, since every release puts the same reference to the test again
 _TEST_SET = "Test set: "
 _MOST_TO_ALLOW = 5  # names that a refusal may advise

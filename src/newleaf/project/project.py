@@ -34,7 +34,7 @@ if TYPE_CHECKING:  # imported where they are used, so that a process that only p
     from newleaf.project.inbox.teach import Labeller, Questions
     from newleaf.project.release.commit import Outcome
     from newleaf.project.release.fitted import FittedRelease
-    from newleaf.project.release.plan import Request
+    from newleaf.project.release.request import Request
     from newleaf.project.scores import ClassSummary
     from newleaf.project.upkeep.erase import Erasure
     from newleaf.project.upkeep.prune import Pruning
@@ -84,10 +84,13 @@ class Project:
         """Make a release from these examples and no others."""
         from newleaf.project.encoders import setting_for
         from newleaf.project.release import commands
+        from newleaf.project.release.request import settings_from
 
         def command() -> "Outcome":
             named = setting_for(os.fspath(encoder), self.path) if encoder else None
-            options = _options(reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train)
+            options = settings_from(
+                reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train
+            )
             options |= {"encoder": named, "seed": seed}
             return commands.train(self._database, _request(data, test, options, tune, baseline, allow, force, promote))
 
@@ -110,10 +113,13 @@ class Project:
     ) -> "Outcome":
         """Make a release from the live one, these examples, and whatever was accepted or restored."""
         from newleaf.project.release import commands
+        from newleaf.project.release.request import settings_from
 
         def command() -> "Outcome":
             reading = read_for("train", data, earlier=self._examples_to_grow_from)
-            options = _options(reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train)
+            options = settings_from(
+                reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train
+            )
             return commands.grow(self._database, _request([reading], test, options, tune, None, allow, force, promote))
 
         return _launched(command) if tune else command()
@@ -449,29 +455,6 @@ def _launched(command: Callable[[], T]) -> T:
     return together(command)
 
 
-def _options(
-    reject_share: float | None,
-    unknown_rule: UnknownRule | None,
-    follow_traffic: bool | None,
-    min_precision: float | None,
-    min_confidence: float | None,
-    self_train: bool | None,
-) -> dict[str, Any]:
-    """The settings to change. A chosen reject_share and a threshold from traffic take each other's place."""
-    from newleaf.settings import REJECT_SHARE
-
-    if follow_traffic and reject_share is not None:
-        raise NewleafError("The threshold can follow a reject_share or the traffic, but not both.")
-    return {
-        "reject_share": REJECT_SHARE if follow_traffic else reject_share,
-        "follow_traffic": follow_traffic if reject_share is None else False,
-        "unknown_rule": unknown_rule,
-        "min_precision": min_precision,
-        "min_confidence": min_confidence,
-        "self_train": self_train,
-    }
-
-
 def _request(
     data: Sequence[Data] = (),
     test: Data | None = None,
@@ -482,7 +465,7 @@ def _request(
     force: bool = False,
     promote: bool = True,
 ) -> "Request":
-    from newleaf.project.release.plan import Request
+    from newleaf.project.release.request import Request
 
     reading, tests = read_for("train", data), None if test is None else read_for("test", [test])
     return Request(

@@ -13,6 +13,11 @@ def add(db: Connection, release: int, learnt: Iterable[Input]) -> None:
     db.executemany("INSERT OR IGNORE INTO self_labelled SELECT id, ? FROM inbox WHERE line = ?", rows)
 
 
+def of_release(db: Connection, release: int) -> list[Input]:
+    rows = db.execute("SELECT line, path FROM self_labelled JOIN inbox ON id = input WHERE release = ?", [release])
+    return [inputs.input_from(db, line, path) for line, path in rows]
+
+
 def count(db: Connection, release: int) -> int:
     """Of those that the inbox still holds."""
     return db.execute("SELECT count(*) FROM self_labelled WHERE release = ?", [release]).fetchone()[0]

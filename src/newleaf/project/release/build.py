@@ -22,7 +22,7 @@ from newleaf.project.release.overlap import Overlap
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.tune import TuningReport, tune_encoder
 from newleaf.settings import Settings
-from newleaf.store import inbox
+from newleaf.store import inbox, self_labelled
 from newleaf.store.cache import keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, trained_on
@@ -56,8 +56,9 @@ def build(database: Database, plan: Plan) -> Built:
             raise NewleafError("This project has no neural encoder to tune. Choose one with train --encoder auto.")
         choice, tuning = tune_encoder(database, choice, plan.entries, plan.tests, plan.request.tuning)
         keep_only(database.cache, [choice.encoder, *([live.model.encoder] if live else [])])
-    if live and parent and plan.command == "rename" and not plan.has_new_conditions and not plan.settings.self_train:
-        release = _renamed(live, plan)
+    if live and parent and plan.command == "rename" and not plan.has_new_conditions:
+        with database.transaction() as db:
+            release = replace(_renamed(live, plan), self_labelled=self_labelled.of_release(db, live.model.release))
     else:
         source, rule_for = FeatureSource(choice.encoder, database.cache), partial(_confidence_rule, plan)
         with one_blas_thread():

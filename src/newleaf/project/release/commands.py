@@ -1,7 +1,6 @@
 """Train and grow, and the steps that every release goes through."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from newleaf.parallel import one_blas_thread
 from newleaf.project.release.build import build
@@ -9,7 +8,8 @@ from newleaf.project.release.changes import changes_between
 from newleaf.project.release.commit import Outcome, commit
 from newleaf.project.release.compare import compare
 from newleaf.project.release.fitted import FittedRelease
-from newleaf.project.release.plan import Plan, Request, plan_grow, plan_train
+from newleaf.project.release.plan import Plan, plan_grow, plan_train
+from newleaf.project.release.request import Request
 from newleaf.project.release.state import read_state
 from newleaf.project.release.traffic import with_traffic_marked
 from newleaf.store import examples as example_store
@@ -24,15 +24,8 @@ def train(database: Database, request: Request) -> Outcome:
 def grow(database: Database, request: Request) -> Outcome:
     with database.writing():
         state, request = with_traffic_marked(database, read_state(database), request)
-        if request.options.get("self_train") is False and state.settings.self_train:
-            only_that = not (request.examples or state.pending or plan_grow(state, request).changes_unknown)
-            request = replace(
-                request, force=request.force or only_that
-            )  # the machine's labels can always be taken back
         plan = plan_grow(state, request)
-        is_same = plan.entries == state.entries and plan.terms == state.terms
-        is_same = is_same and [e.example.traffic for e in plan.entries] == [e.example.traffic for e in state.entries]
-        if not state.live or not is_same or plan.has_new_conditions or request.tuning:
+        if not state.live or plan.changes_examples or plan.has_new_conditions or request.tuning:
             return make_release(database, plan)
         with database.change() as db:
             example_store.set_pending(db, [])

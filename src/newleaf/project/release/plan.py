@@ -1,8 +1,7 @@
 """Plan a release: pure functions from the project's state and a request to all that the release will hold."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from newleaf.checking.finding import quoted
 from newleaf.checking.notes import few_groups, label_slips, oddities
@@ -11,32 +10,15 @@ from newleaf.data.inputs import check_kind, name_of
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import UNKNOWN
-from newleaf.model import Model
 from newleaf.project.features import check_one_kind
 from newleaf.project.release.changes import Changes, changes_between
 from newleaf.project.release.entries import distinct, merge, merge_terms, place
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.renames import NO_RENAMES, Step, follow, steps_between
+from newleaf.project.release.request import Request
 from newleaf.project.release.state import ProjectState
 from newleaf.settings import Settings
 from newleaf.store.examples import Entry, trained_on
-from newleaf.tuning.options import Tuning
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a command asks of the next release."""
-
-    allow: Collection[str] = ()
-    force: bool = False
-    promote: bool = True
-    examples: Sequence[Example] = ()
-    terms: Sequence[Term] = ()
-    tests: Sequence[Example] | None = None  # None keeps the remembered test set
-    options: Mapping[str, Any] = field(default_factory=dict)  # settings to change; None keeps one
-    tuning: Tuning | None = None
-    baseline: Model | None = None  # an export to compare with, in place of the live release
-    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -53,6 +35,12 @@ class Plan:
     pending: Sequence[Entry]  # what goes on waiting for a grow
     notes: Sequence[str]
     arriving: Sequence[Example] = ()  # what a grow brings
+
+    @property
+    def changes_examples(self) -> bool:
+        """Whether its examples or terms differ from the live release's, if only in which are traffic."""
+        now, before = ([(e, e.example.traffic) for e in entries] for entries in (self.entries, self.state.entries))
+        return now != before or self.terms != self.state.terms
 
     @property
     def changes_unknown(self) -> bool:
@@ -94,7 +82,9 @@ def plan_grow(state: ProjectState, request: Request) -> Plan:
     entries = merge(state.entries, arriving) if state.live else arriving
     plan = _plan("grow", state, request, entries, merge_terms(state.terms, request.terms), state.live)
     notes = [*plan.notes, *_returning(state, request)]
-    return replace(plan, pending=[], notes=notes, arriving=[entry.example for entry in arriving])
+    if state.settings.self_train and not (plan.settings.self_train or arriving or plan.changes_unknown):
+        request = replace(request, force=True)  # the machine's labels can always be taken back
+    return replace(plan, request=request, pending=[], notes=notes, arriving=[entry.example for entry in arriving])
 
 
 def plan_edit(command: str, state: ProjectState, request: Request, entries: Sequence[Entry], step: Step) -> Plan:

@@ -1,13 +1,13 @@
 """Which of the arriving examples are traffic, and can stand for it when the threshold is set."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 from newleaf.checking.answers import check_answers
 from newleaf.data import Example
 from newleaf.project.features import check_one_kind
 from newleaf.project.release.fitted import FittedRelease
-from newleaf.project.release.plan import Request
+from newleaf.project.release.request import Request
 from newleaf.project.release.state import ProjectState
 from newleaf.store import candidates, inbox
 from newleaf.store.database import Database
@@ -38,7 +38,7 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
     if not marked:
         return state, request
     if state.live and not request.force:
-        check_answers([e for e in request.examples if e.key in marked], _names_in_use(state))
+        check_answers([e for e in request.examples if e.key in marked], _names_in_use(state, request, marked))
     # A file of labels alone does not say that its texts have no slots.
     unmarked = state.live and state.live.slot_names and not any(example.slots for example in request.examples)
     examples = [
@@ -58,5 +58,6 @@ def _is_mixed(live: FittedRelease, batch: Sequence[Example]) -> bool:
     return right >= _LEAST_RIGHT * len(batch) and not is_one_kind
 
 
-def _names_in_use(state: ProjectState) -> set[str]:
-    return {entry.example.label for entry in [*state.entries, *state.pending] if entry.example.label}
+def _names_in_use(state: ProjectState, request: Request, traffic: Set[str]) -> set[str]:
+    written = [example for example in request.examples if example.key not in traffic]
+    return {e.label for e in [*written, *(entry.example for entry in [*state.entries, *state.pending])] if e.label}

@@ -12,8 +12,9 @@ from newleaf.errors import NewleafError
 from newleaf.project.release.commands import make_release, no_release
 from newleaf.project.release.commit import Outcome
 from newleaf.project.release.fitted import FittedRelease
-from newleaf.project.release.plan import Request, plan_edit
+from newleaf.project.release.plan import plan_edit
 from newleaf.project.release.renames import NO_RENAMES, Step
+from newleaf.project.release.request import Request
 from newleaf.project.release.state import ProjectState, read_state
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, set_pending

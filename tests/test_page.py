@@ -185,3 +185,11 @@ def test_images_have_thumbnails_and_the_api_docs_work(page, image_kind, serve, t
     page.get_by_text("GET /ready").click()
     press(page, "Send")
     says(page, '"release": 1')
+
+
+def test_a_release_shows_the_traffic_that_it_moves(page, project, serve):
+    corpus.propose(project, corpus.texts(corpus.rows("d", 3, 20, seed=1)))
+    moved = project.grow(corpus.rows("d", 3, 20)).gate.traffic.moves[0].inputs[0]
+    page.goto(f"{serve(project.path).base_url}/review#releases/2")
+    for words in ("On traffic from the inbox", moved, "of the built-in strays", "figures are of the examples"):
+        says(page, words)

@@ -39,10 +39,10 @@ def label_slips(examples: Sequence[Example], tests: Sequence[Example]) -> list[s
 
 def _first_few(findings: Iterable[Finding], kind: str) -> list[str]:
     listed = list(findings)
-    notes = [f"{own.message} See {_where(own)}." for own in listed[:_SHOWN]]
+    notes = [f"{item.message} See {_where(item)}." for item in listed[:_SHOWN]]
     rest = len(listed) - _SHOWN
     return notes + ([f"{rest:,} more {kind}. newleaf check lists them."] if rest > 0 else [])
 
 
 def _where(finding: Finding) -> str:
-    return listing([f"{place(own.file, own.row)} ({quoted(own.label)})" for own in finding.rows], 4)
+    return listing([f"{place(item.file, item.row)} ({quoted(item.label)})" for item in finding.rows], 4)

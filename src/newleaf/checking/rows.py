@@ -21,12 +21,12 @@ def duplicates(examples: Sequence[Example]) -> Iterator[Finding]:
 def two_labels(examples: Sequence[Example]) -> Iterator[Finding]:
     for same in _grouped(examples, lambda example: example.key):
         if len(same) > 1 and len(rivals := _grouped(same, lambda example: example.label)) > 1:
-            labels = " and ".join(quoted(own[0].label) for own in rivals)
+            labels = " and ".join(quoted(members[0].label) for members in rivals)
             yield Finding.of("two labels", f"{excerpt(name_of(same[0].input))} is labelled {labels}.", same)
 
 
 def label_spellings(examples: Sequence[Example]) -> Iterator[Finding]:
-    firsts = [own[0] for own in _classes(examples)]
+    firsts = [members[0] for members in _classes(examples)]
     for alike in _grouped(firsts, lambda example: _parts(example.label or "")):
         if len(alike) > 1:
             labels = " and ".join(sorted(quoted(example.label) for example in alike))
@@ -34,12 +34,12 @@ def label_spellings(examples: Sequence[Example]) -> Iterator[Finding]:
 
 
 def small_classes(examples: Sequence[Example]) -> Iterator[Finding]:
-    for own in sorted(_classes(examples), key=len):
-        if (size := len({example.key for example in own})) < _FEWEST_IN_A_CLASS:
+    for members in sorted(_classes(examples), key=len):
+        if (size := len({example.key for example in members})) < _FEWEST_IN_A_CLASS:
             message = (
-                f"{quoted(own[0].label)} has only {size} of the {_FEWEST_IN_A_CLASS} examples that a class should."
+                f"{quoted(members[0].label)} has only {size} of the {_FEWEST_IN_A_CLASS} examples that a class should."
             )
-            yield Finding.of("small class", message, own)
+            yield Finding.of("small class", message, members)
 
 
 def _parts(label: str) -> tuple[str, ...]:

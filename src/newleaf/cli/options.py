@@ -51,8 +51,12 @@ def grouped(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
             built = {name: build(**{key: given.pop(key) for key in members[name]}) for name, build in groups.items()}
             command(**given, **built)
 
-        own = inspect.signature(command).parameters
-        listed = [p.replace(kind=p.KEYWORD_ONLY) for name in own for p in members.get(name, {name: own[name]}).values()]
+        declared = inspect.signature(command).parameters
+        listed = [
+            p.replace(kind=p.KEYWORD_ONLY)
+            for name in declared
+            for p in members.get(name, {name: declared[name]}).values()
+        ]
         run.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
         return run

@@ -31,7 +31,7 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
         if most is not None and candidate.size > most:
             say(f"    and {candidate.size - most:,} more", "dim")
     if discovery.corrections:
-        rows = [(own.id, own.name, f"{own.size:,}", shortened(own.members[0])) for own in discovery.corrections]
+        rows = [(c.id, c.name, f"{c.size:,}", shortened(c.members[0])) for c in discovery.corrections]
         say_table(["Corrections from clients", "to", ">inputs", "such as"], rows)
     if discovery.repeated:
         repeats = [(shortened(item.input), f"{item.frequency:,}") for item in discovery.repeated]
@@ -50,7 +50,7 @@ def show_choices(project: Project, discovery: Discovery) -> None:
         return
     say()
     first = discovery.candidates[0]
-    if accepted := sum(own.state == "accepted" for own in discovery.candidates):
+    if accepted := sum(c.state == "accepted" for c in discovery.candidates):
         say(f"Accepted {counted(accepted, 'candidate')}, marked as not reviewed.")
         say_next("Next", "grow", project.path)
     else:

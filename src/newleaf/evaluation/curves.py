@@ -32,7 +32,7 @@ def calibration(labelled: Sequence[Pair]) -> list[Bin]:
     right = np.array([answer.best_guess == example.label for example, answer in labelled])
     places = np.minimum(confidences * _BINS, _BINS - 1).astype(int)
     bins = (places == place for place in np.unique(places))
-    return [Bin(float(confidences[own].mean()), float(right[own].mean()), int(own.sum())) for own in bins]
+    return [Bin(float(confidences[part].mean()), float(right[part].mean()), int(part.sum())) for part in bins]
 
 
 def trade(pairs: Sequence[Pair]) -> list[Threshold]:
@@ -42,7 +42,8 @@ def trade(pairs: Sequence[Pair]) -> list[Threshold]:
     cuts = np.unique(np.quantile(inside, 1 - np.array(_REJECTED), method="higher"))[::-1] if len(inside) else ()
     return [
         Threshold(
-            float((inside > cut).mean()), *(float((own > cut).mean()) if len(own) else None for own in (wrong, outside))
+            float((inside > cut).mean()),
+            *(float((part > cut).mean()) if len(part) else None for part in (wrong, outside)),
         )
         for cut in cuts
     ]

@@ -170,7 +170,7 @@ class Model:
         trust = self.heads.trust
         tagged = [s._replace(probability=self.calibration.slot_confidence(s.probability)) for s in tagging.slots]
         matches = [match for match in self.lexicon.find(text.text) if trust.of(match) > LEAST_TRUST]
-        matched = [FoundSlot(own, m.start, m.end, trust.of(m)) for m in matches if (own := tagging.type_of(m))]
+        matched = [FoundSlot(kind, m.start, m.end, trust.of(m)) for m in matches if (kind := tagging.type_of(m))]
         slots = []
         for (name, role, group), first, last, confidence in settle(tagged, matched, trust):
             start, end = text.to_given(first, last)

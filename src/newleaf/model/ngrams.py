@@ -117,9 +117,9 @@ def _word_entries(texts: list[str]) -> list[NDArray[np.int64]]:
     """Each word, and each pair. The start and the end of a text count as a word in a pair."""
     words, counts = list[str](), []
     for text in texts:
-        own = ["", *(_ASCII_WORD if text.isascii() else _WORD).findall(text), ""] if text else []
-        words += own
-        counts.append(len(own))
+        of_text = ["", *(_ASCII_WORD if text.isascii() else _WORD).findall(text), ""] if text else []
+        words += of_text
+        counts.append(len(of_text))
     hashes = np.fromiter(map(zlib.crc32, map(str.encode, words)), np.uint64, len(words))  # 0 for the ends
     rows = np.repeat(np.arange(len(texts), dtype=np.int64), counts)
     pairs = _extended((hashes[:-1] + np.uint64(1)) * _MIX, hashes[1:])

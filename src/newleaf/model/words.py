@@ -73,6 +73,6 @@ def _word_pattern(marks: str) -> regex.Pattern:
     joiners = [regex.escape(joiner) for joiner in ("://", *_JOINERS) if not set(joiner) & set(marks)]
     joiners.append(r"(?<=\d),(?=\d)" if "," not in marks else "(?!)")
     pictures = r"\p{So}" if _PICTURE.search(marks) else ""  # where one emoji can be a slot, any can
-    own = "".join(rf"\U{ord(mark):08x}" for mark in marks)
-    alone = rf"(?=[{UNSPACED}{pictures}{own}])\X"
+    learnt = "".join(rf"\U{ord(mark):08x}" for mark in marks)
+    alone = rf"(?=[{UNSPACED}{pictures}{learnt}])\X"
     return regex.compile(rf"{alone}|(?=[\p{{L}}\p{{N}}]){_LETTER}+(?:(?:{'|'.join(joiners)}){_LETTER}+)*", regex.V1)

@@ -13,24 +13,28 @@ _RECENT = 1000
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = own = CollectorRegistry()
-        ProcessCollector(registry=own)
-        self.requests = Counter("newleaf_requests", "Requests.", ["route", "status"], registry=own)
-        self.latency = Histogram("newleaf_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=own)
-        self.predictions = Counter("newleaf_predictions", "Inputs answered.", registry=own)
-        self.unknowns = Counter("newleaf_unknowns", "Inputs answered unknown.", registry=own)
-        self.classes = Counter("newleaf_class_predictions", "Inputs answered with each class.", ["label"], registry=own)
-        self.batch_size = Histogram(
-            "newleaf_batch_size", "Inputs answered together.", buckets=[2**n for n in range(9)], registry=own
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Counter("newleaf_requests", "Requests.", ["route", "status"], registry=registry)
+        self.latency = Histogram(
+            "newleaf_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=registry
         )
-        self.waiting = Gauge("newleaf_waiting_requests", "Requests in the queue.", registry=own)
-        self.release = Gauge("newleaf_live_release", "The release that answers.", registry=own)
-        self.inbox = Gauge("newleaf_inbox_size", "Distinct inputs in the project's inbox.", registry=own)
-        self.recorded = Counter("newleaf_recorded", "Inputs recorded.", registry=own)
-        self.unrecorded = Counter("newleaf_unrecorded", "Inputs that could not be recorded.", registry=own)
-        self.duckling_failures = Counter("newleaf_duckling_failures", "Failed calls to Duckling.", registry=own)
+        self.predictions = Counter("newleaf_predictions", "Inputs answered.", registry=registry)
+        self.unknowns = Counter("newleaf_unknowns", "Inputs answered unknown.", registry=registry)
+        self.classes = Counter(
+            "newleaf_class_predictions", "Inputs answered with each class.", ["label"], registry=registry
+        )
+        self.batch_size = Histogram(
+            "newleaf_batch_size", "Inputs answered together.", buckets=[2**n for n in range(9)], registry=registry
+        )
+        self.waiting = Gauge("newleaf_waiting_requests", "Requests in the queue.", registry=registry)
+        self.release = Gauge("newleaf_live_release", "The release that answers.", registry=registry)
+        self.inbox = Gauge("newleaf_inbox_size", "Distinct inputs in the project's inbox.", registry=registry)
+        self.recorded = Counter("newleaf_recorded", "Inputs recorded.", registry=registry)
+        self.unrecorded = Counter("newleaf_unrecorded", "Inputs that could not be recorded.", registry=registry)
+        self.duckling_failures = Counter("newleaf_duckling_failures", "Failed calls to Duckling.", registry=registry)
         self.recent = deque[bool](maxlen=_RECENT)
-        share = Gauge("newleaf_unknown_share", f"Of the last {_RECENT:,} inputs.", registry=own)
+        share = Gauge("newleaf_unknown_share", f"Of the last {_RECENT:,} inputs.", registry=registry)
         share.set_function(lambda: self.unknown_share or 0)
 
     @property

@@ -30,9 +30,9 @@ def from_payload(text: str) -> dict[str, Any] | None:
         values = {}
     start, end = match.span("entities")
     entities = [
-        {"entity": name, "value": own, "start": start, "end": end, "extractor": "RegexMessageHandler"}
+        {"entity": name, "value": item, "start": start, "end": end, "extractor": "RegexMessageHandler"}
         for name, value in values.items()
-        for own in (value if isinstance(value, list) else [value])
+        for item in (value if isinstance(value, list) else [value])
     ]
     intent = {"name": match["intent"], "confidence": confidence}
     return {"text": text, "intent": intent, "entities": entities, "intent_ranking": [intent]}

@@ -65,7 +65,7 @@ class Service:
     def weigh(self, sent: Sent) -> int:
         """Also checks all that can be told without decoding."""
         images = self.live.model.takes_images
-        if any(isinstance(own, bytes) != images for own in sent):
+        if any(isinstance(item, bytes) != images for item in sent):
             raise NewleafError("This model takes images, not text." if images else "This model takes text, not images.")
         if len(sent) > (most := MAX_IMAGES if images else MAX_TEXTS):
             raise LimitError(f"The batch has {len(sent):,} inputs, and the limit is {most:,}.")
@@ -75,8 +75,8 @@ class Service:
 
     async def inputs(self, sent: Sent) -> Sequence[Input]:
         """What a client sends is content. It is never taken for a path or a URL."""
-        texts = [own for own in sent if isinstance(own, str)]
-        return texts or await asyncio.to_thread(_images, [own for own in sent if isinstance(own, bytes)])
+        texts = [item for item in sent if isinstance(item, str)]
+        return texts or await asyncio.to_thread(_images, [item for item in sent if isinstance(item, bytes)])
 
 
 def _images(files: Sequence[bytes]) -> list[Input]:

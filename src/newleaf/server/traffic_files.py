@@ -25,7 +25,7 @@ class TrafficFiles:
             if self._bytes > _FILE_BYTES or time.monotonic() > self._ends_at:
                 self._begin()
                 self.tidy(settings)
-            lines = b"".join(own.line(self._name, number) for number, own in enumerate(sightings, self._lines + 1))
+            lines = b"".join(seen.line(self._name, number) for number, seen in enumerate(sightings, self._lines + 1))
             try:
                 with (self.folder / f"traffic-{self._name}.jsonl").open("ab") as file:
                     file.write(lines)

@@ -24,9 +24,9 @@ def type_of(slot: Slot) -> SlotType:
 
 def tag_words(words: Sequence[Span], slots: Mapping[Span, T], types: Sequence[T]) -> NDArray[np.int64]:
     tags = np.zeros(len(words), np.int64)
-    for (start, end), own in slots.items():
+    for (start, end), kind in slots.items():
         inside = [i for i, (first, last) in enumerate(words) if first < end and start < last and not tags[i]]
-        tags[inside] = 2 * types.index(own) + 2
+        tags[inside] = 2 * types.index(kind) + 2
         tags[inside[:1]] -= 1
     return tags
 

@@ -54,6 +54,17 @@ def cached(project):
         ("Ann", "planning a trip", Trace.INSIDE),
         ("Ann", "ann's trip", Trace.WORDS),
         ("山田", "私は山田です", Trace.WORDS),
+        *(("bo@x.org", f"mail {other}", Trace.INSIDE) for other in ("al.bo@x.org", "al_bo@x.org", "bo@x.org.uk")),
+        *(("4711", f"pay {other}", Trace.INSIDE) for other in ("0.4711", "4711.50", "4711,50", "b-4711", "b4711")),
+        *(("Bo Day", other, Trace.INSIDE) for other in ("al-bo day", "bo day-lewis")),
+        ("Hara", "for o’hara", Trace.INSIDE),
+        *(("Bo Day", text, Trace.WORDS) for text in ("bo day. hi", "'bo day', hi", "bo day’s", "in/bo day.txt")),
+        *(("Bo Day", text, Trace.INSIDE) for text in ("bo.day@x.org", "day, bo", "boday", "?q=bo%20day")),
+        ("Bo Day", "limbo, daytime", Trace.NONE),
+        *(("Jürg Søn", text, Trace.INSIDE) for text in ("jurg son", "juerg son")),
+        *(("555 0142", text, Trace.INSIDE) for text in ("ring 555-0142", "5550142 or user@example.com")),
+        ("555 0142", "mail user@example.com", Trace.NONE),
+        ("李娜", "李娜娜的卡", Trace.INSIDE),
         ("1,000", "send 1,000 at 10:00", Trace.WORDS),
         ("1,500", "send 1,000 at 10:00", Trace.NONE),
         ("jo@x.org", "mail user@example.com", Trace.MASK),
@@ -85,6 +96,14 @@ def test_only_what_holds_the_words_goes_and_the_rest_is_confirmed(project, run):
     assert held(project) == set(others) and not project.examples(new=True)
     with pytest.raises(NewleafError, match="Nothing in the project has the id"):
         project.erase(confirm="0123456789")
+
+
+def test_a_short_chinese_name_and_a_regex_are_found(project):
+    project.grow([Term("regex", r"Bo\s+Day", slot="who")])
+    record(project, ["客户：李娜", "李娜娜的卡"])
+    erasure = project.erase("李娜", "Bo Day", containing=True)
+    assert [found.text for found in erasure.erased] == ["客户：李娜"]
+    assert [found.text for found in erasure.possible] == ["李娜娜的卡", r"Bo\s+Day"] and erasure.still_containing == 2
 
 
 def test_an_exact_erase_asks_before_it_takes_a_masked_text(project, run, monkeypatch):

@@ -7,9 +7,12 @@ from functools import cached_property
 
 import regex
 
+from newleaf.data.image import SUFFIXES
+from newleaf.data.inputs import DOCUMENT_SUFFIX
 from newleaf.data.masking.masker import HIDDEN, HIDDEN_EMAIL, Masker
 from newleaf.data.masking.numbers import NUMBER_WORD
 from newleaf.data.masking.search import Span
+from newleaf.data.masking.spelling import Spellings
 from newleaf.data.text import UNSPACED, normalised, plain
 
 _STARS, _ADDRESS = re.escape(HIDDEN), re.escape(HIDDEN_EMAIL)
@@ -17,8 +20,15 @@ _ZEROS = r"(?<!\d)(?<!\d[.,: ])0(?:[\W_]{0,3}0){2,}+(?!\d)|(?<!\d)0{6,}+(?!\d)" 
 _MASK = re.compile(rf"{_STARS}|{_ADDRESS}|{_ZEROS}|zero(?:(?:,? |-)zero){{2,}}")
 _WORD = regex.compile(rf"([^\s\"'“”‘’(),:;=?{UNSPACED}]*[^\s\"'“”‘’(),:;=?.{UNSPACED}])")
 _DIGITS = re.compile(rf"(\d|\b{NUMBER_WORD}\b)")
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
-_ONE_WORD = regex.compile(rf"\d\d|{_LETTER}{_LETTER}", regex.V1)
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+_JOINER = r"[.\-‐‑'’_+@&]"
+_ENDING = rf"['’]s(?!{_LETTER})|(?:{'|'.join(map(re.escape, (DOCUMENT_SUFFIX, *SUFFIXES)))})$"
+# The places where a token goes on, before the words and after them.
+_JOINED_BEFORE = regex.compile(rf"(?<={_LETTER}{_JOINER}?){_LETTER}|(?<=\d[,:/])\d", regex.V1)
+_JOINED_AFTER = regex.compile(rf"(?<={_LETTER})(?!{_ENDING}){_JOINER}?{_LETTER}|(?<=\d)[,:/]\d", regex.V1)
+# These scripts show no end of a word, and two of their characters are often part of a longer name.
+_ONE_SCRIPT = regex.compile("|".join(rf"(?<=\p{{{name}}})\p{{{name}}}" for name in ("Han", "Hangul", "Katakana")))
+_AT = re.compile(r"[@＠]|%40|\bat\b", re.IGNORECASE)
 # All that any version's rule has taken for an address.
 _PART = rf"[[\w\-]--[{UNSPACED}]]"
 _ANY_ADDRESS = regex.compile(rf"(?<![{_PART}.+%'])[{_PART}.+%']++[@＠]{_PART}++(?:\.{_PART}++)+", regex.V1)
@@ -28,7 +38,7 @@ class Trace(IntEnum):
     NONE = 0
     MASK = 1  # a mask of their shape, and nothing else
     MASKED = 2  # the words, with some of them masked
-    INSIDE = 3  # their characters, within a longer word or number
+    INSIDE = 3  # their characters, within a longer token or spelt another way
     WORDS = 4
 
 
@@ -47,14 +57,15 @@ class Phrase:
         while start >= 0 and found < Trace.WORDS:
             end = start + len(self.text)
             if not _touches((start, end), masks):
-                is_inside = (start and _ONE_WORD.match(text, start - 1)) or _ONE_WORD.match(text, end - 1)
-                found = Trace.INSIDE if is_inside else Trace.WORDS
+                found = Trace.INSIDE if _is_inside(text, start, end) else Trace.WORDS
             start = text.find(self.text, start + 1)
         return found
 
-    def within(self, text: str, masks: Sequence[Span]) -> Trace:
+    def within(self, text: str, masks: Sequence[Span] = ()) -> Trace:
         """For a text that may have been masked in these places."""
         found = self.literally_in(text, masks)
+        if not found and any(map(self._spellings.are_in, _between(text, masks))):
+            return Trace.INSIDE
         for pattern in self._masked_forms if masks and not found else ():
             for match in pattern.finditer(text):
                 if _touches(match.span(), masks):
@@ -72,6 +83,10 @@ class Phrase:
         return Trace.MASK if HIDDEN not in text[slice(*span)] or self._hidden else Trace.NONE
 
     @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.text)
+
+    @cached_property
     def _hidden(self) -> list[Span]:
         return self._masker.spans(self._given, numbers=False)
 
@@ -84,10 +99,25 @@ class Phrase:
         return [re.compile(form) for form in {"".join(_form(text.text, spans)) for spans in (today, addresses)}]
 
 
+def _is_inside(text: str, start: int, end: int) -> bool:
+    if end - start <= 2 and (_ONE_SCRIPT.match(text, start) or _ONE_SCRIPT.match(text, end)):
+        return True
+    return bool(_JOINED_BEFORE.match(text, start) or _JOINED_AFTER.match(text, end))
+
+
+def _between(text: str, masks: Sequence[Span]) -> Iterator[str]:
+    position = 0
+    for start, end in masks:
+        yield text[position:start]
+        position = end
+    yield text[position:]
+
+
 def _form(text: str, spans: Sequence[Span]) -> Iterator[str]:
     position = 0
     for start, end in spans:
-        yield f"{_words(text[position:start])}(?>{_words(text[start:end])}|{_STARS}|{_ADDRESS})"
+        masks = f"{_STARS}|{_ADDRESS}" if _AT.search(text[start:end]) else _STARS
+        yield f"{_words(text[position:start])}(?>{_words(text[start:end])}|{masks})"
         position = end
     yield _words(text[position:])
 

@@ -26,6 +26,7 @@ Reason = Literal["named", "words", "confirmed", "part", "masked", "mask"]
 _REASONS: dict[Trace, Reason] = {Trace.WORDS: "words", Trace.INSIDE: "part", Trace.MASKED: "masked", Trace.MASK: "mask"}
 _NAME_WORD = regex.compile(rf"[{UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+", regex.V1)
 _SHORTEST = 3  # characters; fewer would be in nearly every text
+_SHORT_NAME = regex.compile(rf"[{UNSPACED}]{{2}}")  # a whole name, in Chinese
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Query:
         self.keys, self.paths = set(map(key_of, named)), {item for item in named if isinstance(item, str)}
         self.phrases = [Phrase(text, masker) for text in self.paths]
         self._as_names = [Phrase(name, masker) for text in self.paths if (name := " ".join(name_words(text)))]
-        if not (named or confirmed) or (containing and any(len(phrase.text) < _SHORTEST for phrase in self.phrases)):
+        too_short = any(len(phrase.text) < _SHORTEST and not _SHORT_NAME.match(phrase.text) for phrase in self.phrases)
+        if not (named or confirmed) or (containing and too_short):
             raise NewleafError(f"Name what to erase. With --containing, it needs {_SHORTEST} characters or more.")
 
     def names(self, given: Input) -> bool:
@@ -63,8 +65,7 @@ class Query:
     def in_details(self, *details: str | None) -> Trace:
         """Paths, groups, values and terms, which are never masked."""
         texts = map(normalised, filter(None, details))
-        found = [phrase.literally_in(text) for text in texts for phrase in self.phrases if phrase.text in text]
-        return max(found, default=Trace.NONE)
+        return max((phrase.within(text) for text in texts for phrase in self.phrases), default=Trace.NONE)
 
     def in_name(self, name: str) -> Trace:
         words = " ".join(name_words(name))
@@ -111,7 +112,7 @@ def find(db: Connection, query: Query, terms: Iterable[Term]) -> Findings:
     findings = Findings(query)
     _find_inputs(db, findings)
     for term in sorted(terms):
-        words = [term.text.replace("\\", "") if term.kind == "regex" else term.text, term.value]
+        words = [term.text, term.value, term.text.replace("\\", "") if term.kind == "regex" else None]
         named = any(map(query.names, filter(None, words)))
         if findings.decide("term", term, term.text, query.in_details(*words), named=named):
             findings.terms.add(term)

@@ -32,6 +32,16 @@ def test_classes_from_a_table_never_get_the_slots_of_others(encoder, tmp_path):
     check(("d", 3, "city"), ("e", 4, "animal"))
 
 
+def test_one_marked_example_puts_no_slots_on_ordinary_words(encoder, tmp_path):
+    project, first = Project(tmp_path), rows("a", 0, 1, slot="city", seed=3)
+    project.train(TABLE, rows("d", 3, 20, slot="city"), encoder=encoder)
+    project.grow(first, force=True)
+    project.rename("a", "x")
+    model = Project(project.path).model()
+    assert not any(answer.slots for answer in model.predict(texts(rows("a", 0, 30, seed=4))))
+    assert spans(model.predict(first[0].text)) == spans(first[0])
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".yml", ".jsonl"])
 @pytest.mark.parametrize("marked", [[], [corpus.marked("go to [Rome](city)", "fly")]])
 def test_suggested_slots_are_written_as_suggestions(tmp_path, suffix, marked):

@@ -46,7 +46,9 @@ class Heads:
             names = dict.fromkeys(names.values(), "") | dict(names)
             taggers = [replace(t, labels=[names.get(label, label) for label in t.labels]) for t in slots.taggers]
             routes = {names.get(label, label): number for label, number in slots.routes.items()}
-            slots = SlotHead(taggers, routes, {names.get(label, label): only for label, only in slots.limits.items()})
+            limits = {names.get(label, label): only for label, only in slots.limits.items()}
+            values = {names.get(label, label): only for label, only in slots.values.items()}
+            slots = SlotHead(taggers, routes, limits, values)
         classifier = Classifier(label_columns(labels), old.vocabulary, *weights, old.spelling)
         familiarity = self.familiarity.reordered(order[: len(old.classes)])
         return replace(self, classifier=classifier, familiarity=familiarity, slots=slots)
@@ -73,6 +75,7 @@ class Heads:
             "taggers": [{"types": t.types, "labels": t.labels, "marks": t.marks} for t in taggers],
             "routes": self.slots.routes if self.slots else {},
             "limits": self.slots.limits if self.slots else {},
+            "values": {label: sorted(only) for label, only in self.slots.values.items()} if self.slots else {},
             "trust": asdict(self.trust),
         }
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -93,10 +96,11 @@ class Heads:
             Tagger([SlotType(*own) for own in t["types"]], t["labels"], t["marks"], _under(f"tagger{number}/", arrays))
             for number, t in enumerate(description["taggers"])
         ]
+        values = {label: frozenset(only) for label, only in description.get("values", {}).items()}
         return cls(
             Classifier(description["labels"], vocabulary, *weights, description["spelling"]),
             Familiarity(known, arrays["starts"], outside, description["similarity_weight"], arrays["tightness"]),
-            SlotHead(taggers, description["routes"], description.get("limits", {})) if taggers else None,
+            SlotHead(taggers, description["routes"], description.get("limits", {}), values) if taggers else None,
             Trust(**description["trust"]),
         )
 

@@ -1,5 +1,6 @@
 """The slot head: a small bidirectional LSTM and a CRF over the encoder's token states, told the class."""
 
+import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -112,6 +113,7 @@ class SlotHead:
     taggers: list[Tagger]  # oldest first
     routes: dict[str, int]
     limits: dict[str, list[str]]  # the only slots that these classes can have
+    values: dict[str, frozenset[int]]  # the only values that a tagger may find for these, by `value_hash`
 
     def allows(self, label: str, slot: str) -> bool:
         return label not in self.limits or slot in self.limits[label]
@@ -129,8 +131,19 @@ class SlotHead:
         for number, rows in rows_by_tagger.items():
             taggings = self.taggers[number].tag(features, rows, [labels[row] for row in rows])
             for row, tagging in zip(rows, taggings, strict=True):
-                found[row] = replace(tagging, slots=[s for s in tagging.slots if self.allows(labels[row], s.type.name)])
+                kept = [slot for slot in tagging.slots if self._keeps(labels[row], slot, features.texts[row].text)]
+                found[row] = replace(tagging, slots=kept)
         return found
+
+    def _keeps(self, label: str, slot: FoundSlot, text: str) -> bool:
+        if label in self.values and value_hash(slot.type.name, text[slot.start : slot.end]) not in self.values[label]:
+            return False
+        return self.allows(label, slot.type.name)
+
+
+def value_hash(slot: str, words: str) -> int:
+    """The heads hold no text. Punctuation is left out, since a tagger's span may lack some that was marked."""
+    return zlib.crc32(f"{slot} {''.join(filter(str.isalnum, words.casefold()))}".encode())
 
 
 def _times(inputs: NDArray[np.float32], weight: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.data import Example
+from newleaf.data.text import normalised
 from newleaf.model.encoder.text import equal_length_batches
 from newleaf.model.features import Features
 from newleaf.model.slots import SlotType
-from newleaf.model.tagger import SlotHead, Tagger
+from newleaf.model.tagger import SlotHead, Tagger, value_hash
 from newleaf.model.words import Words, describe_words, find_marks
 from newleaf.training.extra import require_torch
 from newleaf.training.tags import open_first, plain_slots, tag_words, type_of
@@ -22,6 +23,8 @@ T = TypeVar("T", str, SlotType)
 _FEWEST_BATCH_WORDS, _BATCH_WORDS = 64, 256
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
 _LEAST_REPLAY = 100  # examples in each epoch
+# In a class that is mostly unmarked, a tagger is trusted after this many marked examples, or this many with no slot.
+_ENOUGH_MARKED, _ENOUGH_WITHOUT = 100, 2
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ def fit_slot_head(
     if start is None or added is None:
         earlier, schedule = (start.taggers[0], _POLISH) if start else (None, _COLD)
         tagger = trainer(earlier).train(marked, [], schedule, seed, tick)
-        return SlotHead([tagger], dict.fromkeys(sorted(set(labels.values())), 0), _limits(examples))
+        routes = dict.fromkeys(sorted(set(labels.values())), 0)
+        return SlotHead([tagger], routes, _limits(examples), _values(examples))
 
     changed = {labels[row] for row in marked if examples[row].line in added}
     known = [label for label in labels.values() if label in start.routes]
@@ -80,7 +84,9 @@ def fit_slot_head(
     unchanged = set(known) - changed
     limits = {label: only for label, only in _limits(examples).items() if label not in unchanged}
     limits |= {label: only for label, only in start.limits.items() if label in unchanged}
-    return SlotHead([taggers[n] for n in used], {label: used.index(n) for label, n in routes.items()}, limits)
+    values = {label: only for label, only in _values(examples).items() if label not in unchanged}
+    values |= {label: only for label, only in start.values.items() if label in unchanged}
+    return SlotHead([taggers[n] for n in used], {label: used.index(n) for label, n in routes.items()}, limits, values)
 
 
 def _limits(examples: Sequence[Example]) -> dict[str, list[str]]:
@@ -88,15 +94,41 @@ def _limits(examples: Sequence[Example]) -> dict[str, list[str]]:
 
     A tagger has seen too little of such a class to know that the other slots are not in its texts.
     """
+    return {
+        label: sorted({slot.name for example in members for slot in example.slots or example.suggested_slots})
+        for label, members in _by_label(examples)
+        if not any(e.slots for e in members) or 2 * sum(e.slots is None for e in members) > len(members)
+    }
+
+
+def _values(examples: Sequence[Example]) -> dict[str, frozenset[int]]:
+    """The only values for each class with a few marked examples among many plain ones: those marked anywhere.
+
+    If nearly all of the few have a slot, a tagger learns that every text of the class has one.
+    """
+    values = {}
+    for label, members in _by_label(examples):
+        names = {slot.name for example in members for slot in example.slots or ()}
+        marked = sum(example.slots is not None for example in members)
+        plain = sum(example.slots is None and not example.suggested_slots for example in members)
+        without = sum(example.slots == () for example in members)
+        if names and marked < min(plain, _ENOUGH_MARKED) and without < _ENOUGH_WITHOUT:
+            names.update(slot.name for example in members for slot in example.suggested_slots)
+            values[label] = frozenset(
+                value_hash(slot.name, normalised(example.text[slot.start : slot.end]))
+                for example in examples
+                for slot in example.slots or ()
+                if slot.name in names
+            )
+    return values
+
+
+def _by_label(examples: Sequence[Example]) -> list[tuple[str, list[Example]]]:
     by_label = defaultdict(list)
     for example in examples:
         if example.label is not None:
             by_label[example.label].append(example)
-    return {
-        label: sorted({slot.name for example in members for slot in example.slots or example.suggested_slots})
-        for label, members in sorted(by_label.items())
-        if not any(e.slots for e in members) or 2 * sum(e.slots is None for e in members) > len(members)
-    }
+    return sorted(by_label.items())
 
 
 def _busiest(taggers: list[int], default: int) -> int:

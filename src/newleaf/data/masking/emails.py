@@ -16,11 +16,16 @@ _NAME = rf"(?<!{_LOCAL}){_LOCAL}++(?:(?:{_SAID_DOT}| \. | underscore ){_LOCAL}++
 _ENDING = rf"(?:com|org|net|edu|gov|mil|info|biz|app|dev|xyz|[a-z]{{2}}){END}"
 _DOMAIN = rf"(?:[{_PART}--_]++{_DOT}){{1,5}}(?![jt]sx?{END})"  # but not a stack trace's "render @ app.js"
 _PROVIDER = r"(?:gmail|googlemail|hotmail|yahoo|outlook|icloud|protonmail|aol|gmx)"
+# Before "at" and a site, these are no address's name: "I bought it at walmart dot com".
+_NO_NAME = (
+    r"(?<!(?<![^ ])(?:it|them|this|that|these|those|one|is|are|was|online|look(?:ed|ing)?|shop(?:ped|ping)?"
+    r"|(?:bought|buy|ordered|purchased)(?: (?:an?|the|some|my))?(?: \p{L}{1,20})?))"
+)
 _FORMS = [
     rf"(?: [@＠] | ?[(\[{{<] ?(?:at|@) ?[)\]}}>] ?){_DOMAIN}\p{{L}}{{2,24}}{END}",
     rf"(?: [@＠]|[@＠] ?){_DOMAIN}{_ENDING}",  # but not a mention, such as "ask @jo.doe"
     rf" ?[@＠] ?{_PART}++(?:,| \.|\. )(?:com|org|net){END}",
-    rf" at (?:{_PART}++{_SAID_DOT}){{1,5}}{_ENDING}",
+    rf"(?= at ){_NO_NAME} at (?:{_PART}++{_SAID_DOT}){{1,5}}{_ENDING}",
     rf"(?: at | ?[@＠] ?){_PROVIDER}(?:(?:{_DOT}| ){_ENDING}){{1,2}}(?<! (?:to|is|in|on|or|so|it|as|if|at|my|an))",
     rf"[@＠]{_PROVIDER}{END}",
 ]

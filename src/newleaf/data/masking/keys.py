@@ -19,6 +19,7 @@ _IN_PLACE = rule(
     r"|authorization[\"']? ?[:=] ?[\"']?(?:basic|bearer|token) \K[^ \"']++"
     r"|\bbearer \K[\w.~+/\-]{16,}+"
     r"|curl\b.{0,200}? (?:-u|--user) [\"']?[^ :]{1,100}+:\K[^ \"']++"
+    r"|\b(?:(?:mysql|mariadb)\w{0,10}(?: [^ ]{1,60}+){0,10}? (?-i:-p)|sshpass -p ?)\K(?:'[^']{1,200}'|[^ ]++)"
     rf"|{START}[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}"
 )
 _LONG_WORDS = [

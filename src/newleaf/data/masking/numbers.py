@@ -18,7 +18,9 @@ _LEAST_SPOKEN = 6
 _PIN_CUE = rule(
     rf"{START}(?:m?pin(?:s|code)?|puk|t?otp|2fa|mfa|pass[ \-]?(?:code|word)|geheimzahl|пин"
     r"|(?:verification|confirmation|security|access|login|sms|one[ \-]time|auth\w{0,10}|backup"
-    r"|recovery|unlock|secret|door) code)(?!\p{Latin})|验证码|暗証番号|密码"
+    r"|recovery|unlock|secret|door) code"
+    r"|(?<!(?:error|promo|discount) )code (?:\w{1,10} ){0,3}?(?:sent|texted|e?-?mailed|messaged|received))"
+    r"(?!\p{Latin})|验证码|暗証番号|密码"
 )
 _CODE_CUE = rule(rf"{START}(?<!(?:error|status|exit|fault|zip|post|postal|area|promo|product) )code{END}")
 _CARD_CUE = rule(
@@ -35,6 +37,7 @@ _NOT_A_CODE = (
 )
 _UNIT = r"(?! ?(?:\p{Sc}|%|(?:euros?|dollars?|pounds?|usd|eur|gbp|times|days|minutes|seconds)\b)|[.,:]\d\d?(?!\d))"
 _SHORT = rule(rf"(?<!\d)(?<!\p{{Latin}}(?<!pin|otp|cv[vc])){_NOT_A_CODE}\d(?:[ \-]?\d|,\d(?!\d)){{2,}}+{END}{_UNIT}")
+_PINNED = rule(r"(?<=(?<!\b(?:my|the|new|old) )\bpin )\d(?:\d\d|000) \p{L}{3,}s\b")  # "pin 100 messages"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _EXPIRY = rule(
     r"(?<!\d)(?:\d\d? ?[/\-] ?\d\d(?:\d\d)?|(?:[01]\d)[ .]?\d\d|\d[/.\-]\d{4})(?!\d)"
@@ -60,7 +63,8 @@ def numbers(text: str) -> Iterator[Span]:
         return card_codes.near(position, before=8, after=5) or cards.near(position, before=6, after=0)
 
     for match in matches(_SHORT, text) if pins or codes or card_codes or cards else ():
-        if is_code(match.start(), sum(map(str.isdecimal, match[0]))):
+        is_count = _PINNED.match(text, match.start(), concurrent=False)
+        if not is_count and is_code(match.start(), sum(map(str.isdecimal, match[0]))):
             yield match.span()
     for match in matches(_SPOKEN, text):
         if (digits := len(match[0].replace("-", " ").split())) >= _LEAST_SPOKEN or is_code(match.start(), digits):

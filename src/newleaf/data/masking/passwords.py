@@ -37,12 +37,16 @@ _SAID = rule(
     r"| (?P<to>to) | (?P<foreign>ist|lautet|es|est|é|è) "
     rf"| (?=[\"'“„«`‘]))(?:{_QUOTED}|(?=(?P<words>(?:[^.,;:!?]|.(?=[^ .,;:!?])){{1,200}})))"
 )
+_IN_TAGS = rule(rf"<[\w:.\-]{{0,30}}?(?:{_NAMES}|pass|secret|token)(?: [^<>]{{0,100}})?> ?\K[^<>]{{1,200}}?(?= ?</)")
+_PLAIN_WORDS = rule(r"\p{L}{1,30}+(?: \p{L}{1,30}+(?![\w:=])){0,23}")
 _LENGTH = rule(r"\d{1,2}[ \-](?:char|digit|letter)")
 _CHANGING = rule(r"\b(?:chang|set|reset|updat|switch|mak)")
 # Punctuation around a word is not part of it, except an exclamation mark, with which many passwords end.
 _CANDIDATE = rule(rf"(?<!{_WORD})[\"'“„«`‘(\[{{:：]*+\K{_WORD}++")
 _CLOSING = "\"'”“»`’)]}.,;:?"
-_PLACE_BEFORE = rule(r"(?<=\b(?:on|for|via|since|error|version|order|ticket|account|user|username):? )")
+_PLACE_BEFORE = rule(
+    rf"(?<=\b(?:on|for|via|since|error|version|order|ticket|account|user|username):? |{_NAMES}s? (?:in|at|within) )"
+)
 _MIXED = regex.compile(r"\p{L}\d|\d\p{L}|\p{L}[_.\-!#$%^&*@+=~?]++\d|[\p{L}\d][!#$%^&*@+~]++\p{L}|^[!#$%^&*~]++\p{L}")
 _ODD_CASE = regex.compile(r"\p{Ll}\p{Lu}")
 _HARMLESS = rule(
@@ -76,6 +80,7 @@ def passwords(text: str) -> Iterator[Span]:
     cues, vague = Cues(_CUE, text), Cues(_VAGUE_CUE, text)
     if cues or vague:
         yield from _assigned(text)
+        yield from (match.span() for match in matches(_IN_TAGS, text))
         yield from _said(text)
         yield from _nearby(text, cues, vague)
 
@@ -87,7 +92,10 @@ def _assigned(text: str) -> Iterator[Span]:
             yield match.span("quoted")
         elif word := match["word"].rstrip(_CLOSING):
             start = match.start("word")
-            if text[start - 1] == "=" or not (_is_function_word(word) or _is_state(word)):
+            phrase = _PLAIN_WORDS.match(text, start, concurrent=False)
+            if len(words := _until_function_word(phrase[0].split() if phrase else [])) >= _LEAST_PHRASE:
+                yield start, start + len(" ".join(words))
+            elif text[start - 1] == "=" or not (_is_function_word(word) or _is_state(word)):
                 yield start, start + len(word)
 
 
@@ -99,7 +107,7 @@ def _said(text: str) -> Iterator[Span]:
                 yield match.span("quoted")
             continue
         clause, start = match["words"].split(), match.start("words")
-        words = list(takewhile(lambda word: not _is_function_word(word), clause))
+        words = _until_function_word(clause)
         if words and _MIXED.search(words[0]):
             words = words[:1]
         if not words or _LENGTH.match(match["words"]) or (_is_state(words[0]) and len(words) < _LEAST_PHRASE):
@@ -123,6 +131,10 @@ def _nearby(text: str, cues: Cues, vague: Cues) -> Iterator[Span]:
             is_near = cues.near(start, before=1, after=0) and _ODD_CASE.search(word)
         if is_near and not _HARMLESS.fullmatch(word, concurrent=False):
             yield start, start + len(word)
+
+
+def _until_function_word(words: list[str]) -> list[str]:
+    return list(takewhile(lambda word: not _is_function_word(word), words))
 
 
 def _is_function_word(word: str) -> bool:

@@ -36,6 +36,18 @@ def test_a_code_page_that_is_valid_utf8_by_chance_is_no_mix(tmp_path):
     assert read_inputs(saved(tmp_path, "t.txt", "\n".join(lines).encode("cp1251"))) == lines
 
 
+@pytest.mark.parametrize(
+    ("encoding", "usual", "by_chance"),
+    [("gbk", "请问我的订单什么时候发货", ["为什么", "没"]), ("cp949", "주문한 상품이 아직 오지 않았어요", ["치킨"])],
+)
+def test_short_words_of_a_double_byte_code_page_are_no_mix(tmp_path, encoding, usual, by_chance):
+    lines = [usual] * 20 + by_chance
+    content = "\n".join(lines).encode(encoding)
+    assert read_inputs(saved(tmp_path, "t.txt", content)) == lines
+    with pytest.raises(NewleafError, match="mixes encodings"):
+        read_inputs(saved(tmp_path, "t.txt", content + f"\n{usual[:2]}".encode()))
+
+
 def test_a_named_encoding_is_used_and_spares_unicode_files(tmp_path, run):
     hebrew = saved(tmp_path, "a.csv", "text,label\nשלום,a\n".encode("cp1255"))
     others = [saved(tmp_path, f"{name}.csv", "text,label\ncafé,a\n".encode(name)) for name in ("utf-8", "utf-16")]

@@ -14,6 +14,11 @@ _ENCODINGS += ["cp1253", "cp1254", "cp1256", "cp932", "cp949", "gb18030"]
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
 # A code page's bytes may be valid UTF-8 by chance, but hardly so as to spell these.
 _SURELY_UTF8 = re.compile(r"[\u0800-\U0010ffff]|[^\0-\x7f]{3}|(?<![^\0-\x7f])[\xa0-\u017f]+(?![^\0-\x7f])")
+# A short word in a code page of two bytes a character often spells some of those, but hardly these.
+_DOUBLE_BYTE = "cp932", "cp949", "gb18030"
+_SURELY_UTF8_BESIDE_DOUBLE_BYTE = re.compile(
+    r"[\u0800-\U0010ffff]{2}|[\u2010-\u20ac\U0001f300-\U0001faff]|[^\0-\x7f]{6}|[а-я]{3}|[A-Za-z][\xc0-\u017f]+[a-z]"
+)
 
 
 class Decoded(NamedTuple):
@@ -27,7 +32,7 @@ def decode(content: bytes, encoding: str | None = None) -> Decoded:
     chosen = named or _detect(content)
     guess = None if named or codecs.lookup(chosen).name.startswith(("utf", "ascii")) or content.isascii() else chosen
     if guess:
-        _check_unmixed(content)
+        _check_unmixed(content, guess)
     try:
         return Decoded(content.decode(chosen).removeprefix("\ufeff"), guess)
     except UnicodeDecodeError as error:
@@ -63,11 +68,12 @@ def _detect(content: bytes) -> str:
     return encoding
 
 
-def _check_unmixed(content: bytes) -> None:
+def _check_unmixed(content: bytes, guess: str) -> None:
     """No one encoding reads a file to which a row was added in another."""
     lines = {row: _as_utf8(line) for row, line in enumerate(content.splitlines(), 1) if not line.isascii()}
     valid, invalid = [row for row in lines if lines[row]], [row for row in lines if not lines[row]]
-    evident = valid if len(valid) >= len(invalid) else [row for row in valid if _SURELY_UTF8.search(lines[row])]
+    surely = _SURELY_UTF8_BESIDE_DOUBLE_BYTE if codecs.lookup(guess).name in _DOUBLE_BYTE else _SURELY_UTF8
+    evident = valid if len(valid) >= len(invalid) else [row for row in valid if surely.search(lines[row])]
     if evident and invalid:
         raise RowError(
             invalid[0],

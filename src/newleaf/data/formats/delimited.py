@@ -49,7 +49,7 @@ def _report_spills(
 ) -> set[int]:
     """Returns their rows. One with more cells than the header has a fault of its own."""
     columns = table.columns_under(header_row, header, intake)
-    if separator == "\t" or len(header) <= 1 + ("label" in columns) or "text" not in columns:
+    if separator == "\t" or len(header) == 1 or "text" not in columns:
         return set()
     lines = list(_lines(content))
     unquoted = {

@@ -1,7 +1,10 @@
 """Rows in which an unquoted separator has cut the text in two, and a spare column hides the extra cell."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+
+_REST_OF_NUMBER = re.compile(r"\d{2,3}\b")  # 1,000 or 1,50
 
 
 def spilled(rows: Mapping[int, Sequence[str]], text: int, label: int | None) -> list[int]:
@@ -10,23 +13,34 @@ def spilled(rows: Mapping[int, Sequence[str]], text: int, label: int | None) -> 
     usual = min(widths, key=lambda width: (-widths[width], width), default=0)
     if label is None or label < text:  # nothing shifts that could be recognised, so it takes both signs
         return [row for row, cells in rows.items() if len(cells) > usual and _reads_on(cells, text)]
-    doubtful = {
-        row: cells
-        for row, cells in rows.items()
-        if (len(cells) > usual or _reads_on(cells, text)) and "".join(cells[label + 1 :]).strip()
-    }
+    doubtful = {row: cells for row, cells in rows.items() if _may_have_shifted(cells, text, label, usual)}
     known = {cells[label].strip() for row, cells in rows.items() if row not in doubtful and label < len(cells)} - {""}
     one_word_labels = not any(" " in name for name in known)
-    return [
-        row
-        for row, cells in doubtful.items()
-        if (name := cells[label].strip()) not in known
-        and (
-            _reads_on(cells, text)
-            or any(cell.strip() in known for cell in cells[label + 1 :])
-            or (" " in name and one_word_labels)
-        )
-    ]
+    numbered_labels = any(map(_REST_OF_NUMBER.match, known))
+    # Some people put a space after every separator.
+    spaced = 2 * sum(cells[label][:1] == " " for cells in rows.values() if label < len(cells)) > len(rows)
+
+    def is_spill(cells: Sequence[str]) -> bool:
+        name, rest = cells[label].strip(), [cell.strip() for cell in cells[label + 1 :]]
+        is_phrase = " " in name and one_word_labels
+        if not any(rest):
+            return not spaced and (len(cells) > usual or is_phrase)
+        if _cuts_number(cells, text) and len(cells) <= usual:
+            return is_phrase if numbered_labels or not known else True
+        return _reads_on(cells, text) or not known.isdisjoint(rest) or is_phrase
+
+    return [row for row, cells in doubtful.items() if cells[label].strip() not in known and is_spill(cells)]
+
+
+def _may_have_shifted(cells: Sequence[str], text: int, label: int, usual: int) -> bool:
+    if "".join(cells[label + 1 :]).strip():
+        return len(cells) > usual or _reads_on(cells, text) or _cuts_number(cells, text)
+    # A row with no label shifts nothing but its text.
+    return text + 1 == label < len(cells) and cells[label][:1] == " " and bool(cells[label].strip())
+
+
+def _cuts_number(cells: Sequence[str], text: int) -> bool:
+    return cells[text][-1:].isdecimal() and bool(_REST_OF_NUMBER.match(cells[text + 1]))
 
 
 def _reads_on(cells: Sequence[str], text: int) -> bool:

@@ -40,6 +40,9 @@ def pairs(file):
         ["it is in [my sandbox](url)", "hello"],
         ["[one](url)", "[two](url)", "[three](url)", *PLAIN],
         ["read [the guide](setup) first", *PLAIN],
+        ["[BUG](web) it hangs", "[IDEA](web) a theme", "[Task](ios) ship", "see [the terms](TERMS)", *PLAIN],
+        ["g = [=](int) { go(); }", "and [this](int) too", "in [samples](samples)", *PLAIN],
+        ["both table[k](args) and [fn](args) fail", "hello"],
         ["[a](setup)", "[b](intro)", *(f"[log](https://a.example/{number})" for number in range(5))],
     ],
     ids=lambda texts: texts[0],
@@ -56,6 +59,7 @@ def test_code_and_links_are_read_as_typed(tmp_path, texts):
         (["to [Oslo](city)", "to [Rome](city)", *PLAIN], ["Oslo", "Rome"]),
         (['to [Oslo]{"entity": "city"}', *PLAIN], ["Oslo"]),
         (["to [Oslo](city)", "New[castle](city)", "calls[name](event) fails"], ["Oslo", "castle"]),
+        (["to [Oslo](city)", "flight no[4711](flight)", "[LAX](airport) please"], ["Oslo", "4711", "LAX"]),
         (["我想吃[火锅](food)", "[5](amount)[kg](unit)"], ["火锅", "5", "kg"]),
         ([f"open [{site}.org](url)" for site in "abc"], ["a.org", "b.org", "c.org"]),
         ([*(f"to [{city}](city)" for city in "ABC"), *["[log](https://a.example)"] * 9], ["A", "B", "C"]),
@@ -90,6 +94,9 @@ def test_real_issues_are_read_as_typed(name):
         "text,label,notes\nbye,bye,fine\nyes, please,yes\nno, please,no\n",
         "text,label,notes\npay it,pay\nsend 1,000,pay\nlater,bye\n",
         "text;label;notes\nbye;bye\nwell;good morning;greet\nlater;bye\n",
+        "text,label,notes\nbye,bye,\nit cost 2,500 euros,pay\nlater,bye,\n",
+        "text,label\nbye,bye\nwell, good morning,\nlater,bye\n",
+        "text,label,notes\nbye,bye,\nwell, good morning,\nlater,bye,\n",
         "label,text,notes\nbye,bye\ngreet,well, good morning\nbye,later\n",
     ],
 )
@@ -145,6 +152,30 @@ def test_a_label_that_an_annotator_rejected_is_left_out_and_counted(tmp_path):
             f"{file}: passed over rows whose answer is reject (1), rows whose answer is ignore (1)."
         ]
     assert len(read_examples(file, label_column="answer").examples) == 3
+
+
+@pytest.mark.parametrize(("name", "values"), [("answer", ["ignore", "Call us"]), ("traffic", ["slow", "dense"])])
+def test_a_column_that_only_shares_a_name_is_unused(tmp_path, name, values):
+    header, rows = ("text", "label", name), [("one", "a", values[0]), ("two", "b", values[1])]
+    lines = "\n".join(json.dumps(dict(zip(header, row, strict=True))) for row in rows)
+    for file in (saved(tmp_path, "d.jsonl", lines), table(tmp_path, rows, header)):
+        reading = read_examples(file)
+        assert [(e.text, e.traffic) for e in reading.examples] == [("one", False), ("two", False)]
+        assert reading.notes == [f"{file}: newleaf does not use '{name}'."]
+
+
+def test_a_repeated_key_matters_only_if_it_is_read(tmp_path):
+    record = '{"text": "hi", "label": "a", "ref": 1, "ref": 2}'
+    for name, content in [("d.jsonl", record), ("d.json", f'{{"//": "x", "//": "y", "rows": [{record}]}}')]:
+        file = saved(tmp_path, name, content)
+        assert pairs(file) == [("hi", "a")]
+        with pytest.raises(NewleafError, match="the key 'ref' comes twice"):
+            read_examples(file, label_column="ref")
+
+
+def test_a_number_may_be_the_label_of_a_text_that_ends_in_one(tmp_path):
+    file = saved(tmp_path, "d.csv", "text,label,notes\ngone,404,x\nfails on port 80,500,y\n")
+    assert pairs(file)[1] == ("fails on port 80", "500")
 
 
 def test_lines_above_a_header_are_counted(tmp_path):

@@ -31,6 +31,7 @@ _SPARE = {
     "answer": ["answer"],  # Prodigy's verdict on the label
 }
 _REJECTIONS = "reject", "ignore"
+TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 WANTED = "columns such as text and label. Name yours with --text-column and --label-column"
 
 
@@ -52,8 +53,7 @@ def is_massive(name: str) -> bool:
 
 def is_numbered(intake: Intake) -> bool:
     """Whether the options give the columns' places, so that a table needs no header."""
-    wanted = [intake.options.text_column, *([intake.options.label_column] if intake.labelled else [])]
-    return all(column and column.isdecimal() for column in wanted)
+    return all(_option(field, intake).isdecimal() for field in ("text", *["label"] * intake.labelled))
 
 
 def find_columns(header: Sequence[str], intake: Intake) -> dict[str, int]:
@@ -85,6 +85,22 @@ def unused(header: Sequence[str], columns: dict[str, int]) -> list[str]:
     return [name.strip() for place, name in enumerate(header) if place not in used and name.strip()]
 
 
+def namesakes(rows: Sequence[Mapping[str, object]]) -> set[str]:
+    """The fields whose column has their name, and by its values means something else."""
+    answers, traffic = (
+        [value for row in rows if row.get(field) is not None and (value := str(row[field]).strip().lower())]
+        for field in ("answer", "traffic")
+    )
+    found = set() if set(answers) <= {"accept", *_REJECTIONS} else {"answer"}
+    is_slip = len(traffic) == 1 < len(rows)  # one odd mark, which is refused with its row
+    return found | ({"traffic"} if 2 * sum(map(TRUTH.__contains__, traffic)) < len(traffic) and not is_slip else set())
+
+
+def names_a_field(key: str, intake: Intake) -> bool:
+    usual = (name for groups in (*_NAMES.values(), *_SPARE.values()) for group in groups for name in group.split())
+    return _plain(key) in {*usual, _option("text", intake), _option("label", intake)} - {""}
+
+
 def is_rejected(fields: Mapping[str, object], intake: Intake) -> bool:
     """Whether an annotator turned this row's label down. If so, it is counted."""
     if rejected := intake.labelled and fields.get("answer") in _REJECTIONS:
@@ -108,7 +124,8 @@ def _only(matches: list[int], field: str, header: Sequence[str]) -> int:
 
 
 def _option(field: str, intake: Intake) -> str:
-    return _plain(getattr(intake.options, f"{field}_column", None) or "")
+    column = getattr(intake.options, f"{field}_column", None)
+    return "" if column is None else _plain(str(column))
 
 
 def _named(field: str, names: list[str], intake: Intake) -> list[int]:

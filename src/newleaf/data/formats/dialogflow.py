@@ -123,10 +123,10 @@ def _families(
 
 def _load(file: File, part: type[P], intake: Intake) -> P:
     with blaming(file.name):
-        return part.of(json_file.parse(intake.text(file))[0], "Dialogflow file")
+        return part.of(json_file.parse(intake.text(file), intake)[0], "Dialogflow file")
 
 
 def _load_all(file: File, part: type[P], intake: Intake) -> list[P]:
     with blaming(file.name):
-        listed = json_file.parse(intake.text(file))[0]
+        listed = json_file.parse(intake.text(file), intake)[0]
         return [part.of(item, "Dialogflow file") for item in (listed if isinstance(listed, list) else [listed])]

@@ -9,7 +9,7 @@ from newleaf.data.archive import File
 from newleaf.data.formats import records
 from newleaf.data.formats.columns import is_header
 from newleaf.data.formats.intake import SPLITS, Intake, Row
-from newleaf.data.formats.json_text import JSON, RepeatedKeyError
+from newleaf.data.formats.json_text import RepeatedKeyError, decoder
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError, RowError
 
@@ -23,7 +23,7 @@ _EXPORTS = {
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
     content = intake.text(file)
-    document, end = parse(content)
+    document, end = parse(content, intake)
     if content[end:].strip():  # JSON Lines under another name
         return records.read(file.name, records.parsed_lines(file.name, content, intake), intake)
     for module, keys in _EXPORTS.items():
@@ -32,10 +32,10 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
     return records.read(file.name, enumerate(_listed(document, intake), 1), intake)
 
 
-def parse(content: str) -> tuple[Any, int]:
+def parse(content: str, intake: Intake) -> tuple[Any, int]:
     """The first value, and where it ends."""
     try:
-        return JSON.raw_decode(content, len(content) - len(content.lstrip()))
+        return decoder(intake).raw_decode(content, len(content) - len(content.lstrip()))
     except json.JSONDecodeError as error:
         raise RowError(error.lineno, f"this is not JSON ({error.msg}: column {error.colno})") from None
     except RepeatedKeyError as error:

@@ -1,13 +1,21 @@
-"""JSON as it was typed: numbers keep their digits, and a repeated key loses nothing."""
+"""JSON as it was typed: numbers keep their digits, and a repeated key loses nothing that is read."""
 
 import json
 import re
+from functools import partial
 from typing import Any
 
+from newleaf.data.formats.columns import names_a_field
+from newleaf.data.formats.intake import Intake, ReadOptions
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 
 _KEY_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]', re.DOTALL)
+# The keys, other than a record's fields, that are read in a slot or in another tool's export.
+_INNER_KEY = re.compile(
+    r"\d+|name|entity|type|slot|slot_name|start|end|value|role|startPos|endPos|offset|length|alias|lang(?:uage)?"
+    r"|pattern|regexPattern|canonicalForm|listKey"
+)
 
 
 class RepeatedKeyError(NewleafError):
@@ -30,7 +38,12 @@ class RepeatedKeyError(NewleafError):
         return 1
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def decoder(intake: Intake) -> json.JSONDecoder:
+    hook = partial(_object, intake)
+    return json.JSONDecoder(parse_float=str, strict=False, object_pairs_hook=hook)  # the label 1.10 is not 1.1
+
+
+def _object(intake: Intake, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Lists under one key are joined, as where a label's texts come in two parts."""
     if len(fields := dict(pairs)) == len(pairs):
         return fields
@@ -38,10 +51,16 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, value in pairs:
         earlier = fields.setdefault(key, value)
         if earlier is not value and earlier != value:
-            if not (isinstance(earlier, list) and isinstance(value, list)):
+            if isinstance(earlier, list) and isinstance(value, list):
+                earlier.extend(value)
+            elif names_a_field(key, intake) or _INNER_KEY.fullmatch(key) or _has_list(earlier) or _has_list(value):
                 raise RepeatedKeyError(key)
-            earlier.extend(value)
     return fields
 
 
-JSON = json.JSONDecoder(parse_float=str, strict=False, object_pairs_hook=_object)  # the label 1.10 is not 1.1
+def _has_list(value: Any) -> bool:
+    """Examples may be under any key."""
+    return isinstance(value, list) or (isinstance(value, dict) and any(map(_has_list, value.values())))
+
+
+JSON = decoder(Intake(ReadOptions(), labelled=True))

@@ -7,9 +7,18 @@ from typing import Any
 from newleaf.data.archive import File
 from newleaf.data.decoding import split_lines
 from newleaf.data.formats import markup
-from newleaf.data.formats.columns import WANTED, find_columns, has_title, is_header, is_massive, is_rejected, unused
+from newleaf.data.formats.columns import (
+    WANTED,
+    find_columns,
+    has_title,
+    is_header,
+    is_massive,
+    is_rejected,
+    namesakes,
+    unused,
+)
 from newleaf.data.formats.intake import Intake, Row
-from newleaf.data.formats.json_text import JSON, RepeatedKeyError
+from newleaf.data.formats.json_text import RepeatedKeyError, decoder
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 
@@ -22,10 +31,11 @@ def read_lines(file: File, intake: Intake) -> Iterator[Row]:
 
 
 def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int, Any]]:
+    decode = decoder(intake).decode
     for row, line in enumerate(split_lines(content), 1):
         try:
             if line.strip():
-                yield row, JSON.decode(line)
+                yield row, decode(line)
         except json.JSONDecodeError as error:
             intake.fault(file, row, f"this is not a line of JSON ({error.msg}: column {error.colno})")
         except RepeatedKeyError as error:
@@ -37,6 +47,7 @@ def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int,
 def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterator[Row]:
     layouts: dict[tuple[str, ...], tuple[dict[str, str], bool]] = {}
     others: dict[str, None] = {}
+    found = []
     for row, item in _with_bodies(list(items), intake):
         item = {"text": item} if isinstance(item, str) and not intake.labelled else item
         try:
@@ -53,10 +64,16 @@ def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterato
         except NewleafError as error:
             intake.fault(file, row, error)
         else:
-            if is_rejected(record, intake):
-                others.pop(layouts[keys][0]["answer"], None)
-            else:
-                yield Row(file, row, record)
+            found.append((row, record, layouts[keys][0]))
+    unrelated = namesakes([record for _, record, _ in found])
+    for row, record, fields in found:
+        for field in unrelated.intersection(record):
+            others[fields[field]] = None
+            del record[field]
+        if is_rejected(record, intake):
+            others.pop(fields["answer"], None)
+        else:
+            yield Row(file, row, record)
     note_unused(file, list(others), intake)
 
 

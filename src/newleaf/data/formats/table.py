@@ -6,7 +6,7 @@ from typing import Any
 
 from newleaf.data.example import Example
 from newleaf.data.formats import annotated, markup
-from newleaf.data.formats.columns import find_columns, is_massive, is_numbered, is_rejected, unused
+from newleaf.data.formats.columns import TRUTH, find_columns, is_massive, is_numbered, is_rejected, namesakes, unused
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.records import foreign_slots, note_unused
 from newleaf.data.inputs import checked_text
@@ -15,7 +15,6 @@ from newleaf.errors import NewleafError, RowError
 
 HEADER_WITHIN = 30  # rows
 OUT_OF_SCOPE = "out of scope"  # as the label of a row of traffic, it is the null label
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def read(
@@ -55,6 +54,9 @@ def records(
     intake: Intake,
 ) -> list[Row]:
     """From each row's cells by their fields. All but an image are strings."""
+    if unrelated := namesakes([cells for _, cells in rows]):
+        columns = {field: place for field, place in columns.items() if field not in unrelated}
+        rows = [(row, {field: cells[field] for field in columns}) for row, cells in rows]
     kept = [(row, cells) for row, cells in rows if not is_rejected(cells, intake)]
     verdicts = header[columns["answer"]].strip() if len(kept) < len(rows) else None
     kept = [(row, cells) for row, cells in kept if not _is_unanswered(cells, intake)]
@@ -116,7 +118,7 @@ def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[
 
 def _open_text(cells: dict[str, Any]) -> str:
     """The text if it may hold markup. Traffic has none, and a text that lists its slots is just as it stands."""
-    is_traffic = _TRUTH.get(cells.get("traffic", "").strip().lower())
+    is_traffic = TRUTH.get(cells.get("traffic", "").strip().lower())
     return cells.get("text", "") if "label" in cells and not is_traffic and not cells.get("slots", "").strip() else ""
 
 
@@ -153,7 +155,7 @@ def _is_unanswered(cells: dict[str, Any], intake: Intake) -> bool:
         cells.get(field, "").strip().lower() for field in ("label", "out_of_scope", "traffic")
     )
     if unanswered := bool(
-        intake.labelled and _TRUTH.get(traffic) and not label and not _TRUTH.get(out_of_scope, out_of_scope)
+        intake.labelled and TRUTH.get(traffic) and not label and not TRUTH.get(out_of_scope, out_of_scope)
     ):
         intake.passed_over["rows of traffic with no label"] += 1
     return unanswered
@@ -173,9 +175,9 @@ def _same_name(cell: str, name: str) -> bool:
 
 
 def _truth(cells: dict[str, Any], field: str, default: bool) -> bool:
-    if (cell := cells.get(field, "").strip().lower()) and cell not in _TRUTH:
+    if (cell := cells.get(field, "").strip().lower()) and cell not in TRUTH:
         raise NewleafError(f"{field} must be true or false, not {excerpt(cell)}")
-    return _TRUTH.get(cell, default)
+    return TRUTH.get(cell, default)
 
 
 def _marked(example: Example) -> tuple[str, str | None]:

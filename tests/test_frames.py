@@ -47,6 +47,22 @@ def test_a_frame_holds_examples(frame):
         read_examples(frame({"text": ["hi", "bye"], "label": ["a", None]}))
 
 
+def test_an_index_may_hold_the_text_or_the_label():
+    frame = pandas.DataFrame({"id": [1, 2], "text": ["hi", "bye"], "label": ["a", "b"]})
+    assert inputs_of(frame[["id", "text"]].set_index("text")) == ["hi", "bye"]
+    assert read_examples(frame.set_index(["id", "label"])).examples == read_examples(frame).examples
+    said = frame[["id", "text"]].rename(columns={"text": "said"})
+    assert inputs_of(said.set_index("id")) == ["hi", "bye"]
+    with pytest.raises(NewleafError, match="found 'id', and no column such as text"):
+        inputs_of(said.set_index("said"))
+
+
+@pytest.mark.parametrize(("names", "text", "label"), [(None, 0, 1), (["said", "team"], 1, 2)])
+def test_a_number_names_a_column(names, text, label):
+    frame = pandas.DataFrame([["hi", "a"]], columns=names)
+    assert read_examples(frame, text_column=text, label_column=label).examples == [Example("hi", "a", None)]
+
+
 def test_a_frame_of_images():
     image = pictures.drawn("one")
     assert inputs_of(pandas.DataFrame({"id": [1, 2], "image": [image.picture(), image.png()]})) == [image, image]

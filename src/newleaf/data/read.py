@@ -51,8 +51,8 @@ Earlier = Callable[[], Iterable[Example]] | None
 
 def read_examples(
     *sources: Data,
-    text_column: str | None = None,
-    label_column: str | None = None,
+    text_column: str | int | None = None,
+    label_column: str | int | None = None,
     sheet: str | None = None,
     language: str | None = None,
     split: str | None = None,
@@ -234,7 +234,11 @@ def _split_name(given: object) -> str:
 def _check_options(intake: Intake) -> None:
     """A mistyped option must not leave a column with a usual name to be read in its place."""
     for name, value in asdict(intake.options).items():
-        if value and intake.options.insist and name not in {*intake.options_used, "split", "encoding", "insist"}:
+        if (
+            value not in (None, "")
+            and intake.options.insist
+            and name not in {*intake.options_used, "split", "encoding", "insist"}
+        ):
             what = "choice of language" if name == "language" else f"{name.rpartition('_')[2]} {value!r}"
             raise NewleafError(f"--{name.replace('_', '-')} was given, but the data has no {what}.")
 

@@ -51,8 +51,8 @@ def blaming(file: str) -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    text_column: str | None = None
-    label_column: str | None = None
+    text_column: str | int | None = None
+    label_column: str | int | None = None
     sheet: str | None = None
     language: str | None = None
     split: str | None = None

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from newleaf.data.formats import table
-from newleaf.data.formats.columns import WANTED, find_columns, is_header
+from newleaf.data.formats.columns import WANTED, find_columns, is_header, is_numbered
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 
 
 def columns_in(header: Sequence[str], intake: Intake) -> dict[str, int]:
-    if not is_header(header, intake):
+    columns = find_columns(header, intake) if is_header(header, intake) or is_numbered(intake) else {}
+    if columns.keys().isdisjoint(("text", "image")):
         raise NewleafError(f"found {excerpt(', '.join(header))}, not {WANTED}")
-    return find_columns(header, intake)
+    return columns
 
 
 def read(

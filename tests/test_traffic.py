@@ -136,6 +136,19 @@ def test_feedback_that_is_accepted_counts_as_traffic(project, serve):
     assert project.grow(force=True).gate.on_traffic.labels == 30
 
 
+def test_labelling_much_traffic_costs_no_class_its_slots(slot_kind, tmp_path):
+    project, more = (
+        slot_kind.copy(tmp_path / "p"),
+        rows("a", 0, 60, slot="city", seed=1) + rows("b", 1, 5, slot="city", seed=1),
+    )
+    pour(project, texts(more))
+    assert project.grow([{"text": example.text, "label": example.label} for example in more]).live
+    assert {example.slots for example in project.examples() if example.traffic} == {None}
+    project.train(project.examples(), force=True)
+    head = project.model().heads.slots
+    assert not head.limits and not head.values
+
+
 def test_a_machines_labels_can_be_taken_back_though_that_loses_answers(project):
     project.grow(
         [replace(example, reviewed=False) for example in rows("a", 3, 30) + rows("d", 4, 30)],

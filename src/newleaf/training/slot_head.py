@@ -124,11 +124,13 @@ def _values(examples: Sequence[Example]) -> dict[str, frozenset[int]]:
 
 
 def _by_label(examples: Sequence[Example]) -> list[tuple[str, list[Example]]]:
+    """Traffic that was only given a label is left out, so that teaching a class does not cost it its slots."""
     by_label = defaultdict(list)
     for example in examples:
         if example.label is not None:
             by_label[example.label].append(example)
-    return sorted(by_label.items())
+    others = {label: [e for e in rows if not e.traffic or e.slots is not None] for label, rows in by_label.items()}
+    return sorted((label, others[label] or rows) for label, rows in by_label.items())
 
 
 def _busiest(taggers: list[int], default: int) -> int:

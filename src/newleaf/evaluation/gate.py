@@ -13,7 +13,7 @@ from newleaf.evaluation.trials import CHANCE, Trial, guess_is_right
 
 FEWEST_TO_JUDGE = 5
 UNKNOWN = "unknown"  # what --allow calls the unknown answer
-_ENOUGH_TO_COUNT = 16  # held-out examples of a class; with fewer, its neighbours are looked at too
+_SMALL_CLASS = 16  # examples. A larger class holds its ground against a large neighbour, however near that lies
 _STANDING_CHANCE = 0.01  # stricter, since every release puts the same reference to the test again
 _TEST_SET = "Test set: "
 _MOST_TO_ALLOW = 5  # names that a refusal may advise
@@ -61,7 +61,11 @@ def _class_damage(evidence: Evidence, allow: Collection[str]) -> Iterator[Damage
         found = [*damage.class_damage(trials, suspicion), *damage.duplicate_classes(trials, newcomers)]
         yield from _prefixed(found, _prefix(examples))
     judged = Counter(trial.example.label for trial in evidence.sets[0].trials)
-    small = {label for label in evidence.old_classes - gone if judged[label] < _ENOUGH_TO_COUNT}
+    small = {
+        label
+        for label in evidence.old_classes - gone
+        if evidence.sizes[label] < _SMALL_CLASS or judged[label] < FEWEST_TO_JUDGE
+    }
     yield from small_classes.outweighed_classes(small, _unvouched(evidence), evidence.embeddings)
     for item in damage.class_damage(_judging(evidence, evidence.standing.trials, allow), suspicion):
         yield from _prefixed([item], f"Since release {evidence.standing.since[item.label]}: ")

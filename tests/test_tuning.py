@@ -307,8 +307,10 @@ def test_the_network_learns_in_half_precision_and_with_repeatable_kernels(base, 
 
 
 LAUNCHED = """
-import os, torch
+import atexit, os, pathlib, sys, torch
 from newleaf.cli import main
+threads = lambda: [file.read_text().strip() for file in pathlib.Path("/proc/self/task").glob("*/comm")]
+atexit.register(lambda: print("Threads at exit:", threads(), file=sys.stderr))
 torch.nn.Dropout.forward = lambda self, values: values  # each process would draw its own
 os.chdir("." if os.environ.get("RANK", "0") == "0" else "empty")
 main()
@@ -331,6 +333,7 @@ def test_two_processes_train_what_one_does_and_only_the_first_needs_the_project(
         words = f"script.py train {name} data.jsonl --encoder encoder --tune --stages 2 --epochs 2 --json".split()
         result = subprocess.run([*starter, *words], cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
+        assert "Threads at exit:" in result.stderr and "pt_gloo_runloop" not in result.stderr  # it could abort the exit
         assert json.loads(result.stdout)["tuning"]["processes"] == {"one": 1, "two": 2}[name]
     one, two = (weights_of(Project(tmp_path / name)) for name in ("one", "two"))
     start = load_file(tmp_path / "encoder/model.safetensors")

@@ -15,6 +15,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from newleaf.errors import NewleafError
 from newleaf.parallel import cores
 
+if torch.distributed.is_available():
+    # Imported after the processes have joined, its default arguments would keep their group alive for good.
+    import torch.distributed.nn
+
 _LONGEST_WAIT = timedelta(hours=12)  # the other processes wait while the first fits the heads
 
 

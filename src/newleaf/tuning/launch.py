@@ -1,5 +1,6 @@
 """Several processes under `accelerate launch`. The first does the command, and the others help it to train."""
 
+import atexit
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,8 +33,14 @@ def is_first() -> bool:
 
 def together(command: Callable[[], T]) -> T:
     """Do the command in the first process, and give every process its result."""
-    if is_first():
-        return _share(command())
+    result: T = _share(command()) if is_first() else _help()
+    # Left running, the group's threads can abort a process that has succeeded, while Python shuts down.
+    atexit.register(processes().destroy_process_group)
+    return result
+
+
+def _help() -> Any:
+    """Train whenever the first process asks, until it sends its result."""
     while isinstance(message := _share(None), _Call):
         with tempfile.TemporaryDirectory() as name, progress.watch(lambda *_: None):
             encoder, snapshots = _unpack(message.encoder, Path(name, "a")), _unpack(message.snapshots, Path(name, "b"))

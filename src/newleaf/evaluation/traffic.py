@@ -9,13 +9,13 @@ import numpy as np
 
 from newleaf.evaluation.curves import Pair
 from newleaf.model import Prediction
+from newleaf.model.prediction import CLEARLY_UNKNOWN
 
 OF_THE_EXAMPLES = (
     "These figures are of the examples, and real traffic usually scores lower. To measure and mend that, "
     "put traffic in the inbox and label some with newleaf teach."
 )
 _BOUNDS = 0.7, 0.9  # of confidence, among the answers that are given
-_CLEARLY_UNKNOWN = 0.75  # novelty
 _Z = 1.96
 
 
@@ -69,7 +69,7 @@ def score_traffic(labelled: Sequence[Pair], unlabelled: Sequence[tuple[Predictio
 def _stratum(answer: Prediction) -> int:
     """From -2 for clearly unknown up to 2 for a confident answer."""
     if answer.label is None:
-        return -1 - (answer.novelty > _CLEARLY_UNKNOWN)
+        return -1 - (answer.novelty > CLEARLY_UNKNOWN)
     return sum(answer.confidence > bound for bound in _BOUNDS)
 
 

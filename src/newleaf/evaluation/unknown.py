@@ -8,10 +8,10 @@ from newleaf.evaluation.damage import Damage
 from newleaf.evaluation.evidence import Evidence, Replayed, Strays
 from newleaf.evaluation.trials import Trial, beyond_chance, gained, lost
 from newleaf.model import Prediction
+from newleaf.model.prediction import CLEARLY_UNKNOWN
 
 _DROP, _STANDING_DROP = 0.18, 0.25  # of the share that is caught: since the live release, and since the reference
 _TAUGHT_LEEWAY = 2  # a project's own labelled traffic is better evidence than the built-in strays
-_CLEARLY_UNKNOWN = 0.75  # novelty; nearer the threshold, any refit moves some answers
 _FEWEST_INPUTS = 5
 _MOST_REJECTED = 0.5
 
@@ -77,7 +77,7 @@ def _on_examples(trials: Sequence[Trial]) -> Iterator[Damage]:
 
 def _on_traffic(traffic: Sequence[Replayed], taught: set[str | None]) -> Iterator[Damage]:
     """A class that was given examples is meant to take unknown traffic. The others have no reason to."""
-    unknown = [r.after for r in traffic if r.before.novelty > _CLEARLY_UNKNOWN and r.after.label not in taught - {None}]
+    unknown = [r.after for r in traffic if r.before.novelty > CLEARLY_UNKNOWN and r.after.label not in taught - {None}]
     answered = [answer for answer in unknown if answer.label]
     if len(answered) >= max(_FEWEST_INPUTS, _STANDING_DROP * len(unknown)):
         yield _fall(f"lets {len(answered):,} of {len(unknown):,} clearly unknown inputs of the inbox through", answered)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+CLEARLY_UNKNOWN = 0.75  # novelty; nearer the threshold, any refit moves some answers
+
 
 @dataclass(slots=True)
 class Guess:

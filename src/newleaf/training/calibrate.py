@@ -16,7 +16,7 @@ from newleaf.model.classifier import softmax
 from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
-from newleaf.training.lbfgs import minimise
+from newleaf.training.logistic import fit_logistic
 
 _DOUBTFUL_SHARE = 0.3  # discovery needs a wider net than the unknown answer
 _SLOT_SAMPLE = 1000
@@ -126,13 +126,6 @@ def _slot_curve(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> 
             marked = {(slot.name, *text.from_given(slot.start, slot.end)) for slot in part.examples[row].slots or ()}
             odds += [log_odds(slot.probability) for slot in found.slots]
             right += [(slot.type.name, slot.start, slot.end) in marked for slot in found.slots]
-    inputs, unchanged = np.array([odds, [1] * len(odds)], np.float32).T, np.array([1, 0], np.float32)
-
-    def objective(curve: NDArray[np.float32]) -> tuple[float, NDArray[np.float32]]:
-        scaled, shift = inputs @ curve, curve - unchanged
-        softplus = np.logaddexp(0, scaled)
-        loss = (softplus - scaled * right).sum() + shift @ shift
-        return float(loss), inputs.T @ (np.exp(scaled - softplus) - right) + 2 * shift
-
-    slope, offset = minimise(objective, unchanged, 50).tolist()
+    terms = np.array([odds, [1] * len(odds)], np.float32).T
+    slope, offset = fit_logistic(terms, np.array(right, bool), belief=[1, 0], stiffness=[2, 2], steps=50).tolist()
     return slope, offset

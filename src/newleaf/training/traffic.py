@@ -9,7 +9,7 @@ from newleaf.model.calibration import Calibration
 from newleaf.model.traffic_curve import Shares, TrafficCurve, outside_terms, right_terms, sigmoid
 from newleaf.training.calibrate import HeldOut
 from newleaf.training.folds import FEWEST_OF_TRAFFIC
-from newleaf.training.lbfgs import minimise
+from newleaf.training.logistic import fit_logistic
 
 # With no label, a less familiar input is likelier to fit no class, and a confidence is taken at its word. Each weight
 # is drawn to that belief with a stiffness, which more labels overcome. The terms are those of model/traffic_curve.py.
@@ -66,7 +66,9 @@ def least_confidence_for(precision: float, confidences: Shares, counts: Shares, 
     reached = np.cumsum((confidences * counts)[order]) / np.cumsum(counts[order])
     aim = precision + np.sqrt(precision * (1 - precision) / max(labels, 1))
     kept = int((reached >= min(aim, (1 + precision) / 2)).sum())
-    return 0.0 if kept == len(order) and kept else float(confidences[order[kept - 1]]) if kept else precision
+    if not kept:
+        return precision
+    return 0.0 if kept == len(order) else float(confidences[order[kept - 1]])
 
 
 def _logistic(
@@ -78,13 +80,5 @@ def _logistic(
 ) -> list[float]:
     """The weights of the terms, of which the first is a constant. The belief is about terms less their `centre`."""
     centre = np.append(0, centre[1:])
-    centred, start = (terms - centre).astype(np.float32), np.array(belief, np.float32)
-
-    def objective(weights: NDArray[np.float32]) -> tuple[float, NDArray[np.float32]]:
-        odds, pull = centred @ weights, np.array(stiffness, np.float32) * (weights - start)
-        softplus = np.logaddexp(0, odds)
-        loss = (softplus - odds * truth).sum() + pull @ (weights - start) / 2
-        return float(loss), centred.T @ (np.exp(odds - softplus) - truth) + pull
-
-    weights = minimise(objective, start, _STEPS).astype(np.float64)
+    weights = fit_logistic((terms - centre).astype(np.float32), truth, belief, stiffness, _STEPS).astype(np.float64)
     return [float(weights[0] - weights @ centre), *weights[1:].tolist()]

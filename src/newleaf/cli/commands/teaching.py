@@ -1,6 +1,5 @@
 """The command that asks for labels."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Option
 
 import newleaf
 from newleaf.cli.options import Command, Folder, Json
-from newleaf.cli.terminal import counted, say, say_json, say_next, say_notes, working
+from newleaf.cli.terminal import counted, is_interactive, say, say_json, say_next, say_notes, working
 
 
 def teach(
@@ -36,7 +35,7 @@ def teach(
         say(f"Wrote {counted(len(questions.inputs), 'input')} to {write}.")
         say('Put a class, or "out of scope", in the label column. Rows that are left empty are passed over.')
         say_next("Then", "grow", folder, write)
-    elif sys.stdin.isatty() and sys.stdout.isatty():
+    elif is_interactive():
         if given := Interview(project, questions.inputs).run():
             say_next(f"{counted(given, 'label')} saved. To learn from them", "grow", folder)
     else:

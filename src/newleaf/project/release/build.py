@@ -124,8 +124,7 @@ def _confidence_for(precision: float, release: FittedRelease, traffic: Mapping[I
     answers = [(answer, 1) for example, answer in held_out if example.traffic or not curve]
     labels = sum(answer.label is not None for answer, _ in answers)
     if curve:
-        inputs = release.unlearnt(traffic)
-        answers += zip(release.labelled(inputs), (traffic[given] for given in inputs), strict=True)
+        answers += release.counted_answers(traffic)
     given = np.array([(answer.confidence, count) for answer, count in answers if answer.label]).reshape(-1, 2)
     return least_confidence_for(precision, given[:, 0], given[:, 1], labels)
 

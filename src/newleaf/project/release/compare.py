@@ -65,19 +65,20 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
 
 def _held_out(old: FittedRelease | None, new: FittedRelease) -> ExampleSet:
     """The old release's held-out examples judge under their old labels, also those that were relabelled or dropped."""
+    if old is None:
+        return ExampleSet("held out", [], [], new.held_out_answers(), [])
+    folds = sorted(old.held_out_heads.keys() & new.held_out_heads.keys())
     trials, classes = [], {*new.model.classes, None}
-    for fold in sorted(old.held_out_heads.keys() & new.held_out_heads.keys()) if old else ():
-        assert old
+    for fold in folds:
         earlier = [pair for pair in old.held_out_by_fold[fold] if pair[0].label in classes]
         later = new.unseen_answers([example for example, _ in earlier], fold)
         trials += [_trial(was, before, *later[was.input]) for was, before in earlier if was.input in later]
-    if old:
-        # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
-        known, kept = {entry.example.key for entry in old.entries}, Counter(trial.example.label for trial in trials)
-        for fold in sorted(old.held_out_heads.keys() & new.held_out_heads.keys()):
-            pairs = [(e, a) for e, a in new.held_out_by_fold[fold] if e.label and kept[e.label] < FEWEST_TO_JUDGE]
-            trials += _trials(old, [(e, a) for e, a in pairs if e.key not in known], fold)
-    return ExampleSet("held out", trials, trials, new.held_out_answers(), _served(old, new, trials) if old else [])
+    # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
+    known, kept = {entry.example.key for entry in old.entries}, Counter(trial.example.label for trial in trials)
+    for fold in folds:
+        pairs = [(e, a) for e, a in new.held_out_by_fold[fold] if e.label and kept[e.label] < FEWEST_TO_JUDGE]
+        trials += _trials(old, [(e, a) for e, a in pairs if e.key not in known], fold)
+    return ExampleSet("held out", trials, trials, new.held_out_answers(), _served(old, new, trials))
 
 
 def _trial(was: Example, before: Prediction, now: Example, after: Prediction) -> Trial:

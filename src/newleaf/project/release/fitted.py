@@ -110,8 +110,12 @@ class FittedRelease:
         labelled = [(example, answer) for example, answer in self.held_out_answers() if example.traffic]
         if len(labelled) < FEWEST_OF_TRAFFIC:
             return None
+        return score_traffic(labelled, self.counted_answers(sample))
+
+    def counted_answers(self, sample: Mapping[Input, int]) -> list[tuple[Prediction, int]]:
+        """The answer to each input that it did not learn from, with how often that input came."""
         inputs = self.unlearnt(sample)
-        return score_traffic(labelled, list(zip(self.labelled(inputs), (sample[i] for i in inputs), strict=True)))
+        return list(zip(self.labelled(inputs), (sample[given] for given in inputs), strict=True))
 
     def new_to_encoder(self, examples: Sequence[Example]) -> list[Example]:
         return [example for example in examples if not self.entries or not self.data.tuned_on(example)]

@@ -12,6 +12,7 @@ from corpus import marked, saved, spans
 
 from newleaf import Example, NewleafError, read_examples, write_examples
 from newleaf.data import read_inputs
+from newleaf.data.fields import joined
 
 ISSUES = Path(__file__).parents[2] / "shared/data"
 PLAIN = [f"question number {number}" for number in range(300)]
@@ -82,7 +83,7 @@ def test_a_lone_mark_in_a_long_table_gets_a_note_and_is_never_written(tmp_path):
 @pytest.mark.parametrize("name", ["issues-vscode/train.csv", "issues-react/test.csv"])
 def test_real_issues_are_read_as_typed(name):
     with (ISSUES / name).open(encoding="utf-8", newline="") as file:
-        typed = [row["body"].strip() or row["title"] for row in csv.DictReader(file)]
+        typed = [joined([row["title"], row["body"]]).strip() for row in csv.DictReader(file)]
     assert [(e.text.strip(), e.slots) for e in read_examples(ISSUES / name).examples] == [(t, None) for t in typed]
 
 
@@ -122,23 +123,26 @@ def test_a_ticket_with_any_text_is_read(tmp_path, form):
         "jsonl": lambda: saved(tmp_path, "d.jsonl", "\n".join(map(json.dumps, records))),
         "parquet": lambda: parquet(tmp_path, {name: [record[name] for record in records] for name in header}),
     }[form]()
-    reading, texts = read_examples(file), ["It stops", "Add a theme", long[:200_000]]
+    reading, texts = read_examples(file), ["Crash\n\nIt stops", "Add a theme", f"Log\n\n{long}"[:200_000]]
     assert [example.text for example in reading.examples] == texts
-    for part in ("other field: 1.", "by their start: 1.", "left out: 1."):
+    for part in ("'title' and 'body' as one text", "by their start: 1.", "left out: 1."):
         assert part in " ".join(reading.notes)
     assert read_inputs(file) == [*texts, ""]
 
 
 def test_a_record_may_lack_its_body(tmp_path):
     lines = '{"subject": "Crash", "label": "a"}\n{"subject": "Hi", "description": "It stops", "label": "a"}'
-    assert pairs(saved(tmp_path, "d.jsonl", lines)) == [("Crash", "a"), ("It stops", "a")]
+    assert pairs(saved(tmp_path, "d.jsonl", lines)) == [("Crash", "a"), ("Hi\n\nIt stops", "a")]
 
 
 @pytest.mark.slow
 def test_the_commands_get_through_such_tickets(tmp_path, project, run):
     file = table(tmp_path, [("Crash", "", "a"), ("Log", "x".ljust(207_777), "b")], ("title", "body", "label"))
     result = run("predict", project.path, "--file", file, "--json")
-    assert [answer["input"].strip() for answer in result.data] == ["Crash", "x"] and "their start: 1" in result.stderr
+    assert [answer["input"].strip() for answer in result.data] == [
+        "Crash",
+        "Log\n\nx",
+    ] and "their start: 1" in result.stderr
     assert project.evaluate(file).examples == 2 and project.discover(file).inbox == 2
 
 

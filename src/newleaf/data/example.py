@@ -165,10 +165,10 @@ def _slot_from(record: Mapping[str, Any]) -> Slot:
     if missing := [key for key in ("name", "start", "end") if key not in record]:
         raise NewleafError(f'a slot has no "{missing[0]}"')
     details = (_string(record, key) for key in ("value", "role", "group"))
-    return Slot(record["name"], _offset(record["start"]), _offset(record["end"]), *details)
+    return Slot(record["name"], whole_offset(record["start"]), whole_offset(record["end"]), *details)
 
 
-def _offset(value: Any) -> Any:
+def whole_offset(value: Any) -> Any:
     """Data frames and spreadsheets turn 7 into 7.0 or "7"."""
     return int(float(value)) if re.fullmatch(r"[0-9]{1,9}(\.0+)?", str(value)) else value
 

@@ -13,7 +13,7 @@ from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank, normalised
 from newleaf.errors import LimitError, NewleafError
 
 Input: TypeAlias = str | Image
-Given: TypeAlias = "Input | ImageSource"
+Given: TypeAlias = "Input | ImageSource | Mapping[str, Any]"  # a dict has the fields of one input
 T = TypeVar("T", bound=Input)
 DOCUMENT_SUFFIX = ".txt"
 _FILE_SUFFIXES = DOCUMENT_SUFFIX, *SUFFIXES
@@ -102,6 +102,11 @@ def checked_input(given: Any) -> Input:
 
 def is_one(given: object) -> bool:
     return isinstance(given, str | bytes) or not (isinstance(given, Iterable) or is_frame(given))
+
+
+def is_record(given: object) -> bool:
+    """A dict of one input's fields. In a dict of columns, no value is a single one."""
+    return isinstance(given, Mapping) and (not given or any(map(is_one, given.values())))
 
 
 def is_frame(given: object) -> bool:

@@ -11,10 +11,24 @@ from typing import Any, Protocol, cast
 from newleaf.data.archive import File
 from newleaf.data.decoding import split_lines
 from newleaf.data.example import Example
-from newleaf.data.formats.intake import ALL, ONE, SPLITS, Fault, Intake, PlacedError, ReadOptions, Row, blaming
-from newleaf.data.formats.tickets import readable
+from newleaf.data.fields import Ticket
+from newleaf.data.formats.columns import text_columns_among
+from newleaf.data.formats.dicts import in_native_form, input_of, ticket_of
+from newleaf.data.formats.intake import (
+    ALL,
+    ONE,
+    SPLITS,
+    Fault,
+    Intake,
+    PlacedError,
+    ReadOptions,
+    Row,
+    TextColumn,
+    blaming,
+)
+from newleaf.data.formats.tickets import note_fields, readable
 from newleaf.data.image import file_name, identify, read_file
-from newleaf.data.inputs import Given, Input, input_in, is_column, is_frame, is_one
+from newleaf.data.inputs import Given, Input, input_in, is_column, is_frame, is_one, is_record
 from newleaf.data.terms import Term
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
@@ -25,6 +39,7 @@ class Reading:
     examples: list[Example]
     terms: list[Term] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what the data held that newleaf does not use
+    fields: tuple[str, ...] = ()  # the names of the columns that were joined into each text, if there were several
 
 
 FilePath = str | os.PathLike[str]
@@ -51,7 +66,7 @@ Earlier = Callable[[], Iterable[Example]] | None
 
 def read_examples(
     *sources: Data,
-    text_column: str | int | None = None,
+    text_column: TextColumn = None,
     label_column: str | int | None = None,
     sheet: str | None = None,
     language: str | None = None,
@@ -59,7 +74,10 @@ def read_examples(
     encoding: str | None = None,
     out_of_scope_label: str | None = None,
 ) -> Reading:
-    """Read files, folders, data frames, or lists of examples or records. An error names the faulty file and row."""
+    """Read files, folders, data frames, or lists of examples or records. An error names the faulty file and row.
+
+    `text_column` is a column's name or number, or a list of those to join, the title first.
+    """
     options = ReadOptions(
         text_column=text_column,
         label_column=label_column,
@@ -78,12 +96,16 @@ def read_for(
     options: ReadOptions | None = None,
     faults: list[Fault] | None = None,
     earlier: Earlier = None,
+    *,
+    fields: tuple[str, ...] = (),
 ) -> Reading:
     """Of a file that has splits, take `usual_split` unless the options name one. `faults` collects the faulty rows.
 
     `earlier` gives the examples to which these are added. It is called only if a term needs their slots.
+    `fields` are those of the model that the examples are for.
     """
-    intake, examples, given_terms = Intake(options or ReadOptions(), True, faults), list[Example](), list[Term]()
+    options = replace(options or ReadOptions(), fields=fields)
+    intake, examples, given_terms = Intake(options, True, faults), list[Example](), list[Term]()
     for source in sources:
         if isinstance(source, str | os.PathLike):
             examples += _examples_in(Path(source), usual_split, intake)
@@ -94,18 +116,21 @@ def read_for(
             examples += _examples_in(source, usual_split, intake)
             continue
         if isinstance(source, Unread):
-            source = read_for(usual_split, source.paths, source.options, earlier=earlier)
+            source = read_for(usual_split, source.paths, source.options, earlier=earlier, fields=fields)
         if isinstance(source, Reading):
             intake.notes += source.notes
+            intake.fields = intake.fields or source.fields
             source = [*source.examples, *source.terms]
+        tickets: set[Ticket] = set()
         for number, item in enumerate(cast(Iterable[object], source), 1):
             if isinstance(item, Term):
                 given_terms.append(item)
             else:
-                examples.append(_from_python(item, f"example {number}"))
+                examples.append(_from_python(item, f"example {number}", intake, tickets))
+        note_fields("the dicts", sorted(tickets, key=lambda ticket: ticket.names), intake)
     _check_options(intake)
     terms = _settle_declarations(examples, intake, earlier)
-    return Reading(examples, sorted({*terms, *given_terms}), intake.notes)
+    return Reading(examples, sorted({*terms, *given_terms}), intake.notes, intake.fields)
 
 
 def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOptions | None = None) -> list[Input]:
@@ -116,13 +141,13 @@ def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOpt
 
 def inputs_of(given: Any, notes: list[str] | None = None, options: ReadOptions | None = None) -> Iterable[Given]:
     """The inputs in a Python object. Those of a data frame or of one of its columns are its rows."""
-    if is_one(given):
-        return [given]
+    intake = _for_inputs(notes, options)
+    if is_one(given) or is_record(given):
+        return [input_of(given, intake.options)]
     if isinstance(given, list) or not (is_frame(given) or is_column(given)):
-        return given
+        return (input_of(item, intake.options) for item in given)
     from newleaf.data.formats import frames
 
-    intake = _for_inputs(notes, options)
     if is_frame(given):
         return _inputs(frames.read(given, intake), frames.NAME, intake)
     rows = (Row(frames.NAME, row, {"text": value}) for row, value in enumerate(frames.values_of(given), 1))
@@ -233,11 +258,14 @@ def _split_name(given: object) -> str:
 
 def _check_options(intake: Intake) -> None:
     """A mistyped option must not leave a column with a usual name to be read in its place."""
+    for column in intake.options.text_columns if intake.options.insist else ():
+        if column not in intake.text_columns_found:
+            raise NewleafError(f"--text-column was given, but the data has no column {column!r}.")
     for name, value in asdict(intake.options).items():
         if (
             value not in (None, "")
             and intake.options.insist
-            and name not in {*intake.options_used, "split", "encoding", "insist"}
+            and name not in {*intake.options_used, "text_column", "split", "encoding", "fields", "insist"}
         ):
             what = "choice of language" if name == "language" else f"{name.rpartition('_')[2]} {value!r}"
             raise NewleafError(f"--{name.replace('_', '-')} was given, but the data has no {what}.")
@@ -275,10 +303,15 @@ def _settle_declarations(examples: list[Example], intake: Intake, earlier: Earli
     return terms
 
 
-def _from_python(item: object, source: str) -> Example:
+def _from_python(item: object, source: str, intake: Intake, tickets: set[Ticket]) -> Example:
+    """`tickets` gets the keys that held a dict's text."""
     if isinstance(item, Example):
         return item if item.source else replace(item, source=source)
     with blaming(source):
         if not isinstance(item, Mapping):
             raise NewleafError(f"expected an Example or a dict, not {type(item).__name__}")
-        return Example.from_record(item, source)
+        if item.get("image"):
+            return Example.from_record(item, source)
+        tickets.add(ticket := ticket_of(item, intake.options))
+        intake.text_columns_found.update(text_columns_among(list(map(str, item)), intake.options))
+        return Example.from_record(in_native_form(item, ticket), source)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
+from newleaf.data.fields import SEPARATOR
 from newleaf.data.formats.markup import IN_TABLE
 
 _CODE_SPAN = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
@@ -74,6 +75,6 @@ def _look(match: re.Match[str], before: str) -> _Look:
         return _Look.SLOT
     if (attached and _INDEX.fullmatch(words)) or before.endswith("!") or _CONTINUED.match(match.string, match.end()):
         return _Look.CODE
-    is_tag = match.start() == 0 and words.isalpha() and words.isupper()  # [BUG](api)
+    is_tag = (match.start() == 0 or before.endswith(SEPARATOR)) and words.isalpha() and words.isupper()  # [BUG](api)
     is_link = words.casefold() == name.casefold()  # [docs](docs)
     return _Look.EITHER if attached or is_tag or is_link or _CAPTURE.fullmatch(words) else _Look.SLOT

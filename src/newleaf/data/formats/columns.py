@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from newleaf.data.formats.intake import Intake
+from newleaf.data.fields import Ticket
+from newleaf.data.formats.intake import Intake, ReadOptions
 from newleaf.data.text import normalised
 from newleaf.errors import NewleafError
 
@@ -15,6 +16,7 @@ _NAMES = {
         "text",
         "sentence utterance utt query message input question phrase",
         "body content description comment review example utterances",
+        "beschreibung inhalt nachricht",
     ],
     "image": ["image", "image_path photo picture"],
     "label": ["label_text label_name", "label", "intent intent_name category class", "labels target topic tag"],
@@ -25,63 +27,101 @@ _NAMES = {
     "out_of_scope": ["out_of_scope"],
     "split": ["split", "partition", "dataset"],
 }
-# Fields that few rows need. The first match serves, and until it does, the column counts as unused.
-_SPARE = {
-    "other_text": ["title", "subject", "summary", "headline"],  # stands in for a ticket's empty body
-    "answer": ["answer"],  # Prodigy's verdict on the label
-}
+_CAPTIONS = " ".join(_NAMES["text"][-2:]).split()  # beside an image, these are not the input
+_TITLES = "title", "subject", "titel", "betreff", "headline", "summary"  # the first that a table has is its title
+_ANSWER = "answer"  # Prodigy's verdict on the label. Until it turns a row down, the column counts as unused.
 _REJECTIONS = "reject", "ignore"
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-WANTED = "columns such as text and label. Name yours with --text-column and --label-column"
+
+
+def wanted(intake: Intake) -> str:
+    """For a message: the columns that would have been read."""
+    if fields := intake.options.fields:
+        return f"the model's columns {' and '.join(map(repr, fields))}, or text. Name yours with --text-column"
+    return "columns such as text and label. Name yours with --text-column and --label-column"
 
 
 def is_header(cells: Sequence[str], intake: Intake) -> bool:
-    def has(field: str) -> bool:
-        return bool(_named(field, names, intake) or _usual(field, names))
+    names, options = list(map(plain_name, cells)), intake.options
+    # Of a model's fields, the last is taken for the body. A title alone may be that of the whole file.
+    has_input = any(_named(name, names) for name in (*options.text_columns, *options.fields[-1:]))
+    has_label = _named(_label_option(options), names) or _usual("label", names)
+    return bool((has_input or _usual("text", names) or _usual("image", names)) and (has_label or not intake.labelled))
 
-    names = list(map(_plain, cells))
-    return (has("text") or has("image")) and (has("label") or not intake.labelled)
 
-
-def has_title(cells: Sequence[str]) -> bool:
-    return any(_plain(cell) in _SPARE["other_text"] for cell in cells)
+def has_title(cells: Sequence[str], fields: Sequence[str] = ()) -> bool:
+    """Whether one has a title's usual name, or is among a model's `fields`."""
+    return not {*_TITLES, *map(plain_name, fields)}.isdisjoint(map(plain_name, cells))
 
 
 def is_massive(name: str) -> bool:
-    return _plain(name) == _MASSIVE_TEXT
+    return plain_name(name) == _MASSIVE_TEXT
 
 
 def is_numbered(intake: Intake) -> bool:
     """Whether the options give the columns' places, so that a table needs no header."""
-    return all(_option(field, intake).isdecimal() for field in ("text", *["label"] * intake.labelled))
+    given = [*(intake.options.text_columns or [""]), *[_label_option(intake.options)] * intake.labelled]
+    return all(plain_name(column).isdecimal() for column in given)
 
 
 def find_columns(header: Sequence[str], intake: Intake) -> dict[str, int]:
-    names, columns = list(map(_plain, header)), {}
-    for field in ("text", "label"):
-        number = _option(field, intake)
-        by_place = [int(number) - 1] if number.isdecimal() and 0 < int(number) <= len(names) else []
-        if matches := _named(field, names, intake) or by_place:
-            intake.options_used.add(f"{field}_column")
-            columns[field] = _only(matches, field, header)
-    if len(set(columns.values())) < len(columns):
-        raise NewleafError("--text-column and --label-column name the same column")
-    for field in _NAMES:
-        matches = [place for place in _usual(field, names) if place not in columns.values()]
-        if matches and field not in columns and not _gives_way(field, names, matches, columns, intake):
+    names, options = list(map(plain_name, header)), intake.options
+    columns = dict(find_ticket(header, options).columns)
+    intake.text_columns_found.update(text_columns_among(header, options))
+    if matches := _chosen(_label_option(options), names):
+        intake.options_used.add("label_column")
+        if (place := _only(matches, "label", header)) in columns.values():
+            raise NewleafError("--text-column and --label-column name the same column")
+        columns["label"] = place
+    if (image := find_image(header, options)) is not None:
+        columns["image"] = image
+    for field in [field for field in _NAMES if field not in ("text", "image", *columns)]:
+        if matches := [place for place in _usual(field, names) if place not in columns.values()]:
             columns[field] = _only(matches, field, header) if intake.labelled or field != "label" else matches[0]
-    for field, usual in _SPARE.items():
-        matches = [names.index(name) for name in usual if name in names]
-        if field == "other_text" and "text" in columns and names[columns["text"]] in usual:
-            matches = _usual("text", names) + matches
-        free = [place for place in matches if place not in columns.values()]
-        if free and (field == "answer" or "image" not in columns):
-            columns[field] = free[0]
+    if _ANSWER in names and names.index(_ANSWER) not in columns.values():
+        columns[_ANSWER] = names.index(_ANSWER)
     return columns
 
 
+def find_ticket(header: Sequence[str], options: ReadOptions, *, body_needed: bool = True) -> Ticket:
+    """The columns of the text: those that the options name, or else the model's, or else a usual title and body."""
+    names = list(map(plain_name, header))
+    free = _without_label(names, options)
+    for expected, among in [(options.text_columns, names), (options.fields, free)]:
+        places = [_only(found, "text", header) if (found := _chosen(name, among)) else None for name in expected]
+        if present := [place for place in places if place is not None]:
+            if len(set(present)) < len(present):
+                raise NewleafError("--text-column names the same column twice")
+            return _ticket(header, expected, _with_stand_ins(expected, places, free))
+    bodies, title = _usual("text", free), _title(free)
+    if not bodies:
+        return Ticket() if body_needed or title is None else _ticket(header, ["title", "body"], [title, None])
+    if names[bodies[0]] in _CAPTIONS and _usual("image", names):
+        return Ticket()
+    body = _only(bodies, "text", header)
+    # A tracker's summary is a title. Beside "text", it is more often written from that text, and new inputs have none.
+    is_alone = title is None or (names[title], names[body]) == ("summary", "text")
+    return _ticket(header, ["text"], [body]) if is_alone else _ticket(header, ["title", "body"], [title, body])
+
+
+def find_image(header: Sequence[str], options: ReadOptions) -> int | None:
+    """A photo beside a text is only its illustration, as is any image once the text's columns are chosen."""
+    names = _without_label(list(map(plain_name, header)), options)
+    if not (matches := _usual("image", names)):
+        return None
+    is_chosen = options.text_columns or options.fields
+    if find_ticket(header, options).names and (names[matches[0]] != "image" or is_chosen):
+        return None
+    return _only(matches, "image", header)
+
+
+def text_columns_among(header: Sequence[str], options: ReadOptions) -> list[str]:
+    """Those that the options name, and that the header has."""
+    return [column for column in options.text_columns if _chosen(column, list(map(plain_name, header)))]
+
+
 def unused(header: Sequence[str], columns: dict[str, int]) -> list[str]:
-    used = {place for field, place in columns.items() if field not in _SPARE}
+    used = {place for field, place in columns.items() if field != _ANSWER}
     return [name.strip() for place, name in enumerate(header) if place not in used and name.strip()]
 
 
@@ -97,8 +137,9 @@ def namesakes(rows: Sequence[Mapping[str, object]]) -> set[str]:
 
 
 def names_a_field(key: str, intake: Intake) -> bool:
-    usual = (name for groups in (*_NAMES.values(), *_SPARE.values()) for group in groups for name in group.split())
-    return _plain(key) in {*usual, _option("text", intake), _option("label", intake)} - {""}
+    usual = (name for groups in _NAMES.values() for group in groups for name in group.split())
+    chosen = *intake.options.text_columns, *intake.options.fields, _label_option(intake.options)
+    return plain_name(key) in {*usual, *_TITLES, _ANSWER, *map(plain_name, chosen)} - {""}
 
 
 def is_rejected(fields: Mapping[str, object], intake: Intake) -> bool:
@@ -108,11 +149,34 @@ def is_rejected(fields: Mapping[str, object], intake: Intake) -> bool:
     return rejected
 
 
-def _gives_way(field: str, names: list[str], matches: list[int], columns: dict[str, int], intake: Intake) -> bool:
-    """A description beside an image is its caption, and a photo beside a text its illustration."""
-    if field == "text":
-        return names[matches[0]] in _NAMES["text"][-1].split() and bool(_usual("image", names))
-    return field == "image" and "text" in columns and (names[matches[0]] != "image" or bool(_option("text", intake)))
+def _ticket(header: Sequence[str], expected: Sequence[str], places: Sequence[int | None]) -> Ticket:
+    """Its body is the column with a body's usual name, or else the last."""
+    names = [name if place is None else header[place].strip() for name, place in zip(expected, places, strict=True)]
+    present = [index for index, place in enumerate(places) if place is not None]
+    bodies = _usual("text", [plain_name(names[index]) for index in present])
+    return Ticket(tuple(names), tuple(places), present[bodies[0] if bodies else -1])
+
+
+def _with_stand_ins(expected: Sequence[str], places: list[int | None], names: list[str]) -> list[int | None]:
+    """An expected title or body that is not there may go by another usual name, as subject does for title."""
+    expected, places = list(map(plain_name, expected)), list(places)
+    left = ["" if place in places else name for place, name in enumerate(names)]
+    title, body, bodies = _title(expected), (_usual("text", expected) or [-1])[0], _usual("text", left)
+    if title is not None and places[title] is None:
+        places[title] = _title(left)
+    if places[body] is None and bodies:
+        places[body] = bodies[0]
+    return places
+
+
+def _title(names: Sequence[str]) -> int | None:
+    return next((names.index(name) for name in _TITLES if name in names), None)
+
+
+def _without_label(names: list[str], options: ReadOptions) -> list[str]:
+    """A subject may be the class, and is then no part of the input."""
+    label = _chosen(_label_option(options), names)
+    return ["" if place in label else name for place, name in enumerate(names)]
 
 
 def _only(matches: list[int], field: str, header: Sequence[str]) -> int:
@@ -123,14 +187,18 @@ def _only(matches: list[int], field: str, header: Sequence[str]) -> int:
     return matches[0]
 
 
-def _option(field: str, intake: Intake) -> str:
-    column = getattr(intake.options, f"{field}_column", None)
-    return "" if column is None else _plain(str(column))
+def _label_option(options: ReadOptions) -> str:
+    return "" if options.label_column is None else str(options.label_column)
 
 
-def _named(field: str, names: list[str], intake: Intake) -> list[int]:
-    wanted = _option(field, intake)
-    return [place for place, name in enumerate(names) if wanted and name == wanted]
+def _chosen(column: str, names: list[str]) -> list[int]:
+    """The places that an option means: those of its name, or else the one of its number."""
+    number = int(plain_name(column)) if plain_name(column).isdecimal() else 0
+    return _named(column, names) or ([number - 1] if 0 < number <= len(names) else [])
+
+
+def _named(column: str, names: list[str]) -> list[int]:
+    return [place for place, name in enumerate(names) if name and name == plain_name(column)]
 
 
 def _usual(field: str, names: list[str]) -> list[int]:
@@ -138,5 +206,6 @@ def _usual(field: str, names: list[str]) -> list[int]:
     return next(filter(None, groups), [])
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """A column's name, whatever its case and whatever parts its words."""
     return re.sub("[ -]", "_", normalised(name[:200]))

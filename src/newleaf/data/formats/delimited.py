@@ -8,7 +8,7 @@ from itertools import islice
 
 from newleaf.data.archive import File
 from newleaf.data.formats import table
-from newleaf.data.formats.columns import WANTED, is_header, is_numbered
+from newleaf.data.formats.columns import is_header, is_numbered, wanted
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.spills import spilled
 from newleaf.data.text import excerpt
@@ -96,7 +96,7 @@ def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
     if filled and is_numbered(intake):
         separator = max(_SEPARATORS, key=lambda mark: sum(len(cells(line, mark)) > 1 for line in filled))
         return 0, separator, [f"column {n}" for n, _ in enumerate(cells(filled[0], separator), 1)]
-    raise RowError(1, f"found {excerpt(filled[0]) if filled else 'nothing'}, not a header with {WANTED}")
+    raise RowError(1, f"found {excerpt(filled[0]) if filled else 'nothing'}, not a header with {wanted(intake)}")
 
 
 def _one_a_line(content: str, header_row: int, width: int) -> list[tuple[int, list[str]]] | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from newleaf.data.archive import File, check_unpacked
 from newleaf.data.formats import table
-from newleaf.data.formats.columns import WANTED, is_header, is_numbered
+from newleaf.data.formats.columns import is_header, is_numbered, wanted
 from newleaf.data.formats.intake import ALL, Intake, Row
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
@@ -24,18 +24,18 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
     sheets = _sheets(file.data(), merged=file.suffix != ".ods")
-    chosen, wanted = sheets, (intake.options.sheet or "").casefold()
-    if wanted:
+    chosen, asked = sheets, (intake.options.sheet or "").casefold()
+    if asked:
         intake.options_used.add("sheet")
-        chosen = {name: rows for name, rows in sheets.items() if name.casefold() == wanted}
-        if not chosen and wanted != ALL:
+        chosen = {name: rows for name, rows in sheets.items() if name.casefold() == asked}
+        if not chosen and asked != ALL:
             raise NewleafError(f"there is no sheet {intake.options.sheet!r}, only {listing(list(map(repr, sheets)))}")
         chosen = chosen or sheets
     headers = {name: row for name, rows in chosen.items() if (row := _header_row(rows, intake)) is not None}
     if not headers:
         first = next((cells for rows in chosen.values() for cells in rows if any(cells)), ["nothing"])
-        raise NewleafError(f"found {excerpt(', '.join(first))}, and no header with {WANTED}")
-    if len(headers) > 1 and not wanted:
+        raise NewleafError(f"found {excerpt(', '.join(first))}, and no header with {wanted(intake)}")
+    if len(headers) > 1 and not asked:
         raise NewleafError(
             f"the sheets {listing(list(map(repr, headers)))} each hold a table. Pass --sheet NAME or all"
         )

@@ -20,7 +20,7 @@ def read(frame: Any, intake: Intake) -> list[Row]:
     keys = list(frame if isinstance(frame, Mapping) else getattr(frame, _names_attribute(frame)))
     header = list(map(str, keys))
     with blaming(NAME):
-        if is_header(header, intake) or intake.labelled or intake.options.text_column not in (None, ""):
+        if is_header(header, intake) or intake.labelled or intake.options.text_columns:
             columns = typed.columns_in(header, intake)
         elif len(header) == 1 and not is_one(frame[keys[0]]) and not _are_numbers(frame[keys[0]]):
             columns = {"text": 0}

@@ -1,7 +1,7 @@
 """What every reader shares: the user's options, and a place for all that is not a row."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -13,6 +13,7 @@ from newleaf.data.terms import Term
 from newleaf.data.text import excerpt, is_blank
 from newleaf.errors import NewleafError, RowError
 
+TextColumn = str | int | Sequence[str | int] | None  # a name or a number, or several to be joined
 ALL = "all"
 ONE = ""  # as a usual split: where there are several, the user must choose
 SPLITS = {
@@ -36,7 +37,7 @@ class Fault(NamedTuple):
 
 class PlacedError(NewleafError):
     def __init__(self, file: str, row: int | None, cause: object) -> None:
-        super().__init__(f"{place(file, row)}: {str(cause).removesuffix('.')}.")
+        super().__init__(f"{place(file, row)}: {str(cause).removesuffix('.')}{'' if str(cause).endswith('?') else '.'}")
 
 
 @contextmanager
@@ -51,18 +52,25 @@ def blaming(file: str) -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    text_column: str | int | None = None
+    text_column: TextColumn = None
     label_column: str | int | None = None
     sheet: str | None = None
     language: str | None = None
     split: str | None = None
     encoding: str | None = None
     out_of_scope_label: str | None = None  # a label that stands for the null one
+    fields: tuple[str, ...] = ()  # the columns that a model learnt from, which are read if no others are named
     insist: bool = True  # that each option finds something in the data
 
     def __post_init__(self) -> None:
         if self.encoding:
             object.__setattr__(self, "encoding", encoding_name(self.encoding))
+        object.__setattr__(self, "text_column", self.text_columns)  # a list has no hash
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        given = [self.text_column] if isinstance(self.text_column, str | int) else self.text_column
+        return () if given is None else tuple(str(column) for column in given if column != "")
 
 
 @dataclass
@@ -79,6 +87,8 @@ class Intake:
     term_slots: set[str] = field(default_factory=set)  # those that terms are to find, though no example marks them
     passed_over: Counter[str] = field(default_factory=Counter)
     options_used: set[str] = field(default_factory=set)
+    text_columns_found: set[str] = field(default_factory=set)  # of those that the options name
+    fields: tuple[str, ...] = ()  # the names of the columns that were joined
     _guesses: set[str] = field(default_factory=set)  # the code pages that a note has named
 
     def text(self, file: File) -> str:

@@ -6,19 +6,22 @@ from typing import Any
 
 from newleaf.data.archive import File
 from newleaf.data.decoding import split_lines
+from newleaf.data.fields import Ticket
 from newleaf.data.formats import markup
 from newleaf.data.formats.columns import (
-    WANTED,
     find_columns,
+    find_ticket,
     has_title,
     is_header,
     is_massive,
     is_rejected,
     namesakes,
     unused,
+    wanted,
 )
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.json_text import RepeatedKeyError, decoder
+from newleaf.data.formats.tickets import note_fields
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 
@@ -46,6 +49,7 @@ def parsed_lines(file: str, content: str, intake: Intake) -> Iterator[tuple[int,
 
 def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterator[Row]:
     layouts: dict[tuple[str, ...], tuple[dict[str, str], bool]] = {}
+    tickets: dict[tuple[str, ...], Ticket] = {}
     others: dict[str, None] = {}
     found = []
     for row, item in _with_bodies(list(items), intake):
@@ -55,12 +59,13 @@ def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterato
                 raise NewleafError('each must be one object, like {"text": "hello", "label": "greet"}')
             if (keys := tuple(item)) not in layouts:
                 if not is_header(keys, intake):
-                    raise NewleafError(f"found only {excerpt(', '.join(keys))}, not {WANTED}")
+                    raise NewleafError(f"found only {excerpt(', '.join(keys))}, not {wanted(intake)}")
                 columns = find_columns(keys, intake)
                 fields = {field: keys[place] for field, place in columns.items()}
                 layouts[keys] = fields, is_massive(fields.get("text", ""))
+                tickets[keys] = find_ticket(keys, intake.options)
                 others.update(dict.fromkeys(unused(keys, columns)))
-            record = _native(item, *layouts[keys], intake)
+            record = tickets[keys].join(_native(item, *layouts[keys], intake))
         except NewleafError as error:
             intake.fault(file, row, error)
         else:
@@ -74,6 +79,7 @@ def read(file: str, items: Iterable[tuple[int, Any]], intake: Intake) -> Iterato
             others.pop(fields["answer"], None)
         else:
             yield Row(file, row, record)
+    note_fields(file, tickets.values(), intake)
     note_unused(file, list(others), intake)
 
 
@@ -81,7 +87,7 @@ def _with_bodies(items: list[tuple[int, Any]], intake: Intake) -> list[tuple[int
     """Some exports leave out the key of a ticket's empty body."""
     layouts = {tuple(item): None for _, item in items if isinstance(item, dict)}
     whole = next((keys for keys in layouts if is_header(keys, intake)), None)
-    lacking = {keys for keys in layouts if has_title(keys) and not is_header(keys, intake)}
+    lacking = {keys for keys in layouts if has_title(keys, intake.options.fields) and not is_header(keys, intake)}
     if not (whole and lacking) or "text" not in (columns := find_columns(whole, intake)):
         return items
     body = {whole[columns["text"]]: None}

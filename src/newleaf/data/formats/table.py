@@ -6,9 +6,19 @@ from typing import Any
 
 from newleaf.data.example import Example
 from newleaf.data.formats import annotated, markup
-from newleaf.data.formats.columns import TRUTH, find_columns, is_massive, is_numbered, is_rejected, namesakes, unused
+from newleaf.data.formats.columns import (
+    TRUTH,
+    find_columns,
+    find_ticket,
+    is_massive,
+    is_numbered,
+    is_rejected,
+    namesakes,
+    unused,
+)
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.records import foreign_slots, note_unused
+from newleaf.data.formats.tickets import note_fields
 from newleaf.data.inputs import checked_text
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError, RowError
@@ -36,7 +46,7 @@ def read(
             intake.fault(file, row, cause)
         else:
             filled.append((row, {field: cells[at] if at < len(cells) else "" for field, at in columns.items()}))
-    return iter(records(file, header, columns, filled, intake))
+    return iter(records(file, header, columns, filled, intake, has_names=bool(header_row)))
 
 
 def columns_under(header_row: int, header: Sequence[str], intake: Intake) -> dict[str, int]:
@@ -52,6 +62,8 @@ def records(
     columns: dict[str, int],
     rows: Sequence[tuple[int, dict[str, Any]]],
     intake: Intake,
+    *,
+    has_names: bool = True,
 ) -> list[Row]:
     """From each row's cells by their fields. All but an image are strings."""
     if unrelated := namesakes([cells for _, cells in rows]):
@@ -60,18 +72,20 @@ def records(
     kept = [(row, cells) for row, cells in rows if not is_rejected(cells, intake)]
     verdicts = header[columns["answer"]].strip() if len(kept) < len(rows) else None
     kept = [(row, cells) for row, cells in kept if not _is_unanswered(cells, intake)]
+    ticket = find_ticket(header, intake.options)
+    note_fields(file, [ticket], intake, has_names=has_names)
     note_unused(
         file,
         [name for name in unused(header, columns) if name not in (verdicts, *["guess"] * ("traffic" in columns))],
         intake,
     )
     massive = "text" in columns and is_massive(header[columns["text"]])
-    open_texts = {row: _open_text(cells) for row, cells in kept}
+    open_texts = {row: _open_text(ticket.join(cells)) for row, cells in kept}
     names = set() if massive else annotated.slot_names(list(open_texts.values()))
     found, inline = [], set[str]()
     for row, cells in kept:
         try:
-            record = _record(cells, intake)
+            record = ticket.join(_record(cells, intake))
             if "[" in (text := open_texts[row]):
                 record["text"], slots = markup.parse_massive(text) if massive else markup.parse(text, names)
                 record |= {"slots": slots} if slots else {}

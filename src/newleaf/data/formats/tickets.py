@@ -1,28 +1,43 @@
-"""One empty or overlong text among many must not stop the rest."""
+"""Notes on tickets: which columns were joined, and the empty or overlong texts, which must not stop the rest."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from newleaf.data.example import place
-from newleaf.data.formats.intake import Intake, PlacedError, Row
+from newleaf.data.fields import Ticket, is_missing
+from newleaf.data.formats.intake import Intake, PlacedError, ReadOptions, Row
 from newleaf.data.inputs import Document
-from newleaf.data.text import MAX_CHARACTERS, is_blank
+from newleaf.data.text import MAX_CHARACTERS, excerpt, is_blank
 
-_STOOD_IN = "Rows with an empty text, read by the ticket's other field"
 _LEFT_OUT = "Rows with no text, left out"
 CUT = f"Texts of over {MAX_CHARACTERS:,} characters, read by their start"
 
 
+def note_fields(source: str, tickets: Iterable[Ticket], intake: Intake, *, has_names: bool = True) -> None:
+    """Say which columns were joined, and keep their names for the model. Of several layouts, the fullest counts."""
+    ticket, options = max(tickets, key=lambda own: len(own.columns), default=Ticket()), intake.options
+    if len(ticket.names) < 2:
+        return
+    intake.notes.append(f"{source}: {fields_in_words(ticket, options)}")
+    if has_names and not ticket.missing and (options.text_columns or not options.fields):
+        intake.fields = intake.fields or ticket.names
+
+
+def fields_in_words(ticket: Ticket, options: ReadOptions) -> str:
+    read = " and ".join(excerpt(name) for name in ticket.names if name not in ticket.missing)
+    if ticket.missing:
+        return f"there is no {' or '.join(map(excerpt, ticket.missing))}, so the text is only {read}."
+    advice = "" if options.text_columns or options.fields else " To read only one, name it with --text-column."
+    return f"read {read} as one text.{advice}"
+
+
 def readable(rows: Iterable[Row], intake: Intake) -> list[Row]:
-    """Read a ticket with no body by its title, and an overlong one by its start. Traffic keeps its empty rows."""
+    """Leave out a row with no text, and read an overlong one by its start. Traffic keeps its empty rows."""
     kept, changed = [], defaultdict(list)
     for row in rows:
         record = row.record
         if "text" in record and not record.get("image"):
-            if _is_empty(record["text"]) and isinstance(other := record.get("other_text"), str) and not is_blank(other):
-                record.update(text=other, slots=None)
-                changed[_STOOD_IN].append(row)
             if _is_empty(record["text"]) and intake.labelled:
                 changed[_LEFT_OUT].append(row)
                 continue
@@ -40,7 +55,7 @@ def readable(rows: Iterable[Row], intake: Intake) -> list[Row]:
 
 
 def _is_empty(text: object) -> bool:
-    return is_blank(text) if isinstance(text, str) else text is None or (isinstance(text, float) and text != text)
+    return is_blank(text) if isinstance(text, str) else is_missing(text)
 
 
 def _cut(record: dict[str, Any]) -> None:

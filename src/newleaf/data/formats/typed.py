@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from newleaf.data.fields import is_text
 from newleaf.data.formats import table
-from newleaf.data.formats.columns import WANTED, find_columns, is_header, is_numbered
+from newleaf.data.formats.columns import find_columns, is_header, is_numbered, wanted
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
@@ -14,7 +15,7 @@ from newleaf.errors import NewleafError
 def columns_in(header: Sequence[str], intake: Intake) -> dict[str, int]:
     columns = find_columns(header, intake) if is_header(header, intake) or is_numbered(intake) else {}
     if columns.keys().isdisjoint(("text", "image")):
-        raise NewleafError(f"found {excerpt(', '.join(header))}, not {WANTED}")
+        raise NewleafError(f"found {excerpt(', '.join(header))}, not {wanted(intake)}")
     return columns
 
 
@@ -69,8 +70,9 @@ def _cell(field: str, value: Any, classes: dict[int, str], intake: Intake) -> An
         return ""
     if isinstance(value, list | tuple | dict | bool):
         written = json.dumps(value, default=str)
-        if not isinstance(value, bool) and (field == "text" or (field == "label" and intake.labelled)):
-            raise NewleafError(f"the {field} must be one string, not {excerpt(written)}")
+        if not isinstance(value, bool) and (is_text(field) or (field == "label" and intake.labelled)):
+            what = field if field in ("text", "label") else f"text's {field}"
+            raise NewleafError(f"the {what} must be one string, not {excerpt(written)}")
         return written
     if isinstance(value, int) and classes:
         return classes.get(value, "")

@@ -1,0 +1,75 @@
+"""A dict as one input or example, from Python or over HTTP. Its keys are read as a table's columns are."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from newleaf.data.fields import Ticket, is_missing
+from newleaf.data.formats.columns import find_image, find_ticket, has_title, plain_name
+from newleaf.data.formats.intake import ReadOptions
+from newleaf.data.inputs import Given, checked_text
+from newleaf.data.text import excerpt
+from newleaf.errors import NewleafError
+
+_COMMON_TITLES, _COMMON_BODIES = ("subject", "title"), ("body", "text", "description", "message")
+
+
+def input_of(given: Any, options: ReadOptions) -> Given:
+    """The text or image of a dict. Anything else is already an input."""
+    if not isinstance(given, Mapping):
+        return given
+    image = find_image(tuple(map(str, given)), options)
+    if image is not None and (value := list(given.values())[image]) is not None:
+        return value
+    return text_of_dict(given, options)
+
+
+def text_of_dict(record: Mapping[Any, Any], options: ReadOptions) -> str:
+    text = ticket_of(record, options).text_in(record, list(record))
+    return "" if is_missing(text) else checked_text(text)
+
+
+def in_native_form(record: Mapping[Any, Any], ticket: Ticket) -> dict[str, Any]:
+    """An example's dict with its fields joined under "text"."""
+    values = list(record.values())
+    unmarked = {} if "text" in record else {"slots": None}  # only the native form says by its silence that it has none
+    return ticket.join({**unmarked, **record, **{key: values[place] for key, place in ticket.columns.items()}})
+
+
+def ticket_of(record: Mapping[Any, Any], options: ReadOptions) -> Ticket:
+    """Which keys hold the text. Others are passed over, unless one looks like a field that the dict lacks."""
+    keys, values = tuple(map(str, record)), list(record.values())
+    ticket, misspelt = _layout(keys, options)
+    for place, meant in misspelt.items():
+        if isinstance(values[place], str):
+            raise NewleafError(f"the key {excerpt(keys[place])} is not read. Did you mean {meant!r}?")
+    # Beside a lone title, a key with several words is probably the body, under a name that nothing has explained.
+    is_lone_title = ticket.missing == ["body"] and "body" not in (*options.text_columns, *options.fields)
+    others = (value for place, value in enumerate(values) if place not in ticket.places)
+    if not ticket.names or (is_lone_title and any(isinstance(value, str) and " " in value for value in others)):
+        own = " and ".join(map(repr, options.text_columns or options.fields or ("subject", "body")))
+        found = f"only {excerpt(', '.join(keys))}" if keys else "no key"
+        raise NewleafError(f"found {found}. Give the input under 'text', or under {own}")
+    return ticket
+
+
+def meant_by(key: str, names: Iterable[str]) -> str | None:
+    """The name of which this key looks like a misspelling."""
+    key = plain_name(key)
+    alike = {plain_name(name): name for name in names if abs(len(name) - len(key)) <= 1}
+    return next((alike[close] for close in get_close_matches(key, alike, 1, 0.75)), None)
+
+
+@lru_cache(maxsize=16)  # many dicts have the same keys
+def _layout(keys: tuple[str, ...], options: ReadOptions) -> tuple[Ticket, dict[int, str]]:
+    """The ticket, and for each unread key that looks like a missing field, its place and that field."""
+    ticket = find_ticket(keys, options, body_needed=False)
+    read = [keys[place] for place in ticket.columns.values()]
+    lacking = list(ticket.missing)
+    if not options.text_columns and len(read) < 2:
+        lacking += () if has_title(read) else _COMMON_TITLES
+        lacking += () if read and not has_title(read) else _COMMON_BODIES
+    unread = {place: key for place, key in enumerate(keys) if place not in ticket.places}
+    meant = {place: meant_by(key, lacking) for place, key in unread.items()}
+    return ticket, {place: name for place, name in meant.items() if name and name != plain_name(unread[place])}

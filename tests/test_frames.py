@@ -28,7 +28,10 @@ TEXTS = ["hello there", None, "message", "NA"]
 def test_the_rows_of_a_frame_are_the_inputs(frame):
     assert inputs_of(frame({"id": [1, 2, 3, 4], "Message": TEXTS})) == ["hello there", "", "message", "NA"]
     assert inputs_of(frame({"said": ["hi"]})) == ["hi"]
-    assert inputs_of(frame({"title": ["Crash", "Log"], "body": [None, "x" * 200_001]})) == ["Crash", "x" * 200_000]
+    assert inputs_of(frame({"title": ["Crash", "Log"], "body": [None, "x" * 200_001]})) == [
+        "Crash",
+        "Log\n\n" + "x" * 199_995,
+    ]
     with pytest.raises(NewleafError, match="found 'id, said', and no column such as text"):
         inputs_of(frame({"id": [1], "said": ["hi"]}))
 
@@ -78,6 +81,6 @@ def test_a_model_and_a_project_take_frames(project):
         project.predict(pyarrow.table(columns)),
     ):
         assert [(answer.input, answer.label) for answer in answers] == expected
-    assert [answer.input for answer in (*model.predict({"text": "hi"}), *model.stream("hi"))] == ["hi", "hi"]
+    assert [answer.input for answer in (model.predict({"text": "hi"}), *model.stream("hi"))] == ["hi", "hi"]
     assert project.discover(pandas.DataFrame({"id": [1, 2, 3], "said": given}), text_column="said").inbox == 3
     assert project.evaluate(pandas.DataFrame({"text": given, "label": list("aab")})).examples == 3

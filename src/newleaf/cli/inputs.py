@@ -23,7 +23,7 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
 
     inputs: list[Given] = []
     notes: list[str] = []
-    decoding = ReadOptions(encoding=read_with["encoding"])
+    decoding = ReadOptions(encoding=read_with["encoding"], fields=model.fields)
     if not words and file is None:
         inputs += read_piped_inputs(sys.stdin.buffer.read(), notes, decoding)
     of_files = model.takes_images or model.takes_documents
@@ -41,7 +41,7 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
             inputs.append(word)
             if (ending.endswith((*READERS, ZIP)) or (exists and word.endswith(os.sep))) and not notes:
                 notes.append(f"{word} is taken as one input. To read inputs from it, use --file.")
-    inputs += read_inputs(file, notes, ReadOptions(**read_with)) if file else ()
+    inputs += read_inputs(file, notes, ReadOptions(**read_with, fields=model.fields)) if file else ()
     say_notes(notes)
     return inputs
 

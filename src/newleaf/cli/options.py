@@ -22,7 +22,10 @@ ReleaseNumber = Annotated[int | None, Option("--release", metavar="N", help="Use
 EncoderName = Annotated[str | None, Option(metavar="NAME", help="A Hugging Face model, a folder, auto, or none.")]
 OutOfScope = Annotated[bool, Option("--out-of-scope", help="Give the label that means no class.")]
 Label = Annotated[str | None, Option("--as", metavar="LABEL", help="A new class, or an existing one.")]
-_TextColumn = Annotated[str | None, Option(metavar="NAME", help="The column of texts, by name or by number.")]
+TextColumns = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="The column of texts, by name or by number. Repeat it to join several."),
+]
 _Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of files that are not UTF-8, such as cp1251.")]
 
@@ -64,12 +67,12 @@ def grouped(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def for_traffic(text_column: _TextColumn = None, sheet: _Sheet = None, encoding: Encoding = None) -> ReadWith:
+def for_traffic(text_column: TextColumns = None, sheet: _Sheet = None, encoding: Encoding = None) -> ReadWith:
     return {"text_column": text_column, "sheet": sheet, "encoding": encoding}
 
 
 def for_examples(
-    text_column: _TextColumn = None,
+    text_column: TextColumns = None,
     label_column: Annotated[str | None, Option(metavar="NAME", help="The column of labels.")] = None,
     sheet: _Sheet = None,
     language: Annotated[str | None, Option(metavar="CODE", help="Of a bot that has several, or all.")] = None,

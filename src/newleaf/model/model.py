@@ -13,7 +13,9 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, name_of, text_of
+from newleaf.data.formats.dicts import input_of
+from newleaf.data.formats.intake import ReadOptions
+from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, is_record, name_of, text_of
 from newleaf.data.read import inputs_of
 from newleaf.data.text import PlainText
 from newleaf.errors import DamageError, NewleafError
@@ -41,6 +43,7 @@ _FEW_LOGITS = 1000  # too few for BLAS to start its threads
 def _add_traffic_curve(description: dict[str, Any]) -> None:
     """To format 2, in which labelled traffic and a least confidence can decide what is unknown."""
     description["calibration"] |= {"traffic": None, "least_confidence": 0.0}
+    description["fields"] = []  # and in which an input can have several
 
 
 FORMAT = Format[dict[str, Any]]([_add_traffic_curve])  # of a model's description
@@ -54,6 +57,7 @@ class Model:
     release: int
     lexicon: Lexicon
     takes_documents: bool  # whether it learnt from any, so that the command line reads a .txt file as one
+    fields: tuple[str, ...] = ()  # the columns that its examples were joined from, so that new inputs are read alike
 
     def __repr__(self) -> str:
         return f"<Model: release {self.release}, {len(self.classes)} classes, {self.encoder.spec.name}>"
@@ -75,14 +79,14 @@ class Model:
     @overload
     def predict(self, inputs: Iterable[Given]) -> list[Prediction]: ...
     def predict(self, inputs: Any) -> Prediction | list[Prediction]:
-        """One prediction for an input, or a list of them for several."""
-        return next(self.stream([inputs])) if is_one(inputs) else list(self.stream(inputs))
+        """One prediction for an input, which may be a dict of its fields, or a list of them for several."""
+        return next(self.stream([inputs])) if is_one(inputs) or is_record(inputs) else list(self.stream(inputs))
 
     def stream(self, inputs: Iterable[Given]) -> Iterator[Prediction]:
         """Predictions in input order, in bounded memory."""
-        images = self.takes_images
+        images, inputs = self.takes_images, inputs_of(inputs, options=ReadOptions(fields=self.fields))
         times = 1 if images or self.heads.slots else 4  # without tokens there is room for a part for several cores
-        for chunk in chunks((for_model(given, takes_images=images) for given in inputs_of(inputs)), times):
+        for chunk in chunks((for_model(given, takes_images=images) for given in inputs), times):
             filled = [given for given in chunk if not is_empty(given)]
             answers = iter(self.answer(filled, self.features(filled)) if filled else [])
             for given in chunk:
@@ -91,6 +95,10 @@ class Model:
                     if is_empty(given)
                     else next(answers)
                 )
+
+    def input_of(self, given: Given) -> Input:
+        """The text or image that this model takes one input for."""
+        return for_model(input_of(given, ReadOptions(fields=self.fields)), takes_images=self.takes_images)
 
     def features(self, inputs: Sequence[Input]) -> Features:
         return Features.of(inputs, self.encoder, self.heads.slots is not None)
@@ -138,6 +146,7 @@ class Model:
             "calibration": asdict(self.calibration),
             "lexicon": self.lexicon.to_record(),
             "takes_documents": self.takes_documents,
+            "fields": self.fields,
             "encoder": self.encoder.spec.revision,
             "files": checksums_of(folder.glob("*.safetensors")),
         }
@@ -164,7 +173,8 @@ class Model:
         heads = Heads.load(checked(folder / _HEADS_FILE, description["files"]))
         calibration = Calibration.from_record(description["calibration"])
         lexicon = Lexicon.from_record(description["lexicon"])
-        return cls(encoder, heads, calibration, description["release"], lexicon, description["takes_documents"])
+        takes = description["takes_documents"], tuple(description["fields"])
+        return cls(encoder, heads, calibration, description["release"], lexicon, *takes)
 
     def _slots(self, tagging: Tagging, given: str, text: PlainText) -> list[PredictedSlot]:
         trust = self.heads.trust

@@ -11,7 +11,7 @@ from newleaf import progress
 from newleaf.data import Data, Example, FilePath, Reading, Term
 from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.inputs import Given, check_kind
-from newleaf.data.read import read_for
+from newleaf.data.read import inputs_of, read_for
 from newleaf.errors import NewleafError
 from newleaf.evaluation.metrics import Report
 from newleaf.files import version_of
@@ -116,11 +116,13 @@ class Project:
         from newleaf.project.release.request import settings_from
 
         def command() -> "Outcome":
-            reading = read_for("train", data, earlier=self._examples_to_grow_from)
+            fields = self.fields
+            reading = read_for("train", data, earlier=self._examples_to_grow_from, fields=fields)
             options = settings_from(
                 reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train
             )
-            return commands.grow(self._database, _request([reading], test, options, tune, None, allow, force, promote))
+            request = _request([reading], test, options, tune, None, allow, force, promote, fields)
+            return commands.grow(self._database, request)
 
         return _launched(command) if tune else command()
 
@@ -158,7 +160,7 @@ class Project:
         if not cross_validate:
             return scores.evaluate(fitted, *data)
         model, examples = fitted.model, list(fitted.trained_on)
-        reading = read_for("train", data) if data else Reading(examples, list(model.lexicon.terms))
+        reading = read_for("train", data, fields=model.fields) if data else Reading(examples, list(model.lexicon.terms))
         check_kind((example.input for example in reading.examples), takes_images=model.takes_images)
         return scores.across_folds(fitted.source, read_settings(self.path), reading, model.release)
 
@@ -224,7 +226,8 @@ class Project:
         from newleaf.project.upkeep.erase import erase
 
         self._loaded = None
-        return erase(self._database, inputs, containing, _several(confirm), dry_run)
+        named = inputs_of(inputs, options=ReadOptions(fields=self.fields))
+        return erase(self._database, named, containing, _several(confirm), dry_run)
 
     @staticmethod
     def replaced_by_export(destination: FilePath) -> list[Path]:
@@ -379,6 +382,11 @@ class Project:
         with self._database.transaction() as db:
             return releases.live(db)
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The columns that the live release's examples were joined from, such as a subject and a body."""
+        return releases.load_fields(self._database, live) if (live := self.live) else ()
+
     def releases(self) -> list[releases.Release]:
         with self._database.transaction() as db:
             return releases.listed(db)
@@ -464,16 +472,19 @@ def _request(
     allow: Collection[str] = (),
     force: bool = False,
     promote: bool = True,
+    fields: tuple[str, ...] = (),
 ) -> "Request":
     from newleaf.project.release.request import Request
 
-    reading, tests = read_for("train", data), None if test is None else read_for("test", [test])
+    reading = read_for("train", data)
+    tests = None if test is None else read_for("test", [test], fields=reading.fields or fields)
     return Request(
         allow=_several(allow),
         force=force,
         promote=promote,
         examples=reading.examples,
         terms=reading.terms,
+        fields=reading.fields,
         tests=tests.examples if tests else None,
         options=options,
         tuning=tune if isinstance(tune, Tuning) else Tuning() if tune else None,

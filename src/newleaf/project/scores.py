@@ -38,7 +38,7 @@ class ClassSummary:
 
 
 def evaluate(release: FittedRelease, *data: Data) -> Report:
-    model, reading = release.model, read_for("test", data)
+    model, reading = release.model, read_for("test", data, fields=release.model.fields)
     if not (examples := reading.examples):
         raise NewleafError("There are no examples to evaluate on.")
     inputs = [example.input for example in examples]

@@ -182,6 +182,11 @@ def load_lexicon(database: Database, number: int) -> Lexicon:
         return Lexicon.from_record(read_description(folder(database, number))["lexicon"])
 
 
+def load_fields(database: Database, number: int) -> tuple[str, ...]:
+    with _advising(number):
+        return tuple(read_description(folder(database, number))["fields"])
+
+
 def replace_lexicon(database: Database, number: int, lexicon: Lexicon) -> None:
     description = read_description(folder(database, number))
     write_sealed(folder(database, number) / MODEL_FILE, {**description, "lexicon": lexicon.to_record()})

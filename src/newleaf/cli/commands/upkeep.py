@@ -13,13 +13,14 @@ from newleaf.cli.commands.releasing import finish_release
 from newleaf.cli.options import (
     Command,
     DryRun,
-    Encoding,
     Folder,
     Gate,
     Json,
     Label,
     OutOfScope,
+    ReadWith,
     ReleaseNumber,
+    for_traffic,
     grouped,
     one_label,
 )
@@ -111,6 +112,7 @@ def delete(
     _edit(folder, lambda project: project.delete(example, **gate.arguments), gate, json)
 
 
+@grouped(read_with=for_traffic)
 def erase(
     folder: Folder,
     inputs: Annotated[
@@ -121,7 +123,8 @@ def erase(
     confirm: Annotated[
         list[str] | None, Option(metavar="ID", help="Also this possible match. May be repeated.")
     ] = None,
-    encoding: Encoding = None,
+    *,
+    read_with: ReadWith,
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
@@ -134,7 +137,8 @@ def erase(
         raise typer.BadParameter("give an input or --file.")
     with working():
         project, confirmed = newleaf.Project(folder), confirm or []
-        named = [*(inputs or ()), *(read_inputs(file, options=ReadOptions(encoding=encoding)) if file else [])]
+        options = ReadOptions(**read_with, fields=project.fields)
+        named = [*(inputs or ()), *(read_inputs(file, options=options) if file else [])]
         erasure = project.erase(*named, containing=containing, confirm=confirmed, dry_run=True)
     if not (json and dry_run):
         show_going(erasure, dry_run=dry_run, error=json)

@@ -1,7 +1,7 @@
 """Discover: add traffic to the inbox, and replace the candidates that were proposed from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
@@ -74,7 +74,7 @@ def discover(
             entries, held = example_store.of_release(db, live) if live else [], inbox.any_input(db)
         arrivals.images = model.takes_images if model else isinstance(held, Image) if held else None
         for given in traffic:
-            arrivals.read(given, options)
+            arrivals.read(given, replace(options, fields=model.fields if model else ()))
         settings, inputs = read_settings(database.folder), [*arrivals.inputs, *filter(None, [held])]
         if dry_run:
             return _rehearse(database, arrivals, settings, redact)

@@ -11,7 +11,7 @@ import numpy as np
 from newleaf import progress
 from newleaf.checking.answers import spelling
 from newleaf.data import Example, FilePath, Input
-from newleaf.data.inputs import Given, for_model, key_of, name_of
+from newleaf.data.inputs import Given, key_of, name_of
 from newleaf.data.text import excerpt, listing
 from newleaf.data.write import write_sheet
 from newleaf.discovery.questions import Choice, choose
@@ -77,7 +77,7 @@ def ask(database: Database, model: Model, count: int, labeller: Labeller | None)
 
 def queue(database: Database, model: Model, given: Given, label: str | None, *, reviewed: bool = True) -> None:
     """It takes the place of any label that waits for the same input."""
-    example = Example(for_model(given, takes_images=model.takes_images), label, None, reviewed=reviewed, traffic=True)
+    example = Example(model.input_of(given), label, None, reviewed=reviewed, traffic=True)
     with database.writing(), database.change() as db:
         pending = example_store.pending(db)
         if reviewed or not any(e.example.key == example.key and e.example.reviewed for e in pending):
@@ -86,7 +86,7 @@ def queue(database: Database, model: Model, given: Given, label: str | None, *, 
 
 
 def take_back(database: Database, model: Model, given: Given) -> None:
-    content = for_model(given, takes_images=model.takes_images)
+    content = model.input_of(given)
     with database.writing(), database.change() as db:
         pending = example_store.pending(db)
         kept = [entry for entry in pending if (entry.candidate, entry.example.key) != (TAUGHT, key_of(content))]

@@ -73,6 +73,7 @@ def build(database: Database, plan: Plan) -> Built:
                 unlabelled=_unlabelled(database, plan),
                 traffic=plan.state.traffic,
             )
+    release = replace(release, model=replace(release.model, fields=plan.fields))
     return Built(release, choice, parent is not None, tuning, _notes(plan, release))
 
 

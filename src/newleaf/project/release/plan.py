@@ -37,6 +37,12 @@ class Plan:
     arriving: Sequence[Example] = ()  # what a grow brings
 
     @property
+    def fields(self) -> tuple[str, ...]:
+        """The columns that the release will read. Only a train forgets those of the live one."""
+        live = self.state.live
+        return self.request.fields or (live.model.fields if live and self.command != "train" else ())
+
+    @property
     def changes_examples(self) -> bool:
         """Whether its examples or terms differ from the live release's, if only in which are traffic."""
         now, before = ([(e, e.example.traffic) for e in entries] for entries in (self.entries, self.state.entries))

@@ -18,6 +18,7 @@ class Request:
     promote: bool = True
     examples: Sequence[Example] = ()
     terms: Sequence[Term] = ()
+    fields: tuple[str, ...] = ()  # the columns that the examples were joined from
     tests: Sequence[Example] | None = None  # None keeps the remembered test set
     options: Mapping[str, Any] = field(default_factory=dict)  # settings to change; None keeps one
     tuning: Tuning | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from newleaf.data.example import check_name
-from newleaf.data.inputs import Given, for_model, key_of, name_of, path_of
+from newleaf.data.inputs import Given, key_of, name_of, path_of
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 from newleaf.project.release.commands import make_release, no_release
@@ -125,7 +125,7 @@ def _find(live: FittedRelease, given: Given) -> str:
     examples = [entry.example for entry in live.entries]
     if len(by_path := {example.key for example in examples if path_of(example.input) == str(given)}) == 1:
         return by_path.pop()
-    wanted = for_model(given, takes_images=live.model.takes_images)
+    wanted = live.model.input_of(given)
     if (key := key_of(wanted)) not in (keys := {example.key for example in examples}):
         close = get_close_matches(key, keys, 1, 0.8) if len(key) < 300 and isinstance(wanted, str) else []
         hint = "".join(f" Did you mean {excerpt(text)}?" for text in close)

@@ -26,6 +26,7 @@ import newleaf
 from newleaf import NewleafError, Project, Term, collect_unknowns, parallel, predict_files, progress
 from newleaf.bulk import cluster, reading, spreading
 from newleaf.bulk.pinning import Pinned
+from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.text import MAX_CHARACTERS
 from newleaf.store import inbox
 
@@ -118,6 +119,16 @@ def test_each_format_can_become_the_other(local_ray, trained, tmp_path):
     assert [rows[0][name] for name in odd] == ["2026-01-02T00:00:00", "/w==", None]
 
 
+def test_a_job_reads_the_fields_that_the_model_learnt_from(local_ray, tmp_path, run):
+    records = [{"details": e.text, "label": e.label, "topline": "Hi"} for e in corpus.classes("ab", 10)]
+    project, source = Project(tmp_path / "project"), corpus.write_jsonl(tmp_path / "in.jsonl", records)
+    project.train(newleaf.read_examples(source, text_column=["topline", "details"]), encoder="none")
+    expected = [pytest.approx(answer.confidence, abs=1e-4) for answer in project.predict(records)]
+    for name, flags in [("a.jsonl", ""), ("b.jsonl", "--text-column 3 --text-column details")]:
+        assert "'topline' and 'details'" in run("batch", project.path, source, tmp_path / name, *flags.split()).stderr
+        assert [row["prediction"]["confidence"] for row in lines_of(tmp_path / name)] == expected
+
+
 def test_a_bad_text_costs_only_its_row(local_ray, trained, tmp_path, run):
     records = [{"text": KNOWN[0]}, {"text": "x".ljust(MAX_CHARACTERS + 1)}, {"text": 7}, {}]
     source = corpus.write_jsonl(tmp_path / "in.jsonl", records)
@@ -208,7 +219,9 @@ def test_a_worker_keeps_to_one_core(local_ray, trained, tmp_path):
         pooled = set(parallel.on_all_cores(lambda _: threading.get_ident(), texts)) - {threading.get_ident()}
         return [{"blas": os.environ["OMP_NUM_THREADS"], "started": started, "pooled": len(pooled)}]
 
-    pieces = reading.pieces_of(corpus.write_jsonl(tmp_path / "in.jsonl", [{"text": t} for t in KNOWN[:5]]), "text", ())
+    pieces = reading.pieces_of(
+        corpus.write_jsonl(tmp_path / "in.jsonl", [{"text": t} for t in KNOWN[:5]]), ReadOptions(), ()
+    )
     ((_, found),) = spreading.answered(pieces, Pinned.of(trained, None), threads_in_use)
     assert found == [{"blas": "1", "started": 0, "pooled": 0}]
 

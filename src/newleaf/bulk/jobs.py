@@ -16,7 +16,8 @@ from newleaf.bulk.pinning import Pinned
 from newleaf.bulk.unknowns import write_unknowns
 from newleaf.data import FilePath
 from newleaf.data.example import place
-from newleaf.data.formats.tickets import CUT
+from newleaf.data.formats.intake import ReadOptions, TextColumn
+from newleaf.data.formats.tickets import CUT, fields_in_words
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 from newleaf.settings import read_settings
@@ -43,13 +44,14 @@ def predict_files(
     source: FilePath,
     destination: FilePath,
     *,
-    text_column: str = "text",
+    text_column: TextColumn = None,
     release: int | None = None,
     address: str | None = None,
 ) -> Summary:
     """Write each row with its prediction, in order. `model` is the folder of a project or an export.
 
     A `destination` that ends in .parquet or .jsonl is one file. Any other is a folder with a file for each source file.
+    `text_column` is a column's name or number, or a list of those to join, the title first.
     """
     root = Path(source) if Path(source).is_dir() else Path(source).parent
     job = _Job(Path(model), Path(source), Path(destination), release)
@@ -67,7 +69,7 @@ def collect_unknowns(
     source: FilePath,
     destination: FilePath,
     *,
-    text_column: str = "text",
+    text_column: TextColumn = None,
     release: int | None = None,
     address: str | None = None,
 ) -> Summary:
@@ -93,13 +95,16 @@ class _Job:
 
     @contextmanager
     def running(
-        self, work: worker.Work, column: str, address: str | None, reserved: Sequence[str] = ()
+        self, work: worker.Work, column: TextColumn, address: str | None, reserved: Sequence[str] = ()
     ) -> Iterator[tuple[Path, writing.Answered]]:
         """Yield where to write, and the answers."""
+        options = ReadOptions(text_column=column, fields=self.pinned.fields)
         with new_output(self.destination) as draft:
-            for file in self.files:  # a wrong column should show now, not hours into the job
-                next(reading.pieces_of(file, column, reserved))
-            pieces = chain.from_iterable(reading.pieces_of(file, column, reserved) for file in self.files)
+            # A wrong column should show now, not hours into the job.
+            tickets = [next(reading.pieces_of(file, options, reserved)).ticket for file in self.files]
+            joins = dict.fromkeys(fields_in_words(ticket, options) for ticket in tickets if len(ticket.names) > 1)
+            self.summary.notes += [words[0].upper() + words[1:] for words in joins]
+            pieces = chain.from_iterable(reading.pieces_of(file, options, reserved) for file in self.files)
             progress.report("Connecting to Ray" if address else "Starting Ray")
             with connected(address), closing(spreading.answered(pieces, self.pinned, work)) as answered:
                 yield draft, self._tallied(answered)

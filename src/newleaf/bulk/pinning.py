@@ -16,6 +16,7 @@ from newleaf.training.reference_inputs import warmed
 class Pinned:
     release: int
     files: dict[str, bytes]  # those of an export
+    fields: tuple[str, ...]
 
     @classmethod
     def of(cls, folder: Path, release: int | None) -> "Pinned":
@@ -28,7 +29,11 @@ class Pinned:
             paths = filter(Path.is_file, export.rglob("*"))
             files = {path.relative_to(export).as_posix(): path.read_bytes() for path in paths}
         # An export that was replaced meanwhile may have given one model's heads and another's encoder.
-        return cls(model.release, files) if version == version_of(folder / MODEL_FILE) else cls.of(folder, release)
+        return (
+            cls(model.release, files, model.fields)
+            if version == version_of(folder / MODEL_FILE)
+            else cls.of(folder, release)
+        )
 
     def model(self) -> Model:
         with tempfile.TemporaryDirectory() as scratch:

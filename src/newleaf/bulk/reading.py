@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from newleaf.data.example import place
+from newleaf.data.fields import Ticket
+from newleaf.data.formats.columns import find_ticket, text_columns_among
+from newleaf.data.formats.intake import ReadOptions, blaming
 from newleaf.data.inputs import checked_text
 from newleaf.data.text import MAX_CHARACTERS, listing
 from newleaf.errors import NewleafError
@@ -22,6 +26,7 @@ class Piece:
     numbers: Sequence[int]  # of each row in its file
     size: int  # in bytes
     share: float  # how much of the file it completes
+    ticket: Ticket  # the columns that the texts are from
     texts: list[str]
     errors: dict[int, str]  # why the row at this index cannot be answered. Its text is blank.
     cut: int = 0  # texts that were too long, and are answered by their start
@@ -50,38 +55,45 @@ def files_at(source: Path) -> tuple[list[Path], list[str]]:
     return files, [file.name for file in found if not is_table(file)]
 
 
-def pieces_of(file: Path, column: str, reserved: Sequence[str]) -> Iterator[Piece]:
+def pieces_of(file: Path, options: ReadOptions, reserved: Sequence[str]) -> Iterator[Piece]:
     """No row may have a column in `reserved`. A file with no rows gives one empty piece."""
-    return (_parquet_pieces if is_parquet(file) else _json_pieces)(file, column, reserved)
+    return (_parquet_pieces if is_parquet(file) else _json_pieces)(file, options, reserved)
 
 
-def _parquet_pieces(file: Path, column: str, reserved: Sequence[str]) -> Iterator[Piece]:
+def _parquet_pieces(file: Path, options: ReadOptions, reserved: Sequence[str]) -> Iterator[Piece]:
     import pyarrow.parquet
 
     try:
         with pyarrow.parquet.ParquetFile(file) as source:
             names, total, done = source.schema_arrow.names, source.metadata.num_rows, 0
-            _check_present(column, names, str(file))
+            ticket = _ticket_in(names, options, str(file))
             _check_free(reserved, names, str(file))
             if not total:
-                yield Piece(file, source.schema_arrow.empty_table(), (), 0, 1, [], {})
+                yield Piece(file, source.schema_arrow.empty_table(), (), 0, 1, ticket, [], {})
             for batch in source.iter_batches(PIECE_ROWS):
                 numbers = range(done + 1, (done := done + len(batch)) + 1)
-                texts = _texts([{column: value} for value in batch.column(column).to_pylist()], column)
-                yield Piece(file, pyarrow.Table.from_batches([batch]), numbers, batch.nbytes, done / total, *texts)
+                texts = _texts(batch.select(list(ticket.columns.values())).to_pylist(), ticket, names)
+                rows = pyarrow.Table.from_batches([batch])
+                yield Piece(file, rows, numbers, batch.nbytes, done / total, ticket, *texts)
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise NewleafError(f"{file} is not Parquet, or it is damaged ({error}).") from None
 
 
-def _json_pieces(file: Path, column: str, reserved: Sequence[str]) -> Iterator[Piece]:
-    for index, (lines, share) in enumerate(_runs_of_lines(file)):
+def _json_pieces(file: Path, options: ReadOptions, reserved: Sequence[str]) -> Iterator[Piece]:
+    ticket, header = Ticket(), list[str]()
+    for lines, share in _runs_of_lines(file):
         records = [_record(file, number, line) for number, line in lines.items()]
         names = list(dict.fromkeys(name for record in records for name in record))
         _check_free(reserved, names, str(file))
-        if records and not index:  # further on, a log may well have other events
-            _check_present(column, names, str(file))
+        if records and not ticket.names:  # further on, a log may well have other events
+            ticket, header = _ticket_in(names, options, str(file)), names
+        elif len(ticket.columns) < 2 or ticket.missing:  # or the first title
+            wider = list(dict.fromkeys([*header, *names]))
+            with suppress(NewleafError):
+                if set((found := find_ticket(wider, options)).columns.values()) > set(ticket.columns.values()):
+                    ticket, header = found, wider
         size = sum(map(len, lines.values()))
-        yield Piece(file, list(lines.values()), list(lines), size, share, *_texts(records, column))
+        yield Piece(file, list(lines.values()), list(lines), size, share, ticket, *_texts(records, ticket, header))
 
 
 def _runs_of_lines(file: Path) -> Iterator[tuple[dict[int, bytes], float]]:
@@ -108,26 +120,35 @@ def _record(file: Path, number: int, line: bytes) -> dict[str, Any]:
     return record
 
 
-def _texts(records: Sequence[Mapping[str, Any]], column: str) -> tuple[list[str], dict[int, str], int]:
+def _texts(
+    records: Sequence[Mapping[str, Any]], ticket: Ticket, header: Sequence[str]
+) -> tuple[list[str], dict[int, str], int]:
     texts, errors, cut = [""] * len(records), {}, 0
+    keys = [header[place] for place in ticket.columns.values()]
     for index, record in enumerate(records):
-        if column not in record:
-            errors[index] = f"there is no {column!r}"
-        elif isinstance(text := record[column], str) and len(text) > MAX_CHARACTERS:
-            texts[index], cut = text[:MAX_CHARACTERS], cut + 1
-        elif text is not None:
-            try:
+        try:
+            if record.keys().isdisjoint(keys):
+                raise NewleafError(f"there is no {' or '.join(map(repr, keys))}")
+            if isinstance(text := ticket.text_in(record, header), str) and len(text) > MAX_CHARACTERS:
+                texts[index], cut = text[:MAX_CHARACTERS], cut + 1
+            elif text is not None:
                 texts[index] = checked_text(text)
-            except NewleafError as error:
-                errors[index] = str(error)
+        except NewleafError as error:
+            errors[index] = str(error)
     return texts, errors, cut
 
 
-def _check_present(column: str, names: Sequence[str], file: str) -> None:
-    if column not in names:
-        raise NewleafError(f"{file} has no column {column!r}, only: {listing(names)}. Name yours with --text-column.")
-    if names.count(column) > 1:
-        raise NewleafError(f"{file} has several columns named {column!r}. Rename all but one.")
+def _ticket_in(names: Sequence[str], options: ReadOptions, file: str) -> Ticket:
+    for name in (*options.text_columns, "text"):
+        if names.count(name) > 1:
+            raise NewleafError(f"{file} has several columns named {name!r}. Rename all but one.")
+    with blaming(file):
+        ticket, found = find_ticket(names, options), text_columns_among(names, options)
+    absent = [column for column in options.text_columns if column not in found]
+    if absent or not ticket.names:
+        lacking = " or ".join(map(repr, absent or [*options.fields, "text"]))
+        raise NewleafError(f"{file} has no column {lacking}, only: {listing(names)}. Name yours with --text-column.")
+    return ticket
 
 
 def _check_free(reserved: Sequence[str], names: Sequence[str], file: str) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import newleaf
-from newleaf.cli.options import Command, Json, ReleaseNumber, Source
+from newleaf.cli.options import Command, Json, ReleaseNumber, Source, TextColumns
 from newleaf.cli.terminal import counted, say, say_json, say_next, say_notes, working
 from newleaf.files import is_project
 
@@ -21,7 +21,7 @@ def batch(
     address: Annotated[
         str | None, Option(metavar="A", help="A cluster's HOST:PORT, or auto. With none, a local Ray is started.")
     ] = None,
-    text_column: Annotated[str, Option(metavar="NAME", help="The column of texts.")] = "text",
+    text_column: TextColumns = None,
     release: ReleaseNumber = None,
     json: Json = False,
 ) -> None:

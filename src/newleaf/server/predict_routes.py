@@ -31,13 +31,13 @@ def predict_routes(service: Service) -> APIRouter:
     @routes.post("/predict", response_model=Prediction, tags=["Predicting"])
     async def predict(body: One) -> Json:
         """Answer one text or image. The label is null for unknown."""
-        _, (answer,) = await service.answer(body.sent)
+        _, (answer,) = await service.answer(body.sent(service.fields))
         return Json(answer.to_dict())
 
     @routes.post("/predict/batch", response_model=Predictions, tags=["Predicting"])
     async def predict_batch(body: Several) -> Json:
         """Answer several, in order, all from one release."""
-        model, answers = await service.answer(body.sent)
+        model, answers = await service.answer(body.sent(service.fields))
         return Json({"release": model.release, "predictions": [answer.to_dict() for answer in answers]})
 
     @routes.post("/predict/image", response_model=Prediction, tags=["Predicting"], openapi_extra=_FILE_BODY)
@@ -53,7 +53,7 @@ def predict_routes(service: Service) -> APIRouter:
         """Say what an input's answer should have been. It is masked and stored, and waits for a reviewer."""
         if not service.recorder:
             raise HTTPException(409, "This server keeps nothing. To take feedback, start it with --record-to FOLDER.")
-        with service.batcher.place(service.weigh(sent := body.sent)):
+        with service.batcher.place(service.weigh(sent := body.sent(service.fields))):
             (given,) = await service.inputs(sent)
         slots = None if body.slots is None else tuple(span.slot for span in body.slots)
         await service.recorder.correct(Example(given, body.label, slots))

@@ -41,7 +41,7 @@ def failure(path: str, status: int, message: str) -> Json:
 
 def sentence(error: object) -> str:
     text = str(error).rstrip(".")
-    return f"{text[:1].upper()}{text[1:]}."
+    return f"{text[:1].upper()}{text[1:]}{'' if text.endswith('?') else '.'}"
 
 
 def answer_failures(app: FastAPI) -> None:
@@ -71,6 +71,4 @@ def _cause(error: dict[str, Any]) -> str:
     place: Sequence[object] = error["loc"][1:]
     if error["type"] == "json_invalid":
         return f"The body is not valid JSON, at character {place[0]}."
-    if error["type"] == "extra_forbidden" and place in (("texts",), ("images",)):
-        return f'"{place[0]}" is for /predict/batch.'
     return f"{shortened('.'.join(map(str, place))) or 'The body'}: {sentence(error['msg'])}"

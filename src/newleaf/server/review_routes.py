@@ -107,7 +107,7 @@ def review_routes(service: Service, project: Project) -> APIRouter:
     @routes.post("/try")
     async def try_input(body: One) -> Json:
         """As /predict, but neither counted nor recorded."""
-        _, (answer,) = await service.answer(body.sent, is_traffic=False)
+        _, (answer,) = await service.answer(body.sent(service.fields), is_traffic=False)
         return Json(answer.to_dict())
 
     @routes.post("/candidates/{name}/accept")
@@ -144,7 +144,7 @@ def review_routes(service: Service, project: Project) -> APIRouter:
     @routes.post("/teach")
     async def teach(body: NewExamples) -> Json:
         """Queue examples of one class for the next grow."""
-        service.weigh(sent := body.sent)
+        service.weigh(sent := body.sent(service.fields))
         if not (examples := [Example(given, body.label, None) for given in await service.inputs(sent)]):
             raise NewleafError("Give at least one example.")
         return _brief(await asyncio.to_thread(project.add_examples, examples))

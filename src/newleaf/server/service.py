@@ -39,6 +39,10 @@ class Service:
         self.recorder = Recorder(folder, self.project, files, self.metrics) if files or self.project else None
         self.duckling = Duckling(options.duckling, self.metrics) if options.duckling else None
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.live.model.fields
+
     @asynccontextmanager
     async def running(self, _: object) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
@@ -67,8 +71,7 @@ class Service:
         images = self.live.model.takes_images
         if any(isinstance(item, bytes) != images for item in sent):
             raise NewleafError("This model takes images, not text." if images else "This model takes text, not images.")
-        if len(sent) > (most := MAX_IMAGES if images else MAX_TEXTS):
-            raise LimitError(f"The batch has {len(sent):,} inputs, and the limit is {most:,}.")
+        check_count(len(sent), MAX_IMAGES if images else MAX_TEXTS)
         if images and (size := max(map(len, sent), default=0)) > MAX_IMAGE_BYTES:
             raise LimitError(f"An image has {size:,} bytes, and the limit is {MAX_IMAGE_BYTES:,}.")
         return weight_of([], len(sent)) if images else weight_of(list(map(checked_text, sent)))
@@ -77,6 +80,11 @@ class Service:
         """What a client sends is content. It is never taken for a path or a URL."""
         texts = [item for item in sent if isinstance(item, str)]
         return texts or await asyncio.to_thread(_images, [item for item in sent if isinstance(item, bytes)])
+
+
+def check_count(inputs: int, most: int) -> None:
+    if inputs > most:
+        raise LimitError(f"The batch has {inputs:,} inputs, and the limit is {most:,}.")
 
 
 def _images(files: Sequence[bytes]) -> list[Input]:

@@ -105,7 +105,9 @@ def default_loop(stream: Stream, first: int, increment: int, most: int) -> dict[
 
     def guesses(rows: Tensor) -> Tensor:
         model = project.model()  # through the project's cache, or each round would encode the test set again
-        features = cached_features(project.path / "cache", model.encoder, images(rows), with_tokens=False)
+        features = cached_features(
+            project.path / "cache", model.encoder, model.preparer, images(rows), with_tokens=False
+        )
         return torch.tensor([number_of[answer.best_guess] for answer in model.answer(images(rows), features)])
 
     with tempfile.TemporaryDirectory() as folder:

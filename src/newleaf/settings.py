@@ -37,6 +37,7 @@ class Settings(BaseModel):
     min_precision: float = Field(default=0.0, ge=0, lt=1, description="share of the answers given that must be right")
     min_confidence: float = Field(default=0.0, ge=0, lt=1, description="a less confident answer is unknown")
     self_train: bool = Field(default=False, description="also learn from the inbox's unlabelled traffic")
+    as_typed: bool = Field(default=False, description="read each text untouched, with its typos and its signature")
     seed: int = Field(default=0, ge=0, lt=2**63, description="for tuning and the slot tagger")
     inbox_limit: int = Field(default=50_000, ge=1, le=10**9, description="how many recorded inputs the inbox keeps")
     inbox_days: int = Field(default=90, ge=1, le=36_500, description="how long it keeps one after it was last seen")

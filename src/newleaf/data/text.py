@@ -1,8 +1,9 @@
-"""The plain form of a text, which is all that a model sees, and the way back to the text as given."""
+"""The plain form of a text, and the way back from any changed text to the text as given."""
 
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -11,16 +12,20 @@ MAX_CHARACTERS = 200_000
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"  # scripts
 
 # Joiners are invisible too, but they change the spelling of Persian words and of emoji.
-_INVISIBLE = regex.compile(r"[[\p{Cf}\p{Cc}\p{Cs}]--[\s\u200c\u200d]]", regex.V1)
-_NOT_PLAIN = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}]|[^\S ]|^ | $|  ")
+_INVISIBLE = regex.compile(r"[[\p{Cf}\p{Cc}\p{Cs}]--[\s\u200c\u200d]]+", regex.V1)
+_PILED_ACCENTS = regex.compile(r"(?<!\p{M})\p{M}{30}\K\p{M}+")  # no script needs them, and sorting them is quadratic
+_ODD_SPACE = re.compile(r"\s\s+|[^\S ]")
+_NOT_PLAIN = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}]|[^\S ]|^ | $|  |\p{M}{31}")
 _VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}\p{Cs}]")
 _PATH = regex.compile(r"[/\\][^/\\]+\.\w{3,4}$")  # whose end says most
-_GRAPHEME = regex.compile(r"\X")
+_COMPOSABLE = regex.compile(r"(?s).?[\p{M}\u1160-\u11ff]+|[^\0-\xff]")  # a letter with its accents, or by itself
+
+Edit = tuple[int, int, str]  # where it starts and ends, and what stands there instead
 
 
 @dataclass(slots=True)  # a frozen one is slower to make, and every input has one
-class PlainText:
-    """A text with composed accents, single spaces and no invisible characters."""
+class MappedText:
+    """A text that was made from a given one."""
 
     text: str
     starts: Sequence[int]  # for each character, where its source starts and ends in the text as given
@@ -32,30 +37,55 @@ class PlainText:
     def from_given(self, start: int, end: int) -> tuple[int, int]:
         return bisect_right(self.ends, start), bisect_left(self.starts, end)
 
-
-def plain(given: str) -> PlainText:
-    if _is_plain(given):
-        return PlainText(given, range(len(given)), range(1, len(given) + 1))
-    if is_blank(given):
-        return PlainText("", (), ())
-    positions = [i for i, character in enumerate(given) if not _INVISIBLE.match(character)]
-    characters: list[tuple[str, int, int]] = []
-    for match in _GRAPHEME.finditer("".join(given[i] for i in positions)):
-        sources = positions[match.start() : match.end()]
-        composed = unicodedata.normalize("NFC", match.group())
-        for index, character in enumerate(composed):
-            start, end = (sources[index],) * 2 if composed == match.group() else (sources[0], sources[-1])
-            if not character.isspace():
-                characters.append((character, start, end + 1))
-            elif characters and characters[-1][0] != " ":
-                characters.append((" ", start, end + 1))
-    if characters[-1][0] == " ":
-        characters.pop()
-    letters, starts, ends = zip(*characters, strict=True)
-    return PlainText("".join(letters), starts, ends)
+    def edited(self, edits: Iterable[Edit]) -> "MappedText":
+        """The edits are in order and do not overlap. Each new character comes from all that its edit replaces."""
+        if not (edits := list(edits)):
+            return self
+        pieces, starts, ends, copied = list[str](), list[int](), list[int](), 0
+        for start, end, new in [*edits, (len(self.text), 0, "")]:
+            pieces += self.text[copied:start], new
+            starts += self.starts[copied:start]
+            ends += self.ends[copied:start]
+            if new:
+                starts += [self.starts[start]] * len(new)
+                ends += [self.ends[end - 1]] * len(new)
+            copied = end
+        return MappedText("".join(pieces), starts, ends)
 
 
-def _is_plain(text: str) -> bool:
+def as_given(given: str) -> MappedText:
+    return MappedText(given, range(len(given)), range(1, len(given) + 1))
+
+
+def plain(given: str) -> MappedText:
+    """With composed accents, single spaces and no invisible characters."""
+    return as_given(given) if is_plain(given) else single_spaced(composed(as_given(given)))
+
+
+def composed(text: MappedText) -> MappedText:
+    """With composed accents and no invisible characters. Its lines stay."""
+    if is_blank(text.text):
+        return as_given("")
+    text = text.edited((match.start(), match.end(), "") for match in _INVISIBLE.finditer(text.text))
+    if text.text.isascii():
+        return text
+    text = text.edited((match.start(), match.end(), "") for match in _PILED_ACCENTS.finditer(text.text))
+    if unicodedata.is_normalized("NFC", text.text):
+        return text
+    letters = ((match, unicodedata.normalize("NFC", match[0])) for match in _COMPOSABLE.finditer(text.text))
+    return text.edited((match.start(), match.end(), letter) for match, letter in letters if letter != match[0])
+
+
+def single_spaced(text: MappedText) -> MappedText:
+    whole = text.text
+    first, last = len(whole) - len(whole.lstrip()), len(whole.rstrip())
+    inner = [(*match.span(), " ") for match in _ODD_SPACE.finditer(whole, first, last)]
+    if not inner and last - first == len(whole):
+        return text
+    return text.edited([(0, first, ""), *inner, (max(first, last), len(whole), "")])
+
+
+def is_plain(text: str) -> bool:
     if text.isascii():  # several times faster
         return text.isprintable() and "  " not in f" {text} "
     return not _NOT_PLAIN.search(text) and unicodedata.is_normalized("NFC", text)
@@ -67,7 +97,7 @@ def is_blank(text: str) -> bool:
 
 def normalised(text: str) -> str:
     """What duplicates share: texts that differ only in case, spacing or the encoding of accents."""
-    return (text if _is_plain(text) else plain(text).text).casefold()
+    return (text if is_plain(text) else plain(text).text).casefold()
 
 
 def shortened(text: str, width: int = 70) -> str:

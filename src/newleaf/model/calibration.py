@@ -11,8 +11,9 @@ from newleaf.model.classifier import softmax
 from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.heads import Heads
 from newleaf.model.traffic_curve import Shares, TrafficCurve, bounded_log_odds
+from newleaf.model.vectors import Rows
 
-UNKNOWN_ABOVE = 0.5
+UNKNOWN_ABOVE, _SURELY_UNKNOWN = 0.5, 0.9
 _NOVELTY_SCALE = 2.0  # logits from the threshold at which novelty is 0.25 or 0.75
 _TINY = 1e-12
 
@@ -26,6 +27,15 @@ class Scores(NamedTuple):
     familiarity: NDArray[np.float64]
     outside: Shares | None  # the chance of fitting no class, if traffic is labelled
     novelties: NDArray[np.float64]
+
+    def put(self, rows: Rows, others: "Scores", chosen: NDArray[np.bool_]) -> None:
+        """Replace these rows with the chosen ones of the others."""
+        for column, other in zip(self, others, strict=True):
+            if column is not None and other is not None:
+                column[rows] = other[chosen]
+
+    def call_unknown(self, rows: Rows) -> None:
+        self.novelties[rows] = np.maximum(self.novelties[rows], _SURELY_UNKNOWN)
 
 
 @dataclass(frozen=True)

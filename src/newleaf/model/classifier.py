@@ -26,12 +26,15 @@ class Classifier:
         return [label for label in self.labels if label is not None]
 
     def logits(self, features: Features) -> NDArray[np.float32]:
-        vectors, weights = self.vocabulary.vectors(features.ngrams), self.ngram_weights
+        return features.embeddings @ self.embedding_weights + self.spelling_logits(features.ngrams) + self.bias
+
+    def spelling_logits(self, ngrams: csr_array) -> NDArray[np.float32]:
+        vectors, weights = self.vocabulary.vectors(ngrams), self.ngram_weights
         if isinstance(weights, csr_array):  # filling in the rows that are needed is three times as fast as sparse ones
             used, places = np.unique(vectors.indices, return_inverse=True)
             vectors = csr_array((vectors.data, places, vectors.indptr), (vectors.shape[0], len(used)))
             weights = weights[used].toarray()
-        return features.embeddings @ self.embedding_weights + vectors @ weights + self.bias
+        return vectors @ weights
 
 
 def label_columns(labels: Iterable[str | None]) -> list[str | None]:

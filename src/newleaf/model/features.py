@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from newleaf.data.inputs import Input, text_of
-from newleaf.data.text import PlainText, plain
 from newleaf.model.encoder import Encoded, Encoder
 from newleaf.model.encoder.spelling import sketch
-from newleaf.model.ngrams import hash_ngrams
-from newleaf.model.vectors import Vectors
+from newleaf.model.ngrams import hash_ngrams, stressing
+from newleaf.model.vectors import Vectors, unit
+from newleaf.preparing import PreparedText, Preparer
 
 Encode = Callable[..., list[Encoded]]
 _PART = 1200
@@ -19,25 +20,45 @@ _PART = 1200
 
 @dataclass(frozen=True)
 class Features:
-    texts: Sequence[PlainText]
+    texts: Sequence[PreparedText]
     embeddings: Vectors
     ngrams: csr_array
     encoded: Sequence[Encoded]  # with their tokens, for slots; empty if those were not asked for
 
     @classmethod
     def of(
-        cls, inputs: Sequence[Input], encoder: Encoder, with_tokens: bool, encode: Encode | None = None
+        cls,
+        inputs: Sequence[Input],
+        encoder: Encoder,
+        preparer: Preparer,
+        with_tokens: bool,
+        encode: Encode | None = None,
     ) -> "Features":
         """`encode` stands in for the encoder's own method. An image has an empty text, and so no n-grams."""
-        texts = [plain(text_of(given)) for given in inputs]
+        texts = [preparer.prepare(text_of(given)) for given in inputs]
+        return cls.of_prepared(inputs, texts, encoder, with_tokens, encode)
+
+    @classmethod
+    def of_prepared(
+        cls,
+        inputs: Sequence[Input],
+        texts: Sequence[PreparedText],
+        encoder: Encoder,
+        with_tokens: bool,
+        encode: Encode | None = None,
+    ) -> "Features":
         ngrams = hash_ngrams(strings := [text.text for text in texts])
-        if encoder.spec.is_neural:
-            seen = [text if isinstance(given, str) else given for given, text in zip(inputs, strings, strict=True)]
-            encoded = (encode or encoder.encode)(seen, with_tokens=with_tokens)
-            embeddings = np.array([item.embedding for item in encoded], np.float32)
-        else:  # the n-grams are at hand, and folding them is faster than any cache
-            encoded = encoder.encode(strings, with_tokens=True) if with_tokens else []
-            embeddings = sketch(ngrams)
+        if has_titles := any(text.title_end for text in texts):
+            ngrams = stressing(ngrams, [text.text[: text.title_end] for text in texts])
+        if not encoder.spec.is_neural:  # the n-grams are at hand, and folding them is faster than any cache
+            return cls(texts, sketch(ngrams), ngrams, encoder.encode(strings, with_tokens=True) if with_tokens else [])
+        parts = list(map(encoded_parts, inputs, texts))
+        encoded = (encode or encoder.encode)(list(chain.from_iterable(parts)), with_tokens=with_tokens)
+        embeddings = np.array([item.embedding for item in encoded], np.float32)
+        if has_titles:  # never in a project with slots
+            sums = np.add.reduceat(embeddings, firsts := np.cumsum([0, *map(len, parts[:-1])]))
+            is_whole = np.array([len(of_one) == 1 for of_one in parts])[:, None]
+            embeddings = np.where(is_whole, embeddings[firsts], unit(sums).astype(np.float16))
         return cls(texts, embeddings, ngrams, encoded if with_tokens else [])
 
     def __len__(self) -> int:
@@ -58,3 +79,8 @@ class Features:
             return self
         index, encoded = np.array(rows, np.intp), [self.encoded[row] for row in rows] if self.encoded else []
         return Features([self.texts[row] for row in rows], self.embeddings[index], self.ngrams[index], encoded)
+
+
+def encoded_parts(given: Input, text: PreparedText) -> Sequence[Input]:
+    """What the encoder is given of an input."""
+    return text.parts if isinstance(given, str) else [given]

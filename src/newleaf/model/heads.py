@@ -27,6 +27,7 @@ class Heads:
     familiarity: Familiarity
     slots: SlotHead | None
     trust: Trust
+    stances: Mapping[str, int]  # the negated requests that each class can take, as `Stance` flags
 
     @property
     def labels(self) -> set[str | None]:
@@ -51,7 +52,8 @@ class Heads:
             slots = SlotHead(taggers, routes, limits, values)
         classifier = Classifier(label_columns(labels), old.vocabulary, *weights, old.spelling)
         familiarity = self.familiarity.reordered(order[: len(old.classes)])
-        return replace(self, classifier=classifier, familiarity=familiarity, slots=slots)
+        stances = {names.get(label, label): stance for label, stance in self.stances.items()}
+        return replace(self, classifier=classifier, familiarity=familiarity, slots=slots, stances=stances)
 
     def save(self, path: Path) -> None:
         classifier, taggers = self.classifier, self.slots.taggers if self.slots else []
@@ -77,6 +79,7 @@ class Heads:
             "limits": self.slots.limits if self.slots else {},
             "values": {label: sorted(only) for label, only in self.slots.values.items()} if self.slots else {},
             "trust": asdict(self.trust),
+            "stances": self.stances,
         }
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         path.write_bytes(safetensors.numpy.save(contiguous, {"heads": json.dumps(description)}))
@@ -102,6 +105,7 @@ class Heads:
             Familiarity(known, arrays["starts"], outside, description["similarity_weight"], arrays["tightness"]),
             SlotHead(taggers, description["routes"], description.get("limits", {}), values) if taggers else None,
             Trust(**description["trust"]),
+            description.get("stances", {}),
         )
 
 

@@ -4,7 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import regex
@@ -12,6 +12,7 @@ import regex
 from newleaf.data import Term
 from newleaf.data.matching import spans_in_time
 from newleaf.data.text import UNSPACED, normalised
+from newleaf.preparing.characters import folded
 
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(rf"[{_LETTER}\p{{N}}]+|\X(?<! )", regex.V1)
@@ -49,17 +50,23 @@ class Trust:
 class Lexicon:
     terms: Sequence[Term]
     values: Mapping[str, Mapping[str, str]]  # slot -> normalised text -> the value that examples gave it
+    folds: bool = False  # whether the texts that it searches have one form of each quote and width of character
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Lexicon":
-        return cls([Term(*term) for term in record["terms"]], record["values"])
+        return cls([Term(*term) for term in record["terms"]], record["values"], record["folds"])
 
     def to_record(self) -> dict[str, Any]:
-        return {"terms": [[t.kind, t.text, t.slot, t.value] for t in self.terms], "values": self.values}
+        terms = [[term.kind, term.text, term.slot, term.value] for term in self.terms]
+        return {"terms": terms, "values": self.values, "folds": self.folds}
 
     def value(self, slot: str, text: str) -> str | None:
         key = text.casefold()
-        return self.values.get(slot, {}).get(key) or self._given.get((slot, key)) or self._given.get(("", key))
+        return self._given.get((slot, key)) or self._given.get(("", key))
+
+    def entry(self, slot: str, text: str) -> str | None:
+        """As the slot's lookup spells it."""
+        return self._entries.get((slot, text.casefold()))
 
     def find(self, text: str) -> list[Match]:
         """In a plain text, ignoring case. A match never starts or ends inside a word or a number."""
@@ -82,7 +89,16 @@ class Lexicon:
 
     @cached_property
     def _given(self) -> dict[tuple[str, str], str]:
-        return {(term.slot, normalised(term.text)): term.value for term in self.terms if term.value}
+        of_terms = {(term.slot, self._key(term.text)): term.value for term in self.terms if term.value}
+        marked = ((slot, text, value) for slot, values in self.values.items() for text, value in values.items())
+        return of_terms | {(slot, self._key(text)): value for slot, text, value in marked if value}
+
+    @cached_property
+    def _entries(self) -> dict[tuple[str, str], str]:
+        return {(term.slot, self._key(term.text)): term.text for term in self.terms if term.kind == "lookup"}
+
+    def _key(self, text: str) -> str:
+        return normalised(folded(text) if self.folds else text)
 
     @cached_property
     def _tries(self) -> tuple[_Trie, _Trie]:
@@ -91,7 +107,7 @@ class Lexicon:
         for term in (term for term in self.terms if term.kind != "regex"):
             for text in [term.text] if term.slot else [term.text, term.value]:
                 node = tries[not term.slot]
-                for token in _TOKEN.findall(normalised(text)):
+                for token in _TOKEN.findall(self._key(text)):
                     node = node.setdefault(token, {})
                 node.setdefault(_END, (_hash(term.kind, text), []))[1].extend([term.slot] if term.slot else [])
         return tries
@@ -101,7 +117,8 @@ class Lexicon:
         slots = defaultdict(list)
         for term in (term for term in self.terms if term.kind == "regex"):
             slots[term.text].append(term.slot)
-        return {given: (_between_edges(given), names) for given, names in slots.items()}
+        as_read = partial(folded, is_regex=True) if self.folds else str
+        return {given: (_between_edges(as_read(given)), names) for given, names in slots.items()}
 
 
 def _longest(trie: _Trie, tokens: Sequence[Any]) -> Iterator[Match]:

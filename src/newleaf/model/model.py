@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -11,16 +11,18 @@ from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
+import safetensors.numpy
 from numpy.typing import NDArray
 
 from newleaf.data.formats.dicts import input_of
 from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, is_record, name_of, text_of
 from newleaf.data.read import inputs_of
-from newleaf.data.text import PlainText
+from newleaf.data.text import MappedText, normalised
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.formats import Format
+from newleaf.model import negated
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration, Scores
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
@@ -31,26 +33,30 @@ from newleaf.model.lexicon import LEAST_TRUST, Lexicon
 from newleaf.model.prediction import PredictedSlot, Prediction, Ranking
 from newleaf.model.slots import FoundSlot, settle
 from newleaf.model.tagger import Tagging
-from newleaf.model.vectors import highest
+from newleaf.model.vectors import Vectors, highest
 from newleaf.parallel import on_all_cores, one_blas_thread
+from newleaf.preparing import AS_TYPED, Preparer
+from newleaf.preparing.negation import Negation
 
 MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
-_CARD_FILE = "README.md"
+_CARD_FILE, WORDS_FILE = "README.md", "words.safetensors"
 _RANKED = 10
 _FEW_LOGITS = 1000  # too few for BLAS to start its threads
 
 
-def _add_traffic_curve(description: dict[str, Any]) -> None:
-    """To format 2, in which labelled traffic and a least confidence can decide what is unknown."""
+def _to_format_2(description: dict[str, Any]) -> None:
+    """Format 1 has no threshold from traffic and no fields, and reads each text as typed."""
     description["calibration"] |= {"traffic": None, "least_confidence": 0.0}
-    description["fields"] = []  # and in which an input can have several
+    description["fields"] = []
+    description["preparer"], description["lexicon"]["folds"] = AS_TYPED.to_record()[0], False
 
 
-FORMAT = Format[dict[str, Any]]([_add_traffic_curve])  # of a model's description
+FORMAT = Format[dict[str, Any]]([_to_format_2])  # of a model's description
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
+    preparer: Preparer
     encoder: Encoder
     heads: Heads
     calibration: Calibration
@@ -101,7 +107,7 @@ class Model:
         return for_model(input_of(given, ReadOptions(fields=self.fields)), takes_images=self.takes_images)
 
     def features(self, inputs: Sequence[Input]) -> Features:
-        return Features.of(inputs, self.encoder, self.heads.slots is not None)
+        return Features.of(inputs, self.encoder, self.preparer, self.heads.slots is not None)
 
     def answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         if len(inputs) * len(self.classes) <= _FEW_LOGITS:
@@ -115,7 +121,29 @@ class Model:
         return replace(self, heads=replace(self.heads, slots=None), lexicon=Lexicon([], {}))
 
     def scores(self, features: Features) -> Scores:
-        return self.calibration.scores(self.heads, features.embeddings, self.heads.classifier.logits(features))
+        logits = self.heads.classifier.logits(features)
+        scores = self.calibration.scores(self.heads, features.embeddings, logits)
+        if negations := {row: text.negation for row, text in enumerate(features.texts) if text.negation}:
+            self._heed(negations, features.embeddings, logits, scores)
+        if untaught := [row for row, text in enumerate(features.texts) if text.is_untaught]:
+            scores.call_unknown(np.array(untaught))
+        return scores
+
+    def _heed(self, negations: Mapping[int, Negation], embeddings: Vectors, logits: Vectors, scores: Scores) -> None:
+        """Where a guess is the very request that its text negates, answer with a class that takes that, or unknown."""
+        barred, rows = (
+            negated.ruled_out(self.heads.classifier, self.heads.stances, list(negations.values())),
+            np.array(list(negations)),
+        )
+        is_wrong = barred[np.arange(len(rows)), scores.logits[rows].argmax(1)]
+        if len(rows := rows[is_wrong]):
+            barred, stances = barred[is_wrong], [self.heads.stances.get(label, 0) for label in self.classes]
+            others = self.calibration.scores(
+                self.heads, embeddings[rows], negated.without(logits[rows], barred, stances)
+            )
+            answered = (others.novelties <= UNKNOWN_ABOVE) & ~barred[np.arange(len(rows)), others.logits.argmax(1)]
+            scores.put(rows[answered], others, answered)
+            scores.call_unknown(rows[~answered])
 
     def _answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         scores = self.scores(features)
@@ -140,10 +168,14 @@ class Model:
     def save(self, folder: Path) -> None:
         """Write all but the encoder, which a project's releases share. The checksums cover what is already there."""
         self.heads.save(folder / _HEADS_FILE)
+        preparer, words = self.preparer.to_record()
+        if words:
+            (folder / WORDS_FILE).write_bytes(safetensors.numpy.save(words))
         description = {
             "format": FORMAT.version,
             "release": self.release,
             "calibration": asdict(self.calibration),
+            "preparer": preparer,
             "lexicon": self.lexicon.to_record(),
             "takes_documents": self.takes_documents,
             "fields": self.fields,
@@ -173,10 +205,13 @@ class Model:
         heads = Heads.load(checked(folder / _HEADS_FILE, description["files"]))
         calibration = Calibration.from_record(description["calibration"])
         lexicon = Lexicon.from_record(description["lexicon"])
-        takes = description["takes_documents"], tuple(description["fields"])
-        return cls(encoder, heads, calibration, description["release"], lexicon, *takes)
+        preparer, takes = (
+            load_preparer(folder, description),
+            (description["takes_documents"], tuple(description["fields"])),
+        )
+        return cls(preparer, encoder, heads, calibration, description["release"], lexicon, *takes)
 
-    def _slots(self, tagging: Tagging, given: str, text: PlainText) -> list[PredictedSlot]:
+    def _slots(self, tagging: Tagging, given: str, text: MappedText) -> list[PredictedSlot]:
         trust = self.heads.trust
         tagged = [s._replace(probability=self.calibration.slot_confidence(s.probability)) for s in tagging.slots]
         matches = [match for match in self.lexicon.find(text.text) if trust.of(match) > LEAST_TRUST]
@@ -184,11 +219,20 @@ class Model:
         slots = []
         for (name, role, group), first, last, confidence in settle(tagged, matched, trust):
             start, end = text.to_given(first, last)
-            value = self.lexicon.value(name, text.text[first:last]) or given[start:end]
+            as_read, as_typed = text.text[first:last], given[start:end]
+            value = self.lexicon.value(name, as_read)
+            if not value and as_read.casefold() != normalised(as_typed):
+                value = self.lexicon.entry(name, as_read)
             slots.append(
-                PredictedSlot(name, start, end, given[start:end], value, confidence, role or None, group or None)
+                PredictedSlot(name, start, end, as_typed, value or as_typed, confidence, role or None, group or None)
             )
         return slots
+
+
+def load_preparer(folder: Path, description: Mapping[str, Any]) -> Preparer:
+    files = description["files"]
+    words = safetensors.numpy.load_file(checked(folder / WORDS_FILE, files)) if WORDS_FILE in files else {}
+    return Preparer.from_record(description["preparer"], words)
 
 
 def replaced_by_export(destination: Path) -> list[Path]:
@@ -197,7 +241,7 @@ def replaced_by_export(destination: Path) -> list[Path]:
         return []
     names = {path.name for path in destination.iterdir()} if destination.is_dir() else {destination.name}
     of_encoder = {path.name for path in destination.glob(f"{_ENCODER_FOLDER}/*")}
-    is_export = names - {_CARD_FILE, SETTINGS_FILE} == {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}
+    is_export = names - {_CARD_FILE, SETTINGS_FILE, WORDS_FILE} == {MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER}
     if names and not (is_export and of_encoder <= {SPEC_FILE, GRAPH_FILE, TOKENIZER_FILE}):
         raise NewleafError(f"{destination} exists and is not an exported model. Name a new or empty folder.")
     return sorted(path for path in destination.rglob("*") if path.is_file())

@@ -22,12 +22,21 @@ _WORD, _ASCII_WORD = regex.compile(r"\w+"), re.compile(r"\w+", re.ASCII)  # the 
 _SMALL_CORPUS = 2000  # texts; in a larger one, an n-gram must occur twice to get weights
 _MANY, _TABLE_SHIFT = 20_000, 12
 _MAX_VOCABULARY = 100_000
+_TITLE_WEIGHT = 0.7
 
 
 def hash_ngrams(texts: Sequence[str]) -> csr_array:
     """A row for each text, with a one in the column of each of its n-grams' hashes."""
     parts = list(on_all_cores(_hashed, list(chunks(texts)) or [[]]))
     return parts[0] if len(parts) == 1 else vstack(parts, format="csr")  # stacking would slow every prediction
+
+
+def stressing(ngrams: csr_array, titles: Sequence[str]) -> csr_array:
+    """With more weight on the n-grams of each row's title, so that a long body does not drown it."""
+    of_titles = hash_ngrams(titles)
+    sizes = np.diff(of_titles.indptr)
+    of_titles.data *= np.repeat(_TITLE_WEIGHT * np.sqrt(np.diff(ngrams.indptr) / np.maximum(sizes, 1)), sizes)
+    return ngrams + of_titles
 
 
 def _hashed(texts: Sequence[str]) -> csr_array:
@@ -87,6 +96,7 @@ class Vocabulary:
         places, known = self.find(ngrams.indices)
         weights, unseen = self.rarity.take(places), np.flatnonzero(~known)
         weights[unseen] = 1
+        weights *= ngrams.data
         sizes = ngrams.indptr[1:] - ngrams.indptr[:-1]
         squares = np.add.reduceat(weights * weights, ngrams.indptr[:-1][sizes > 0])
         weights /= np.repeat(np.sqrt(squares), sizes[sizes > 0])

@@ -4,56 +4,84 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from newleaf.data import Example, FilePath, Image, Input
-from newleaf.data.inputs import check_kind
+from newleaf.data.inputs import check_kind, text_of
+from newleaf.model import Model
 from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
+from newleaf.preparing import AS_TYPED, Preparer
 from newleaf.project import encoders
 from newleaf.settings import Settings
 from newleaf.store.cache import cached_features
 from newleaf.store.database import Database
+from newleaf.training.preparer import fit_preparer
 from newleaf.training.reference_inputs import ReferenceInputs, reference_inputs
 
 
 @dataclass(frozen=True)
 class FeatureSource:
     encoder: Encoder
+    preparer: Preparer
     cache: Path | None  # None for an export
-    in_memory: Features | None = None
-    rows: Mapping[Input, int] = field(default_factory=dict)  # of those in memory
+    held: "_Held | None" = None
+
+    @classmethod
+    def of(cls, model: Model, cache: Path | None) -> "FeatureSource":
+        return cls(model.encoder, model.preparer, cache)
 
     def features(self, inputs: Sequence[Input], *, with_tokens: bool = False) -> Features:
-        if (held := self.in_memory) and (held.encoded or not with_tokens) and all(i in self.rows for i in inputs):
-            rows = [self.rows[given] for given in inputs]
-            return held if rows == list(range(len(held))) else held.take(rows)
+        if self.held and (found := self.held.features_of(inputs, self.preparer, with_tokens)) is not None:
+            return found
         if self.cache is None:
-            return Features.of(inputs, self.encoder, with_tokens)
-        return cached_features(self.cache, self.encoder, inputs, with_tokens=with_tokens)
+            return Features.of(inputs, self.encoder, self.preparer, with_tokens)
+        return cached_features(self.cache, self.encoder, self.preparer, inputs, with_tokens=with_tokens)
 
     def holding(self, inputs: Sequence[Input], *, with_tokens: bool) -> "FeatureSource":
         """A source that keeps these inputs' features in memory, for work that asks for them again and again."""
         rows = {given: row for row, given in enumerate(inputs)}
-        return replace(self, in_memory=self.features(inputs, with_tokens=with_tokens), rows=rows)
+        return replace(self, held=_Held(self.features(inputs, with_tokens=with_tokens), rows, self.preparer))
 
     def references(self) -> ReferenceInputs:
-        return ReferenceInputs(self.features(reference_inputs(self.encoder)))
+        return ReferenceInputs(replace(self, preparer=AS_TYPED).features(reference_inputs(self.encoder)))
+
+
+@dataclass(frozen=True)
+class _Held:
+    features: Features
+    rows: Mapping[Input, int]
+    preparer: Preparer
+
+    def features_of(self, inputs: Sequence[Input], preparer: Preparer, with_tokens: bool) -> Features | None:
+        """None unless it has them all, as that preparer reads them."""
+        if (with_tokens and not self.features.encoded) or not all(given in self.rows for given in inputs):
+            return None
+        rows = [self.rows[given] for given in inputs]
+        found = self.features if rows == list(range(len(self.features))) else self.features.take(rows)
+        if preparer is self.preparer:
+            return found
+        texts = [preparer.prepare(text_of(given)) for given in inputs]
+        is_alike = all(
+            text.parts == other.parts and text.text == other.text
+            for text, other in zip(texts, found.texts, strict=True)
+        )
+        return replace(found, texts=texts) if is_alike else None
 
 
 @contextmanager
 def temporary_source(
     examples: Sequence[Example], encoder: FilePath | None, notes: list[str]
 ) -> Iterator[FeatureSource]:
-    """With the encoder that train would choose."""
+    """With the encoder that train would choose, reading as it would."""
     check_one_kind(examples, None)
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Path(folder).resolve())
         settings = Settings().changed(encoder=encoder and encoders.setting_for(os.fspath(encoder), database.folder))
         choice = encoders.choose_for_train(database, settings, examples)
         notes += choice.notes
-        yield FeatureSource(choice.encoder, database.cache)
+        yield FeatureSource(choice.encoder, fit_preparer(examples, [], []), database.cache)
 
 
 def check_one_kind(examples: Sequence[Example], takes_images: bool | None) -> None:

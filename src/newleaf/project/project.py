@@ -75,6 +75,7 @@ class Project:
         min_precision: float | None = None,
         min_confidence: float | None = None,
         self_train: bool | None = None,
+        as_typed: bool | None = None,
         test: Data | None = None,
         baseline: FilePath | None = None,
         allow: Collection[str] = (),
@@ -89,7 +90,7 @@ class Project:
         def command() -> "Outcome":
             named = setting_for(os.fspath(encoder), self.path) if encoder else None
             options = settings_from(
-                reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train
+                reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train, as_typed
             )
             options |= {"encoder": named, "seed": seed}
             return commands.train(self._database, _request(data, test, options, tune, baseline, allow, force, promote))
@@ -106,6 +107,7 @@ class Project:
         min_precision: float | None = None,
         min_confidence: float | None = None,
         self_train: bool | None = None,
+        as_typed: bool | None = None,
         test: Data | None = None,
         allow: Collection[str] = (),
         force: bool = False,
@@ -119,7 +121,7 @@ class Project:
             fields = self.fields
             reading = read_for("train", data, earlier=self._examples_to_grow_from, fields=fields)
             options = settings_from(
-                reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train
+                reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train, as_typed
             )
             request = _request([reading], test, options, tune, None, allow, force, promote, fields)
             return commands.grow(self._database, request)
@@ -178,7 +180,7 @@ class Project:
         from newleaf.project.check import examine
         from newleaf.project.features import FeatureSource
 
-        source = FeatureSource(self.model(release).encoder, self._database.cache)
+        source = FeatureSource.of(self.model(release), self._database.cache)
         return examine(Reading(self.examples(release)), [], nullcontext(source))
 
     def classes(self, release: int | None = None) -> list["ClassSummary"]:

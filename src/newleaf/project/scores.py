@@ -11,6 +11,7 @@ from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 from newleaf.evaluation.metrics import Report, class_scores, mean, score, without_slots
 from newleaf.model.classifier import label_columns
+from newleaf.preparing import AS_TYPED
 from newleaf.project.features import FeatureSource, temporary_source
 from newleaf.project.release.build import fit
 from newleaf.project.release.entries import distinct, place
@@ -20,6 +21,7 @@ from newleaf.settings import Settings
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.training.folds import FOLDS
+from newleaf.training.preparer import fit_preparer
 from newleaf.training.reference_inputs import strays
 
 
@@ -97,7 +99,8 @@ def cross_validate(*data: Data, encoder: FilePath | None = None) -> Report:
 def across_folds(source: FeatureSource, settings: Settings, reading: Reading, release: int) -> Report:
     _require_classes(reading)
     entries = place(distinct(map(Entry, reading.examples)), [], [])
-    fitted = fit(source, settings, entries, reading.terms, release, folds=FOLDS)
+    preparer = AS_TYPED if settings.as_typed else fit_preparer(reading.examples, reading.terms, [], source.preparer)
+    fitted = fit(replace(source, preparer=preparer), settings, entries, reading.terms, release, folds=FOLDS)
     if not (pairs := fitted.held_out_answers()):
         raise NewleafError("The examples are too few, or in too few groups, to cross-validate.")
     notes = list(reading.notes)

@@ -11,15 +11,17 @@ import numpy as np
 
 from newleaf import progress
 from newleaf.data.inputs import Input, chunks, text_of
-from newleaf.data.text import plain
 from newleaf.errors import NewleafError
 from newleaf.model.encoder import Encoded, Encoder
-from newleaf.model.features import Features
+from newleaf.model.features import Features, encoded_parts
+from newleaf.preparing import Preparer
 
 TUNING = "tuning"
 
 
-def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, with_tokens: bool) -> Features:
+def cached_features(
+    folder: Path, encoder: Encoder, preparer: Preparer, inputs: Sequence[Input], *, with_tokens: bool
+) -> Features:
     def encode(batch: list[Input], with_tokens: bool) -> list[Encoded]:
         path = folder / f"{encoder.folder.name}.db"
         if not all(os.access(part, os.W_OK) for part in (folder.parent, folder, path) if part.exists()):
@@ -31,7 +33,7 @@ def cached_features(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, 
         except sqlite3.Error as error:
             raise NewleafError(f"The cache {path} cannot be used: {error}. It is safe to delete.") from error
 
-    return Features.of(inputs, encoder, with_tokens, encode)
+    return Features.of(inputs, encoder, preparer, with_tokens, encode)
 
 
 def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
@@ -41,11 +43,11 @@ def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
             path.unlink()
 
 
-def keep_inputs(folder: Path, inputs: Iterable[Input]) -> None:
-    """Forget all else. A key does not say what it was derived from, as by cutting off a signature."""
+def keep_inputs(folder: Path, inputs: Iterable[Input], preparer: Preparer) -> None:
+    """Forget all but these inputs as this preparer reads them. A key does not say what it was made from."""
     if not (paths := list(folder.glob("*.db"))):
         return
-    kept = {_key(plain(given).text if isinstance(given, str) else given) for given in inputs}
+    kept = {_key(part) for given in inputs for part in encoded_parts(given, preparer.prepare(text_of(given)))}
     for path in paths:
         try:
             with closing(sqlite3.connect(path)) as db, db:

@@ -1,8 +1,9 @@
 """Releases: a row in the database and a folder of plain files. The folder is written first, and the row commits it."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
@@ -17,7 +18,8 @@ from newleaf.model.checksums import checked, checksums_of, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
-from newleaf.model.model import MODEL_FILE, read_description
+from newleaf.model.model import MODEL_FILE, WORDS_FILE, load_preparer, read_description
+from newleaf.preparing import AS_TYPED, Preparer
 from newleaf.store import inputs
 from newleaf.store.database import Database
 
@@ -187,6 +189,14 @@ def load_fields(database: Database, number: int) -> tuple[str, ...]:
         return tuple(read_description(folder(database, number))["fields"])
 
 
+def live_preparer(database: Database, db: Connection) -> Preparer:
+    """For work that must go on with no live release, or with a damaged one."""
+    with suppress(NewleafError):
+        source = folder(database, find(db, None).release)
+        return load_preparer(source, read_description(source))
+    return AS_TYPED
+
+
 def replace_lexicon(database: Database, number: int, lexicon: Lexicon) -> None:
     description = read_description(folder(database, number))
     write_sealed(folder(database, number) / MODEL_FILE, {**description, "lexicon": lexicon.to_record()})
@@ -197,11 +207,14 @@ def rename_in_heads(database: Database, number: int, names: Mapping[str, str]) -
     source = folder(database, number)
     with _advising(number):
         description = read_description(source)
-        heads = {file: Heads.load(checked(source / file, description["files"])) for file in description["files"]}
+        paths = {file: checked(source / file, description["files"]) for file in description["files"]}
+        heads = {file: Heads.load(path) for file, path in paths.items() if file != WORDS_FILE}
     if any(not stored.labels.isdisjoint(names) for stored in heads.values()):
         with draft_folder(source) as draft:
             for file, stored in heads.items():
                 stored.renamed(names).save(draft / file)
+            if WORDS_FILE in paths:
+                shutil.copyfile(paths[WORDS_FILE], draft / WORDS_FILE)
             write_sealed(draft / MODEL_FILE, {**description, "files": checksums_of(draft.iterdir())})
 
 

@@ -11,6 +11,7 @@ from newleaf.model.features import Features
 from newleaf.training.class_head import fit_classifier
 
 _WEIGHTS = 1.0, 2.0, 4.0
+_OF_TICKETS = 2.0  # whose embedding is only of their start
 _LONG = 300  # characters; on short texts the first weight does best, and trying the others would slow training
 _SCORED_FOLD = 1  # and fold 0, which always judges the release, takes no part
 
@@ -19,6 +20,8 @@ def choose_spelling_weight(
     features: Features, labels: Sequence[str | None], folds: Sequence[int], embedding_scale: float
 ) -> float:
     """Each higher weight is taken if its gain on held-out examples is more than one standard error."""
+    if 2 * sum(bool(text.title_end) for text in features.texts) > len(features):
+        return _OF_TICKETS
     taught = [row for row, fold in enumerate(folds) if fold > _SCORED_FOLD]
     scored = [row for row, fold in enumerate(folds) if fold == _SCORED_FOLD]
     if statistics.median(len(text.text) for text in features.texts) < _LONG or not taught or not scored:

@@ -18,6 +18,7 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
 from newleaf.model.novelty import Familiarity
+from newleaf.preparing import Preparer
 from newleaf.training.balance import choose_spelling_weight
 from newleaf.training.calibrate import HeldOut, calibrate, familiarity_above_nonsense, under_rule
 from newleaf.training.class_head import fit_classifier
@@ -27,6 +28,7 @@ from newleaf.training.lexicon import fit_trust
 from newleaf.training.reference_inputs import ReferenceInputs
 from newleaf.training.self_training import Bounds, SelfTrainer
 from newleaf.training.slot_head import fit_slot_head
+from newleaf.training.stances import fit_stances
 from newleaf.training.traffic import fit_curve
 
 _LOGITS_PER_COSINE = 10.0
@@ -41,12 +43,14 @@ class WarmStart:
     heads: Heads
     held_out_heads: Mapping[int, Heads]
     examples: Sequence[Example] | None  # None after a tuning, when every example has changed for the heads
+    preparer: Preparer
     is_self_trained: bool = False  # then only its taggers are built on, so that its own labels are not handed down
 
 
 @dataclass(frozen=True)
 class FitTask:
     data: FoldedExamples
+    preparer: Preparer
     lexicon: Lexicon
     folds_held_out: int
     features: Features
@@ -67,7 +71,11 @@ class Fitted(NamedTuple):
 
 def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, release: int) -> Fitted:
     examples, count = task.data.examples, task.folds_held_out
-    change = _Change.between(parent.examples, examples) if parent and parent.examples is not None else None
+    change = (
+        _Change.between(parent.examples, examples, _reread(task, parent))
+        if parent and parent.examples is not None
+        else None
+    )
     labels = [example.label for example in examples]
     if parent:
         spelling = parent.heads.classifier.spelling
@@ -86,7 +94,8 @@ def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, relea
     heads = _fit_heads(task, range(len(examples)), start, change, spelling, _ticker(count, count + 1), cold)
     documents = any(isinstance(example.input, Document) for example in examples)
     fitted = Fitted(
-        Model(encoder, heads, _calibrated(task, held_out, heads), release, task.lexicon, documents), held_out
+        Model(task.preparer, encoder, heads, _calibrated(task, held_out, heads), release, task.lexicon, documents),
+        held_out,
     )
     return _self_trained(task, fitted, task.unlabelled) if task.unlabelled else fitted
 
@@ -97,9 +106,19 @@ class _Change:
     labels: Set[str | None]  # that gained or lost examples
 
     @classmethod
-    def between(cls, before: Sequence[Example], after: Sequence[Example]) -> "_Change":
-        old, new = ({example.line: example.label for example in examples} for examples in (before, after))
+    def between(cls, before: Sequence[Example], after: Sequence[Example], reread: Set[str]) -> "_Change":
+        """The examples with the `reread` lines count as new."""
+        old = {example.line: example.label for example in before if example.line not in reread}
+        new = {example.line: example.label for example in after}
         return cls(new.keys() - old.keys(), {label for _, label in old.items() ^ new.items()})
+
+
+def _reread(task: FitTask, parent: WarmStart) -> set[str]:
+    """The lines of the examples that are now read in another way."""
+    if task.preparer.reads_like(parent.preparer):
+        return set()
+    pairs = zip(task.data.examples, task.features.texts, strict=True)
+    return {example.line for example, text in pairs if parent.preparer.prepare(example.text).parts != text.parts}
 
 
 def _fit_heads(
@@ -138,7 +157,8 @@ def _fit_heads(
         features.embeddings[by_label[None]],
     )
     familiarity = Familiarity.of(known, outside, _LOGITS_PER_COSINE / task.references.spread)
-    return Heads(classifier, familiarity, slots, fit_trust(task.lexicon, examples, features.texts))
+    trust, stances = fit_trust(task.lexicon, examples, features.texts), fit_stances(classifier, features.texts, labels)
+    return Heads(classifier, familiarity, slots, trust, stances)
 
 
 def _ticker(finished: int, heads: int) -> Callable[[float], None]:

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from newleaf.data import Example
-from newleaf.data.text import PlainText, normalised
+from newleaf.data.text import MappedText, normalised
 from newleaf.model.lexicon import Lexicon, Trust
 
 
-def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[PlainText]) -> Trust:
+def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[MappedText]) -> Trust:
     """A list of cities may hold "Nice", which the examples show is seldom one."""
     if not lexicon.terms:
         return Trust()

@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newleaf.data import Example, Slot
-from newleaf.data.text import PlainText
+from newleaf.data.text import MappedText
 from newleaf.model.slots import SlotType
 from newleaf.model.words import Span
 
 T = TypeVar("T")
 
 
-def plain_slots(example: Example, text: PlainText) -> dict[Span, SlotType]:
-    return {text.from_given(*example.bounds(slot)): type_of(slot) for slot in example.learnable_slots()}
+def plain_slots(example: Example, text: MappedText) -> dict[Span, SlotType]:
+    """Those that are in the text as read."""
+    spans = {text.from_given(*example.bounds(slot)): type_of(slot) for slot in example.learnable_slots()}
+    return {(start, end): kind for (start, end), kind in spans.items() if start < end}
 
 
 def type_of(slot: Slot) -> SlotType:

@@ -23,8 +23,8 @@ Tests = Annotated[
 
 
 @dataclass(frozen=True)
-class Unknowns:
-    """The options that say what unknown means, and what is learnt from traffic."""
+class Conditions:
+    """The options that say what unknown means, what is learnt from traffic, and how a text is read."""
 
     reject_share: Annotated[
         float | None,
@@ -44,6 +44,10 @@ class Unknowns:
     self_train: Annotated[
         bool | None, Option("--self-train/--no-self-train", help="Also learn from the inbox's unlabelled traffic.")
     ] = None
+    as_typed: Annotated[
+        bool | None,
+        Option("--as-typed/--no-as-typed", help="Read each text untouched, with its typos, signature and markup."),
+    ] = None
 
 
 def demo(
@@ -56,14 +60,14 @@ def demo(
     run_demo(keep, json)
 
 
-@grouped(unknowns=Unknowns, gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(conditions=Conditions, gate=Gate, read_with=for_examples, tune=tuning.chosen)
 def train(
     folder: Folder,
     data: Files,
     *,
     encoder: EncoderName = None,
     seed: Annotated[int | None, Option(metavar="N", help="The seed of tuning and of the slot tagger.")] = None,
-    unknowns: Unknowns,
+    conditions: Conditions,
     test: Tests = None,
     baseline: Annotated[Path | None, Option(metavar="EXPORT", help="Gate against this model, on --test.")] = None,
     gate: Gate,
@@ -79,7 +83,7 @@ def train(
             encoder=encoder,
             tune=tune,
             seed=seed,
-            **vars(unknowns),
+            **vars(conditions),
             test=regression_files(test, read_with),
             baseline=baseline,
             **gate.arguments,
@@ -87,12 +91,12 @@ def train(
     finish_release(project, outcome, gate, json)
 
 
-@grouped(unknowns=Unknowns, gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(conditions=Conditions, gate=Gate, read_with=for_examples, tune=tuning.chosen)
 def grow(
     folder: Folder,
     data: Annotated[list[Path] | None, Argument(metavar="[DATA]...", help="Examples to add.")] = None,
     *,
-    unknowns: Unknowns,
+    conditions: Conditions,
     test: Tests = None,
     gate: Gate,
     read_with: ReadWith,
@@ -105,7 +109,7 @@ def grow(
         outcome = project.grow(
             data_files(data, read_with) if data else (),
             tune=tune,
-            **vars(unknowns),
+            **vars(conditions),
             test=regression_files(test, read_with),
             **gate.arguments,
         )

@@ -13,13 +13,14 @@ from newleaf.data.inputs import (
 )
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
-from newleaf.data.text import excerpt
-from newleaf.discovery.groups import FEWEST_MEMBERS, MAX_CLUSTERED
+from newleaf.data.text import excerpt, listing
+from newleaf.discovery.groups import MAX_CLUSTERED
 from newleaf.discovery.trend import trend
 from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
 from newleaf.model import Model
 from newleaf.parallel import one_blas_thread
+from newleaf.preparing import AS_TYPED
 from newleaf.project import encoders
 from newleaf.project.features import FeatureSource
 from newleaf.project.inbox import record, review
@@ -27,13 +28,15 @@ from newleaf.project.inbox.ingest import Arrivals, Traffic
 from newleaf.project.inbox.propose import Method, survey
 from newleaf.project.inbox.review import Candidate
 from newleaf.project.inbox.suggest import fill_slots
+from newleaf.project.release.state import traffic_sample
 from newleaf.settings import Settings, read_settings, write_settings
 from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
+from newleaf.training.preparer import untrained_preparer, with_templates
 
-_REPEATED_LISTED, _SIGNATURES_LISTED = 10, 3
+_REPEATED_LISTED, _TEMPLATES_LISTED = 10, 3
 
 
 @dataclass(frozen=True)
@@ -84,19 +87,22 @@ def discover(
         expired = record.expire(database, settings)
         with database.transaction() as db:
             pending, earlier, counts = example_store.pending(db), candidates.listed(db), inbox.counts(db)
+            sample, examples = traffic_sample(db), example_store.trained_on(entries)
+        preparer, templates = with_templates(source.preparer, examples, sample)
+        source = replace(source, preparer=preparer)
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
         waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
         taken = {c.name for c in earlier.values() if c.state == "open" and c.origin != "discovery"}
         taken.update(entry.example.label or "" for entry in pending)
         with one_blas_thread():
-            found = survey(source, model, example_store.trained_on(entries), waiting, earlier, taken, method)
+            found = survey(source, model, examples, waiting, earlier, taken, method)
         with database.change() as db:
             inbox.mark_surveyed(db, counts)
             stored = _replace_proposals(db, found.proposals, earlier)
             shown = {number: c for number, c in stored.items() if c.origin != "feedback"}
             if accept_all:
-                shown |= review.accept_unreviewed(db, shown, found.signed, min(FEWEST_MEMBERS))
+                shown |= review.accept_unreviewed(db, shown)
         if accept_all:
             fill_slots(database, shown)
         if source.encoder.spec.takes_images:
@@ -108,11 +114,11 @@ def discover(
         notes += encoders.english_only_note(foreign_share(map(key_of, arrivals.given)), "new inputs")
     if found.doubtful > MAX_CLUSTERED:
         notes.append(f"Of {found.doubtful:,} doubtful inputs, at most {MAX_CLUSTERED:,} seeded the candidates.")
-    notes += [
-        f"{count:,} inputs end in {excerpt(signature)}. A model would learn that as a sign of their class, so "
-        "--accept-all leaves them out. Cut it from your traffic."
-        for signature, count in found.signatures.most_common(_SIGNATURES_LISTED)
-    ]
+    if templates:
+        wordings = listing([excerpt(" ".join(wording.words)) for wording in templates], _TEMPLATES_LISTED)
+        notes.append(
+            f"Looked past wording that unlike inputs share: {wordings}. After the next grow, answers will too."
+        )
     grouped = {given for c in stored.values() for given in c.inputs}
     repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
     return Discovery(
@@ -148,7 +154,7 @@ def _feature_source(
     if model and encoder:
         raise NewleafError("This project has a release, whose encoder discover uses. train --encoder changes it.")
     if model:
-        return FeatureSource(model.encoder, database.cache)
+        return FeatureSource.of(model, database.cache)
     if not inputs:
         raise NewleafError("There is no release and no traffic, so there is nothing to look through.")
     with database.transaction() as db:
@@ -158,7 +164,9 @@ def _feature_source(
     write_settings(database.folder, choice.settings)
     notes += choice.notes
     notes.append(f"{database.folder} has no release, so any group is a new class. Accept and grow to make one.")
-    return FeatureSource(choice.encoder, database.cache)
+    return FeatureSource(
+        choice.encoder, AS_TYPED if settings.as_typed else untrained_preparer(examples), database.cache
+    )
 
 
 def _replace_proposals(

@@ -39,7 +39,7 @@ def inbox_map(database: Database, model: Model) -> list[Point]:
     inputs = [given for _, given in traffic] + [given for label in labels for given in known[label]]
     if not inputs:
         return []
-    embeddings = cached_features(database.cache, model.encoder, inputs, with_tokens=False).embeddings
+    embeddings = cached_features(database.cache, model.encoder, model.preparer, inputs, with_tokens=False).embeddings
     arrived, *classes = np.split(embeddings, np.cumsum([len(traffic), *(len(known[label]) for label in labels)])[:-1])
     centres = unit(np.array([rows.mean(0) for rows in classes]).reshape(-1, embeddings.shape[1]))
     nearest = np.sort(np.argsort(-(centres @ arrived.T).max(1, initial=-1), kind="stable")[:_CLASSES])

@@ -12,7 +12,6 @@ from newleaf.data.inputs import Input, key_of, name_of
 from newleaf.discovery.answers import Answers
 from newleaf.discovery.groups import FEWEST_MEMBERS, Group, find_groups
 from newleaf.discovery.naming import Namer
-from newleaf.discovery.signatures import unsigned
 from newleaf.discovery.space import NO_CLASS, Space, learn_space, sample_examples
 from newleaf.discovery.spectral import spectral_groups
 from newleaf.errors import NewleafError
@@ -41,8 +40,6 @@ class Survey:
     unknown: Counter[Input]  # each input that was answered unknown, with its frequency
     doubtful: int
     inputs: int  # distinct ones
-    signatures: Counter[str]  # that were passed over
-    signed: set[Input]
 
 
 def survey(
@@ -59,14 +56,11 @@ def survey(
     for given in sorted(inbox, key=lambda given: (-inbox[given], name_of(given))):
         variants[key_of(given)].append(given)
     if not (keys := sorted(variants)):
-        return Survey([], Counter(), 0, 0, Counter(), set())
-    traffic, answers = _answered(source, model, [variants[key][0] for key in keys])
+        return Survey([], Counter(), 0, 0)
+    traffic = source.features([variants[key][0] for key in keys])
+    answers = Answers.of(model, traffic) if model else Answers.with_no_release(len(traffic))
     is_unknown, classes, example_keys = answers.unknown, model.classes if model else [], [e.key for e in examples]
-    bare, signatures = unsigned(whole := [text.text for text in traffic.texts], example_keys)
-    signed = {given for key, cut, text in zip(keys, bare, whole, strict=True) if cut != text for given in variants[key]}
-    if signed:
-        traffic, answers = _answered(source, model, bare)
-    bare = [text.casefold() for text in bare]
+    bare = [text.text.casefold() for text in traffic.texts]
     progress.report("Looking for groups")
     if method.clustering == "spectral":
         groups = spectral_groups(traffic.embeddings, answers, method.count)
@@ -108,8 +102,6 @@ def survey(
         Counter({alike[0]: sum(inbox[given] for given in alike) for alike in unknown}),
         int(answers.doubtful.sum()),
         len(keys),
-        signatures,
-        signed,
     )
 
 
@@ -140,11 +132,6 @@ class _Decided:
         number = max(shared, key=lambda n: shared[n], default=None)
         self.unclaimed.pop(number or 0, None)
         return number
-
-
-def _answered(source: FeatureSource, model: Model | None, inputs: Sequence[Input]) -> tuple[Features, Answers]:
-    traffic = source.features(inputs)
-    return traffic, Answers.of(model, traffic) if model else Answers.with_no_release(len(traffic))
 
 
 def _are_wordless(texts: Sequence[str]) -> bool:

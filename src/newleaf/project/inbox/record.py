@@ -10,7 +10,7 @@ from newleaf.data import Example, Input
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.errors import BusyError
 from newleaf.settings import Settings
-from newleaf.store import cache, candidates, erasing, inbox, inputs
+from newleaf.store import cache, candidates, erasing, inbox, inputs, releases
 from newleaf.store.candidates import Member
 from newleaf.store.database import Database
 
@@ -56,7 +56,7 @@ def expire(database: Database, settings: Settings) -> list[Input]:
             inbox.delete(db, surplus)
         candidates.drop_orphans(db)
         if surplus:  # before the rows' deletion is committed, so that a kill leaves nothing behind for good
-            cache.keep_inputs(database.cache, erasing.stored_inputs(db))
+            cache.keep_inputs(database.cache, erasing.stored_inputs(db), releases.live_preparer(database, db))
             shutil.rmtree(database.sheets, ignore_errors=True)
     if surplus:
         with database.change() as db:

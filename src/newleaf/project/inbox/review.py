@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
-from newleaf.data import Example, Input, Slot
+from newleaf.data import Example, Slot
 from newleaf.data.inputs import key_of, name_of
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.data.text import excerpt
@@ -91,17 +91,13 @@ def accept(
     return Candidate.of(database, number, candidate)
 
 
-def accept_unreviewed(
-    db: Connection, shown: Mapping[int, StoredCandidate], signed: Collection[Input], fewest: int
-) -> dict[int, StoredCandidate]:
-    """Those that were accepted. Signed texts would teach a model their signature, and the gate could not see it."""
-    accepted = {}
-    for number, candidate in shown.items():
-        members = [replace(member, taken=member.input not in signed) for member in candidate.members]
-        if sum(member.taken for member in members) >= min(len(members), fewest):
-            accepted[number] = replace(
-                candidate, members=members, label=candidate.name, state="accepted", reviewed=False
-            )
+def accept_unreviewed(db: Connection, shown: Mapping[int, StoredCandidate]) -> dict[int, StoredCandidate]:
+    accepted = {
+        number: replace(
+            c, members=[replace(m, taken=True) for m in c.members], label=c.name, state="accepted", reviewed=False
+        )
+        for number, c in shown.items()
+    }
     _queue(db, accepted)
     return accepted
 

@@ -110,7 +110,7 @@ def _unlabelled(database: Database, release: int, aside: list[Entry], *, by_anyo
 
 
 def _questions(database: Database, model: Model, waiting: Counter[Input], count: int) -> list[Question]:
-    source, inputs = FeatureSource(model.encoder, database.cache), list(waiting)
+    source, inputs = FeatureSource.of(model, database.cache), list(waiting)
     features, doubts, outside = source.features(inputs), [], []
     for _, part in features.parts():
         scores = model.scores(part)

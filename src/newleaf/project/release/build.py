@@ -54,13 +54,13 @@ def build(database: Database, plan: Plan) -> Built:
     if plan.request.tuning:
         if not choice.encoder.spec.is_neural:
             raise NewleafError("This project has no neural encoder to tune. Choose one with train --encoder auto.")
-        choice, tuning = tune_encoder(database, choice, plan.entries, plan.tests, plan.request.tuning)
+        choice, tuning = tune_encoder(database, choice, plan.preparer, plan.entries, plan.tests, plan.request.tuning)
         keep_only(database.cache, [choice.encoder, *([live.model.encoder] if live else [])])
     if live and parent and plan.command == "rename" and not plan.has_new_conditions:
         with database.transaction() as db:
             release = replace(_renamed(live, plan), self_labelled=self_labelled.of_release(db, live.model.release))
     else:
-        source, rule_for = FeatureSource(choice.encoder, database.cache), partial(_confidence_rule, plan)
+        source, rule_for = FeatureSource(choice.encoder, plan.preparer, database.cache), partial(_confidence_rule, plan)
         with one_blas_thread():
             release = fit(
                 source,
@@ -100,7 +100,8 @@ def fit(
     rule_for = rule_for or (lambda accuracy: ConfidenceRule(accuracy, settings.increment))
     task = FitTask(
         data,
-        Lexicon(terms, slot_values(data.examples)),
+        source.preparer,
+        Lexicon(terms, slot_values(data.examples), "characters" in source.preparer.steps),
         folds or folds_wanted(data.examples),
         source.features(inputs),
         ClassNames.of(data.examples, source.features),
@@ -163,7 +164,9 @@ def _warm_start(plan: Plan, encoder: Encoder) -> WarmStart | None:
     moved = any(e.fold not in (folds.get(e.example.key, e.fold), NO_FOLD) for e in plan.entries)
     examples = None if plan.request.tuning else live.trained_on
     is_self_trained = plan.state.descent[-1].self_labelled > 0
-    return WarmStart(live.model.heads, {} if moved else live.held_out_heads, examples, is_self_trained)
+    return WarmStart(
+        live.model.heads, {} if moved else live.held_out_heads, examples, live.model.preparer, is_self_trained
+    )
 
 
 def _renamed(live: FittedRelease, plan: Plan) -> FittedRelease:

@@ -33,7 +33,7 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
     progress.report("Checking the gate")
     old = plan.baseline
     if old and old.model.encoder.spec == new.model.encoder.spec:
-        old = replace(old, source=new.source)
+        old = replace(old, source=replace(new.source, preparer=old.model.preparer))
     # The threshold from traffic may reject much that is like the examples, so the heads are judged without it.
     old_heads, new_heads = old and old.by_examples, new.by_examples
     sets = [_held_out(old, new), _test_set(old, new, plan.tests)]

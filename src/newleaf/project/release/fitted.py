@@ -39,12 +39,12 @@ class FittedRelease:
             releases.load_model(database, db, number),
             releases.load_held_out_heads(database, number),
         )
-        return cls(model, held_out_heads, of_release(db, number), FeatureSource(model.encoder, database.cache))
+        return cls(model, held_out_heads, of_release(db, number), FeatureSource.of(model, database.cache))
 
     @classmethod
     def exported(cls, model: Model) -> "FittedRelease":
         """An export has no held-out heads, and does not say what it learnt from."""
-        return cls(model, {}, [], FeatureSource(model.encoder, None))
+        return cls(model, {}, [], FeatureSource.of(model, None))
 
     @cached_property
     def data(self) -> FoldedExamples:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from newleaf.checking.finding import quoted
 from newleaf.checking.notes import few_groups, label_slips, oddities
@@ -10,6 +11,7 @@ from newleaf.data.inputs import check_kind, name_of
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import UNKNOWN
+from newleaf.preparing import AS_TYPED, Preparer
 from newleaf.project.features import check_one_kind
 from newleaf.project.release.changes import Changes, changes_between
 from newleaf.project.release.entries import distinct, merge, merge_terms, place
@@ -19,6 +21,7 @@ from newleaf.project.release.request import Request
 from newleaf.project.release.state import ProjectState
 from newleaf.settings import Settings
 from newleaf.store.examples import Entry, trained_on
+from newleaf.training.preparer import fit_preparer
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,14 @@ class Plan:
     pending: Sequence[Entry]  # what goes on waiting for a grow
     notes: Sequence[str]
     arriving: Sequence[Example] = ()  # what a grow brings
+
+    @cached_property
+    def preparer(self) -> Preparer:
+        """How the release will read a text. Only a train forgets what the live one has learnt."""
+        if self.settings.as_typed:
+            return AS_TYPED
+        earlier = self.state.live.model.preparer if self.state.live and self.command != "train" else AS_TYPED
+        return fit_preparer(trained_on(self.entries), self.terms, self.state.traffic, earlier)
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -61,7 +72,18 @@ class Plan:
         new_tests = given is not None and set(given) != set(_remembered_tests(state, state.entries, NO_RENAMES))
         was_self_trained = bool(state.descent) and state.descent[-1].settings.get("self_train", False)
         self_trains_anew = self.request.options.get("self_train") or self.settings.self_train != was_self_trained
-        return new_tests or self.changes_unknown or state.is_stale or state.has_forgotten or bool(self_trains_anew)
+        is_outdated = state.is_stale or state.has_forgotten or self._reads_anew
+        return new_tests or self.changes_unknown or is_outdated or bool(self_trains_anew)
+
+    @property
+    def _reads_anew(self) -> bool:
+        """Whether a grow has templates to learn, or the setting as_typed was changed or asked for."""
+        if not (live := self.state.live):
+            return False
+        was_as_typed = self.state.descent[-1].settings.get("as_typed", False)
+        if self.settings.as_typed != was_as_typed or self.request.options.get("as_typed") is not None:
+            return not self.preparer.reads_like(live.model.preparer)
+        return self.command == "grow" and self.preparer.templates != live.model.preparer.templates
 
 
 def plan_train(state: ProjectState, request: Request) -> Plan:

@@ -33,6 +33,7 @@ def settings_from(
     min_precision: float | None,
     min_confidence: float | None,
     self_train: bool | None,
+    as_typed: bool | None,
 ) -> dict[str, Any]:
     """Those that the options change. A reject_share and a threshold from traffic take each other's place."""
     if follow_traffic and reject_share is not None:
@@ -44,4 +45,5 @@ def settings_from(
         "min_precision": min_precision,
         "min_confidence": min_confidence,
         "self_train": self_train,
+        "as_typed": as_typed,
     }

@@ -11,6 +11,7 @@ from newleaf.data import Example
 from newleaf.errors import NewleafError
 from newleaf.files import DRAFT_PREFIX
 from newleaf.model.encoder import Encoder, fingerprints
+from newleaf.preparing import Preparer
 from newleaf.project.encoders import EncoderChoice, keep
 from newleaf.project.release.overlap import TunedOn
 from newleaf.store.cache import TUNING
@@ -37,7 +38,12 @@ class TuningReport:
 
 
 def tune_encoder(
-    database: Database, choice: EncoderChoice, entries: Sequence[Entry], tests: Sequence[Example], tuning: Tuning
+    database: Database,
+    choice: EncoderChoice,
+    preparer: Preparer,
+    entries: Sequence[Entry],
+    tests: Sequence[Example],
+    tuning: Tuning,
 ) -> tuple[EncoderChoice, TuningReport]:
     from newleaf.model.encoder.pretrained import Checkpoint
     from newleaf.tuning import hardware, launch, trainer, weights
@@ -45,7 +51,8 @@ def tune_encoder(
     start, notes = choice.encoder, _check_held_out(choice.encoder, entries)
     examples, held_out = _divide(trained_on(e for e in entries if e.fold not in (NEVER_TUNED_ON, NO_FOLD)))
     others = {example.key for example in [*tests, *(e.example for e in entries)]} - {e.key for e in examples}
-    job = trainer.TuningJob(examples, held_out, tuning, choice.settings.seed, frozenset(others))
+    as_read = ([_as_read(preparer, example) for example in part] for part in (examples, held_out))
+    job = trainer.TuningJob(next(as_read), next(as_read), tuning, choice.settings.seed, frozenset(others))
     trained = launch.train(start, job, database.cache / TUNING)
 
     seen = set(start.tuned_on)
@@ -68,6 +75,16 @@ def tune_encoder(
         trained.network.device.type,
         hardware.processes().num_processes,
     )
+
+
+def _as_read(preparer: Preparer, example: Example) -> Example:
+    """With the words that the encoder will be given, and its slots moved to match."""
+    text = preparer.prepare(example.text)
+    if (words := " ".join(text.parts)) == example.text:
+        return example
+    spans = [(slot, *text.from_given(*example.bounds(slot))) for slot in example.slots or ()]
+    slots = tuple(replace(slot, start=start, end=end) for slot, start, end in spans if words[start:end].strip())
+    return replace(example, input=words, slots=example.slots and slots, suggested_slots=())
 
 
 def _check_held_out(start: Encoder, entries: Sequence[Entry]) -> list[str]:

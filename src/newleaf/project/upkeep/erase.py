@@ -4,7 +4,7 @@ import itertools
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import Any
 
@@ -14,7 +14,6 @@ from newleaf.data.masking import Masker
 from newleaf.files import discard
 from newleaf.model.encoder import open_encoder
 from newleaf.model.encoder.pretrained import TUNING_HEADS_FILE, rename_in_tuning_heads
-from newleaf.model.lexicon import Lexicon
 from newleaf.project.upkeep.finding import Findings, Found, Query, find
 from newleaf.settings import read_settings
 from newleaf.store import cache, erasing, inputs, releases
@@ -55,7 +54,7 @@ def erase(
             if dry_run:
                 return erasure
             # The files come before the rows that lead to them, so that an erase that is cut short can be run again.
-            cache.keep_inputs(database.cache, traces.spared)
+            cache.keep_inputs(database.cache, traces.spared, releases.live_preparer(database, db))
             for folder in (database.sheets, database.cache / cache.TUNING):  # a tuning may be half way through them
                 shutil.rmtree(folder, ignore_errors=True)
             _clean_releases(database, db, findings, erasure.trained_on, erasure.renamed)
@@ -110,13 +109,13 @@ def _clean_releases(
         if release.pruned:
             discard(releases.folder(database, number))  # the prune may have been cut short
             continue
-        terms = releases.load_lexicon(database, number).terms
-        if number in trained_on or not findings.terms.isdisjoint(terms):
+        lexicon = releases.load_lexicon(database, number)
+        if number in trained_on or not findings.terms.isdisjoint(lexicon.terms):
             kept = [
                 e for e in example_store.trained_on(example_store.of_release(db, number)) if e.key not in findings.keys
             ]
-            lexicon = Lexicon([term for term in terms if term not in findings.terms], slot_values(kept))
-            releases.replace_lexicon(database, number, lexicon)
+            terms = [term for term in lexicon.terms if term not in findings.terms]
+            releases.replace_lexicon(database, number, replace(lexicon, terms=terms, values=slot_values(kept)))
         if renamed:
             releases.rename_in_heads(database, number, renamed)
     for file in list(database.encoders.glob(f"*/{TUNING_HEADS_FILE}")) if renamed else ():

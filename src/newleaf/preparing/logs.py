@@ -1,0 +1,35 @@
+"""Pasted logs, code and tables. That a message has them says more than their thousandth line."""
+
+import re
+from collections.abc import Iterator
+
+from newleaf.data.text import Edit
+from newleaf.preparing.lines import keeping, lines_of
+
+_KEPT, _WIDTH = 2, 100  # of each run of such lines, and the characters of each
+_FEWEST_LINES = 5
+_NOT_PROSE = re.compile(r"[\d{}()\[\]<>=;/\\|_:@$+]|\.\w")
+_MOST_IN_PROSE = 0.12  # of a line's characters
+_LINK = re.compile(r"https?://[^\s/]++(/[^\s)>\"]{20,}+)")
+
+
+def link_paths(text: str) -> Iterator[Edit]:
+    """A long link is read by its host."""
+    for match in _LINK.finditer(text) if "://" in text else ():
+        yield *match.span(1), ""
+
+
+def pasted_lines(text: str, start: int) -> Iterator[Edit]:
+    if text.count("\n", start) < _FEWEST_LINES:
+        return
+    kept, run, is_fenced = [], 0, False
+    for line in lines_of(text, start):
+        is_fence = line.text.startswith(("```", "~~~"))
+        is_fenced ^= is_fence and line.text.count("```") < 2
+        if is_fence or is_fenced or len(_NOT_PROSE.findall(line.text)) > _MOST_IN_PROSE * len(line.text):
+            run += 1
+            kept += [line.before(_WIDTH)] if run <= _KEPT else []
+        else:
+            run = 0
+            kept.append(line)
+    yield from keeping(text, start, kept)

@@ -1,0 +1,124 @@
+"""What stands around a message: its greeting, its signature and any disclaimer."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from newleaf.data.text import Edit
+from newleaf.preparing.lines import Line, keeping, lines_of
+
+_HELLO = (
+    r"(?i:hi|hiya|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|to whom it may concern|hallo|moin"
+    r"|servus|guten (?:tag|morgen|abend)|sehr geehrte[rs]?|liebe[rs]?|grüß gott|bonjour|bonsoir|cher|chère|hola"
+    r"|buenos días|buenas tardes|estimad[oa]s?|ciao|buongiorno|gentile|olá|bom dia|prezad[oa]s?|beste|geachte)\b"
+)
+_ADDRESSEE = (
+    r"(?:[A-ZÀ-Þ][\w'-]+\.?|(?i:all|everyone|folks|guys|there|team|support|helpdesk|help desk|customer|service|care"
+    r"|sirs?|madam|or|and|und|zusammen|liebes?|mr|mrs|ms|dr)\b\.?)"
+)
+_GREETING_LINE = re.compile(rf"{_HELLO}(?:,?[ /-]{_ADDRESSEE}){{0,6}} ?[,.!:]*$|{_HELLO}(?: [\w.'-]+){{1,2}},$")
+_GREETING = re.compile(rf"{_HELLO}(?P<whom>(?:[ /-]{_ADDRESSEE}){{0,5}}) ?[,.!:-]+(?= \S+ \S)")
+_COURTESY = re.compile(
+    r"(?:i |we )?(?:hope|trust) (?:you(?:'re| are)(?: all)?(?: doing| keeping)?|all is|this(?: \w+)? finds you)"
+    r" well[.!,]*|ich hoffe,? es geht (?:ihnen|euch|dir) gut[.!]*",
+    re.I,
+)
+# Only a signature follows a formal closing. An informal one may also stand in the middle of a message.
+_FORMAL = (
+    r"(?i:(?:with |(?:many )?thanks (?:and|&) )?(?:(?:kind(?:est)?|best|warm(?:est)?) )?regards|best wishes"
+    r"|all the best|(?:yours )?sincerely(?: yours)?|yours (?:faithfully|truly)|mfg|cordialement|atentamente"
+    r"|(?:mit |danke und )?(?:(?:freundliche|beste|viele|liebe|herzliche|schöne)[nm]? )gr(?:ü|ue?)(?:ß|ss)(?:en?)?"
+    r"|saludos(?: cordiales)?|un saludo|(?:cordiali|distinti) saluti|met vriendelijke groet(?:en)?|atenciosamente)\b"
+)
+_INFORMAL = (
+    r"(?i:(?:many )?thank(?:s| you)(?: (?:again|a lot|so much|very much|in advance|for your (?:help|time))){0,2}|thx"
+    r"|cheers|best|br|warmly|yours|(?:danke|vielen dank|besten dank)(?: im voraus)?|gruß|gruss|grüße|lg|vg|merci"
+    r"|gracias|grazie|obrigad[oa]|groeten)\b"
+)
+_NAME = r"[A-ZÀ-Þ][\w'.-]*(?: (?:van |von |de )?[A-ZÀ-Þ][\w'.-]*){0,3}"
+_DEVICE = (
+    r"(?:Sent from (?:my (?:iPhone|iPad|Android|Galaxy|Samsung|Huawei|BlackBerry|mobile|(?:smart)?phone)|Outlook"
+    r"|(?:Yahoo )?Mail)|Get Outlook for|Von meinem (?:iPhone|iPad|Samsung|Smartphone|Android)[\w -]{0,30} gesendet"
+    r"|Gesendet von (?:meinem (?:iPhone|iPad|Smartphone)|Outlook)|Envoyé de mon iP|Enviado desde mi iP)"
+)
+_DISCLAIMER = (
+    r"(?i:(?:confidentiality notice|disclaimer|legal notice) ?:"
+    r"|(?:this|the (?:information|contents?) (?:\w+ ){1,2}this) (?:e-?mail|message|communication)\b[^.]{0,120}"
+    r"\b(?:confidential|privileged|intended (?:only|solely|for the))"
+    r"|if you (?:are not the intended recipient|(?:have )?received this (?:e-?mail|message) in error, please)"
+    r"|please (?:consider|think of) the environment before|diese (?:e-?mail|nachricht)\b[^.]{0,120}\bvertraulich)"
+)
+_FORMAL_LINE = re.compile(rf"{_FORMAL}(?:[,.!]*|,? {_NAME}| ?/ ?{_FORMAL},?)$|{_DEVICE}|\W{{0,20}}{_DISCLAIMER}")
+_INFORMAL_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|-- ?|_{{2,}}|-{{3,}})$")
+_SIGNED_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|[-–—~]+) ?{_NAME}$")
+_NAME_LINE = re.compile(rf"[-–—~]? ?(?:{_NAME}|\w+)(?:$| ?[,|(–—-])")
+_INLINE_ENDING = re.compile(
+    rf" (?:(?<=[.!?] )(?:{_FORMAL}(?:[,.]|$| [A-Z])|{_DISCLAIMER})|(?=[A-Z])(?:{_FORMAL}, |{_DEVICE})"
+    rf"|(?:(?<=[.!?] )|(?=[A-Z])){_INFORMAL}, {_NAME}$)"
+)
+_CONTACT = re.compile(r"@\w|www\.|https?:|\d[\d ()/-]{7}|\b(?:Ltd|Inc|LLC|plc|GmbH|AG)\b")
+_BANNER = re.compile(
+    r"\W{0,9}(?:caution|warning|external|achtung)\b.{0,60}\b(?:originated|outside|external sender|außerhalb)"
+    r"|\[external[\w ]{0,9}\]$|do not click (?:on )?(?:any )?links or open attachments|\[(?:image|cid):[^\]]*\]$",
+    re.I,
+)
+_POSTSCRIPT = re.compile(r"P\.?S\b", re.I)
+_OPENING_LINES, _LONGEST_SIGNATURE, _SHORT = 3, 8, 80
+
+
+def around_the_message(text: str, start: int) -> Iterator[Edit]:
+    """A text that is nothing but a greeting or thanks stays whole."""
+    if (start or "\n" in text or "," in text or not text.islower()) and (kept := message_of(lines_of(text, start))):
+        yield from keeping(text, start, kept)
+
+
+def message_of(lines: Sequence[Line]) -> list[Line]:
+    if len(lines) > 1:
+        lines = [line for line in lines if not _BANNER.match(line.text)]
+        opening = [line for line in lines[:_OPENING_LINES] if not _GREETING_LINE.match(line.text)]
+        lines, is_mail = [*opening, *lines[_OPENING_LINES:]], True
+        end = next((place for place in range(len(lines)) if _starts_signature(lines, place)), len(lines))
+        lines = [*lines[:end], *(line for line in lines[end:] if _POSTSCRIPT.match(line.text))]
+    else:
+        is_mail = False
+    return _without_inline_parts(list(lines), is_mail) if lines else []
+
+
+def _starts_signature(lines: Sequence[Line], place: int) -> bool:
+    text, below = lines[place].text, lines[place + 1 : place + 1 + _LONGEST_SIGNATURE]
+    if _FORMAL_LINE.match(text):
+        return True
+    if len(text) > _SHORT:
+        return False
+    if _INFORMAL_LINE.match(text):
+        is_signed = not below or _NAME_LINE.match(below[0].text) or _FORMAL_LINE.match(below[0].text)
+        return bool(is_signed) and _is_card(below)
+    if _SIGNED_LINE.match(text) and not lines[place - 1].text.startswith("-"):
+        return place > 0 and (not text.startswith("-") or not below) and _is_card(below)
+    # With no closing, it takes a full name on a line of its own above contact details.
+    is_name = place > 0 and " " in text and re.fullmatch(_NAME, text) and lines[place].start > lines[place - 1].end + 1
+    return bool(is_name) and _is_card(below) and any(_CONTACT.search(line.text[:200]) for line in below[:5])
+
+
+def _is_card(lines: Sequence[Line]) -> bool:
+    """Whether these are a signature's lines, up to any disclaimer: none of them is a sentence."""
+    for line in lines:
+        if _FORMAL_LINE.match(line.text) or _POSTSCRIPT.match(line.text):
+            return True
+        if sum(word.isalpha() and word.islower() for word in line.text[:200].split()) > 3 or line.text.endswith("?"):
+            return line is not lines[0] and any(_CONTACT.search(above.text[:200]) for above in lines if above < line)
+    return True
+
+
+def _without_inline_parts(lines: list[Line], is_mail: bool) -> list[Line]:
+    """For a mail whose line breaks were lost. A bare "hello," may be what a chat message is about, and stays."""
+    if ending := _INLINE_ENDING.search(lines[-1].text, 8):
+        lines[-1] = lines[-1].before(ending.start())
+    if (hello := _GREETING.match(lines[0].text)) and (is_mail or ending or hello["whom"] not in ("", " there")):
+        lines[0] = lines[0].after(hello.end())
+    if courtesy := _COURTESY.match(lines[0].text):
+        lines[0] = lines[0].after(courtesy.end())
+    return [line for line in lines if line.text]
+
+
+def is_greeting(line: str) -> bool:
+    return bool(_GREETING_LINE.match(line.strip()))

@@ -1,0 +1,50 @@
+"""A number for each of many words. It holds their hashes, so that a saved model holds no text."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class WordTable:
+    hashes: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(0, np.uint64))  # ascending
+    values: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
+
+    @classmethod
+    def of(cls, values: Mapping[str, float]) -> "WordTable":
+        hashes = _hashes(values)
+        order = np.argsort(hashes)
+        return cls(hashes[order], np.fromiter(values.values(), np.float32, len(values))[order])
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    def __getitem__(self, word: str) -> float:
+        """0 for a word that it lacks."""
+        place = int(self.hashes.searchsorted(wanted := np.uint64(hash_of(word))))
+        return float(self.values[place]) if place < len(self) and self.hashes[place] == wanted else 0.0
+
+    def get(self, words: Iterable[str]) -> NDArray[np.float32]:
+        return look_up(words, self)[0]
+
+
+def look_up(words: Iterable[str], *tables: WordTable) -> list[NDArray[np.float32]]:
+    """Each table's values for these words."""
+    wanted, found = _hashes(words), []
+    for table in tables:
+        places = np.minimum(table.hashes.searchsorted(wanted), len(table) - 1)
+        found.append(table.values[places] * (table.hashes[places] == wanted) if table else np.zeros(len(wanted), "f"))
+    return found
+
+
+def hash_of(word: str) -> int:
+    """64 bits, since hundreds of guesses at one typo are looked up."""
+    encoded = word.encode()
+    return zlib.crc32(encoded) << 32 | zlib.crc32(encoded[::-1])
+
+
+def _hashes(words: Iterable[str]) -> NDArray[np.uint64]:
+    return np.fromiter(map(hash_of, words), np.uint64)

@@ -1,0 +1,95 @@
+"""Fit the stage that prepares texts: choose its steps for these examples, and learn its templates and its words."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from newleaf.data import Example, Input, Slot, Term
+from newleaf.data.inputs import key_of
+from newleaf.data.text import MappedText, plain, single_spaced
+from newleaf.preparing import AS_TYPED, Preparer
+from newleaf.preparing.characters import folded
+from newleaf.preparing.preparer import STEPS, TITLE, Step
+from newleaf.preparing.signatures import is_greeting
+from newleaf.preparing.templates import Templates
+from newleaf.training.speller import fit_speller
+from newleaf.training.templates import Wording, learn_templates
+
+_TITLED = 0.6  # of the examples, for a project of tickets
+_LEAST_LEFT = 1 / 3  # of a typical example without its logs. With less, the logs are what the project sorts.
+_MOST_LOST = 0.02  # of a slot's marks
+_SAMPLE = 200
+
+
+def fit_preparer(
+    examples: Sequence[Example], terms: Sequence[Term], traffic: Iterable[Input], earlier: Preparer = AS_TYPED
+) -> Preparer:
+    """`earlier` is that of the release which this one grows from."""
+    if not examples[0].text:
+        return AS_TYPED
+    preparer = Preparer(_steps_for(examples, terms))
+    preparer, _ = with_templates(replace(preparer, templates=earlier.templates), examples, traffic)
+    preparer = _sparing_slots(preparer, examples)
+    texts = [single_spaced(preparer.message(example.text)[0]).text for example in examples]
+    words = [folded(text) for term in terms if term.kind != "regex" for text in (plain(term.text).text, term.value)]
+    return replace(preparer, speller=fit_speller(texts, words, earlier.speller))
+
+
+def untrained_preparer(traffic: Sequence[Example]) -> Preparer:
+    """For a project with no release. Nothing says yet how its words are spelt."""
+    return Preparer(_steps_for(traffic, [])) if traffic[0].text else AS_TYPED
+
+
+def with_templates(
+    preparer: Preparer, examples: Sequence[Example], traffic: Iterable[Input]
+) -> tuple[Preparer, list[Wording]]:
+    """With the templates that these texts show, and the wording of those that it did not have."""
+    if "templates" not in preparer.steps:
+        return preparer, []
+    bare, keys = replace(preparer, templates=Templates()), {example.key for example in examples}
+    unlabelled = sorted({key_of(given): given for given in traffic if isinstance(given, str)}.items())
+    learnt = learn_templates(
+        [bare.message(example.text)[0].text for example in examples],
+        [example.label for example in examples],
+        [bare.message(text)[0].text for key, text in unlabelled if key not in keys],
+        preparer.templates,
+    )
+    new = [wording for template, wording in learnt.items() if wording and template not in preparer.templates.learnt]
+    return replace(preparer, templates=Templates(frozenset(learnt))), new
+
+
+def _steps_for(examples: Sequence[Example], terms: Sequence[Term]) -> frozenset[Step]:
+    has_slots, unfit = any(example.slots for example in examples), set[Step]()
+    titles = [title[0] for example in examples if (title := TITLE.match(example.text))]
+    if has_slots or sum(not is_greeting(title) and title[-1] not in ".," for title in titles) < _TITLED * len(examples):
+        unfit.add("titles")  # a tagger needs a state for every word
+    sample = [example.text for example in examples[:: 1 + len(examples) // _SAMPLE]]
+    whole, cut = Preparer(frozenset(["markup"])), Preparer(frozenset(["markup", "logs"]))
+    left = statistics.median(len(cut.prepare(text).text) / len(whole.prepare(text).text) for text in sample)
+    if has_slots or any(term.slot for term in terms) or left < _LEAST_LEFT:
+        unfit.add("logs")
+    return STEPS - unfit
+
+
+def _sparing_slots(preparer: Preparer, examples: Sequence[Example]) -> Preparer:
+    """Without any step that would cut what the examples mark, as it would a phone number in a signature."""
+    marks = Counter(slot.name for example in examples for slot in example.slots or ())
+    hurt = [example for example in examples if example.slots and _lost(preparer, example)]
+    for step in sorted(preparer.steps) if hurt else ():
+        alone = replace(preparer, steps=frozenset([step, "markup"]) & preparer.steps)
+        lost = Counter(name for example in hurt for name in _lost(alone, example))
+        if any(count > _MOST_LOST * marks[name] for name, count in lost.items()):
+            preparer = replace(preparer, steps=preparer.steps - {step})
+    return preparer if "templates" in preparer.steps else replace(preparer, templates=Templates())
+
+
+def _lost(preparer: Preparer, example: Example) -> list[str]:
+    def read(text: MappedText, slot: Slot) -> str:
+        return folded(text.text[slice(*text.from_given(*example.bounds(slot)))])
+
+    prepared, typed = preparer.prepare(example.text), plain(example.text)
+    if prepared.text == typed.text:
+        return []
+    shown = Preparer(preparer.steps & {"markup"}).prepare(example.text)
+    return [s.name for s in example.slots or () if not read(prepared, s) or read(prepared, s) != read(shown, s)]

@@ -1,0 +1,68 @@
+"""Fit a speller: count the project's words, and choose a dictionary for their language."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from newleaf.data.text import Edit
+from newleaf.preparing.characters import lone_emoji
+from newleaf.preparing.spelling import END, LONGEST_TEXT, START, WORD, Speller, unaccented
+from newleaf.preparing.word_table import WordTable, hash_of
+
+_ENOUGH, _LEAST = 0.85, 0.7  # of the examples' words: what ends the search for a dictionary, and what one must list
+_SAMPLE, _COMMONEST_LETTERS = 2000, 40
+
+
+def fit_speller(texts: Sequence[str], terms: Iterable[str], earlier: Speller | None) -> Speller:
+    """The texts are prepared but for their spelling. An `earlier` speller's dictionary is kept while it fits."""
+    stream = [word for text in texts for word in (START, *WORD.findall(text[:LONGEST_TEXT].lower()), END)]
+    counts = Counter(stream)
+    words = counts - Counter({START: counts[START], END: counts[END]})
+    dictionary = _dictionary_for(words, earlier.dictionary if earlier else WordTable())
+    words.update(of_terms := {word for term in terms for word in WORD.findall(term.lower())})
+    counts.update(of_terms)
+    counts.update(emoji for text in texts for emoji in lone_emoji(text))
+    pairs = {f"{first} {second}": count for (first, second), count in Counter(pairwise(stream)).items()}
+    letters = sorted(Counter("".join(words)).items(), key=lambda item: (-item[1], item[0]))[:_COMMONEST_LETTERS]
+    alphabet = {letter for letter, _ in letters} | set("abcdefghijklmnopqrstuvwxyz" if dictionary["the"] else "")
+    return Speller(
+        WordTable.of(counts | Counter(pairs)), counts.total(), dictionary, "".join(sorted(alphabet)), _accents(words)
+    )
+
+
+def _accents(words: Counter[str]) -> dict[int, list[Edit]]:
+    """Where two words are typed alike without their accents, the commoner is meant."""
+    accented = sorted((word for word in words if not word.isascii()), key=lambda word: (words[word], word))
+    typed = (unaccented(word, written_out=way) for word in accented for way in (True, False))
+    return {hash_of(bare): accents for bare, accents in typed if accents}
+
+
+def _dictionary_for(words: Counter[str], earlier: WordTable) -> WordTable:
+    def listed(dictionary: WordTable) -> float:
+        return float((dictionary.get(words) > 0) @ list(words.values())) / words.total()
+
+    if not words or listed(earlier) >= _ENOUGH:
+        return earlier
+    if listed(dictionary := _dictionary("en")) >= _ENOUGH:
+        return dictionary
+    import py3langid  # its tables take half a second to load
+
+    unlisted = [word for word, share in zip(words, dictionary.get(words), strict=True) if not share]
+    language, _ = py3langid.classify(" ".join(sorted(unlisted, key=lambda word: (-words[word], word))[:_SAMPLE]))
+    alone, beside_english = _dictionary(language), _dictionary("en", language)
+    best = alone if listed(alone) >= _ENOUGH else beside_english
+    return best if listed(best) >= _LEAST else WordTable()
+
+
+@lru_cache(4)
+def _dictionary(*languages: str) -> WordTable:
+    """Each word's share of its language, from the lists that pyspellchecker has."""
+    from spellchecker import SpellChecker
+
+    shares = dict[str, float]()
+    for language in sorted(set(languages).intersection(SpellChecker.languages())):
+        listed = SpellChecker(language).word_frequency
+        total = listed.total_words
+        shares |= {w: max(n / total, shares.get(w, 0)) for w, n in listed.dictionary.items() if not w.endswith("'s")}
+    return WordTable.of(shares)

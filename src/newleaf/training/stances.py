@@ -1,0 +1,33 @@
+"""Which negated requests each class can take, by what its examples say."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from newleaf.model.classifier import Classifier
+from newleaf.model.negated import speaks_for
+from newleaf.preparing import PreparedText
+from newleaf.preparing.negation import NEGATOR, UNDOING, Stance
+
+_NEGATIVE, _ALL_NEGATIVE = 0.2, 0.5  # of a class's examples
+_FEWEST_TO_TEACH, _SAMPLE = 2, 40
+
+
+def fit_stances(classifier: Classifier, texts: Sequence[PreparedText], labels: Sequence[str | None]) -> dict[str, int]:
+    by_label, stances = defaultdict(list), defaultdict[str, int](int)
+    for text, label in zip(texts, labels, strict=True):
+        if label is not None and text.text:
+            by_label[label].append(text)
+    for label, of_class in by_label.items():
+        sample = [text.text[:200] for text in sorted(of_class, key=lambda t: t.text)[:: 1 + len(of_class) // _SAMPLE]]
+        if sum(bool(UNDOING.search(text) or NEGATOR.search(text)) for text in sample) >= _NEGATIVE * len(sample):
+            stances[label] |= Stance.DECLINES
+        if sum(bool(NEGATOR.search(text)) for text in sample) >= _ALL_NEGATIVE * len(sample):
+            stances[label] |= Stance.KEEPS
+    negated = [(label, text.negation) for label, of_class in by_label.items() for text in of_class if text.negation]
+    column_of, shown = {label: column for column, label in enumerate(classifier.classes)}, Counter[str]()
+    decisive = speaks_for(classifier, [negation for _, negation in negated]).tolist() if negated else []
+    for (label, negation), row in zip(negated, decisive, strict=True):
+        if row[column_of[label]]:
+            shown[label] += 1
+            stances[label] |= negation.stance | Stance.TAUGHT * (shown[label] >= _FEWEST_TO_TEACH)
+    return {label: int(stance) for label, stance in sorted(stances.items())}

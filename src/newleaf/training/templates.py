@@ -1,0 +1,196 @@
+"""Learn a project's templates: wording that many inputs share, and that says nothing about their class.
+
+Where examples have it, their labels decide. Where only traffic has it, what else those inputs say must be as varied as
+all inputs are.
+"""
+
+import math
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from newleaf.model.ngrams import Vocabulary, hash_ngrams
+from newleaf.preparing.templates import Kind, Sentence, Template, Templates, digest_of, edge, sentences_of, value_after
+
+_FEWEST_EXAMPLES, _FEWEST_OF_TRAFFIC, _LEAST_SHARE = 6, 10, 0.02  # of the texts that have a template
+_FEWEST_LABELS = 4  # that can show what a wording says about the class
+_MOST_JUDGED, _COMPARED = 200, 200  # wordings; and the texts of each
+_AGREEING = 0.8
+_SHORTEST_SENTENCE, _SHORTEST_EDGE, _LONGEST_EDGE, _SHORTEST_REST, _LONGEST_VALUE = 3, 6, 60, 3, 4  # words
+_ALIKE, _NOISE = 1.3, 0.01  # a group's mean cosine may be this much of all inputs', and this much more
+_LIFT = 1.25  # how much more often than by chance two examples with a template may share their class
+_PERSONAL = {"i", "i'm", "i'd", "i've", "my", "me", "ich", "mein", "meine", "meinen", "mir", "mich"}
+_SUBJECT = re.compile(r"subject|title|summary|betreff|titel")
+
+
+@dataclass(frozen=True)
+class Wording:
+    kind: Kind
+    words: tuple[str, ...]
+    rows: Sequence[int]  # of the texts that have it
+
+    @property
+    def template(self) -> Template:
+        return Template(self.kind, len(self.words) if self.kind in ("opening", "ending") else 0, digest_of(self.words))
+
+
+def learn_templates(
+    examples: Sequence[str], labels: Sequence[str | None], traffic: Sequence[str], earlier: Templates
+) -> dict[Template, Wording | None]:
+    """Each template, with its wording if these texts show it. An `earlier` one stays unless they speak against it."""
+    learner = _Learner([sentences_of(text) for text in [*examples, *traffic]], labels)
+    learnt = dict[Template, Wording | None].fromkeys(earlier.learnt)
+    for find in (learner.frequent_sentences, learner.frequent_edges):
+        wordings = sorted(find(), key=lambda wording: (-len(wording.rows), wording.kind, wording.words))[:_MOST_JUDGED]
+        for wording in wordings:
+            verdict = learner.is_template(wording, wordings)
+            as_field = Wording("field", wording.words, wording.rows)
+            if verdict is False:
+                learnt = {t: w for t, w in learnt.items() if t not in (wording.template, as_field.template)}
+            elif verdict or {wording.template, as_field.template} & learnt.keys():
+                found = as_field if as_field.template in learnt or learner.has_idle_values(wording) else wording
+                learnt[found.template] = found
+                learner.cut(found)
+    return learnt
+
+
+class _Learner:
+    """The examples come first among the texts. Each template is cut from them as soon as it is found."""
+
+    def __init__(self, texts: list[list[Sentence]], labels: Sequence[str | None]) -> None:
+        self.texts, self.labels, self.sizes = texts, labels, Counter(labels)
+
+    def frequent_sentences(self) -> Iterator[Wording]:
+        rows, alone = defaultdict(list), {text[0].words for text in self.texts if len(text) == 1}
+        for row, text in enumerate(self.texts):
+            lines = Counter(sentence.row for sentence in text) if len(text) > 1 else None
+            for words in {s.words for s in text if lines and (lines[s.row] == 1 or _could_be_template(s))}:
+                rows[words].append(row)
+        for words, having in rows.items():
+            # What also stands alone is a message, unless it is an empty form that most of the traffic came in.
+            if self._is_frequent(having) and (
+                words not in alone or 2 * len(having) > len(self.texts) - len(self.labels) > 0
+            ):
+                yield Wording("sentence", words, having)
+
+    def frequent_edges(self) -> Iterator[Wording]:
+        ends: list[tuple[Kind, int]] = [("opening", 0), ("ending", -1)]
+        for kind, place in ends:
+            rows = defaultdict(list)
+            for row, text in enumerate(self.texts):
+                if text and len(text[place].words) > _SHORTEST_EDGE:
+                    rows[edge(text[place], kind, _SHORTEST_EDGE)].append(row)
+            for words, having in ((words, having) for words, having in rows.items() if self._is_frequent(having)):
+                for count in range(_SHORTEST_EDGE + 1, _LONGEST_EDGE):
+                    longer, agreeing = Counter(edge(self.texts[row][place], kind, count) for row in having).most_common(
+                        1
+                    )[0]
+                    if agreeing < _AGREEING * len(having) or len(longer) < count:
+                        break
+                    words = longer
+                yield Wording(kind, words, [r for r in having if edge(self.texts[r][place], kind, len(words)) == words])
+
+    def is_template(self, wording: Wording, others: Sequence[Wording]) -> bool | None:
+        """None if the texts do not show it either way."""
+        having = set(wording.rows)
+        companions = [o for o in others if len(having.intersection(o.rows)) >= _AGREEING * len(having)]
+        shared = Templates(frozenset(other.template for other in companions))
+        examples, traffic = self._divided(wording.rows)
+        of_examples, of_traffic = ([self._words(shared, row) for row in _some(rows)] for rows in (examples, traffic))
+        if statistics.median(len(rest.split()) for rest in of_examples + of_traffic) < _SHORTEST_REST:
+            return None
+        labels = [self.labels[row] for row in examples]
+        if len(labels) >= _FEWEST_LABELS and len(self.sizes) > 1 and self._are_mixed([labels]):
+            return True
+        if len(traffic) < _FEWEST_OF_TRAFFIC:
+            return None
+        typical, vectors = self._typical_cosine, self._vectors(of_traffic)
+        if len(labels) >= _FEWEST_LABELS and len(self.sizes) > 1:
+            # One class was taught with it. That is a mistake if the traffic that has it is about other things.
+            taught = self._vectors(of_examples)
+            return bool(taught.mean(0) @ vectors.mean(0) - typical < (_mean_cosine(taught) - typical) / 2)
+        if not _PERSONAL.isdisjoint(wording.words) and 2 * len(traffic) < len(self.texts) - len(self.labels):
+            return None
+        return _mean_cosine(vectors) <= _ALIKE * typical + _NOISE or None
+
+    def has_idle_values(self, wording: Wording) -> bool:
+        """Whether it is a form's label, whose values are short and tell no class, as names and order numbers are."""
+        values, has_more = dict[int, tuple[str, ...]](), []
+        for row in _some(wording.rows) if wording.kind == "sentence" else ():
+            text = self.texts[row]
+            for place in [n for n, s in enumerate(text) if s.words == wording.words and s.is_label][:1]:
+                values[row] = tuple(word for part in value_after(text, place) for word in part.words)
+                has_more.append(any(len(s.words) > len(values[row]) and not s.is_label for s in text))
+        if (
+            not any(values.values())
+            or _SUBJECT.search(" ".join(wording.words))
+            or statistics.mean(has_more) < _AGREEING
+        ):
+            return False
+        by_value = defaultdict(list)
+        for row in self._divided(list(values))[0]:
+            by_value[values[row]].append(self.labels[row])
+        repeated = [labels for labels in by_value.values() if len(labels) > 1]
+        is_short = statistics.median(map(len, values.values())) <= _LONGEST_VALUE
+        return is_short and (sum(map(len, repeated)) < _FEWEST_LABELS or self._are_mixed(repeated))
+
+    def cut(self, wording: Wording) -> None:
+        templates = Templates(frozenset([wording.template]))
+        for row in wording.rows:
+            self.texts[row] = templates.without(self.texts[row]) or self.texts[row]
+
+    def _is_frequent(self, rows: Sequence[int]) -> bool:
+        if len(rows) < _FEWEST_EXAMPLES:
+            return False
+        examples, traffic = map(len, self._divided(rows))
+        in_examples = examples >= max(_FEWEST_EXAMPLES, _LEAST_SHARE * len(self.labels))
+        return in_examples or traffic >= max(_FEWEST_OF_TRAFFIC, _LEAST_SHARE * (len(self.texts) - len(self.labels)))
+
+    def _divided(self, rows: Sequence[int]) -> tuple[list[int], list[int]]:
+        return [row for row in rows if row < len(self.labels)], [row for row in rows if row >= len(self.labels)]
+
+    def _are_mixed(self, groups: Sequence[Sequence[str | None]]) -> bool:
+        """Whether two examples of one group share their class about as seldom as any two do."""
+        pairs, counts = sum(len(group) * (len(group) - 1) for group in groups), list(map(Counter, groups))
+        lift = sum(n * (n - 1) * len(self.labels) / self.sizes[label] for c in counts for label, n in c.items()) / pairs
+        is_one_class = sum(max(c.values()) for c in counts) > _AGREEING * sum(map(len, groups))
+        return not is_one_class and lift <= _LIFT + 2 * math.sqrt(2 * (len(self.sizes) - 1) / pairs)
+
+    def _words(self, templates: Templates, row: int) -> str:
+        return " ".join(word for sentence in templates.without(self.texts[row]) for word in sentence.words)
+
+    def _vectors(self, texts: Sequence[str]) -> csr_array:
+        """Weighted by rarity, so that common words make no texts alike."""
+        return self._background[0].vectors(hash_ngrams(texts))
+
+    @cached_property
+    def _typical_cosine(self) -> float:
+        return _mean_cosine(self._vectors(self._background[1]))
+
+    @cached_property
+    def _background(self) -> tuple[Vocabulary, list[str]]:
+        """A sample of the traffic, with no frequent wording."""
+        frequent = Templates(frozenset(w.template for w in [*self.frequent_sentences(), *self.frequent_edges()]))
+        rows = _some(range(len(self.labels), len(self.texts)), 5 * _COMPARED)
+        texts = [self._words(frequent, row) or self._words(Templates(), row) for row in rows]
+        return Vocabulary.of(hash_ngrams(texts)), texts
+
+
+def _could_be_template(sentence: Sentence) -> bool:
+    """A short sentence such as "No." may decide the class, however varied the rest is."""
+    return sentence.is_label or sentence.line.text.endswith("]") or len(sentence.words) >= _SHORTEST_SENTENCE
+
+
+def _some(rows: Sequence[int], most: int = _COMPARED) -> Sequence[int]:
+    return rows[:: 1 + len(rows) // most]
+
+
+def _mean_cosine(vectors: csr_array) -> float:
+    total, count = vectors.sum(0), vectors.shape[0]
+    return float(total @ total - np.square(vectors.data).sum()) / max(1, count * (count - 1))

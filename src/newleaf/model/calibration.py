@@ -1,6 +1,7 @@
 """The few numbers that turn the heads' raw scores into confidences and the unknown answer."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from newleaf.model.heads import Heads
 from newleaf.model.traffic_curve import Shares, TrafficCurve, bounded_log_odds
 from newleaf.model.vectors import Rows
 
-UNKNOWN_ABOVE, _SURELY_UNKNOWN = 0.5, 0.9
+UNKNOWN_ABOVE = 0.5
 _NOVELTY_SCALE = 2.0  # logits from the threshold at which novelty is 0.25 or 0.75
 _TINY = 1e-12
 
@@ -34,8 +35,8 @@ class Scores(NamedTuple):
             if column is not None and other is not None:
                 column[rows] = other[chosen]
 
-    def call_unknown(self, rows: Rows) -> None:
-        self.novelties[rows] = np.maximum(self.novelties[rows], _SURELY_UNKNOWN)
+    def call_unknown(self, rows: Rows, novelty: float) -> None:
+        self.novelties[rows] = np.maximum(self.novelties[rows], novelty)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Calibration:
     rule: ConfidenceRule | None = None  # under the paper's rule, familiarity is the log-odds of the confidence
     traffic: TrafficCurve | None = None
     least_confidence: float = 0.0  # of an answer that is not unknown
+    # For a lone word and for a longer text: below this familiarity, this share of a guess must rest on its wording.
+    wording_needed: Sequence[Sequence[float]] = ()
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Calibration":

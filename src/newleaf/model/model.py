@@ -22,7 +22,6 @@ from newleaf.data.text import MappedText, normalised
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.formats import Format
-from newleaf.model import negated
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration, Scores
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
@@ -31,12 +30,12 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import LEAST_TRUST, Lexicon
 from newleaf.model.prediction import PredictedSlot, Prediction, Ranking
+from newleaf.model.scoring import score
 from newleaf.model.slots import FoundSlot, settle
 from newleaf.model.tagger import Tagging
-from newleaf.model.vectors import Vectors, highest
+from newleaf.model.vectors import highest
 from newleaf.parallel import on_all_cores, one_blas_thread
 from newleaf.preparing import AS_TYPED, Preparer
-from newleaf.preparing.negation import Negation
 
 MODEL_FILE, _HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
 _CARD_FILE, WORDS_FILE = "README.md", "words.safetensors"
@@ -46,7 +45,7 @@ _FEW_LOGITS = 1000  # too few for BLAS to start its threads
 
 def _to_format_2(description: dict[str, Any]) -> None:
     """Format 1 has no threshold from traffic and no fields, and reads each text as typed."""
-    description["calibration"] |= {"traffic": None, "least_confidence": 0.0}
+    description["calibration"] |= {"traffic": None, "least_confidence": 0.0, "wording_needed": []}
     description["fields"] = []
     description["preparer"], description["lexicon"]["folds"] = AS_TYPED.to_record()[0], False
 
@@ -121,29 +120,7 @@ class Model:
         return replace(self, heads=replace(self.heads, slots=None), lexicon=Lexicon([], {}))
 
     def scores(self, features: Features) -> Scores:
-        logits = self.heads.classifier.logits(features)
-        scores = self.calibration.scores(self.heads, features.embeddings, logits)
-        if negations := {row: text.negation for row, text in enumerate(features.texts) if text.negation}:
-            self._heed(negations, features.embeddings, logits, scores)
-        if untaught := [row for row, text in enumerate(features.texts) if text.is_untaught]:
-            scores.call_unknown(np.array(untaught))
-        return scores
-
-    def _heed(self, negations: Mapping[int, Negation], embeddings: Vectors, logits: Vectors, scores: Scores) -> None:
-        """Where a guess is the very request that its text negates, answer with a class that takes that, or unknown."""
-        barred, rows = (
-            negated.ruled_out(self.heads.classifier, self.heads.stances, list(negations.values())),
-            np.array(list(negations)),
-        )
-        is_wrong = barred[np.arange(len(rows)), scores.logits[rows].argmax(1)]
-        if len(rows := rows[is_wrong]):
-            barred, stances = barred[is_wrong], [self.heads.stances.get(label, 0) for label in self.classes]
-            others = self.calibration.scores(
-                self.heads, embeddings[rows], negated.without(logits[rows], barred, stances)
-            )
-            answered = (others.novelties <= UNKNOWN_ABOVE) & ~barred[np.arange(len(rows)), others.logits.argmax(1)]
-            scores.put(rows[answered], others, answered)
-            scores.call_unknown(rows[~answered])
+        return score(self.heads, self.calibration, features)
 
     def _answer(self, inputs: Sequence[Input], features: Features) -> list[Prediction]:
         scores = self.scores(features)

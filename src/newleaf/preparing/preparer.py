@@ -23,7 +23,7 @@ from newleaf.preparing.word_table import WordTable
 Step = Literal["markup", "characters", "titles", "threads", "signatures", "logs", "templates", "opposites", "negation"]
 STEPS: frozenset[Step] = frozenset(get_args(Step))
 TITLE = re.compile(r"[^\r\n]{1,300}(?=\r?\n\r?\n\s*\S)")
-_EMBEDDED = 600  # characters of a ticket's body
+_EMBEDDED = 400  # characters of a ticket's body
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ from newleaf.preparing.lines import Line, keeping, lines_of
 Kind = Literal["sentence", "field", "opening", "ending"]
 _BREAK = re.compile(r"(?<=[.!?:\]])\s+|(?<=:\*\*)\s+| [-–—|] |(?<=[。])")
 _VARIABLE = re.compile(
-    r"(?<!\S)[^\s\d@/]*+[\d@/]\S*(?<![:.\]])|(?:(?<=from )|(?<=von )|(?<=by ))[A-Z]\w+(?: [A-Z]\w+)*"
+    r"(?<!\S)(?:https?:|[^\s\d@]*+[\d@])\S*(?<![:.\]])|(?:(?<=from )|(?<=von )|(?<=by ))[A-Z]\w+(?: [A-Z]\w+)*"
 )
 _WORD = re.compile(r"\S+")
 _LONGEST_LABEL, _LONGEST_VALUE = 8, 12  # words

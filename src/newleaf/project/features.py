@@ -19,6 +19,7 @@ from newleaf.store.cache import cached_features
 from newleaf.store.database import Database
 from newleaf.training.preparer import fit_preparer
 from newleaf.training.reference_inputs import ReferenceInputs, reference_inputs
+from newleaf.training.wording import meaningless_inputs
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,13 @@ class FeatureSource:
 
     def references(self) -> ReferenceInputs:
         return ReferenceInputs(replace(self, preparer=AS_TYPED).features(reference_inputs(self.encoder)))
+
+    def meaningless(self, examples: Features) -> list[Features | None]:
+        """They are made from the examples, so they stay out of the cache. Encoders know any dictionary's language."""
+        if not ((speller := self.preparer.speller) and self.encoder.spec.is_neural):
+            return []
+        kinds = meaningless_inputs([] if speller.dictionary else [text.text for text in examples.texts])
+        return [Features.of(texts, self.encoder, AS_TYPED, False) if texts else None for texts in kinds]
 
 
 @dataclass(frozen=True)

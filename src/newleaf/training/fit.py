@@ -30,6 +30,7 @@ from newleaf.training.self_training import Bounds, SelfTrainer
 from newleaf.training.slot_head import fit_slot_head
 from newleaf.training.stances import fit_stances
 from newleaf.training.traffic import fit_curve
+from newleaf.training.wording import wording_needed
 
 _LOGITS_PER_COSINE = 10.0
 _SPELLING_ALONE = 2.5
@@ -56,6 +57,7 @@ class FitTask:
     features: Features
     names: ClassNames
     references: ReferenceInputs
+    meaningless: Sequence[Features | None]  # of `meaningless_inputs`, where an encoder reads prepared texts
     seed: int
     reject_share: float
     rule_for: Callable[[float], ConfidenceRule] | None  # if the paper's rule decides what is unknown
@@ -172,6 +174,8 @@ def _calibrated(task: FitTask, held_out_heads: Mapping[int, Heads], served: Head
     calibration = calibrate(parts, sizes, above_nonsense, task.reject_share)
     if task.rule_for:
         return under_rule(calibration, parts, len(served.classifier.classes), task.rule_for)
+    needed = wording_needed(served, task.meaningless, parts, calibration, task.reject_share)
+    calibration = replace(calibration, wording_needed=needed)
     traffic = _held_out_traffic(task, held_out_heads)
     return replace(calibration, traffic=fit_curve(traffic, calibration, above_nonsense, decides=task.follows_traffic))
 

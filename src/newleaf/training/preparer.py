@@ -55,7 +55,7 @@ def with_templates(
         [bare.message(text)[0].text for key, text in unlabelled if key not in keys],
         preparer.templates,
     )
-    new = [wording for template, wording in learnt.items() if wording and template not in preparer.templates.learnt]
+    new = list(filter(None, learnt.values()))
     return replace(preparer, templates=Templates(frozenset(learnt))), new
 
 

@@ -24,7 +24,7 @@ _MOST_JUDGED, _COMPARED = 200, 200  # wordings; and the texts of each
 _AGREEING = 0.8
 _SHORTEST_SENTENCE, _SHORTEST_EDGE, _LONGEST_EDGE, _SHORTEST_REST, _LONGEST_VALUE = 3, 6, 60, 3, 4  # words
 _ALIKE, _NOISE = 1.3, 0.01  # a group's mean cosine may be this much of all inputs', and this much more
-_LIFT = 1.25  # how much more often than by chance two examples with a template may share their class
+_LIFT = 1.1  # how much more often than by chance two examples with a template may share their class
 _PERSONAL = {"i", "i'm", "i'd", "i've", "my", "me", "ich", "mein", "meine", "meinen", "mir", "mich"}
 _SUBJECT = re.compile(r"subject|title|summary|betreff|titel")
 
@@ -43,20 +43,21 @@ class Wording:
 def learn_templates(
     examples: Sequence[str], labels: Sequence[str | None], traffic: Sequence[str], earlier: Templates
 ) -> dict[Template, Wording | None]:
-    """Each template, with its wording if these texts show it. An `earlier` one stays unless they speak against it."""
+    """Each template, with its wording if it is new. An `earlier` one stays unless they speak against it."""
     learner = _Learner([sentences_of(text) for text in [*examples, *traffic]], labels)
     learnt = dict[Template, Wording | None].fromkeys(earlier.learnt)
     for find in (learner.frequent_sentences, learner.frequent_edges):
         wordings = sorted(find(), key=lambda wording: (-len(wording.rows), wording.kind, wording.words))[:_MOST_JUDGED]
         for wording in wordings:
             verdict = learner.is_template(wording, wordings)
-            as_field = Wording("field", wording.words, wording.rows)
+            known = {
+                wording.template._replace(kind=kind) for kind in (wording.kind, "sentence", "field")
+            } & learnt.keys()
             if verdict is False:
-                learnt = {t: w for t, w in learnt.items() if t not in (wording.template, as_field.template)}
-            elif verdict or {wording.template, as_field.template} & learnt.keys():
-                found = as_field if as_field.template in learnt or learner.has_idle_values(wording) else wording
-                learnt[found.template] = found
-                learner.cut(found)
+                learnt = {template: shown for template, shown in learnt.items() if template not in known}
+            elif verdict or known:
+                learnt |= {} if known else {wording.template: wording}
+                learner.cut(wording)
     return learnt
 
 
@@ -74,10 +75,12 @@ class _Learner:
                 rows[words].append(row)
         for words, having in rows.items():
             # What also stands alone is a message, unless it is an empty form that most of the traffic came in.
-            if self._is_frequent(having) and (
-                words not in alone or 2 * len(having) > len(self.texts) - len(self.labels) > 0
+            if (
+                self._is_frequent(having)
+                and any(map(str.isalpha, "".join(words)))
+                and (words not in alone or 2 * len(having) > len(self.texts) - len(self.labels) > 0)
             ):
-                yield Wording("sentence", words, having)
+                yield Wording("field" if self._has_idle_values(words, having) else "sentence", words, having)
 
     def frequent_edges(self) -> Iterator[Wording]:
         ends: list[tuple[Kind, int]] = [("opening", 0), ("ending", -1)]
@@ -119,19 +122,15 @@ class _Learner:
             return None
         return _mean_cosine(vectors) <= _ALIKE * typical + _NOISE or None
 
-    def has_idle_values(self, wording: Wording) -> bool:
+    def _has_idle_values(self, label: tuple[str, ...], rows: Sequence[int]) -> bool:
         """Whether it is a form's label, whose values are short and tell no class, as names and order numbers are."""
         values, has_more = dict[int, tuple[str, ...]](), []
-        for row in _some(wording.rows) if wording.kind == "sentence" else ():
+        for row in _some(rows):
             text = self.texts[row]
-            for place in [n for n, s in enumerate(text) if s.words == wording.words and s.is_label][:1]:
+            for place in [n for n, s in enumerate(text) if s.words == label and s.is_label][:1]:
                 values[row] = tuple(word for part in value_after(text, place) for word in part.words)
                 has_more.append(any(len(s.words) > len(values[row]) and not s.is_label for s in text))
-        if (
-            not any(values.values())
-            or _SUBJECT.search(" ".join(wording.words))
-            or statistics.mean(has_more) < _AGREEING
-        ):
+        if not any(values.values()) or _SUBJECT.search(" ".join(label)) or statistics.mean(has_more) < _AGREEING:
             return False
         by_value = defaultdict(list)
         for row in self._divided(list(values))[0]:

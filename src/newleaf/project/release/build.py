@@ -98,14 +98,16 @@ def fit(
     inputs = [example.input for example in data.examples]
     source = source.holding(inputs, with_tokens=any(example.slots for example in data.examples))
     rule_for = rule_for or (lambda accuracy: ConfidenceRule(accuracy, settings.increment))
+    features = source.features(inputs)
     task = FitTask(
         data,
         source.preparer,
         Lexicon(terms, slot_values(data.examples), "characters" in source.preparer.steps),
         folds or folds_wanted(data.examples),
-        source.features(inputs),
+        features,
         ClassNames.of(data.examples, source.features),
         source.references(),
+        source.meaningless(features),
         settings.seed,
         settings.reject_share,
         rule_for if settings.unknown_rule == "cct" else None,

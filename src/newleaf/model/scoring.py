@@ -1,0 +1,56 @@
+"""From features to scores: the heads and their calibration, and then the rules for what an encoder cannot see."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from newleaf.model import negated
+from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration, Scores
+from newleaf.model.features import Features
+from newleaf.model.heads import Heads
+from newleaf.model.vectors import Rows, Vectors
+
+_JUST_UNKNOWN, _SURELY_UNKNOWN = 0.6, 0.9  # novelties
+
+
+def score(heads: Heads, calibration: Calibration, features: Features) -> Scores:
+    logits = heads.classifier.logits(features)
+    scores = calibration.scores(heads, features.embeddings, logits)
+    traffic_decides = calibration.traffic and calibration.traffic.floor is not None
+    if calibration.wording_needed and len(features) and not traffic_decides:
+        _doubt_unworded(heads, calibration, features, scores)
+    if rows := [row for row, text in enumerate(features.texts) if text.negation]:
+        _heed_negations(heads, calibration, features.take(rows), np.array(rows), logits[rows], scores)
+    if rows := [row for row, text in enumerate(features.texts) if text.is_untaught]:
+        scores.call_unknown(np.array(rows), _SURELY_UNKNOWN)
+    return scores
+
+
+def _doubt_unworded(heads: Heads, calibration: Calibration, features: Features, scores: Scores) -> None:
+    """To an encoder, all lone words are a little alike, and so is all of a language that it does not know.
+
+    Unless an input is more familiar than such ones are by chance, its wording must back the guess.
+    """
+    bars, shares = np.array([calibration.wording_needed[" " in text.text] for text in features.texts]).T
+    if len(rows := np.flatnonzero((scores.familiarity < bars) & (scores.novelties <= UNKNOWN_ABOVE))):
+        worded = worded_share(heads, features.ngrams[rows], scores.logits[rows])
+        scores.call_unknown(rows[worded < shares[rows]], _JUST_UNKNOWN)
+
+
+def worded_share(heads: Heads, ngrams: csr_array, logits: Vectors) -> Vectors:
+    """How much of each guess's logit comes from the n-grams."""
+    guesses = np.arange(len(logits)), logits[:, : len(heads.classifier.classes)].argmax(1)
+    return heads.classifier.spelling_logits(ngrams)[guesses] / np.maximum(logits[guesses], 1e-3)
+
+
+def _heed_negations(
+    heads: Heads, calibration: Calibration, features: Features, rows: Rows, logits: Vectors, scores: Scores
+) -> None:
+    """Where a guess is the very request that its text negates, answer with a class that takes that, or unknown."""
+    each, classes = np.arange(len(rows)), heads.classifier.classes
+    barred = negated.ruled_out(heads.classifier, heads.stances, [t.negation for t in features.texts if t.negation])
+    is_wrong = barred[each, scores.logits[rows].argmax(1)]
+    logits = negated.without(logits, barred, [heads.stances.get(label, 0) for label in classes])
+    others = calibration.scores(heads, features.embeddings, logits)
+    answered = is_wrong & (others.novelties <= UNKNOWN_ABOVE) & ~barred[each, others.logits.argmax(1)]
+    scores.put(rows[answered], others, answered)
+    scores.call_unknown(rows[is_wrong & ~answered], _SURELY_UNKNOWN)

@@ -12,7 +12,6 @@ from newleaf import Example, NewleafError, Project, read_examples, write_example
 from newleaf.discovery import answers, claims, copies, groups, projection, space
 from newleaf.discovery.evidence import Evidence
 from newleaf.discovery.graph import Graph
-from newleaf.discovery.signatures import unsigned
 from newleaf.discovery.trend import trend
 from newleaf.model.vectors import unit
 
@@ -184,28 +183,25 @@ def test_an_inbox_of_one_class_in_two_wordings_is_one_candidate(encoder, tmp_pat
     assert [own.size for own in project.discover(traffic).candidates] == [80]
 
 
-SIGNATURE = "Kind regards, Customer Success. This message is confidential, and meant only for its addressee."
+DRESSES = {
+    "signature": "{}\nKind regards, Customer Success\nThis message is confidential.\n",
+    "ending": "{} posted through our customer success portal without attachments",
+    "form": "Customer success portal\nPriority: normal\nRequest: {}",
+}
 
 
 @pytest.mark.parametrize("every", [1, 3])
-def test_a_signature_changes_no_candidate(project, every):
+@pytest.mark.parametrize("dress", DRESSES)
+def test_a_signature_or_a_form_changes_no_candidate_and_is_not_learnt(project, dress, every):
     traffic = NEW[:40] + OTHER[:30] + texts(classes("abc", 30, seed=1))
-    signed = [f"{text}\n{SIGNATURE}\n" if row % every == 0 else text for row, text in enumerate(traffic)]
+    signed = [DRESSES[dress].format(text) if row % every == 0 else text for row, text in enumerate(traffic)]
     found = project.discover(signed)
     assert [set(own.members) for own in found.candidates] == [set(signed[:40]), set(signed[40:70])]
-    assert not {word for own in found.candidates for word in own.keywords} & set(SIGNATURE.lower().split())
-    assert any(f"{len(signed[::every])} inputs end in 'Kind regards" in note for note in found.notes)
-    assert {own.state for own in project.discover(accept_all=True).candidates} == {"open" if every == 1 else "accepted"}
-    assert set(texts(project.examples(new=True))) == set(signed[:70]) & set(traffic)
-
-
-def test_an_ending_is_no_signature_if_examples_have_it_or_it_is_what_is_asked():
-    signed = [f"{text} {SIGNATURE}" for text in strays(40)]
-    assert unsigned(signed, []) == (strays(40), {SIGNATURE: 40})
-    assert unsigned(signed, signed[:5]) == (signed, {})
-    for start in ("", "good morning, my parcel number "):
-        template = [f"{start}{number} has still not arrived, where is it?" for number in range(1000, 9000, 199)]
-        assert unsigned(template, []) == (template, {})
+    assert not {word for own in found.candidates for word in own.keywords} & set(DRESSES[dress].lower().split())
+    assert any("Looked past" in note for note in found.notes) == (dress != "signature")
+    project.discover(accept_all=True)
+    assert set(texts(project.examples(new=True))) == set(signed[:70]) and project.grow().live
+    assert [a.label for a in project.predict(signed)] == [a.label for a in project.predict(traffic)]
 
 
 def test_numbers_and_marks_are_no_class(project):

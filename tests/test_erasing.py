@@ -154,12 +154,12 @@ def test_nothing_derived_from_a_text_stays_in_the_cache(project, how):
     ]
     before = cached(project)
     record(project, signed, days_ago=5)
-    assert "end in" in project.discover().notes[0]
+    assert "Looked past" in project.discover().notes[0]
     derived = [embedding for key, embedding in cached(project).items() if key not in before]
-    assert len(derived) == 60
+    assert len(derived) == 30
     project.erase(*signed) if how == "erase" else project.tidy_inbox(Settings(inbox_days=1))
     left = b"".join(contents(project.path / "cache").values())
-    assert not any(embedding in left for embedding in derived) and len(cached(project)) == 120
+    assert not any(embedding in left for embedding in derived) and cached(project).keys() <= before.keys()
 
 
 def test_a_dry_run_says_what_goes_and_changes_nothing(project, run, tmp_path):

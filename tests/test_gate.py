@@ -163,7 +163,7 @@ def test_a_small_class_is_protected_from_a_larger_duplicate_but_not_from_growth(
 @pytest.mark.parametrize("dress", [f"{HEADER} {{}}", f"{{}} {SIGNATURE}"], ids=["header", "signature"])
 def test_a_class_that_would_take_all_signed_traffic_is_refused_on_the_evidence_of_the_inbox(tmp_path, dress):
     project = Project(tmp_path / "p")
-    project.train(classes("abcdefgh", 20), encoder="none")
+    project.train(classes("abcdefgh", 20), encoder="none", as_typed=True)
     taught = [Example(dress.format(text), "new") for text in texts(rows("new", 8, 20))]
     assert project.grow(taught, promote=False).gate.verdict == "passed"
     pour(project, [dress.format(text) for text in texts(classes("abcdefgh", 6, seed=1) + rows("new", 8, 10, seed=1))])

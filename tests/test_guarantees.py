@@ -364,7 +364,8 @@ def test_an_input_is_encoded_once(kind, own, monkeypatch):
     )
     new = [replace(example, slots=None) for example in kind.rows("d", 3)]
     own.grow(new)
-    assert Counter(encoded) == Counter(inputs(new))
+    scrambled = [given for given in encoded if given not in inputs(new)]
+    assert max(Counter(encoded).values()) == 1 and len(encoded) - len(scrambled) == len(new) > 2 * len(scrambled)
 
 
 def test_10_damage_does_not_get_past_behind_new_labels_in_small_steps_or_by_the_unknown_answer(kind, own):
@@ -394,6 +395,22 @@ def test_11_every_answer_that_the_gate_shows_is_the_releases_own(kind, own):
     shown += [(given, move.before, move.after) for move in gate.traffic.moves for given in move.inputs]
     assert all(part.flips for part in gate.comparisons) and gate.traffic.moves
     assert shown == [(name, *(own.predict(known[name], release).label for release in (1, 2))) for name, _, _ in shown]
+
+
+def test_13_a_text_is_read_in_one_way_that_is_saved_with_its_release(kind, own, tmp_path):
+    if kind.images:
+        assert own.predict(kind.examples(1)[0].input, explain=True).explanation.read == ""
+        return
+    plain = inputs(kind.examples(10, seed=1))
+    opening = "<p>Hello team,</p>Sent through the help portal\nRequest: "
+    dressed = [f"{opening}{text}<br>Kind regards,<br>Kim" for text in plain]
+    before = own.predict(dressed)
+    own.discover(dressed)
+    assert own.grow().live and own.predict(dressed, 1) == before
+    own.export(tmp_path / "export")
+    for answer, bare in zip(newleaf.load(tmp_path / "export").predict(dressed), own.predict(plain), strict=True):
+        assert (answer.label, answer.novelty) == (bare.label, pytest.approx(bare.novelty, abs=1e-4))
+        assert [(s.start - len(opening), s.text) for s in answer.slots] == [(s.start, s.text) for s in bare.slots]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -9,7 +9,7 @@ from newleaf.data.text import shortened
 from newleaf.evaluation.metrics import Report, Score
 from newleaf.evaluation.traffic import OF_THE_EXAMPLES, TrafficScore
 
-_PAGE = 500
+_PAGE, _READ_SHOWN = 500, 2000
 
 
 def show_predictions(predictions: Iterable[Prediction]) -> None:
@@ -17,6 +17,23 @@ def show_predictions(predictions: Iterable[Prediction]) -> None:
     while page := list(islice(remaining, _PAGE)):
         columns = 5 if any(prediction.slots for prediction in page) else 4
         say_table(["input", "answer", ">confidence", ">novelty", "slots"][:columns], (_row(p)[:columns] for p in page))
+
+
+def show_explained(predictions: Iterable[Prediction]) -> None:
+    for prediction in predictions:
+        show_predictions([prediction])
+        if not (explanation := prediction.explanation):
+            continue
+        say(f"  {explanation.why}")
+        if explanation.read:
+            say(f"  Read as: {shortened(explanation.read, _READ_SHOWN)}")
+        if explanation.words:
+            say(f"  Counted most: {', '.join(f'{words.text} ({words.weight:.1f})' for words in explanation.words)}")
+        rows = [
+            (shortened(n.input or "-"), n.label or "out of scope", f"{n.similarity:.2f}") for n in explanation.nearest
+        ]
+        if rows:
+            say_table(["nearest example", "class", ">similarity"], rows)
 
 
 def show_report(report: Report, most: int | None) -> None:

@@ -50,6 +50,7 @@ class Replayed(NamedTuple):
     input: Input
     before: Prediction
     after: Prediction
+    is_reread: bool  # whether the new release reads other words of it, as when it has learnt a template
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,8 @@ def _on_examples(trials: Sequence[Trial]) -> Iterator[Damage]:
 
 
 def _on_traffic(traffic: Sequence[Replayed], taught: set[str | None]) -> Iterator[Damage]:
-    """A class that was given examples is meant to take unknown traffic. The others have no reason to."""
+    """A class that was given examples is meant to take unknown traffic, and any class what is now read better."""
+    traffic = [replayed for replayed in traffic if not replayed.is_reread]
     unknown = [r.after for r in traffic if r.before.novelty > CLEARLY_UNKNOWN and r.after.label not in taught - {None}]
     answered = [answer for answer in unknown if answer.label]
     if len(answered) >= max(_FEWEST_INPUTS, _STANDING_DROP * len(unknown)):

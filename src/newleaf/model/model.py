@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -26,6 +26,7 @@ from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration, Scores
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
 from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE
+from newleaf.model.explaining import ExampleSource, explained
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import LEAST_TRUST, Lexicon
@@ -63,6 +64,7 @@ class Model:
     lexicon: Lexicon
     takes_documents: bool  # whether it learnt from any, so that the command line reads a .txt file as one
     fields: tuple[str, ...] = ()  # the columns that its examples were joined from, so that new inputs are read alike
+    example_source: ExampleSource | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"<Model: release {self.release}, {len(self.classes)} classes, {self.encoder.spec.name}>"
@@ -80,14 +82,19 @@ class Model:
         return self.heads.slots is not None or any(term.slot for term in self.lexicon.terms)
 
     @overload
-    def predict(self, inputs: Given) -> Prediction: ...  # type: ignore[overload-overlap]
+    def predict(self, inputs: Given, *, explain: bool = False) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
-    def predict(self, inputs: Iterable[Given]) -> list[Prediction]: ...
-    def predict(self, inputs: Any) -> Prediction | list[Prediction]:
-        """One prediction for an input, which may be a dict of its fields, or a list of them for several."""
-        return next(self.stream([inputs])) if is_one(inputs) or is_record(inputs) else list(self.stream(inputs))
+    def predict(self, inputs: Iterable[Given], *, explain: bool = False) -> list[Prediction]: ...
+    def predict(self, inputs: Any, *, explain: bool = False) -> Prediction | list[Prediction]:
+        """One prediction for an input, which may be a dict of its fields, or a list of them for several.
 
-    def stream(self, inputs: Iterable[Given]) -> Iterator[Prediction]:
+        With `explain`, each has an explanation: the text as read, the nearest examples and the words that counted most.
+        """
+        if is_one(inputs) or is_record(inputs):
+            return next(self.stream([inputs], explain=explain))
+        return list(self.stream(inputs, explain=explain))
+
+    def stream(self, inputs: Iterable[Given], *, explain: bool = False) -> Iterator[Prediction]:
         """Predictions in input order, in bounded memory."""
         images, inputs = self.takes_images, inputs_of(inputs, options=ReadOptions(fields=self.fields))
         times = 1 if images or self.heads.slots else 4  # without tokens there is room for a part for several cores
@@ -95,11 +102,12 @@ class Model:
             filled = [given for given in chunk if not is_empty(given)]
             answers = iter(self.answer(filled, self.features(filled)) if filled else [])
             for given in chunk:
-                yield (
+                answer = (
                     Prediction(name_of(given), None, 0.0, 1.0, self.release, [], [])
                     if is_empty(given)
                     else next(answers)
                 )
+                yield explained(self, given, answer) if explain else answer
 
     def input_of(self, given: Given) -> Input:
         """The text or image that this model takes one input for."""

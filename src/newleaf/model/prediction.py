@@ -1,7 +1,7 @@
 """What a model answers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,29 @@ class PredictedSlot:
 
 
 @dataclass(frozen=True)
+class Neighbour:
+    input: str | None  # None from an export, which holds no examples
+    label: str | None
+    similarity: float  # the cosine of the two embeddings
+
+
+@dataclass(frozen=True)
+class WeighedWords:
+    text: str  # as read
+    start: int  # in the text as given
+    end: int
+    weight: float  # in logits
+
+
+@dataclass(frozen=True)
+class Explanation:
+    read: str  # the text as the model read it
+    why: str
+    nearest: list[Neighbour]
+    words: list[WeighedWords]  # those that counted most for the best guess
+
+
+@dataclass(frozen=True)
 class Prediction:
     """`label` is None for unknown; `confidence`, `ranking` and `slots` still describe the best guess."""
 
@@ -65,6 +88,7 @@ class Prediction:
     release: int
     ranking: Sequence[Guess]
     slots: list[PredictedSlot]
+    explanation: Explanation | None = None  # only on request
 
     @property
     def best_guess(self) -> str | None:
@@ -72,7 +96,9 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """A slot has a role and a group only where it has one, as in the examples."""
-        return vars(self) | {
+        record = vars(self) | {
             "ranking": [{"label": guess.label, "confidence": guess.confidence} for guess in self.ranking],
             "slots": [{key: value for key, value in vars(slot).items() if value is not None} for slot in self.slots],
         }
+        del record["explanation"]
+        return record | {"explanation": asdict(self.explanation)} if self.explanation else record

@@ -16,7 +16,7 @@ def score(heads: Heads, calibration: Calibration, features: Features) -> Scores:
     logits = heads.classifier.logits(features)
     scores = calibration.scores(heads, features.embeddings, logits)
     traffic_decides = calibration.traffic and calibration.traffic.floor is not None
-    if calibration.wording_needed and len(features) and not traffic_decides:
+    if calibration.wording_needed and not traffic_decides:
         _doubt_unworded(heads, calibration, features, scores)
     if rows := [row for row, text in enumerate(features.texts) if text.negation]:
         _heed_negations(heads, calibration, features.take(rows), np.array(rows), logits[rows], scores)
@@ -30,7 +30,10 @@ def _doubt_unworded(heads: Heads, calibration: Calibration, features: Features, 
 
     Unless an input is more familiar than such ones are by chance, its wording must back the guess.
     """
-    bars, shares = np.array([calibration.wording_needed[" " in text.text] for text in features.texts]).T
+    needed = [calibration.wording_needed[" " in text.text] for text in features.texts]
+    if all(bar <= calibration.unknown_below for bar, _ in needed):
+        return
+    bars, shares = np.array(needed).T
     if len(rows := np.flatnonzero((scores.familiarity < bars) & (scores.novelties <= UNKNOWN_ABOVE))):
         worded = worded_share(heads, features.ngrams[rows], scores.logits[rows])
         scores.call_unknown(rows[worded < shares[rows]], _JUST_UNKNOWN)

@@ -20,7 +20,9 @@ class Negation(NamedTuple):
     rest: str  # empty if the text says nothing else
 
 
-NEGATOR = re.compile(r"n't\b|\b(?:no|not|never|dont|nope|nah|nein|nicht|nichts|nie|kein\w*)\b", re.I)
+NEGATOR = re.compile(
+    r"[nN](?i:'t|(?<=don)t|(?<=kein)\w*|(?<!\wn)(?:ot?|ever|ope|ah|ein|ichts?|ie))\b"
+)  # n first, for speed
 UNDOING = re.compile(
     r"\b(?:cancel\w*|delet\w+|remov\w+|stop\w*|clos(?:e|ed|ing)|terminat\w+|unsubscrib\w+|block\w*|freez\w+|disabl\w+"
     r"|deactivat\w+|mute|off|end|clear|eras\w+|paus\w+|skip|quiet|silen\w+|return\w*|refund\w*|money back|void|rid"
@@ -29,7 +31,7 @@ UNDOING = re.compile(
     re.I,
 )
 _CLAUSE_END = re.compile(
-    r"[.;:!?]+(?: |$)|, (?!dass |please\b[.!]*$|bitte\b[.!]*$)| - | (?:but|because|aber|sondern|weil) "
+    r"[.;:!?]+(?: |$)|, (?!dass |(?:please|thanks|bitte)[.!]*$)| - | (?:but|because|aber|sondern|weil) "
 )
 _FILLER = (
     r"(?:please|pls|just|but|and|so|no|oh|ok|okay|actually|wait|kindly|hey|hi|hello|now|sorry|then|also|well|thanks"

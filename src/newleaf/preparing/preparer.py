@@ -23,6 +23,14 @@ from newleaf.preparing.word_table import WordTable
 Step = Literal["markup", "characters", "titles", "threads", "signatures", "logs", "templates", "opposites", "negation"]
 STEPS: frozenset[Step] = frozenset(get_args(Step))
 TITLE = re.compile(r"[^\r\n]{1,300}(?=\r?\n\r?\n\s*\S)")
+_IN_ANY_PLACE = (
+    ("characters", characters.variants),
+    ("characters", characters.repeated_emoji),
+    ("logs", logs.link_paths),
+)
+_AFTER_THE_TITLE = ("threads", earlier_messages), ("signatures", around_the_message), ("logs", logs.pasted_lines)
+_PLAIN_LINE = re.compile(r"[^<>&:`\0-\x1f\x7f-\U0010ffff]*")  # most inputs are one, and few steps can change it
+_OF_A_PLAIN_LINE: frozenset[Step] = frozenset(["signatures", "templates"])
 _EMBEDDED = 400  # characters of a ticket's body
 
 
@@ -49,46 +57,44 @@ class Preparer:
     speller: Speller | None = None
 
     def prepare(self, given: str) -> PreparedText:
-        if not self.steps:
-            text = plain(given)
-            return PreparedText(text.text, text.starts, text.ends)
-        text, title_end = self.message(given)
-        text = single_spaced(text)
-        if self.speller:
-            text = text.edited(self.speller.edits(text.text))
-        emoji, negation = characters.lone_emoji(text.text), None
-        is_untaught = bool(emoji and self.speller and not any(map(self.speller.knows, emoji)))
-        if NEGATOR.search(text.text):
+        text, title_end = self.message(given) if self.steps else (plain(given), 0)
+        if text.text is not given or not is_plain(given):
+            text = single_spaced(text)
+        if self.speller and (slips := self.speller.edits(text.text)):
+            text = text.edited(slips)
+        prepared = PreparedText(text.text, text.starts, text.ends)
+        if self.steps and NEGATOR.search(text.text):
             text = text.edited(denials(text.text)) if "opposites" in self.steps else text
-            negation = negation_in(text.text) if "negation" in self.steps else None
-        title = text.text[: bisect_left(text.starts, title_end)].rstrip() if title_end else ""
-        is_split = text.text.startswith(" ", len(title))
-        return PreparedText(text.text, text.starts, text.ends, len(title) * is_split, negation, is_untaught)
+            prepared = PreparedText(text.text, text.starts, text.ends)
+            prepared.negation = negation_in(text.text) if "negation" in self.steps else None
+        if self.speller and (emoji := characters.lone_emoji(text.text)):
+            prepared.is_untaught = not any(map(self.speller.knows, emoji))
+        if title_end:
+            title = text.text[: bisect_left(text.starts, title_end)].rstrip()
+            prepared.title_end = len(title) if text.text.startswith(" ", len(title)) else 0
+        return prepared
 
     def message(self, given: str) -> tuple[MappedText, int]:
         """What the sender wrote, still in its lines and as spelt, and where its title ends in the text as given."""
-        steps, whole = self.steps, as_given(given)
+        whole = text = as_given(given)
+        steps = self.steps & _OF_A_PLAIN_LINE if (is_line := bool(_PLAIN_LINE.fullmatch(given))) else self.steps
         title_end = title.end() if "titles" in steps and (title := TITLE.match(given)) else 0
-        text = whole.edited(markup(given, title_end)) if "markup" in steps else whole
-        text = text if is_plain(text.text) else composed(text)
-        if "characters" in steps:
-            text = text.edited(characters.variants(text.text))
-            text = text.edited(characters.repeated_emoji(text.text))
-        if "logs" in steps:
-            text = text.edited(logs.link_paths(text.text))
-        for step, edits in [
-            ("threads", earlier_messages),
-            ("signatures", around_the_message),
-            ("logs", logs.pasted_lines),
-            ("templates", self.templates.edits),
-        ]:
+        if not is_line:
+            text = composed(whole.edited(markup(given, title_end)) if "markup" in steps else whole)
+        for step, edits in _IN_ANY_PLACE:
+            text = text.edited(edits(text.text)) if step in steps else text
+        for step, cuts in [*_AFTER_THE_TITLE, ("templates", self.templates.edits)]:
             if step in steps:
-                text = text.edited(edits(text.text, title_end and bisect_left(text.starts, title_end)))
-        return (text, title_end) if text.text.strip() else (composed(whole), 0)
+                text = text.edited(cuts(text.text, title_end and bisect_left(text.starts, title_end)))
+        return (text, title_end) if text is whole or text.text.strip() else (composed(whole), 0)
 
     def reads_like(self, other: "Preparer") -> bool:
         """Whether the two differ at most in the words that they know."""
         return (self.steps, self.templates) == (other.steps, other.templates)
+
+    def rereads(self, given: str, earlier: "Preparer") -> bool:
+        """Whether other steps or templates make it read this text differently."""
+        return not self.reads_like(earlier) and self.prepare(given).parts != earlier.prepare(given).parts
 
     def to_record(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """For a model's description, and the arrays that go beside it."""

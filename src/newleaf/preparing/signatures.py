@@ -1,7 +1,7 @@
 """What stands around a message: its greeting, its signature and any disclaimer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from newleaf.data.text import Edit
 from newleaf.preparing.lines import Line, keeping, lines_of
@@ -52,8 +52,8 @@ _INFORMAL_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|-- ?|_{{2,}}|-{{3,}})$")
 _SIGNED_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|[-–—~]+) ?{_NAME}$")
 _NAME_LINE = re.compile(rf"[-–—~]? ?(?:{_NAME}|\w+)(?:$| ?[,|(–—-])")
 _INLINE_ENDING = re.compile(
-    rf" (?:(?<=[.!?] )(?:{_FORMAL}(?:[,.]|$| [A-Z])|{_DISCLAIMER})|(?=[A-Z])(?:{_FORMAL}, |{_DEVICE})"
-    rf"|(?:(?<=[.!?] )|(?=[A-Z])){_INFORMAL}, {_NAME}$)"
+    rf" (?:(?<=[.!?] )|(?=[A-Z]))(?:(?<=[.!?] )(?:{_FORMAL}(?:[,.]|$| [A-Z])|{_DISCLAIMER})"
+    rf"|(?=[A-Z])(?:{_FORMAL}, |{_DEVICE})|{_INFORMAL}, {_NAME}$)"
 )
 _CONTACT = re.compile(r"@\w|www\.|https?:|\d[\d ()/-]{7}|\b(?:Ltd|Inc|LLC|plc|GmbH|AG)\b")
 _BANNER = re.compile(
@@ -65,10 +65,11 @@ _POSTSCRIPT = re.compile(r"P\.?S\b", re.I)
 _OPENING_LINES, _LONGEST_SIGNATURE, _SHORT = 3, 8, 80
 
 
-def around_the_message(text: str, start: int) -> Iterator[Edit]:
+def around_the_message(text: str, start: int) -> Iterable[Edit]:
     """A text that is nothing but a greeting or thanks stays whole."""
-    if (start or "\n" in text or "," in text or not text.islower()) and (kept := message_of(lines_of(text, start))):
-        yield from keeping(text, start, kept)
+    if not ("\n" in text or _GREETING.match(text) or _COURTESY.match(text) or _INLINE_ENDING.search(text)):
+        return ()
+    return keeping(text, start, kept) if (kept := message_of(lines_of(text, start))) else ()
 
 
 def message_of(lines: Sequence[Line]) -> list[Line]:

@@ -37,7 +37,7 @@ _POINTING = re.compile(
 
 def earlier_messages(text: str, start: int) -> Iterator[Edit]:
     """Cut all but the sender's lines, from `start` on. If those say nothing, the message that they pass on is read."""
-    if ":" not in text and "\n" not in text:
+    if not any(map(text.__contains__, ":\n>")):
         return
     if prefix := _REPLY_PREFIX.match(text):
         yield *prefix.span(), ""

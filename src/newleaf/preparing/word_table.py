@@ -1,11 +1,15 @@
 """A number for each of many words. It holds their hashes, so that a saved model holds no text."""
 
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
+
+_REVERSED = itemgetter(slice(None, None, -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +28,9 @@ class WordTable:
 
     def __getitem__(self, word: str) -> float:
         """0 for a word that it lacks."""
-        place = int(self.hashes.searchsorted(wanted := np.uint64(hash_of(word))))
-        return float(self.values[place]) if place < len(self) and self.hashes[place] == wanted else 0.0
+        hashes, wanted = self.hashes.data, hash_of(word)  # NumPy takes longer over one number than Python does
+        place = bisect_left(hashes, wanted)
+        return self.values.data[place] if place < len(hashes) and hashes[place] == wanted else 0.0
 
     def get(self, words: Iterable[str]) -> NDArray[np.float32]:
         return look_up(words, self)[0]
@@ -47,4 +52,7 @@ def hash_of(word: str) -> int:
 
 
 def _hashes(words: Iterable[str]) -> NDArray[np.uint64]:
-    return np.fromiter(map(hash_of, words), np.uint64)
+    """The same for many."""
+    encoded = list(map(str.encode, words))
+    forwards, backwards = (np.fromiter(map(zlib.crc32, each), np.uint64) for each in (encoded, map(_REVERSED, encoded)))
+    return forwards << np.uint64(32) | backwards

@@ -49,11 +49,11 @@ class FeatureSource:
         return ReferenceInputs(replace(self, preparer=AS_TYPED).features(reference_inputs(self.encoder)))
 
     def meaningless(self, examples: Features) -> list[Features | None]:
-        """They are made from the examples, so they stay out of the cache. Encoders know any dictionary's language."""
+        """Scrambled examples are needed only in a language with no dictionary, which an encoder may not know."""
         if not ((speller := self.preparer.speller) and self.encoder.spec.is_neural):
             return []
         kinds = meaningless_inputs([] if speller.dictionary else [text.text for text in examples.texts])
-        return [Features.of(texts, self.encoder, AS_TYPED, False) if texts else None for texts in kinds]
+        return [replace(self, preparer=AS_TYPED).features(texts) if texts else None for texts in kinds]
 
 
 @dataclass(frozen=True)

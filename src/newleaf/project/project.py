@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
@@ -20,6 +21,7 @@ from newleaf.model.model import MODEL_FILE, replaced_by_export
 from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
+from newleaf.store.example_source import StoredExamples
 from newleaf.store.examples import Entry
 from newleaf.training.extra import require_tuning
 from newleaf.tuning.options import Tuning
@@ -141,15 +143,20 @@ class Project:
             version = record, version_of(releases.folder(self._database, record.release) / MODEL_FILE)
             if self._loaded is None or self._loaded[0] != version:
                 encoder = self._loaded[1].encoder if self._loaded else None
-                self._loaded = version, releases.load_model(self._database, db, record.release, encoder)
+                model = releases.load_model(self._database, db, record.release, encoder)
+                self._loaded = version, replace(model, example_source=StoredExamples(self._database))
             return self._loaded[1]
 
     @overload
-    def predict(self, inputs: Given, release: int | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
+    def predict(self, inputs: Given, release: int | None = None, *, explain: bool = False) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
-    def predict(self, inputs: Iterable[Given], release: int | None = None) -> list[Prediction]: ...
-    def predict(self, inputs: Any, release: int | None = None) -> Prediction | list[Prediction]:
-        return self.model(release).predict(inputs)
+    def predict(
+        self, inputs: Iterable[Given], release: int | None = None, *, explain: bool = False
+    ) -> list[Prediction]: ...
+    def predict(
+        self, inputs: Any, release: int | None = None, *, explain: bool = False
+    ) -> Prediction | list[Prediction]:
+        return self.model(release).predict(inputs, explain=explain)
 
     def evaluate(self, *data: Data, release: int | None = None, cross_validate: bool = False) -> Report:
         """With no data, score the examples that were held out of the release, or cross-validate on all of them."""

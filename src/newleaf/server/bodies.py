@@ -18,6 +18,7 @@ from newleaf.server.service import Sent, check_count
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 _IMAGE = "An image file's bytes in base64, bare or as a data: URL. Never a path or a link."
+_EXPLAIN = "Add the text as read, the nearest examples and the words that counted most."
 _FIELDS = "The fields of a ticket, such as its subject and body. They may also stand at the top level."
 
 
@@ -76,11 +77,16 @@ class One(Body):
             return [text_of_dict(record, options)]
 
 
+class Question(One):
+    explain: bool = Field(False, description=_EXPLAIN)
+
+
 class Several(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["fly to Köln", "what is love"]}]})
 
     texts: list[str | dict[str, Any]] | None = Field(None, description="Texts, or tickets' fields.", fail_fast=True)
     images: list[str] | None = Field(None, description=_IMAGE, fail_fast=True)
+    explain: bool = Field(False, description=_EXPLAIN)
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:

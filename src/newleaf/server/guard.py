@@ -61,6 +61,14 @@ def require_token(request: Request, options: Options, *, review: bool = False, i
         raise HTTPException(401, "The token is missing or wrong. Send it as Authorization: Bearer TOKEN.")
 
 
+def may_review(request: Request, options: Options) -> bool:
+    try:
+        require_token(request, options, review=True)
+    except HTTPException:
+        return False
+    return options.allows_review
+
+
 class Guard:
     def __init__(self, app: ASGIApp, options: Options, metrics: Metrics, max_body: int) -> None:
         self.app, self.options, self.metrics, self.max_body = app, options, metrics, max_body

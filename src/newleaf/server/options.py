@@ -10,6 +10,7 @@ from newleaf.server import duckling_names
 MAX_TEXT_BODY, MAX_IMAGE_BODY = 4_000_000, 32_000_000  # bytes, by the model's kind
 MAX_IMAGE_BYTES = 20_000_000
 MAX_TEXTS, MAX_IMAGES = 1000, 64  # in a batch
+MAX_EXPLAINED = 20
 MAX_KEYS = 1000  # of a ticket
 MAX_WAITING = 256  # requests
 # Seconds after the signal to stop: until requests are cut off, and until the process ends whatever it is doing.

@@ -10,7 +10,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from newleaf.data import Example
 from newleaf.errors import NewleafError
 from newleaf.model import Prediction
-from newleaf.server.bodies import Correction, One, Several
+from newleaf.server.batching import Answered
+from newleaf.server.bodies import Correction, Question, Several
+from newleaf.server.guard import may_review
 from newleaf.server.replies import Json
 from newleaf.server.service import Service
 
@@ -28,16 +30,21 @@ class Predictions:
 def predict_routes(service: Service) -> APIRouter:
     routes = APIRouter()
 
+    async def answered(body: Question | Several, request: Request) -> Answered:
+        if body.explain:
+            return await service.explain(body.sent(service.fields), quoting=may_review(request, service.options))
+        return await service.answer(body.sent(service.fields))
+
     @routes.post("/predict", response_model=Prediction, tags=["Predicting"])
-    async def predict(body: One) -> Json:
+    async def predict(body: Question, request: Request) -> Json:
         """Answer one text or image. The label is null for unknown."""
-        _, (answer,) = await service.answer(body.sent(service.fields))
+        _, (answer,) = await answered(body, request)
         return Json(answer.to_dict())
 
     @routes.post("/predict/batch", response_model=Predictions, tags=["Predicting"])
-    async def predict_batch(body: Several) -> Json:
+    async def predict_batch(body: Several, request: Request) -> Json:
         """Answer several, in order, all from one release."""
-        model, answers = await service.answer(body.sent(service.fields))
+        model, answers = await answered(body, request)
         return Json({"release": model.release, "predictions": [answer.to_dict() for answer in answers]})
 
     @routes.post("/predict/image", response_model=Prediction, tags=["Predicting"], openapi_extra=_FILE_BODY)

@@ -3,12 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from newleaf.data import Input
 from newleaf.data.inputs import checked_text
 from newleaf.data.recordings import uploaded
 from newleaf.errors import LimitError, NewleafError
+from newleaf.model.explaining import explained
 from newleaf.project import Project
 from newleaf.server.background import Nag, repeating
 from newleaf.server.batching import Answered, Batcher, weight_of
@@ -16,12 +19,13 @@ from newleaf.server.duckling import Duckling
 from newleaf.server.jobs import Jobs
 from newleaf.server.live import Live
 from newleaf.server.metrics import Metrics
-from newleaf.server.options import MAX_IMAGE_BYTES, MAX_IMAGES, MAX_TEXTS, Options
+from newleaf.server.options import MAX_EXPLAINED, MAX_IMAGE_BYTES, MAX_IMAGES, MAX_TEXTS, Options
 from newleaf.server.recorder import Recorder
 from newleaf.server.traffic_files import TrafficFiles
 from newleaf.settings import read_settings
 
 _CHECK_LIVE_EVERY, _RECORD_EVERY = 0.25, 1  # seconds
+_EXPLAINING_WEIGHT = 10_000  # as much work as so many characters
 
 Sent = Sequence[str] | Sequence[bytes]  # texts, or the files of images
 
@@ -65,6 +69,15 @@ class Service:
             if self.recorder and (self.options.record or self.options.record_to):
                 self.recorder.notice(model, inputs, answers)
         return model, answers
+
+    async def explain(self, sent: Sent, *, quoting: bool) -> Answered:
+        """Only with `quoting` do the nearest examples have their texts, which are other people's."""
+        check_count(len(sent), MAX_EXPLAINED)
+        model, answers = await self.answer(sent)
+        shown = model if quoting else replace(model, example_source=None)
+        with self.batcher.place(_EXPLAINING_WEIGHT * len(sent)):
+            inputs = await self.inputs(sent)
+            return model, await asyncio.to_thread(list, map(partial(explained, shown), inputs, answers))
 
     def weigh(self, sent: Sent) -> int:
         """Also checks all that can be told without decoding."""

@@ -74,6 +74,15 @@ def inputs_by_label(db: Connection, release: int, most: int) -> dict[str | None,
     return dict(found)
 
 
+def inputs_of_label(db: Connection, release: int, label: str | None) -> list[Input]:
+    rows = db.execute(
+        "SELECT line, path FROM members JOIN examples ON id = example "
+        "WHERE release = ? AND NOT withheld AND json_extract(line, '$.label') IS ? ORDER BY line",
+        [release, label],
+    )
+    return [inputs.input_from(db, line, path) for line, path in rows]
+
+
 def candidates_in(db: Connection, release: int | None) -> set[str]:
     """With no release, in any."""
     query = "SELECT DISTINCT candidate FROM members WHERE candidate NOT NULL"

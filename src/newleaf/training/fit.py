@@ -73,11 +73,10 @@ class Fitted(NamedTuple):
 
 def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, release: int) -> Fitted:
     examples, count = task.data.examples, task.folds_held_out
-    change = (
-        _Change.between(parent.examples, examples, _reread(task, parent))
-        if parent and parent.examples is not None
-        else None
-    )
+    change = None
+    if parent and parent.examples is not None:
+        reread = {example.line for example in examples if task.preparer.rereads(example.text, parent.preparer)}
+        change = _Change.between(parent.examples, examples, reread)
     labels = [example.label for example in examples]
     if parent:
         spelling = parent.heads.classifier.spelling
@@ -113,14 +112,6 @@ class _Change:
         old = {example.line: example.label for example in before if example.line not in reread}
         new = {example.line: example.label for example in after}
         return cls(new.keys() - old.keys(), {label for _, label in old.items() ^ new.items()})
-
-
-def _reread(task: FitTask, parent: WarmStart) -> set[str]:
-    """The lines of the examples that are now read in another way."""
-    if task.preparer.reads_like(parent.preparer):
-        return set()
-    pairs = zip(task.data.examples, task.features.texts, strict=True)
-    return {example.line for example, text in pairs if parent.preparer.prepare(example.text).parts != text.parts}
 
 
 def _fit_heads(

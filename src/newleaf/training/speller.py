@@ -6,8 +6,9 @@ from functools import lru_cache
 from itertools import pairwise
 
 from newleaf.data.text import Edit
+from newleaf.preparing.accents import unaccented
 from newleaf.preparing.characters import lone_emoji
-from newleaf.preparing.spelling import END, LONGEST_TEXT, START, WORD, Speller, unaccented
+from newleaf.preparing.spelling import END, LONGEST_TEXT, START, WORD, Speller
 from newleaf.preparing.word_table import WordTable, hash_of
 
 _ENOUGH, _LEAST = 0.85, 0.7  # of the examples' words: what ends the search for a dictionary, and what one must list
@@ -21,7 +22,7 @@ def fit_speller(texts: Sequence[str], terms: Iterable[str], earlier: Speller | N
     words = counts - Counter({START: counts[START], END: counts[END]})
     dictionary = _dictionary_for(words, earlier.dictionary if earlier else WordTable())
     words.update(of_terms := {word for term in terms for word in WORD.findall(term.lower())})
-    counts.update(of_terms)
+    counts.update([*of_terms, *map(str.title, of_terms)])
     counts.update(emoji for text in texts for emoji in lone_emoji(text))
     pairs = {f"{first} {second}": count for (first, second), count in Counter(pairwise(stream)).items()}
     letters = sorted(Counter("".join(words)).items(), key=lambda item: (-item[1], item[0]))[:_COMMONEST_LETTERS]

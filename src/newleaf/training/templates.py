@@ -109,7 +109,7 @@ class _Learner:
         if statistics.median(len(rest.split()) for rest in of_examples + of_traffic) < _SHORTEST_REST:
             return None
         labels = [self.labels[row] for row in examples]
-        if len(labels) >= _FEWEST_LABELS and len(self.sizes) > 1 and self._are_mixed([labels]):
+        if len(labels) >= _FEWEST_LABELS and len(self.sizes) > 1 and _are_mixed([labels], self.sizes):
             return True
         if len(traffic) < _FEWEST_OF_TRAFFIC:
             return None
@@ -137,7 +137,8 @@ class _Learner:
             by_value[values[row]].append(self.labels[row])
         repeated = [labels for labels in by_value.values() if len(labels) > 1]
         is_short = statistics.median(map(len, values.values())) <= _LONGEST_VALUE
-        return is_short and (sum(map(len, repeated)) < _FEWEST_LABELS or self._are_mixed(repeated))
+        sizes = Counter(label for labels in by_value.values() for label in labels)
+        return is_short and (len(sizes) < 2 or sum(map(len, repeated)) < _FEWEST_LABELS or _are_mixed(repeated, sizes))
 
     def cut(self, wording: Wording) -> None:
         templates = Templates(frozenset([wording.template]))
@@ -153,13 +154,6 @@ class _Learner:
 
     def _divided(self, rows: Sequence[int]) -> tuple[list[int], list[int]]:
         return [row for row in rows if row < len(self.labels)], [row for row in rows if row >= len(self.labels)]
-
-    def _are_mixed(self, groups: Sequence[Sequence[str | None]]) -> bool:
-        """Whether two examples of one group share their class about as seldom as any two do."""
-        pairs, counts = sum(len(group) * (len(group) - 1) for group in groups), list(map(Counter, groups))
-        lift = sum(n * (n - 1) * len(self.labels) / self.sizes[label] for c in counts for label, n in c.items()) / pairs
-        is_one_class = sum(max(c.values()) for c in counts) > _AGREEING * sum(map(len, groups))
-        return not is_one_class and lift <= _LIFT + 2 * math.sqrt(2 * (len(self.sizes) - 1) / pairs)
 
     def _words(self, templates: Templates, row: int) -> str:
         return " ".join(word for sentence in templates.without(self.texts[row]) for word in sentence.words)
@@ -179,6 +173,14 @@ class _Learner:
         rows = _some(range(len(self.labels), len(self.texts)), 5 * _COMPARED)
         texts = [self._words(frequent, row) or self._words(Templates(), row) for row in rows]
         return Vocabulary.of(hash_ngrams(texts)), texts
+
+
+def _are_mixed(groups: Sequence[Sequence[str | None]], sizes: Counter[str | None]) -> bool:
+    """Whether two examples of one group share their class about as seldom as any two do, in classes of these sizes."""
+    pairs, counts = sum(len(group) * (len(group) - 1) for group in groups), list(map(Counter, groups))
+    lift = sum(n * (n - 1) * sizes.total() / sizes[label] for c in counts for label, n in c.items()) / pairs
+    is_one_class = sum(max(c.values()) for c in counts) > _AGREEING * sum(map(len, groups))
+    return not is_one_class and lift <= _LIFT + 2 * math.sqrt(2 * (len(sizes) - 1) / pairs)
 
 
 def _could_be_template(sentence: Sentence) -> bool:

@@ -1,6 +1,8 @@
 """How far an answer must rest on its wording, where the encoder finds even meaningless input familiar."""
 
+import heapq
 import math
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +13,7 @@ from newleaf.model.heads import Heads
 from newleaf.model.scoring import worded_share
 from newleaf.training.calibrate import HeldOut
 
-_LONE_WORDS = "marble tomorrow orange seldom river under violin pencil often seven carpet north walk whose winter then"
+_LONE_WORDS = "marble tomorrow although seldom river because anyhow somewhere often seven however this walk whose then"
 _OTHER_LETTERS = str.maketrans("aeioubdfgklmnprstvh", "iouaeklmnprstvhbdfg")
 _SCRAMBLED = 24
 _OF_A_LONE_WORD, _MOST_OF_A_TEXT = 0.15, 0.35  # shares of a logit
@@ -19,8 +21,9 @@ _OF_A_LONE_WORD, _MOST_OF_A_TEXT = 0.15, 0.35  # shares of a logit
 
 def meaningless_inputs(texts: Sequence[str]) -> list[Sequence[str]]:
     """Lone words, and some of these texts with other letters, which can be said but are in no language."""
-    some = sorted(text[:200].lower() for text in texts if " " in text)
-    scrambled = (text.translate(_OTHER_LETTERS) for text in some[:: 1 + len(some) // _SCRAMBLED])
+    longer = {text[:200].lower() for text in texts if " " in text}
+    some = heapq.nsmallest(_SCRAMBLED, longer, key=lambda text: (zlib.crc32(text.encode()), text))  # a grow keeps most
+    scrambled = (text.translate(_OTHER_LETTERS) for text in some)
     return [_LONE_WORDS.split(), [text for text in scrambled if text.isascii()]]
 
 

@@ -43,25 +43,28 @@ def predict(
     ] = None,
     *,
     release: ReleaseNumber = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Show the text as read, the nearest examples and the words that counted most.")
+    ] = False,
     read_with: ReadWith,
     json: Json = False,
 ) -> None:
     """Classify texts, documents or images, and find any slots."""
-    from newleaf.cli.show_answers import show_predictions
+    from newleaf.cli.show_answers import show_explained, show_predictions
 
     if not inputs and file is None and sys.stdin.isatty():
         raise typer.BadParameter("give an input or --file, or pipe in one a line.")
     with working():
         model = newleaf.load(source, release)
         given = gather(model, inputs or [], file, read_with)
-        predictions = model.stream(given)
+        predictions = model.stream(given, explain=explain)
         if len(given) > (50 if model.takes_images or model.takes_documents else 1000) and not sys.stdout.isatty():
             predictions = progress.counting("Predicting", predictions, len(given))
         if json:
             for prediction in predictions:
                 say_json(prediction.to_dict())
         else:
-            show_predictions(predictions)
+            (show_explained if explain else show_predictions)(predictions)
 
 
 @grouped(read_with=for_examples)

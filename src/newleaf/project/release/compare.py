@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from newleaf import progress
 from newleaf.data import Example, Input
+from newleaf.data.inputs import text_of
 from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import Damage, vanished_class, vanished_slot
 from newleaf.evaluation.evidence import Evidence, ExampleSet, Replayed, Standing, Strays
@@ -150,4 +151,5 @@ def _strays(plan: Plan, old: FittedRelease | None, new: FittedRelease) -> Strays
 def _replay(traffic: Collection[Input], old: FittedRelease, new: FittedRelease) -> list[Replayed]:
     """Both served models answer the traffic that neither has as an example."""
     inputs = new.unlearnt(old.unlearnt(traffic))
-    return list(map(Replayed, inputs, old.labelled(inputs), new.labelled(inputs)))
+    reread = (new.model.preparer.rereads(text_of(given), old.model.preparer) for given in inputs)
+    return list(map(Replayed, inputs, old.labelled(inputs), new.labelled(inputs), reread))

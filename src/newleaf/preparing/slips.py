@@ -1,0 +1,34 @@
+"""The slips that people make in typing a word."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+
+_RARE_SLIP, _FIRST_LETTER = 0.1, 0.2  # a stray or wrong key, and a missing first letter, against any other slip
+_KEYBOARD = "qwertyuiop", "asdfghjkl", "zxcvbnm"
+_STRETCHED = re.compile(r"(.)\1{2,}")
+
+
+def undoing_a_slip(word: str, letters: str, *, rare: bool) -> dict[str, float]:
+    """Each word from which one slip makes this one, with how likely that slip is. `rare` adds stray and wrong keys."""
+    found = dict[str, float]()
+    splits = [(word[:place], word[place:]) for place in range(len(word) + 1)]
+    for head, tail in splits[:-1] if rare else ():
+        found[head + tail[1:]] = _RARE_SLIP if head else 0.1 * _RARE_SLIP
+        near = _neighbouring_keys(tail[0]) + "aeiouy" * (tail[0] in "aeiouy") + "csz" * (tail[0] in "csz")
+        found |= {head + letter + tail[1:]: _RARE_SLIP for letter in near}
+    for head, tail in splits:
+        found |= {head + letter + tail: 1.0 if head else _FIRST_LETTER for letter in letters}
+    for place, (first, second) in enumerate(pairwise(word)):
+        found[word[:place] + (first if first == second else second + first) + word[place + 2 :]] = 1.0
+    found |= {_STRETCHED.sub(shorter, word): 1.0 for shorter in (r"\1", r"\1\1")}
+    found.pop(word, None)
+    return found
+
+
+@lru_cache
+def _neighbouring_keys(letter: str) -> str:
+    for row, keys in enumerate(_KEYBOARD):
+        if (column := keys.find(letter)) >= 0:
+            return "".join(near[max(0, column - 1) : column + 2] for near in _KEYBOARD[max(0, row - 1) : row + 2])
+    return ""

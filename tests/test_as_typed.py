@@ -61,6 +61,7 @@ def test_a_project_can_keep_its_texts_untouched_and_change_its_mind(tmp_path, ru
     run("grow", project.path, "--no-as-typed")
     assert [project.predict(mail, n, explain=True).explanation.read.count("Kim") for n in (1, 2)] == [1, 0]
     assert project.grow().gate is None
+    assert project.rollback() == 1 and project.grow().gate is None
 
 
 def test_a_saved_model_holds_none_of_the_words_that_it_learnt(tmp_path):

@@ -56,7 +56,8 @@ def model_card(name: str, model: Model, release: Release, examples: Sequence[Exa
             "\n## Limits\n",
             *(f"- {remark}" for remark in remarks),
             "- Traffic that differs from the examples scores lower, and is called unknown more often.",
-            "- This folder holds no example, but their embeddings, the words of slots that have values, and any terms.",
+            "- This folder holds no example, but their embeddings, hashes of their words, the words of slots that have "
+            "values, and any terms.",
             "- The encoder has its own licence.",
             "\n## Classes\n\n| Class | Examples |\n|---|---|",
             *(f"| {_text(label)} | {sizes[label]:,} |" for label in model.classes),

@@ -27,7 +27,7 @@ def rollback(database: Database) -> int:
 
 
 def _take_up(database: Database, db: Connection, earlier: int | None, options: Mapping[str, Any]) -> int:
-    """Check that the live release loads, and give the next grow its class names and its meaning of unknown."""
+    """Check that the live release loads, and give the next grow its class names and its settings."""
     release = releases.find(db, None)
     classes = releases.load_model(database, db, release.release).classes
     steps = steps_between(releases.descent(db, earlier), releases.descent(db, release.release))
@@ -36,6 +36,6 @@ def _take_up(database: Database, db: Connection, earlier: int | None, options: M
         example_store.set_pending(db, renamed)
     settings = read_settings(database.folder)
     options = {**options, "revisions": {**settings.revisions, **options.get("revisions", {})}}
-    options["self_train"] = release.settings.get("self_train", False)
+    options |= {name: release.settings.get(name, False) for name in ("self_train", "as_typed")}
     write_settings(database.folder, settings.changed(**options | Settings.meaning_of_unknown(release.settings)))
     return release.release

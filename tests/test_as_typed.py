@@ -1,7 +1,7 @@
 """Answers to text as people write it, and their explanations. The texts here are model-written."""
 
 import pytest
-from corpus import classes, rows, texts
+from corpus import classes, rows, strays, texts
 
 import newleaf
 from newleaf import Example, Project, Term
@@ -36,6 +36,16 @@ def test_typos_negations_and_strays_with_the_real_encoder(tmp_path):
     assert "negates a request" in project.predict("don't send the invoice", explain=True).explanation.why
     assert project.grow(examples({"keep_plan": KEEPING}), force=True).live
     assert labels(project, "don't cancel my subscription", "cancel my subscription") == ["keep_plan", "end_plan"]
+
+
+def test_a_request_above_varied_reasons_is_no_template_and_a_grow_says_what_is(tmp_path):
+    (project := Project(tmp_path / "p")).train(classes("abcdef", 20), encoder="none")
+    request, others = rows("a", 0, 1, seed=5)[0].text, texts(classes("abcdef", 10, seed=1))
+    project.discover(others + [f"{request}\n{reason}" for reason in strays(30)])
+    assert project.grow().gate is None
+    project.discover([f"Quuxian portal notice\n{text}" for text in others])
+    assert [note for note in project.grow().notes if "looks past" in note and "quuxian portal notice" in note]
+    assert project.predict(f"{request}\nx y z", explain=True).explanation.read.startswith(request)
 
 
 def test_a_lookup_and_a_synonym_are_reached_as_people_type_them(tmp_path):

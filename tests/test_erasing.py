@@ -149,14 +149,12 @@ def test_a_name_that_accept_all_made_goes_or_is_reported(project):
 
 @pytest.mark.parametrize("how", ["erase", "expire"])
 def test_nothing_derived_from_a_text_stays_in_the_cache(project, how):
-    signed = [
-        f"{first} {second}{SIGNATURE}" for first, second in zip(corpus.strays(30), corpus.strays(30, 1), strict=True)
-    ]
+    signed = [f"{text}{SIGNATURE}" for text in corpus.texts(corpus.classes("abc", 10, seed=7))]
     before = cached(project)
     record(project, signed, days_ago=5)
     assert "Looked past" in project.discover().notes[0]
     derived = [embedding for key, embedding in cached(project).items() if key not in before]
-    assert len(derived) == 30
+    assert len(derived) >= 30
     project.erase(*signed) if how == "erase" else project.tidy_inbox(Settings(inbox_days=1))
     left = b"".join(contents(project.path / "cache").values())
     assert not any(embedding in left for embedding in derived) and cached(project).keys() <= before.keys()

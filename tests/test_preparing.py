@@ -80,6 +80,11 @@ def test_a_text_is_read_as_it_was_meant(preparer, typed, read):
         "On the form I wrote:\nplease freeze the card",
         "The card came.\nThanks!\nBut it does not work in any of the shops here.",
         "I need\n- Cards\n- Cheques",
+        "Request\n-----\nNew Card",
+        "please order these\nThanks\n\nCards\nCheque book\nReader",
+        "Can you help?\nSent from my phone because the laptop with my password was stolen",
+        "Stop the post.\n\nFrom: 4 January\nTo: 18 January\nSubject: holiday",
+        "the wifi and the sso are down in Rotterdom",
     ],
 )
 def test_names_codes_other_languages_and_lookalikes_stay(preparer, text):
@@ -104,6 +109,10 @@ MAILS = [
     "FYI, see below\n\n---------- Forwarded message ---------\n" + HEADERS + "Fwd:\n\nHi,\n{}\nThanks,\nLee",
     "Begin forwarded message:\n\n> From: Lee <lee@example.com>\n> Date: 4 March\n>\n> {}",
     "> {}",
+    "Sent from my iPhone\n\nBegin forwarded message:\n\n> From: Lee <lee@example.com>\n> Date: 4 March\n>\n> {}",
+    "Please advise\n\n" + HEADERS + "\n\n{}",
+    "{}\n##- Please type your reply above this line -##\nAbout your loan",
+    "On Monday, Lee wrote:\n> About your loan\n\n{}",
     form("{}", 77),
 ]
 
@@ -118,6 +127,8 @@ def test_of_a_mail_or_a_form_only_the_message_is_read(preparer, mail):
 def test_a_reply_of_thanks_is_no_forward_and_a_forward_has_its_subject(preparer):
     assert preparer.prepare(f"Thanks!\n\n{HEADERS}loan\n\nAbout your loan").text == "Thanks!"
     assert preparer.prepare(f"{HEADERS}RE: Stolen\n\n{MESSAGE}").text == f"Stolen {MESSAGE}"
+    forward = f"Lee is away today.\nThanks,\nKim\n\n--- Forwarded message ---\n{HEADERS}Stolen\n\n{MESSAGE}"
+    assert preparer.prepare(forward).text == f"Lee is away today. Stolen {MESSAGE}"
 
 
 @pytest.mark.parametrize(
@@ -126,6 +137,8 @@ def test_a_reply_of_thanks_is_no_forward_and_a_forward_has_its_subject(preparer)
         (Stance.KEEPS, ["Please don't close my account", "bitte das Abo nicht kündigen", "no need to block it"]),
         (Stance.KEEPS, ["Storniere meine Bestellung nicht", "Ich möchte nicht, dass ihr das Konto löscht"]),
         (Stance.DECLINES, ["I'd rather not borrow more", "no new card, thanks", "ich brauche keinen Kredit"]),
+        (Stance.KEEPS, ["Cards\ndon't block it", "I didn't ask to cancel", "it should not be closed", "kein Storno"]),
+        (None, ["I don't want to pay until May", "I can't cancel it", "the card was never blocked"]),
         (None, ["my card doesn't work", "don't let me forget the loan", "I don't know my username", "no signal"]),
         (None, ["Paket nicht angekommen", "ich will wissen warum es nicht geht", "finde meine Karte nicht"]),
     ],
@@ -139,7 +152,8 @@ def test_a_ticket_is_read_as_its_title_and_the_prose_of_its_body():
     tickets = [Example(f"Issue {n}\n\n{text}", "ab"[n % 2]) for n, text in enumerate(sayings(10))]
     log = "\n".join(f"  at frame{n} (main.js:{n}:1)" for n in range(500))
     text = fit_preparer(tickets, [], []).prepare(f"RE: <b> fails</b>\n\nHi,\nIt broke:\n{log}\nAny idea?")
-    assert text.parts == ["<b> fails</b>", "It broke: at frame0 (main.js:0:1) at frame1 (main.js:1:1) Any idea?"]
+    assert text.text == "<b> fails</b> It broke: at frame0 (main.js:0:1) at frame1 (main.js:1:1) Any idea?"
+    assert text.text[: text.title_end] == "<b> fails</b>"
     assert "frame499" in fit_preparer([Example(log, "crash")], [], []).prepare(log).text
 
 
@@ -170,7 +184,7 @@ def test_a_class_taught_under_a_form_does_not_keep_it_once_traffic_shows_it_ever
 def test_a_step_that_would_cut_marked_slots_is_left_out():
     signed = [f"{text}\nKind regards,\nKim" for text in sayings(3)]
     marked = [Example(text, "a", (Slot("sender", len(text) - 3, len(text)),)) for text in signed]
-    assert STEPS - fit_preparer(marked, [], []).steps == {"signatures", "titles", "logs"}
+    assert STEPS - fit_preparer(marked, [], []).steps == {"signatures", "references", "titles", "logs"}
 
 
 PIECES = [

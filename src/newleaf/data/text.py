@@ -76,10 +76,11 @@ def composed(text: MappedText) -> MappedText:
     return text.edited((match.start(), match.end(), letter) for match, letter in letters if letter != match[0])
 
 
-def single_spaced(text: MappedText) -> MappedText:
+def single_spaced(text: MappedText, *, keeps_lines: bool = False) -> MappedText:
     whole = text.text
     first, last = len(whole) - len(whole.lstrip()), len(whole.rstrip())
-    inner = [(*match.span(), " ") for match in _ODD_SPACE.finditer(whole, first, last)]
+    spaces = _ODD_SPACE.finditer(whole, first, last)
+    inner = [(*match.span(), "\n" if keeps_lines and "\n" in match[0] else " ") for match in spaces]
     if not inner and last - first == len(whole):
         return text
     return text.edited([(0, first, ""), *inner, (max(first, last), len(whole), "")])

@@ -50,7 +50,9 @@ def _why(model: "Model", features: Features, answer: Prediction) -> str:
     if answer.label == first:
         return f"It is most like the examples of {guess}."
     if text.negation:
-        return f"{excerpt(text.negation.negated)} negates a request, so it is not answered as {first}."
+        return f"{excerpt(text.negation.negated)} negates a request, so it is not answered as {first}." + (
+            f" Apart from that, it is most like {answer.label}." if answer.label else ""
+        )
     return "No example is such an emoji." if text.is_untaught else f"None of its wording backs its best guess, {guess}."
 
 

@@ -48,14 +48,14 @@ class Features:
         encode: Encode | None = None,
     ) -> "Features":
         ngrams = hash_ngrams(strings := [text.text for text in texts])
-        if has_titles := any(text.title_end for text in texts):
+        if any(text.title_end for text in texts):
             ngrams = stressing(ngrams, [text.text[: text.title_end] for text in texts])
         if not encoder.spec.is_neural:  # the n-grams are at hand, and folding them is faster than any cache
             return cls(texts, sketch(ngrams), ngrams, encoder.encode(strings, with_tokens=True) if with_tokens else [])
         parts = list(map(encoded_parts, inputs, texts))
         encoded = (encode or encoder.encode)(list(chain.from_iterable(parts)), with_tokens=with_tokens)
         embeddings = np.array([item.embedding for item in encoded], np.float32)
-        if has_titles:  # never in a project with slots
+        if len(encoded) > len(texts):  # never in a project with slots
             sums = np.add.reduceat(embeddings, firsts := np.cumsum([0, *map(len, parts[:-1])]))
             is_whole = np.array([len(of_one) == 1 for of_one in parts])[:, None]
             embeddings = np.where(is_whole, embeddings[firsts], unit(sums).astype(np.float16))

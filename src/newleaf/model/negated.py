@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from newleaf.model.classifier import Classifier
 from newleaf.model.ngrams import hash_ngrams
-from newleaf.preparing.negation import Negation, Stance
+from newleaf.preparing.negation import Negation
+
+_BEHIND = 2.0  # logits
 
 
 def ruled_out(classifier: Classifier, stances: Mapping[str, int], negations: Sequence[Negation]) -> NDArray[np.bool_]:
@@ -24,15 +26,16 @@ def speaks_for(classifier: Classifier, negations: Sequence[Negation]) -> NDArray
     return (evidence[::2] > evidence[1::2]) | np.array([not negation.rest for negation in negations])[:, None]
 
 
-def without(logits: NDArray[np.float32], barred: NDArray[np.bool_], stances: Sequence[int]) -> NDArray[np.float32]:
-    """The barred classes fall to the middle of the ranking.
+def without(logits: NDArray[np.float32], barred: NDArray[np.bool_], general: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """The barred classes fall just behind the best other one.
 
-    The best of those that were taught negated requests gets half of the best barred one's lead over it: the model knows
-    the topic, and only the negation stands between them.
+    If that one is a `general` class for saying no and already came second, it first gets half of the lead over it:
+    the model knows the topic, and only the negation stands between the two.
     """
-    logits, classes = logits.copy(), logits[:, : barred.shape[1]]
-    taught = ~barred & (np.array(stances) & Stance.TAUGHT > 0)
-    heir = np.arange(len(logits)), np.where(taught, classes, -np.inf).argmax(1)
-    logits[:, : barred.shape[1]] = np.where(barred, np.minimum(classes, np.median(classes, 1, keepdims=True)), classes)
-    logits[heir] += taught[heir] * (classes.max(1) - classes[heir]) / 2
+    logits, classes, rows = logits.copy(), logits[:, : barred.shape[1]], np.arange(len(logits))
+    heirs = np.where(barred, -np.inf, classes).argmax(1)
+    best, is_second = classes[rows, heirs], (classes > classes[rows, heirs][:, None]).sum(1) == 1
+    best += (general[heirs] & is_second) * (classes.max(1) - best) / 2
+    logits[:, : barred.shape[1]] = np.where(barred, np.minimum(classes, best[:, None] - _BEHIND), classes)
+    logits[rows, heirs] = best
     return logits

@@ -22,7 +22,7 @@ _WORD, _ASCII_WORD = regex.compile(r"\w+"), re.compile(r"\w+", re.ASCII)  # the 
 _SMALL_CORPUS = 2000  # texts; in a larger one, an n-gram must occur twice to get weights
 _MANY, _TABLE_SHIFT = 20_000, 12
 _MAX_VOCABULARY = 100_000
-_TITLE_WEIGHT = 0.7
+_TITLE_WEIGHT, _OF_A_TITLE = 0.7, 120  # and the n-grams of a usual title; one such as "Help" counts for less
 
 
 def hash_ngrams(texts: Sequence[str]) -> csr_array:
@@ -35,7 +35,7 @@ def stressing(ngrams: csr_array, titles: Sequence[str]) -> csr_array:
     """With more weight on the n-grams of each row's title, so that a long body does not drown it."""
     of_titles = hash_ngrams(titles)
     sizes = np.diff(of_titles.indptr)
-    of_titles.data *= np.repeat(_TITLE_WEIGHT * np.sqrt(np.diff(ngrams.indptr) / np.maximum(sizes, 1)), sizes)
+    of_titles.data *= np.repeat(_TITLE_WEIGHT * np.sqrt(np.diff(ngrams.indptr) / np.maximum(sizes, _OF_A_TITLE)), sizes)
     return ngrams + of_titles
 
 

@@ -8,6 +8,7 @@ from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration, Scores
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.vectors import Rows, Vectors
+from newleaf.preparing.negation import Stance
 
 _JUST_UNKNOWN, _SURELY_UNKNOWN = 0.6, 0.9  # novelties
 
@@ -48,12 +49,18 @@ def worded_share(heads: Heads, ngrams: csr_array, logits: Vectors) -> Vectors:
 def _heed_negations(
     heads: Heads, calibration: Calibration, features: Features, rows: Rows, logits: Vectors, scores: Scores
 ) -> None:
-    """Where a guess is the very request that its text negates, answer with a class that takes that, or unknown."""
-    each, classes = np.arange(len(rows)), heads.classifier.classes
-    barred = negated.ruled_out(heads.classifier, heads.stances, [t.negation for t in features.texts if t.negation])
-    is_wrong = barred[each, scores.logits[rows].argmax(1)]
-    logits = negated.without(logits, barred, [heads.stances.get(label, 0) for label in classes])
-    others = calibration.scores(heads, features.embeddings, logits)
-    answered = is_wrong & (others.novelties <= UNKNOWN_ABOVE) & ~barred[each, others.logits.argmax(1)]
+    """Where a guess is the very request that its text negates, the answer is unknown.
+
+    Another class may take the text, if the rest of it asks for that class or the class was taught negated requests.
+    """
+    each, negations = np.arange(len(rows)), [text.negation for text in features.texts if text.negation]
+    barred = negated.ruled_out(heads.classifier, heads.stances, negations)
+    stances = np.array([heads.stances.get(label, 0) for label in heads.classifier.classes])
+    taught, general = stances & Stance.TAUGHT > 0, stances == Stance.TAUGHT | Stance.DECLINES | Stance.KEEPS
+    others = calibration.scores(heads, features.embeddings, negated.without(logits, barred, general))
+    is_wrong, heirs = barred[each, scores.logits[rows].argmax(1)], others.logits.argmax(1)
+    is_asked = np.array([bool(negation.rest) for negation in negations])
+    is_asked &= ~negated.speaks_for(heads.classifier, negations)[each, heirs]
+    answered = is_wrong & (others.novelties <= UNKNOWN_ABOVE) & ~barred[each, heirs] & (is_asked | taught[heirs])
     scores.put(rows[answered], others, answered)
     scores.call_unknown(rows[is_wrong & ~answered], _SURELY_UNKNOWN)

@@ -7,7 +7,7 @@ from newleaf.data.text import Edit
 from newleaf.preparing.lines import keeping, lines_of
 
 _KEPT, _WIDTH = 2, 100  # of each run of such lines, and the characters of each
-_FEWEST_LINES = 5
+_FEWEST_LINES, _FEWEST_CHARACTERS = 5, 400
 _NOT_PROSE = re.compile(r"[\d{}()\[\]<>=;/\\|_:@$+]|\.\w")
 _MOST_IN_PROSE = 0.12  # of a line's characters
 _LINK = re.compile(r"https?://[^\s/]++(/[^\s)>\"]{20,}+)")
@@ -20,7 +20,7 @@ def link_paths(text: str) -> Iterator[Edit]:
 
 
 def pasted_lines(text: str, start: int) -> Iterator[Edit]:
-    if text.count("\n", start) < _FEWEST_LINES:
+    if len(text) - start < _FEWEST_CHARACTERS or text.count("\n", start) < _FEWEST_LINES:
         return
     kept, run, is_fenced = [], 0, False
     for line in lines_of(text, start):

@@ -20,9 +20,10 @@ class Negation(NamedTuple):
     rest: str  # empty if the text says nothing else
 
 
+# Not, never, nicht and the like. It starts at their n, which makes searching several times faster.
 NEGATOR = re.compile(
-    r"[nN](?i:'t|(?<=don)t|(?<=kein)\w*|(?<!\wn)(?:ot?|ever|ope|ah|ein|ichts?|ie))\b"
-)  # n first, for speed
+    r"[nN](?i:'t|(?<=don)(?: ?t|ot)|(?<=dn)t|(?<=kein)\w*|(?<!\wn)(?:ot?|ever|ope|ah|ein|ichts?|ie))\b"
+)
 UNDOING = re.compile(
     r"\b(?:cancel\w*|delet\w+|remov\w+|stop\w*|clos(?:e|ed|ing)|terminat\w+|unsubscrib\w+|block\w*|freez\w+|disabl\w+"
     r"|deactivat\w+|mute|off|end|clear|eras\w+|paus\w+|skip|quiet|silen\w+|return\w*|refund\w*|money back|void|rid"
@@ -31,14 +32,15 @@ UNDOING = re.compile(
     re.I,
 )
 _CLAUSE_END = re.compile(
-    r"[.;:!?]+(?: |$)|, (?!dass |(?:please|thanks|bitte)[.!]*$)| - | (?:but|because|aber|sondern|weil) "
+    r"[.;:!?]+(?: |$)|(?<!nicht vor), (?!dass |(?:please|thanks|bitte)[.!]*$)| - | (?:but|because|aber|sondern|weil) "
+    r"|(?<!\bso)(?<!\bthat) (?=i (?:just|only|want|need|would like)\b|it(?: is|'s) |ich (?:will|möchte|brauche) )"
 )
 _FILLER = (
     r"(?:please|pls|just|but|and|so|no|oh|ok|okay|actually|wait|kindly|hey|hi|hello|now|sorry|then|also|well|thanks"
-    r"|thank you|after all|bitte|danke|nein|doch|ach|hallo|halt|moment|aber|und)"
+    r"|thank you|after all|ich bitte (?:sie|euch|dich)|bitte|danke|nein|doch|ach|hallo|halt|moment|aber|und)"
 )
 _ONLY_FILLERS = re.compile(rf"(?:{_FILLER}\b\W*)*+$")
-_DONT = r"(?:don'?t|do not)"
+_DONT = r"(?:don[' ]?t|do ?not|dnt)"
 # After these, "don't" has lost its "I", or asks for the very thing.
 _NO_ORDER = (
     r"(?:forget|let me (?:forget|miss)|hesitate|know|understand|think|see|remember|recall|recogni[sz]e|have|get|got"
@@ -48,22 +50,28 @@ _NO_WISH = r"to (?:forget|miss|be|lose|run|wait|pay|have|get charged|go over|ris
 _ADVERB = r"(?:(?:really|actually|just|definitely|certainly|ever|even|still|absolutely) )?"
 _ENGLISH = [
     rf"^(?:{_FILLER} ){{0,4}}(?:{_DONT} (?!{_NO_ORDER})(?!(?:want|need) {_NO_WISH})|no need\b|let'?s not )",
-    r"^never \w+(?<!ed) .* again",
+    r"\bno (?:intention|wish|plans?) (?:of|to)\b|^never \w+(?<!ed) .* again",
     rf"\b(?:i|we) {_ADVERB}(?:{_DONT}|no longer|won'?t|will not|would not|wouldn'?t) {_ADVERB}"
-    rf"(?:want|wanna|need|wish|require|intend|plan to|like to)\b(?! {_NO_WISH})",
+    rf"(?:want|wanna|need|be needing|wish|require|intend|plan to|like to)\b(?! {_NO_WISH})",
     rf"\b(?:i'?m|i am|we'?re|we are) {_ADVERB}(?:not|no longer) "
     r"(?:asking|looking|trying|interested|requesting|planning)\b",
     r"(?:\bwould|'d) (?:rather|prefer|like)(?: you| to)? (?:not|didn'?t)\b|\bdecided not to\b|\b(?:want|need) no\b",
     rf"\bplease (?:{_DONT} (?!{_NO_ORDER})|not |never |no )",
     rf"\byou {_DONT} (?:need|have) to\b|\b(?:there is|there's) no need\b",
-    r"\b(?:want|need|ask|asking) you (?:not to|to not)\b|\bnot (?:needed|necessary|wanted)$",
+    r"\b(?:want|need|ask|asking) you (?:not to|to not)\b|\bnot (?:needed|necessary|required|wanted)$",
+    rf"\bsure (?:that )?you {_DONT} |^(?:can|could|would|will) you (?:please )?not ",
+    r"\b(?:doesn'?t|does not) need \w+ing",
+    rf"\b(?:didn'?t|did not|never) (?:ask|asked|mean|meant|want|wanted|request\w*)(?: \w+){{0,2}} {UNDOING.pattern}",
+    rf"\b(?:should|must)(?:n'?t| not) (?:be )?{UNDOING.pattern}|^(?:no|not an?|kein\w*) {UNDOING.pattern}$",
     r"^no (?!thank|problem|way|worries)\w+(?: \w+){0,2},? (?:please|thanks|needed|necessary|required|wanted|for me)$",
 ]
-_NICHT = r"\b(?:nicht|nie|kein\w*)\b"
+_NICHT = r"\b(?:nichts?|nie|kein\w*)\b"
 _GERMAN_WISH = re.compile(
     r"\b(?:will|wollen|möchte|möchten|brauche|brauchen|benötige|benötigen|wünsche|wünschen|soll|sollen|sollst)\b"
     rf"(?:(?!\b(?:warum|wieso|weshalb|ob|dass|wenn|was|wie|wissen)\b).)*?{_NICHT}"
-    r"|\bnicht (?:nötig|notwendig|erforderlich|gewünscht)$"
+    rf"|{_NICHT}.* (?:nötig|notwendig|erforderlich|gewünscht)$|\bnicht (?:nötig|notwendig|erforderlich|gewünscht|vor)\b"
+    rf"|\bwollten? .*{_NICHT} {UNDOING.pattern}|\bnicht zu {UNDOING.pattern}|\bdoch nicht {UNDOING.pattern}"
+    rf"|^{UNDOING.pattern} (?:mein\w*|den|die|das) .*{_NICHT}$"
 )
 _GERMAN_ORDER = re.compile(
     rf"\bbitte\b.*{_NICHT}|{_NICHT}.*\bbitte\b|\bnicht \w+ieren$|\bauf keinen fall\b"
@@ -77,13 +85,16 @@ _GERMAN_REPORT = re.compile(
     r"|verg[ie]ss\w*|oder nicht)\b"
 )
 _NEGATED_ENGLISH = re.compile("|".join(_ENGLISH))
-_LONGEST_TEXT, _LONGEST_CLAUSE = 1500, 200  # characters
+_OF_DEGREE = re.compile(r"\b(?:until|(?:so|too) (?:early|late|soon|fast|slow|loud|much|long)\w*)\b")  # denies only that
+_LONGEST_TEXT, _LONGEST_CLAUSE, _FULL_LINE = 1500, 200, 60  # characters
 
 
 def negation_in(text: str) -> Negation | None:
     if len(text) > _LONGEST_TEXT:
         return None
-    clauses = [clause for clause in _CLAUSE_END.split(text.lower()) if not _ONLY_FILLERS.match(clause)]
+    # A short line ends a clause, as a subject does. A long one may only have been wrapped.
+    text = "".join(line + (". " if len(line) < _FULL_LINE else " ") for line in text.lower().split("\n"))
+    clauses = [clause for clause in _CLAUSE_END.split(text.strip()) if not _ONLY_FILLERS.match(clause)]
     if not (negated := [clause for clause in clauses if _negates_a_request(clause)]):
         return None
     stance = Stance.KEEPS if any(map(UNDOING.search, negated)) else Stance.DECLINES
@@ -91,7 +102,7 @@ def negation_in(text: str) -> Negation | None:
 
 
 def _negates_a_request(clause: str) -> bool:
-    if len(clause) > _LONGEST_CLAUSE or not NEGATOR.search(clause):
+    if len(clause) > _LONGEST_CLAUSE or not NEGATOR.search(clause) or _OF_DEGREE.search(clause):
         return False
     if _NEGATED_ENGLISH.search(clause) or _GERMAN_WISH.search(clause):
         return True

@@ -24,7 +24,7 @@ _GERMAN = {
 _OPPOSITE = [{word: read for read, words in table.items() for word in words.split()} for table in (_ENGLISH, _GERMAN)]
 _VERY = r"(?:(?:very|so|that|too|really|quite|at all|all that|entirely|sehr|ganz|besonders|wirklich|mehr) ){0,2}"
 # Only as the judgement itself: "not right" is one, and "not right now" and "not the right card" are not.
-_ENDS = r"(?: at all| anymore| any more)?(?=$|[.,!?;]| (?:with|about|today|and|but|mood|mit|heute|und|aber)\b)"
+_ENDS = r"(?: at all| anymore| any more)?(?=$|[.,!?;\n]| (?:with|about|today|and|but|mood|mit|heute|und|aber)\b)"
 _DENIED = re.compile(
     rf"(?P<denial>\b(?:do(?:es)?(?:n't| not) (?=feel|look|seem|sound)|not |no longer |nicht )|(?<=[a-z]{{2}})n't )"
     rf"(?P<verb>(?:feel(?:ing)?|doing|look|seem|sound|in a) )?(?P<judgement>{_VERY}(?P<word>\w+){_ENDS})",

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, Literal, get_args
 
 from numpy.typing import NDArray
 
-from newleaf.data.text import MappedText, as_given, composed, is_plain, plain, single_spaced
+from newleaf.data.text import Edit, MappedText, as_given, composed, is_plain, plain, single_spaced
 from newleaf.preparing import characters, logs
 from newleaf.preparing.markup import markup
 from newleaf.preparing.negation import NEGATOR, Negation, negation_in
@@ -20,7 +21,18 @@ from newleaf.preparing.threads import earlier_messages
 from newleaf.preparing.word_table import WordTable
 
 # A release lists its steps by these names. Once released, a step that is to read differently takes a new name.
-Step = Literal["markup", "characters", "titles", "threads", "signatures", "logs", "templates", "opposites", "negation"]
+Step = Literal[
+    "markup",
+    "characters",
+    "titles",
+    "threads",
+    "signatures",
+    "references",
+    "logs",
+    "templates",
+    "opposites",
+    "negation",
+]
 STEPS: frozenset[Step] = frozenset(get_args(Step))
 TITLE = re.compile(r"[^\r\n]{1,300}(?=\r?\n\r?\n\s*\S)")
 _IN_ANY_PLACE = (
@@ -28,10 +40,9 @@ _IN_ANY_PLACE = (
     ("characters", characters.repeated_emoji),
     ("logs", logs.link_paths),
 )
-_AFTER_THE_TITLE = ("threads", earlier_messages), ("signatures", around_the_message), ("logs", logs.pasted_lines)
 _PLAIN_LINE = re.compile(r"[^<>&:`\0-\x1f\x7f-\U0010ffff]*")  # most inputs are one, and few steps can change it
 _OF_A_PLAIN_LINE: frozenset[Step] = frozenset(["signatures", "templates"])
-_EMBEDDED = 400  # characters of a ticket's body
+_EMBEDDED, _SHORTEST_PART = 400, 25  # characters: of a ticket's body, and of a title that says more than "Please help"
 
 
 @dataclass(slots=True)
@@ -42,12 +53,16 @@ class PreparedText(MappedText):
     negation: Negation | None = None
     is_untaught: bool = False  # it is only emoji, and no example is any of them
 
+    def reads_like(self, other: "PreparedText") -> bool:
+        return (self.text, self.title_end) == (other.text, other.title_end)
+
     @property
     def parts(self) -> list[str]:
-        """Those that get an embedding each: a ticket's title and the start of its body, or else all of the text."""
+        """Those that get an embedding each. A ticket's are its title and the start of its body, if both say enough."""
         if not (end := self.title_end):
             return [self.text]
-        return [self.text[:end], self.text[end + 1 :][:_EMBEDDED].rstrip()]
+        parts = [self.text[:end], self.text[end + 1 :][:_EMBEDDED].rstrip()]
+        return parts if min(map(len, parts)) >= _SHORTEST_PART else [" ".join(parts)]
 
 
 @dataclass(frozen=True)
@@ -59,19 +74,19 @@ class Preparer:
     def prepare(self, given: str) -> PreparedText:
         text, title_end = self.message(given) if self.steps else (plain(given), 0)
         if text.text is not given or not is_plain(given):
-            text = single_spaced(text)
+            text = single_spaced(text, keeps_lines=True)
         if self.speller and (slips := self.speller.edits(text.text)):
             text = text.edited(slips)
-        prepared = PreparedText(text.text, text.starts, text.ends)
+        negation = None
         if self.steps and NEGATOR.search(text.text):
             text = text.edited(denials(text.text)) if "opposites" in self.steps else text
-            prepared = PreparedText(text.text, text.starts, text.ends)
-            prepared.negation = negation_in(text.text) if "negation" in self.steps else None
+            negation = negation_in(text.text) if "negation" in self.steps else None
+        prepared = PreparedText(text.text.replace("\n", " "), text.starts, text.ends, negation=negation)
         if self.speller and (emoji := characters.lone_emoji(text.text)):
             prepared.is_untaught = not any(map(self.speller.knows, emoji))
         if title_end:
             title = text.text[: bisect_left(text.starts, title_end)].rstrip()
-            prepared.title_end = len(title) if text.text.startswith(" ", len(title)) else 0
+            prepared.title_end = len(title) if prepared.text.startswith(" ", len(title)) else 0
         return prepared
 
     def message(self, given: str) -> tuple[MappedText, int]:
@@ -83,10 +98,20 @@ class Preparer:
             text = composed(whole.edited(markup(given, title_end)) if "markup" in steps else whole)
         for step, edits in _IN_ANY_PLACE:
             text = text.edited(edits(text.text)) if step in steps else text
-        for step, cuts in [*_AFTER_THE_TITLE, ("templates", self.templates.edits)]:
+        for step, cuts in self._after_the_title:
             if step in steps:
                 text = text.edited(cuts(text.text, title_end and bisect_left(text.starts, title_end)))
         return (text, title_end) if text is whole or text.text.strip() else (composed(whole), 0)
+
+    @cached_property
+    def _after_the_title(self) -> list[tuple[Step, Callable[[str, int], Iterable[Edit]]]]:
+        signatures = partial(around_the_message, keeps_references="references" not in self.steps)
+        return [
+            ("threads", earlier_messages),
+            ("signatures", signatures),
+            ("logs", logs.pasted_lines),
+            ("templates", self.templates.edits),
+        ]
 
     def reads_like(self, other: "Preparer") -> bool:
         """Whether the two differ at most in the words that they know."""
@@ -94,7 +119,7 @@ class Preparer:
 
     def rereads(self, given: str, earlier: "Preparer") -> bool:
         """Whether other steps or templates make it read this text differently."""
-        return not self.reads_like(earlier) and self.prepare(given).parts != earlier.prepare(given).parts
+        return not self.reads_like(earlier) and not self.prepare(given).reads_like(earlier.prepare(given))
 
     def to_record(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """For a model's description, and the arrays that go beside it."""

@@ -17,6 +17,7 @@ _SHORT_FORMS = {
     "about": "abt",
     "what": "wat wht",
     "i don't know": "idk",
+    "do not": "donot dnt",
     "i'm": "im",
     "i've": "ive",
     **{f"{verb}n't": f"{verb}nt" for verb in _VERBS.split()},

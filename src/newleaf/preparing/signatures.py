@@ -47,38 +47,54 @@ _DISCLAIMER = (
     r"|if you (?:are not the intended recipient|(?:have )?received this (?:e-?mail|message) in error, please)"
     r"|please (?:consider|think of) the environment before|diese (?:e-?mail|nachricht)\b[^.]{0,120}\bvertraulich)"
 )
-_FORMAL_LINE = re.compile(rf"{_FORMAL}(?:[,.!]*|,? {_NAME}| ?/ ?{_FORMAL},?)$|{_DEVICE}|\W{{0,20}}{_DISCLAIMER}")
-_INFORMAL_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|-- ?|_{{2,}}|-{{3,}})$")
+_DEVICE_LINE = re.compile(rf"{_DEVICE}(?:.{{0,25}}$|.*(?i:excuse|typos|brevity|https?:))")
+_FORMAL_LINE = re.compile(
+    rf"{_FORMAL}(?:[,.!]*|,? {_NAME}| ?/ ?{_FORMAL},?)$|{_DEVICE_LINE.pattern}|\W{{0,20}}{_DISCLAIMER}"
+)
+_INFORMAL_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|--)$")
+_RULE = re.compile(r"[-_=*]{3,}$")
 _SIGNED_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|[-–—~]+) ?{_NAME}$")
 _NAME_LINE = re.compile(rf"[-–—~]? ?(?:{_NAME}|\w+)(?:$| ?[,|(–—-])")
 _INLINE_ENDING = re.compile(
     rf" (?:(?<=[.!?] )|(?=[A-Z]))(?:(?<=[.!?] )(?:{_FORMAL}(?:[,.]|$| [A-Z])|{_DISCLAIMER})"
-    rf"|(?=[A-Z])(?:{_FORMAL}, |{_DEVICE})|{_INFORMAL}, {_NAME}$)"
+    rf"|(?=[A-Z])(?:{_FORMAL}, |{_DEVICE}.{{0,25}}$)|{_INFORMAL}, {_NAME}$)"
 )
 _CONTACT = re.compile(r"@\w|www\.|https?:|\d[\d ()/-]{7}|\b(?:Ltd|Inc|LLC|plc|GmbH|AG)\b")
 _BANNER = re.compile(
     r"\W{0,9}(?:caution|warning|external|achtung)\b.{0,60}\b(?:originated|outside|external sender|außerhalb)"
-    r"|\[external[\w ]{0,9}\]$|do not click (?:on )?(?:any )?links or open attachments|\[(?:image|cid):[^\]]*\]$",
+    r"|\[external[\w ]{0,9}\]$|do not click (?:on )?(?:any )?links or open attachments|\[(?:image|cid):[^\]]*\]$"
+    r"|\W?(?:you|some people who received this message) don't often get email from",
     re.I,
 )
-_POSTSCRIPT = re.compile(r"P\.?S\b", re.I)
+_POSTSCRIPT = re.compile(r"(?:p\.?s|oh|also|and|btw|by the way|one more|ach|übrigens|und)\b", re.I)
+_REFERENCE = re.compile(
+    r"(?:my )?(?:order|booking|ref|customer|account|ticket|case|kunden|bestell|buch).{0,20}\d", re.I
+)
 _OPENING_LINES, _LONGEST_SIGNATURE, _SHORT = 3, 8, 80
 
 
-def around_the_message(text: str, start: int) -> Iterable[Edit]:
-    """A text that is nothing but a greeting or thanks stays whole."""
+def around_the_message(text: str, start: int, *, keeps_references: bool) -> Iterable[Edit]:
+    """A text that is nothing but a greeting or thanks stays whole. A reference may hold a slot."""
     if not ("\n" in text or _GREETING.match(text) or _COURTESY.match(text) or _INLINE_ENDING.search(text)):
         return ()
-    return keeping(text, start, kept) if (kept := message_of(lines_of(text, start))) else ()
+    kept = message_of(lines_of(text, start), keeps_references)
+    return keeping(text, start, kept) if kept or start else ()
 
 
-def message_of(lines: Sequence[Line]) -> list[Line]:
-    if len(lines) > 1:
+def message_of(lines: Sequence[Line], keeps_references: bool = False) -> list[Line]:
+    if len(lines) > 1 or (lines and _DEVICE_LINE.match(lines[0].text)):
         lines = [line for line in lines if not _BANNER.match(line.text)]
         opening = [line for line in lines[:_OPENING_LINES] if not _GREETING_LINE.match(line.text)]
         lines, is_mail = [*opening, *lines[_OPENING_LINES:]], True
         end = next((place for place in range(len(lines)) if _starts_signature(lines, place)), len(lines))
-        lines = [*lines[:end], *(line for line in lines[end:] if _POSTSCRIPT.match(line.text))]
+        lines = [
+            *lines[:end],
+            *(
+                line
+                for line in lines[end:]
+                if _POSTSCRIPT.match(line.text) or (keeps_references and _REFERENCE.match(line.text))
+            ),
+        ]
     else:
         is_mail = False
     return _without_inline_parts(list(lines), is_mail) if lines else []
@@ -92,12 +108,19 @@ def _starts_signature(lines: Sequence[Line], place: int) -> bool:
         return False
     if _INFORMAL_LINE.match(text):
         is_signed = not below or _NAME_LINE.match(below[0].text) or _FORMAL_LINE.match(below[0].text)
-        return bool(is_signed) and _is_card(below)
+        is_list = len(below) > 2 and below[0].start > lines[place].end + 1 and not _has_contact(below)
+        return bool(is_signed) and _is_card(below) and not is_list
+    if _RULE.match(text):
+        return place > 0 and bool(below and _NAME_LINE.match(below[0].text)) and _is_card(below) and _has_contact(below)
     if _SIGNED_LINE.match(text) and not lines[place - 1].text.startswith("-"):
         return place > 0 and (not text.startswith("-") or not below) and _is_card(below)
     # With no closing, it takes a full name on a line of its own above contact details.
     is_name = place > 0 and " " in text and re.fullmatch(_NAME, text) and lines[place].start > lines[place - 1].end + 1
-    return bool(is_name) and _is_card(below) and any(_CONTACT.search(line.text[:200]) for line in below[:5])
+    return bool(is_name) and _is_card(below) and _has_contact(below[:5])
+
+
+def _has_contact(lines: Sequence[Line]) -> bool:
+    return any(_CONTACT.search(line.text[:200]) for line in lines)
 
 
 def _is_card(lines: Sequence[Line]) -> bool:
@@ -106,7 +129,7 @@ def _is_card(lines: Sequence[Line]) -> bool:
         if _FORMAL_LINE.match(line.text) or _POSTSCRIPT.match(line.text):
             return True
         if sum(word.isalpha() and word.islower() for word in line.text[:200].split()) > 3 or line.text.endswith("?"):
-            return line is not lines[0] and any(_CONTACT.search(above.text[:200]) for above in lines if above < line)
+            return line is not lines[0] and _has_contact([above for above in lines if above < line])
     return True
 
 

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from newleaf.data.text import Edit
 from newleaf.preparing.accents import unaccented
 from newleaf.preparing.shorthand import REPLIES, SHORTHAND
-from newleaf.preparing.slips import undoing_a_slip
+from newleaf.preparing.slips import RARE_SLIP, undoing_a_slip
 from newleaf.preparing.word_table import WordTable, hash_of, look_up
 
 LONGEST_TEXT = 1500  # characters; in a longer one a typo decides nothing, and may be its writer's mark
@@ -22,10 +22,10 @@ _LETTERS = r"[^\W\d_\u0e00-\u0eff\u1000-\u109f\u2e80-\U0010ffff]++"  # of script
 WORD = re.compile(rf"(?<![\w@#$/\\=<`'.-]){_LETTERS}(?:'(?!s\b){_LETTERS})?+(?![\w@/\\=>(`]|[.-]\w)")
 _SHORTEST, _LONGEST = 3, 24  # letters
 _SHORTEST_UNCHECKED = 5  # where no dictionary says which short words exist
-_FROM_DICTIONARY, _COMMON = 0.1, 2e-6  # its weight beside the project's words, and how common a word of it must be
-_AS_TYPED = 3e3  # the odds for a word of the dictionary
-_RAREST_CHECKED, _LONGEST_CHECKED = 5e-6, 5  # a commoner or longer word of the dictionary is always taken as typed
-_UNLISTED = 3e-5, 3e-7  # the weight of a word that no list has, at three letters and at more
+_FROM_DICTIONARY, _COMMON = 0.3, 2e-6  # its weight beside the project's words, and how common a word of it must be
+_AS_TYPED = 1e3  # the odds for a word of the dictionary
+_RAREST_CHECKED, _LONGEST_CHECKED = 1e-5, 5  # a commoner or longer word of the dictionary is always taken as typed
+_UNLISTED = {3: 2e-4, 4: 3e-5, 5: 5e-7, 6: 1e-7}  # the weight of a word that no list has; short ones are often jargon
 _MOST_FOREIGN = 0.25  # of a text's words; with more that are unknown and near no word, it is in another language
 
 Choices = Sequence[tuple[str, float]]  # words with their weights
@@ -64,7 +64,7 @@ class Speller:
             typed = match[0]
             if not options or (len(options) > 1 and (is_foreign or (typed.isupper() and not text.isupper()))):
                 continue
-            is_name = marks_names and typed[0].isupper() and text[: match.start()].rstrip()[-1:] not in ".!?"
+            is_name = marks_names and typed[0].isupper() and text[: match.start()].rstrip(" ")[-1:] not in ".!?\n"
             meant = self._best(options, context[place], context[place + 2], is_name)
             if meant != context[place + 1]:
                 yield *match.span(), _in_case_of(match[0], meant)
@@ -112,9 +112,12 @@ class Speller:
         if not share and "'" not in word:
             weights += _FROM_DICTIONARY * shares * (shares >= _COMMON)
         near = [(other, slips[other] * weight) for other, weight in zip(slips, weights.tolist(), strict=True) if weight]
+        near = [
+            pair for pair in near if slips[pair[0]] > RARE_SLIP or not self.knows(pair[0].title())
+        ]  # Bernd is no Bern
         if not near:
             return () if share else None
-        return [(word, _AS_TYPED * share or _UNLISTED[len(word) > _SHORTEST]), *near]
+        return [(word, _AS_TYPED * share or _UNLISTED[min(len(word), max(_UNLISTED))]), *near]
 
     def _with_accents(self, word: str) -> str | None:
         """As the project writes it, which may also be without them."""

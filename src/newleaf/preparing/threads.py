@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import quotequail
 
@@ -10,12 +11,13 @@ from newleaf.preparing.lines import Line, keeping, lines_of
 from newleaf.preparing.signatures import message_of
 
 _DEEPEST, _MOST_ASKED = 4, 100  # forwards inside forwards; places in one of them that might start a message
+_LONGEST_NOTE, _PASTED = 15, 2  # words; and lines
 _WINDOW, _WIDTH = 6, 250  # the lines and characters that quotequail sees, whose patterns are slow on more
 _MIGHT_START = re.compile(r"--|__|\*?[\w ]{2,12}:|(?:On|Am|Le|El|Den|Em|Op) |.*(?::|>)$")
-_SUBJECT = re.compile(r"\*?(?:subject|betreff|objet|asunto|onderwerp) ?:\*?", re.I)
+_SUBJECT = re.compile(r"\*?(?:subject|betreff|objet|asunto|onderwerp|ämne) ?:\*?", re.I)
 _HEADER = re.compile(
     r"\*?(?:from|to|b?cc|date|sent|reply-to|importance|attachments|von|an|kopie|datum|gesendet|wichtigkeit|de|à|envoyé"
-    rf"|para|fecha|enviado(?: el)?|van|aan|verzonden) ?:|{_SUBJECT.pattern}",
+    rf"|para|fecha|enviado(?: el)?|van|aan|verzonden|från|skickat|till) ?:|{_SUBJECT.pattern}",
     re.I,
 )
 _MARKER = re.compile(r"[-_=\s]+$|--.*--$|.*(?:forwarded|weitergeleitete|réexpédié|reenviado|doorgestuurd).*:$", re.I)
@@ -23,43 +25,57 @@ _FORWARD = re.compile(r"forward|\bfwd?:|weitergeleit|\bwg:|transféré|réexpéd
 _REPLY_PREFIX = re.compile(r"(?:(?:re|aw|fwd?|wg|tr|rv): *)+", re.I)
 # In a mail whose line breaks were lost.
 _INLINE = re.compile(
-    r"(?<=\s)(?:(?:On|Am) [^\n:]{0,40}\d[^\n]{0,160}? (?:wrote|schrieb [^\n:]{1,100}):(?= \S)"
-    r"|--+ ?(?:Original Message|Ursprüngliche Nachricht) ?--(?=-* \S)|From: [^\n:]{1,100} Sent: )"
+    r"(?<!\S)(?:(?:On|Am) [^\n:]{0,40}\d[^\n]{0,160}? (?:wrote|schrieb [^\n:]{1,100}):(?= \S)"
+    r"|--++ ?(?:Original [Mm]essage|Ursprüngliche Nachricht) ?--++(?= ?\S)|From: [^\n:]{1,100} Sent: "
+    r"|\W{0,9}(?i:(?:please )?(?:type your )?reply above this line)\W*$)"
 )
 # A note that only points at what is forwarded is made of these words.
 _POINTING = re.compile(
     r"an?|any|at|attached|below|can|check|could|customer|e?mail|following|for|forward(?:ed|ing)?|from|fyi|handle|have"
     r"|help|ideas|info(?:rmation)?|into|it|look|message|of|one|our|over|please|pls|see|take|the|this|thoughts|to|with"
     r"|your?|anbei|bitte|das|der|die|dich|dies|du|euch|ihr|kannst|kenntnis|können|kunden|kümmern|nachricht|prüfen|sie"
-    r"|siehe|unten|vom|weitergeleitet|z|k|zk|zur"
+    r"|siehe|unten|vom|weitergeleitet|z|k|zk|zur|advise|assist|update|on|urgent|asap|adding|cc|helpdesk|support|team|dringend"
 )
+_FOR_SOMEONE = re.compile(r"(?:for|from|für|von) [A-Z]\w+")
+_THANKS = re.compile(r"(?:many )?thank|cheers|danke|vielen dank", re.I)
 
 
 def earlier_messages(text: str, start: int) -> Iterator[Edit]:
     """Cut all but the sender's lines, from `start` on. If those say nothing, the message that they pass on is read."""
     if not any(map(text.__contains__, ":\n>")):
         return
+    is_forward = bool(_FORWARD.match(text))
     if prefix := _REPLY_PREFIX.match(text):
         yield *prefix.span(), ""
         start = max(start, prefix.end())
-    lines = lines_of(text, start)
+    lines, notes = lines_of(text, start), list[Line]()
     for _ in range(_DEEPEST):
         own, earlier = _divided(lines)
-        if not earlier or _says_something(own, earlier):
+        is_forward |= any(_FORWARD.search(line.text[:_WIDTH]) for line in earlier[:_WINDOW])
+        if not earlier or _says_enough(own, is_forward):
             lines = own
             break
-        lines = _unwrapped(earlier) or own
-    yield from keeping(text, start, lines)
+        notes += [] if _only_points(note := message_of(own)) else note
+        lines, is_forward = _unwrapped(earlier), False
+    yield from keeping(text, start, [*notes, *lines] or lines_of(text, start))
 
 
 def _divided(lines: Sequence[Line]) -> tuple[list[Line], list[Line]]:
-    """An answer below or between quoted lines is the sender's too."""
+    """An answer below or between quoted lines is the sender's too, and so is a bare quotation that it opens with."""
+    if (pasted := len(list(takewhile(lambda line: line.text.startswith(">"), lines)))) < len(
+        lines
+    ) and 0 < pasted <= _PASTED:
+        lines = [*(line.after(1) for line in lines[:pasted] if line.text != ">"), *lines[pasted:]]
     own, earlier, asked, introduced = list[Line](), list[Line](), 0, 0
     for place, line in enumerate(lines):
         if line.text.startswith(">") or place < introduced:
             earlier.append(line)
         elif inline := _INLINE.search(line.text):
-            return [*own, line.before(inline.start())], [*earlier, line.after(inline.end()), *lines[place + 1 :]]
+            own, earlier = (
+                [*own, line.before(inline.start())],
+                [*earlier, line.after(inline.end()), *lines[place + 1 :]],
+            )
+            return [line for line in own if line.text], [line for line in earlier if line.text]
         elif asked < _MOST_ASKED and _MIGHT_START.match(line.text):
             asked, length = asked + 1, _introduction(lines[place : place + _WINDOW])
             introduced = place + length
@@ -76,25 +92,37 @@ def _introduction(window: Sequence[Line]) -> int:
     first = window[0].text
     if _HEADER.match(first):
         found = quotequail.unwrap("\n".join(line.text[:_WIDTH] for line in window)) or {}
-        return int("text_top" not in found and "from" in found and ("subject" in found or "@" in found["from"]))
+        return int(
+            "text_top" not in found
+            and "from" in found
+            and ("@" in found["from"] or {"subject", "date"} <= found.keys())
+        )
     if not first.strip("_"):  # Outlook's rule, which people also draw above their names
         return int(len(window) > 1 and bool(_HEADER.match(window[1].text)))
     for length in range(1, min(2, len(window)) + 1):
         lines = [line.text for line in window[:length]]
         if lines[-1][-1] in ":->" and sum(map(len, lines)) <= _WIDTH and not lines[-1].startswith("> "):
             joined = " ".join(lines)
-            is_dated = _MARKER.match(joined) or re.search(r"\d|@", joined)  # unlike "On the form I wrote:"
-            if is_dated and len(quotequail.quote(joined)) > 1 and (length == 1 or not _introduction(window[1:2])):
+            quotes = any(line.text.startswith(">") for line in window[length:][:1])
+            is_evident = quotes or _MARKER.match(joined) or re.search(r"\d|@", joined)  # unlike "On the form I wrote:"
+            if is_evident and len(quotequail.quote(joined)) > 1 and (length == 1 or not _introduction(window[1:2])):
                 return length
     return 0
 
 
-def _says_something(own: Sequence[Line], earlier: Sequence[Line]) -> bool:
-    """A bare "Thanks" is a reply, unless the mail says that it is a forward."""
-    is_forward = any(_FORWARD.search(line.text[:_WIDTH]) for line in earlier[:_WINDOW])
-    message = message_of(own) or ([] if is_forward else own)
-    words = {word for line in message for word in re.findall(r"\w+|[^\0-\x7f]", line.text.casefold())}
-    return not all(map(_POINTING.fullmatch, words))
+def _says_enough(own: Sequence[Line], is_forward: bool) -> bool:
+    """A reply may be a bare "Thanks". A note on a forward is read with what it passes on, unless it is long."""
+    message = message_of(own)
+    if is_forward:
+        return sum(len(line.text.split()) for line in message) > _LONGEST_NOTE
+    return not _only_points(message) or (not message and any(_THANKS.match(line.text) for line in own))
+
+
+def _only_points(note: Sequence[Line]) -> bool:
+    words = (
+        word for line in note for word in re.findall(r"\w+|[^\0-\x7f]", _FOR_SOMEONE.sub("", line.text).casefold())
+    )
+    return all(map(_POINTING.fullmatch, words))
 
 
 def _unwrapped(earlier: Sequence[Line]) -> list[Line]:

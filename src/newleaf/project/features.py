@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from newleaf.data.inputs import check_kind, text_of
 from newleaf.model import Model
 from newleaf.model.encoder import Encoder
 from newleaf.model.features import Features
-from newleaf.preparing import AS_TYPED, Preparer
+from newleaf.preparing import AS_TYPED, PreparedText, Preparer
 from newleaf.project import encoders
 from newleaf.settings import Settings
 from newleaf.store.cache import cached_features
@@ -45,6 +45,10 @@ class FeatureSource:
         rows = {given: row for row, given in enumerate(inputs)}
         return replace(self, held=_Held(self.features(inputs, with_tokens=with_tokens), rows, self.preparer))
 
+    def classifier(self, model: Model) -> Callable[[Sequence[str]], list[str | None]]:
+        """What gives the model's label for each of some texts."""
+        return lambda texts: [answer.label for answer in model.without_slots().answer(texts, self.features(texts))]
+
     def references(self) -> ReferenceInputs:
         return ReferenceInputs(replace(self, preparer=AS_TYPED).features(reference_inputs(self.encoder)))
 
@@ -71,11 +75,7 @@ class _Held:
         if preparer is self.preparer:
             return found
         texts = [preparer.prepare(text_of(given)) for given in inputs]
-        is_alike = all(
-            text.parts == other.parts and text.text == other.text
-            for text, other in zip(texts, found.texts, strict=True)
-        )
-        return replace(found, texts=texts) if is_alike else None
+        return replace(found, texts=texts) if all(map(PreparedText.reads_like, texts, found.texts)) else None
 
 
 @contextmanager

@@ -7,30 +7,37 @@ from dataclasses import replace
 
 from newleaf.data import Example, Input, Slot, Term
 from newleaf.data.inputs import key_of
-from newleaf.data.text import MappedText, plain, single_spaced
+from newleaf.data.text import MappedText, excerpt, listing, plain, single_spaced
 from newleaf.preparing import AS_TYPED, Preparer
 from newleaf.preparing.characters import folded
 from newleaf.preparing.preparer import STEPS, TITLE, Step
 from newleaf.preparing.signatures import is_greeting
 from newleaf.preparing.templates import Templates
 from newleaf.training.speller import fit_speller
-from newleaf.training.templates import Wording, learn_templates
+from newleaf.training.templates import Classify, learn_templates
 
 _TITLED = 0.6  # of the examples, for a project of tickets
 _LEAST_LEFT = 1 / 3  # of a typical example without its logs. With less, the logs are what the project sorts.
 _MOST_LOST = 0.02  # of a slot's marks
-_SAMPLE = 200
+_SAMPLE, _QUOTED = 200, 5
 
 
 def fit_preparer(
-    examples: Sequence[Example], terms: Sequence[Term], traffic: Iterable[Input], earlier: Preparer = AS_TYPED
+    examples: Sequence[Example],
+    terms: Sequence[Term],
+    traffic: Iterable[Input],
+    earlier: Preparer = AS_TYPED,
+    classify: Classify | None = None,
+    notes: list[str] | None = None,
 ) -> Preparer:
-    """`earlier` is that of the release which this one grows from."""
+    """`earlier` is that of the release which this one grows from, and `classify` gives the live one's labels."""
     if not examples[0].text:
         return AS_TYPED
     preparer = Preparer(_steps_for(examples, terms))
-    preparer, _ = with_templates(replace(preparer, templates=earlier.templates), examples, traffic)
+    preparer, wording = with_templates(replace(preparer, templates=earlier.templates), examples, traffic, classify)
     preparer = _sparing_slots(preparer, examples)
+    if wording and preparer.templates.learnt and notes is not None:
+        notes.append(f"The release looks past wording that unlike inputs share: {wording}.")
     texts = [single_spaced(preparer.message(example.text)[0]).text for example in examples]
     words = [folded(text) for term in terms if term.kind != "regex" for text in (plain(term.text).text, term.value)]
     return replace(preparer, speller=fit_speller(texts, words, earlier.speller))
@@ -42,11 +49,11 @@ def untrained_preparer(traffic: Sequence[Example]) -> Preparer:
 
 
 def with_templates(
-    preparer: Preparer, examples: Sequence[Example], traffic: Iterable[Input]
-) -> tuple[Preparer, list[Wording]]:
-    """With the templates that these texts show, and the wording of those that it did not have."""
+    preparer: Preparer, examples: Sequence[Example], traffic: Iterable[Input], classify: Classify | None
+) -> tuple[Preparer, str]:
+    """With the templates that these texts show, and a quotation of any that it did not have."""
     if "templates" not in preparer.steps:
-        return preparer, []
+        return preparer, ""
     bare, keys = replace(preparer, templates=Templates()), {example.key for example in examples}
     unlabelled = sorted({key_of(given): given for given in traffic if isinstance(given, str)}.items())
     learnt = learn_templates(
@@ -54,8 +61,9 @@ def with_templates(
         [example.label for example in examples],
         [bare.message(text)[0].text for key, text in unlabelled if key not in keys],
         preparer.templates,
+        classify,
     )
-    new = list(filter(None, learnt.values()))
+    new = listing([excerpt(" ".join(wording.words)) for wording in learnt.values() if wording], _QUOTED)
     return replace(preparer, templates=Templates(frozenset(learnt))), new
 
 
@@ -67,7 +75,9 @@ def _steps_for(examples: Sequence[Example], terms: Sequence[Term]) -> frozenset[
     sample = [example.text for example in examples[:: 1 + len(examples) // _SAMPLE]]
     whole, cut = Preparer(frozenset(["markup"])), Preparer(frozenset(["markup", "logs"]))
     left = statistics.median(len(cut.prepare(text).text) / len(whole.prepare(text).text) for text in sample)
-    if has_slots or any(term.slot for term in terms) or left < _LEAST_LEFT:
+    if has_slots or any(term.slot for term in terms):
+        unfit |= {"logs", "references"}
+    if left < _LEAST_LEFT:
         unfit.add("logs")
     return STEPS - unfit
 

@@ -8,7 +8,7 @@ from newleaf.model.negated import speaks_for
 from newleaf.preparing import PreparedText
 from newleaf.preparing.negation import NEGATOR, UNDOING, Stance
 
-_NEGATIVE, _ALL_NEGATIVE = 0.2, 0.5  # of a class's examples
+_NEGATIVE, _BARE_NO = 0.15, 0.3  # of a class's examples: that deny or undo something, and that say little but no
 _FEWEST_TO_TEACH, _SAMPLE = 2, 40
 
 
@@ -18,10 +18,11 @@ def fit_stances(classifier: Classifier, texts: Sequence[PreparedText], labels: S
         if label is not None and text.text:
             by_label[label].append(text)
     for label, of_class in by_label.items():
-        sample = [text.text[:200] for text in sorted(of_class, key=lambda t: t.text)[:: 1 + len(of_class) // _SAMPLE]]
-        if sum(bool(UNDOING.search(text) or NEGATOR.search(text)) for text in sample) >= _NEGATIVE * len(sample):
+        plain = sorted(text.text[:200] for text in of_class if not text.negation)
+        sample = plain[:: 1 + len(plain) // _SAMPLE]
+        if sum(bool(UNDOING.search(text) or NEGATOR.search(text)) for text in sample) > _NEGATIVE * len(sample):
             stances[label] |= Stance.DECLINES
-        if sum(bool(NEGATOR.search(text)) for text in sample) >= _ALL_NEGATIVE * len(sample):
+        if sum(bool(NEGATOR.search(text)) and len(text.split()) <= 3 for text in sample) > _BARE_NO * len(sample):
             stances[label] |= Stance.KEEPS
     negated = [(label, text.negation) for label, of_class in by_label.items() for text in of_class if text.negation]
     column_of, shown = {label: column for column, label in enumerate(classifier.classes)}, Counter[str]()

@@ -1,16 +1,17 @@
 """Learn a project's templates: wording that many inputs share, and that says nothing about their class.
 
 Where examples have it, their labels decide. Where only traffic has it, what else those inputs say must be as varied as
-all inputs are.
+all inputs are, and as well known to the live release.
 """
 
 import math
 import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -22,11 +23,15 @@ _FEWEST_EXAMPLES, _FEWEST_OF_TRAFFIC, _LEAST_SHARE = 6, 10, 0.02  # of the texts
 _FEWEST_LABELS = 4  # that can show what a wording says about the class
 _MOST_JUDGED, _COMPARED = 200, 200  # wordings; and the texts of each
 _AGREEING = 0.8
+_ASKED, _USUALLY_KNOWN = 50, 0.7  # texts that the live release answers; the share of traffic that gets a class
 _SHORTEST_SENTENCE, _SHORTEST_EDGE, _LONGEST_EDGE, _SHORTEST_REST, _LONGEST_VALUE = 3, 6, 60, 3, 4  # words
 _ALIKE, _NOISE = 1.3, 0.01  # a group's mean cosine may be this much of all inputs', and this much more
 _LIFT = 1.1  # how much more often than by chance two examples with a template may share their class
 _PERSONAL = {"i", "i'm", "i'd", "i've", "my", "me", "ich", "mein", "meine", "meinen", "mir", "mich"}
-_SUBJECT = re.compile(r"subject|title|summary|betreff|titel")
+_SUBJECT = re.compile(r"subject|title|summary|topic|reason|request|betreff|titel|thema|anliegen")
+
+Classify = Callable[[Sequence[str]], Sequence[str | None]]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,14 @@ class Wording:
 
 
 def learn_templates(
-    examples: Sequence[str], labels: Sequence[str | None], traffic: Sequence[str], earlier: Templates
+    examples: Sequence[str],
+    labels: Sequence[str | None],
+    traffic: Sequence[str],
+    earlier: Templates,
+    classify: Classify | None,
 ) -> dict[Template, Wording | None]:
     """Each template, with its wording if it is new. An `earlier` one stays unless they speak against it."""
-    learner = _Learner([sentences_of(text) for text in [*examples, *traffic]], labels)
+    learner = _Learner([sentences_of(text) for text in [*examples, *traffic]], labels, classify)
     learnt = dict[Template, Wording | None].fromkeys(earlier.learnt)
     for find in (learner.frequent_sentences, learner.frequent_edges):
         wordings = sorted(find(), key=lambda wording: (-len(wording.rows), wording.kind, wording.words))[:_MOST_JUDGED]
@@ -64,8 +73,8 @@ def learn_templates(
 class _Learner:
     """The examples come first among the texts. Each template is cut from them as soon as it is found."""
 
-    def __init__(self, texts: list[list[Sentence]], labels: Sequence[str | None]) -> None:
-        self.texts, self.labels, self.sizes = texts, labels, Counter(labels)
+    def __init__(self, texts: list[list[Sentence]], labels: Sequence[str | None], classify: Classify | None) -> None:
+        self.texts, self.labels, self.sizes, self.classify = texts, labels, Counter(labels), classify
 
     def frequent_sentences(self) -> Iterator[Wording]:
         rows, alone = defaultdict(list), {text[0].words for text in self.texts if len(text) == 1}
@@ -120,7 +129,19 @@ class _Learner:
             return bool(taught.mean(0) @ vectors.mean(0) - typical < (_mean_cosine(taught) - typical) / 2)
         if not _PERSONAL.isdisjoint(wording.words) and 2 * len(traffic) < len(self.texts) - len(self.labels):
             return None
-        return _mean_cosine(vectors) <= _ALIKE * typical + _NOISE or None
+        is_varied = _mean_cosine(vectors) <= _ALIKE * typical + _NOISE
+        return (is_varied and self._leaves_requests(wording, of_traffic)) or None
+
+    def _leaves_requests(self, wording: Wording, rests: Sequence[str]) -> bool:
+        """Whether the live release knows what is left. Under "Cancel my booking" stand only reasons, however varied."""
+        if not self.classify:
+            return True
+        others = sorted(set(range(len(self.labels), len(self.texts))).difference(wording.rows))
+        usual = [self._words(Templates(), row) for row in _some(others, _ASKED)]
+        alone, *answers = self.classify([" ".join(wording.words), *(asked := _some(rests, _ASKED)), *usual])
+        known = [answer is not None for answer in answers]
+        expected = statistics.mean(known[len(asked) :]) if len(usual) >= _FEWEST_OF_TRAFFIC else _USUALLY_KNOWN
+        return statistics.mean(known[: len(asked)]) >= min(expected, _USUALLY_KNOWN) * (_AGREEING if alone else 0.5)
 
     def _has_idle_values(self, label: tuple[str, ...], rows: Sequence[int]) -> bool:
         """Whether it is a form's label, whose values are short and tell no class, as names and order numbers are."""
@@ -188,7 +209,7 @@ def _could_be_template(sentence: Sentence) -> bool:
     return sentence.is_label or sentence.line.text.endswith("]") or len(sentence.words) >= _SHORTEST_SENTENCE
 
 
-def _some(rows: Sequence[int], most: int = _COMPARED) -> Sequence[int]:
+def _some(rows: Sequence[T], most: int = _COMPARED) -> Sequence[T]:
     return rows[:: 1 + len(rows) // most]
 
 

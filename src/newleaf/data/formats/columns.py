@@ -16,7 +16,7 @@ _NAMES = {
         "text",
         "sentence utterance utt query message input question phrase",
         "body content description comment review example utterances",
-        "beschreibung inhalt nachricht",
+        "beschreibung inhalt nachricht body_text body_html html_body",
     ],
     "image": ["image", "image_path photo picture"],
     "label": ["label_text label_name", "label", "intent intent_name category class", "labels target topic tag"],

@@ -13,7 +13,6 @@ from newleaf.data.inputs import (
 )
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
-from newleaf.data.text import excerpt, listing
 from newleaf.discovery.groups import MAX_CLUSTERED
 from newleaf.discovery.trend import trend
 from newleaf.errors import NewleafError
@@ -36,7 +35,7 @@ from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
 from newleaf.training.preparer import untrained_preparer, with_templates
 
-_REPEATED_LISTED, _TEMPLATES_LISTED = 10, 3
+_REPEATED_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,9 @@ def discover(
         with database.transaction() as db:
             pending, earlier, counts = example_store.pending(db), candidates.listed(db), inbox.counts(db)
             sample, examples = traffic_sample(db), example_store.trained_on(entries)
-        preparer, templates = with_templates(source.preparer, examples, sample)
+        preparer, templates = with_templates(
+            source.preparer, examples, sample, source.classifier(model) if model else None
+        )
         source = replace(source, preparer=preparer)
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
@@ -115,9 +116,8 @@ def discover(
     if found.doubtful > MAX_CLUSTERED:
         notes.append(f"Of {found.doubtful:,} doubtful inputs, at most {MAX_CLUSTERED:,} seeded the candidates.")
     if templates:
-        wordings = listing([excerpt(" ".join(wording.words)) for wording in templates], _TEMPLATES_LISTED)
         notes.append(
-            f"Looked past wording that unlike inputs share: {wordings}. After the next grow, answers will too."
+            f"Looked past wording that unlike inputs share: {templates}. After the next grow, answers will too."
         )
     grouped = {given for c in stored.values() for given in c.inputs}
     repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]

@@ -189,7 +189,7 @@ def _confidence_rule(plan: Plan, accuracy: float) -> ConfidenceRule:
 
 
 def _notes(plan: Plan, release: FittedRelease) -> list[str]:
-    notes = []
+    notes = list(plan.reading[1]) if release.model.preparer is plan.preparer else []
     if seen := len(plan.tests) - len(release.new_to_encoder(plan.tests)):
         notes.append(
             f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "

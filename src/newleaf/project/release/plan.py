@@ -40,12 +40,18 @@ class Plan:
     arriving: Sequence[Example] = ()  # what a grow brings
 
     @cached_property
-    def preparer(self) -> Preparer:
-        """How the release will read a text. Only a train forgets what the live one has learnt."""
+    def reading(self) -> tuple[Preparer, list[str]]:
+        """How the release will read a text, with notes. Only a train forgets what the live one has learnt."""
+        live, examples, notes = self.state.live, trained_on(self.entries), list[str]()
         if self.settings.as_typed:
-            return AS_TYPED
-        earlier = self.state.live.model.preparer if self.state.live and self.command != "train" else AS_TYPED
-        return fit_preparer(trained_on(self.entries), self.terms, self.state.traffic, earlier)
+            return AS_TYPED, notes
+        earlier = live.model.preparer if live and self.command != "train" else AS_TYPED
+        classify = live.source.classifier(live.model) if live else None
+        return fit_preparer(examples, self.terms, self.state.traffic, earlier, classify, notes), notes
+
+    @property
+    def preparer(self) -> Preparer:
+        return self.reading[0]
 
     @property
     def fields(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ The greetings, signatures and forms are model-written.
 import random
 import re
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -100,8 +101,8 @@ def requests(data: Path, dev: bool, as_typed: bool) -> dict[str, Any]:
 
 
 def tickets(data: Path, dev: bool, as_typed: bool, tune: bool = False) -> dict[str, Any]:
-    with common.scratch_project() as project:
-        project.train(data / "train.csv", as_typed=as_typed, tune=tune)
+    with tempfile.TemporaryDirectory() as folder:
+        (project := newleaf.Project(folder)).train(data / "train.csv", as_typed=as_typed, tune=tune)
         report = project.evaluate(cross_validate=True) if dev else project.evaluate(data / "test.csv")
         model, seconds = project.model(), []
         for example in newleaf.read_examples(data / "train.csv").examples:

@@ -4,7 +4,6 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, redirect_stdout
-from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from newleaf.cli.show_answers import say_on_traffic, show_predictions
 from newleaf.cli.show_candidates import show_discovery
 from newleaf.cli.show_releases import show_outcome
 from newleaf.cli.terminal import say, say_json, say_next, working
-from newleaf.training.extra import has_torch
 
 _EXAMPLES, _TRAFFIC, _ANSWERS = "examples.jsonl", "traffic.txt", "answers.jsonl"
 _REQUESTS = [
@@ -51,11 +49,7 @@ def _tell(folder: Path) -> dict[str, Any]:
         for name in (_EXAMPLES, _TRAFFIC, _ANSWERS):
             (folder / name).write_bytes((resources.files("newleaf.cli") / "demo_data" / name).read_bytes())
         _chapter("1. Train a travel assistant.", f"train travel {_EXAMPLES}")
-        examples = read_examples(folder / _EXAMPLES).examples
-        if not has_torch():
-            say("This leaves out the slots, because learning them needs newleaf's train extra.", "yellow")
-            examples = [replace(example, slots=None) for example in examples]
-        trained = project.train(examples)
+        trained = project.train(folder / _EXAMPLES)
     show_outcome(trained)
 
     _chapter("2. It says unknown to what it was never taught.", "predict travel ...")
@@ -77,8 +71,7 @@ def _tell(folder: Path) -> dict[str, Any]:
     show_outcome(grown)
     say(f"That took {time.perf_counter() - started:.1f} seconds.")
 
-    slots = " Nobody marked a slot in the new class: it uses those it knew." if has_torch() else ""
-    _chapter(f"5. Ask again.{slots}", "predict travel ...")
+    _chapter("5. Ask again. Nobody marked a slot in the new class: it uses those it knew.", "predict travel ...")
     show_predictions(after := project.predict(_REQUESTS))
 
     _chapter("6. Label the traffic that helps most, so that the threshold fits it.", "teach travel", "grow travel")

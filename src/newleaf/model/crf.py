@@ -1,6 +1,7 @@
-"""Decoding for a linear-chain CRF over BIO tags. Tag 0 is O; slot type k has B at 2k + 1 and I at 2k + 2."""
+"""A linear-chain CRF over BIO tags. Tag 0 is O; slot type k has B at 2k + 1 and I at 2k + 2."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ class TaggedSpan(NamedTuple):
     probability: float  # that exactly these words are one slot of this type
 
 
+@cache
 def legal_moves(tags: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which tags may come first, and which may follow which: an I only continues its own type."""
     tag = np.arange(tags)
@@ -24,10 +26,7 @@ def legal_moves(tags: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
 
 def decode(emissions: NDArray[np.floating], transitions: NDArray[np.floating]) -> list[list[TaggedSpan]]:
     """The spans on the best legal path of each row of `emissions` (texts, words, tags)."""
-    opens, follows = legal_moves(len(transitions))
-    scores = emissions.astype(np.float64)
-    scores[:, 0, ~opens] = -np.inf
-    moves = np.where(follows, transitions.astype(np.float64), -np.inf)
+    opens, (scores, moves) = legal_moves(len(transitions))[0], _legal_only(emissions, transitions)
     before, after = _forward_backward(scores, moves)
     decoded = []
     for row, path in enumerate(_best_paths(scores, moves).tolist()):
@@ -42,6 +41,28 @@ def decode(emissions: NDArray[np.floating], transitions: NDArray[np.floating]) -
             spans.append(TaggedSpan(slot_type, first, last, float(np.exp(min(0.0, score - total)))))
         decoded.append(spans)
     return decoded
+
+
+def expectations(
+    emissions: NDArray[np.floating], transitions: NDArray[np.floating]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each tag's probability at each word, and how often each move is expected in all the texts."""
+    scores, moves = _legal_only(emissions, transitions)
+    before, after = _forward_backward(scores, moves)
+    peaks = before.max(2, keepdims=True)
+    totals = np.log(np.exp(before[:, -1:] - peaks[:, -1:]).sum(2, keepdims=True)) + peaks[:, -1:]
+    leaving, arriving = np.exp(before - peaks)[:, :-1], np.exp((scores + after)[:, 1:] + peaks[:, :-1] - totals)
+    tags = len(moves)
+    return np.exp(before + after - totals), leaving.reshape(-1, tags).T @ arriving.reshape(-1, tags) * np.exp(moves)
+
+
+def _legal_only(
+    emissions: NDArray[np.floating], transitions: NDArray[np.floating]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    opens, follows = legal_moves(len(transitions))
+    scores = emissions.astype(np.float64)
+    scores[:, 0, ~opens] = -np.inf
+    return scores, np.where(follows, transitions.astype(np.float64), -np.inf)
 
 
 def spans_of(path: Sequence[int]) -> Iterator[tuple[int, int, int]]:

@@ -1,7 +1,7 @@
 """The heads that sit on an encoder, and their form on disk."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from newleaf.model.ngrams import Vocabulary
 from newleaf.model.novelty import Familiarity
 from newleaf.model.slots import SlotType
 from newleaf.model.tagger import SlotHead, Tagger
+from newleaf.model.words import Splitter
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Heads:
     slots: SlotHead | None
     trust: Trust
     stances: Mapping[str, int]  # the negated requests that each class can take, as `Stance` flags
+    bare: Sequence[str]  # the classes whose input may be a slot's value alone
 
     @property
     def labels(self) -> set[str | None]:
@@ -53,7 +55,14 @@ class Heads:
         classifier = Classifier(label_columns(labels), old.vocabulary, *weights, old.spelling)
         familiarity = self.familiarity.reordered(order[: len(old.classes)])
         stances = {names.get(label, label): stance for label, stance in self.stances.items()}
-        return replace(self, classifier=classifier, familiarity=familiarity, slots=slots, stances=stances)
+        return replace(
+            self,
+            classifier=classifier,
+            familiarity=familiarity,
+            slots=slots,
+            stances=stances,
+            bare=[names.get(label, label) for label in self.bare],
+        )
 
     def save(self, path: Path) -> None:
         classifier, taggers = self.classifier, self.slots.taggers if self.slots else []
@@ -74,12 +83,13 @@ class Heads:
             "labels": classifier.labels,
             "spelling": classifier.spelling,
             "similarity_weight": self.familiarity.similarity_weight,
-            "taggers": [{"types": t.types, "labels": t.labels, "marks": t.marks} for t in taggers],
+            "taggers": [{"types": t.types, "labels": t.labels, "splitter": asdict(t.splitter)} for t in taggers],
             "routes": self.slots.routes if self.slots else {},
             "limits": self.slots.limits if self.slots else {},
             "values": {label: sorted(only) for label, only in self.slots.values.items()} if self.slots else {},
             "trust": asdict(self.trust),
             "stances": self.stances,
+            "bare": self.bare,
         }
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         path.write_bytes(safetensors.numpy.save(contiguous, {"heads": json.dumps(description)}))
@@ -96,7 +106,12 @@ class Heads:
         weights = arrays["embedding_weights"], _ngram_weights(arrays), arrays["bias"]
         known, outside = arrays["known"].astype(np.float32), arrays["outside"].astype(np.float32)
         taggers = [
-            Tagger([SlotType(*own) for own in t["types"]], t["labels"], t["marks"], _under(f"tagger{number}/", arrays))
+            Tagger(
+                [SlotType(*kind) for kind in t["types"]],
+                t["labels"],
+                Splitter.from_record(t),
+                _under(f"tagger{number}/", arrays),
+            )
             for number, t in enumerate(description["taggers"])
         ]
         values = {label: frozenset(only) for label, only in description.get("values", {}).items()}
@@ -106,6 +121,7 @@ class Heads:
             SlotHead(taggers, description["routes"], description.get("limits", {}), values) if taggers else None,
             Trust(**description["trust"]),
             description.get("stances", {}),
+            description.get("bare", []),
         )
 
 

@@ -37,7 +37,10 @@ def _doubt_unworded(heads: Heads, calibration: Calibration, features: Features, 
     bars, shares = np.array(needed).T
     if len(rows := np.flatnonzero((scores.familiarity < bars) & (scores.novelties <= UNKNOWN_ABOVE))):
         worded = worded_share(heads, features.ngrams[rows], scores.logits[rows])
-        scores.call_unknown(rows[worded < shares[rows]], _JUST_UNKNOWN)
+        is_value = np.isin(heads.classifier.classes, heads.bare)[
+            scores.logits[rows].argmax(1)
+        ]  # any name is new wording
+        scores.call_unknown(rows[(worded < shares[rows]) & ~is_value], _JUST_UNKNOWN)
 
 
 def worded_share(heads: Heads, ngrams: csr_array, logits: Vectors) -> Vectors:

@@ -1,22 +1,25 @@
-"""The slot head: a small bidirectional LSTM and a CRF over the encoder's token states, told the class."""
+"""The slot head: a small network and a CRF over the encoder's token states, told the class."""
 
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.model import crf
+from newleaf.model import crf, lstm_tagger
 from newleaf.model.encoder.text import equal_length_batches
 from newleaf.model.features import Features
 from newleaf.model.lexicon import Match
 from newleaf.model.slots import FoundSlot, SlotType
-from newleaf.model.words import SHAPES, Span, describe_words
+from newleaf.model.tagger_network import Floats, Weights, forward
+from newleaf.model.word_features import Words, describe_words
+from newleaf.model.words import Span, Splitter
 
-TABLE_GAIN = 4.0  # a row of a look-up table is seldom updated, so it takes larger steps
+_LEAST_PROBABILITY, _IMPOSSIBLE = 0.3, -50.0
 _BATCH_WORDS = 512
 
 
@@ -25,7 +28,25 @@ class Tagging:
     slots: list[FoundSlot] = field(default_factory=list)
     types: Sequence[SlotType] = ()
     words: Sequence[Span] = ()
-    emissions: NDArray[np.float32] | None = None
+    emissions: Floats | None = None
+    transitions: Floats | None = None  # None if the tagger judges no term's match
+
+    def belief_in(self, match: Match) -> float | None:
+        """The chance that a match's words are in one of its slots. None if the tagger knows none of those."""
+        fitting = [number for number, kind in enumerate(self.types) if kind.name in match.slots]
+        if not fitting or self._marginals is None or not len(chances := self._marginals[self._words_of(match), 1:]):
+            return None
+        return float(chances.reshape(len(chances), -1, 2)[:, fitting].sum((1, 2)).mean())
+
+    @cached_property
+    def _marginals(self) -> NDArray[np.float64] | None:
+        if self.emissions is None or self.transitions is None:
+            return None
+        return crf.expectations(self.emissions[None], self.transitions)[0][0]
+
+    def _words_of(self, match: Match) -> slice:
+        first = bisect_right(self.words, match.start, key=lambda span: span[1])
+        return slice(first, bisect_left(self.words, match.end, key=lambda span: span[0]))
 
     def type_of(self, match: Match) -> SlotType | None:
         """A term finds a span. The tagger knows which of the term's slots, and which role, the words there suggest."""
@@ -40,70 +61,52 @@ class Tagging:
         for slot in overlapping:
             if slot.type.name in match.slots:
                 return slot.type
-        first = bisect_right(self.words, match.start, key=lambda span: span[1])
-        end = bisect_left(self.words, match.end, key=lambda span: span[0])
-        fitting = [number for number, own in enumerate(self.types) if own.name in match.slots]
+        fitting = [number for number, kind in enumerate(self.types) if kind.name in match.slots]
         if self.emissions is None or not fitting:
             return SlotType(match.slots[0])
-        scores = self.emissions[first:end, 1:].reshape(-1, len(self.types), 2).max(2).sum(0)
+        scores = self.emissions[self._words_of(match), 1:].reshape(-1, len(self.types), 2).max(2).sum(0)
         return self.types[max(fitting, key=scores.__getitem__)]
 
 
 @dataclass(frozen=True)
 class Tagger:
     types: list[SlotType]
-    labels: list[str]  # label k has row k + 1 of the label table; row 0 stands for any other
-    marks: str
-    weights: dict[str, NDArray[np.float32]]
+    labels: list[str]  # label k has row k + 1 of the tables of labels; row 0 stands for any other
+    splitter: Splitter
+    weights: Weights
 
     def tag(self, features: Features, rows: Sequence[int], labels: Sequence[str]) -> list[Tagging]:
-        words = [describe_words(features.texts[row].text, features.encoded[row], self.marks) for row in rows]
+        is_lstm = lstm_tagger.is_lstm(self.weights)
+        describe, emissions_of = (
+            (lstm_tagger.describe_words, lstm_tagger.emissions) if is_lstm else (describe_words, _emissions)
+        )
+        words = [describe(features.texts[row].text, features.encoded[row], self.splitter) for row in rows]
         label_rows = {label: number for number, label in enumerate(self.labels, 1)}
-        found = [Tagging() for _ in rows]
+        found, transitions = [Tagging() for _ in rows], self.weights["transitions"]
         for batch in equal_length_batches([len(item.spans) for item in words], _BATCH_WORDS):
             if not words[batch[0]].spans:
                 continue
-            emissions = self.emissions(
-                np.array([words[i].vectors for i in batch], np.float32),
-                np.array([words[i].spellings for i in batch]),
-                np.array([label_rows.get(labels[i], 0) for i in batch]),
+            emissions = emissions_of(
+                self.weights, [words[i] for i in batch], np.array([label_rows.get(labels[i], 0) for i in batch])
             )
-            for i, own, spans in zip(batch, emissions, crf.decode(emissions, self.weights["transitions"]), strict=True):
+            for i, scores, spans in zip(batch, emissions, crf.decode(emissions, transitions), strict=True):
                 bounds = words[i].spans
                 slots = [
                     FoundSlot(self.types[slot_type], bounds[first][0], bounds[last][1], probability)
                     for slot_type, first, last, probability in spans
+                    if is_lstm or probability >= _LEAST_PROBABILITY
                 ]
-                found[i] = Tagging(slots, self.types, bounds, own)
+                found[i] = Tagging(slots, self.types, bounds, scores, None if is_lstm else transitions)
         return found
 
-    def emissions(
-        self, vectors: NDArray[np.float32], spellings: NDArray[np.int64], label_rows: NDArray[np.int64]
-    ) -> NDArray[np.float32]:
-        """Scores for (texts, words, tags). This mirrors `training.network.TaggerNetwork`."""
-        weights = self.weights
-        states = self._linear("tokens", vectors[..., :-SHAPES]) + self._linear("shape", vectors[..., -SHAPES:])
-        states += self._linear("spelling", TABLE_GAIN * weights["spellings.weight"][spellings])
-        states += TABLE_GAIN * weights["labels.weight"][label_rows][:, None]
-        both = [self._lstm(states, "l0"), self._lstm(states[:, ::-1], "l0_reverse")[:, ::-1]]
-        return self._linear("output", np.concatenate(both, axis=2))
 
-    def _linear(self, name: str, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
-        return _times(inputs, self.weights[f"{name}.weight"]) + self.weights[f"{name}.bias"]
-
-    def _lstm(self, inputs: NDArray[np.float32], direction: str) -> NDArray[np.float32]:
-        feed, recur, feed_bias, recur_bias = (
-            self.weights[f"lstm.{part}_{direction}"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-        )
-        fed = _times(inputs, feed) + feed_bias + recur_bias
-        state = cell = np.zeros((len(inputs), recur.shape[1]), np.float32)
-        states = []
-        for word in range(inputs.shape[1]):
-            admit, keep, update, emit = np.split(fed[:, word] + state @ recur.T, 4, axis=1)
-            cell = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(update)
-            state = _sigmoid(emit) * np.tanh(cell)
-            states.append(state)
-        return np.stack(states, axis=1)
+def _emissions(weights: Weights, texts: Sequence[Words], label_rows: NDArray[np.intp]) -> Floats:
+    vectors, traits = np.array([t.vectors for t in texts], np.float32), np.array([t.traits for t in texts])
+    emissions = forward(weights, vectors, weights["table"][traits], label_rows).emissions
+    emissions -= weights["unmarked"][label_rows, None]
+    for scores, words in zip(emissions, texts, strict=True):
+        scores[words.items, 2::2] = _IMPOSSIBLE
+    return emissions
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ class SlotHead:
 
     @property
     def types(self) -> set[SlotType]:
-        return {own for tagger in self.taggers for own in tagger.types}
+        return {kind for tagger in self.taggers for kind in tagger.types}
 
     def tag(self, features: Features, labels: Sequence[str]) -> list[Tagging]:
         rows_by_tagger = defaultdict(list)
@@ -144,11 +147,3 @@ class SlotHead:
 def value_hash(slot: str, words: str) -> int:
     """The heads hold no text. Punctuation is left out, since a tagger's span may lack some that was marked."""
     return zlib.crc32(f"{slot} {''.join(filter(str.isalnum, words.casefold()))}".encode())
-
-
-def _times(inputs: NDArray[np.float32], weight: NDArray[np.float32]) -> NDArray[np.float32]:
-    return (inputs.reshape(-1, inputs.shape[-1]) @ weight.T).reshape(*inputs.shape[:-1], -1)
-
-
-def _sigmoid(values: NDArray[np.float32]) -> NDArray[np.float32]:
-    return 0.5 + 0.5 * np.tanh(0.5 * values)

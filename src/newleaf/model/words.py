@@ -1,71 +1,96 @@
-"""The units that the slot tagger labels. A slot is a run of whole words, so it is never a fragment of one.
+"""The units that the slot tagger labels. A slot is a run of them.
 
 Punctuation and emoji are no words: inside `12:30` a mark joins, and elsewhere it is passed over, so no slot ends in a
-stray comma. The exceptions are the `marks` at which the user's own slots begin or end, which are words of their own.
+stray comma. A word is divided only as the user's own slots divide one, or where it is a list.
 """
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
 from newleaf.data.text import UNSPACED
-from newleaf.model.encoder import Encoded
 
-SHAPES = 5
-SPELLINGS = 2**13
 Span = tuple[int, int]
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{UNSPACED}]]"
 _JOINERS = "-./:'’_@&+#=~\\"
-_MARK = regex.compile(r"[\p{P}\p{S}]")
 _PICTURE = regex.compile(r"\p{So}")
+_LIST = regex.compile(r"\p{L}{3,}+(?:([-/+&])\p{L}{3,}+)++")
+_ITEM, NUMBER_EDGE = regex.compile(r"\p{L}+"), regex.compile(r"(?<=\d)(?=\p{L})|(?<=\p{L})(?=\d)")
+SHORTEST_STEM = 2
 
 
 @dataclass(frozen=True)
-class Words:
-    spans: list[Span]
-    vectors: NDArray[np.float16]  # the state of each word's first token, then its shape
-    spellings: NDArray[np.int64]
+class Splitter:
+    marks: str = ""  # the punctuation at which slots begin or end, which is a word of its own
+    prefixes: Sequence[str] = ()  # that stand before a slot in one word, as in Arabic; the longest first
+    suffixes: Sequence[str] = ()
+    numbers: bool = False  # whether a number is parted from its letters, as in "18kg"
+    separators: str = ""  # that part any list, as in "bread/cheese", since no slot has them inside
+    values: Sequence[int] = ()  # `word_hash` of each one-word value. Any joiner parts a list of these.
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Splitter":
+        return cls(**record["splitter"]) if "splitter" in record else cls(record["marks"])
+
+    def split(self, text: str) -> tuple[list[Span], list[int]]:
+        """The words, and the places of those that are a list's next item."""
+        words, items = list[Span](), list[int]()
+        for start, end in split_words(text, self.marks):
+            if not text[start:end].isalnum() and self._is_list(text[start:end]):
+                found = [match.span() for match in _ITEM.finditer(text, start, end)]
+                items += range(len(words) + 1, len(words) + len(found))
+                words += found
+            elif self.prefixes or self.suffixes or self.numbers:
+                words += pairwise([start, *self._inner_edges(text[start:end], start), end])
+            else:
+                words.append((start, end))
+        return words, items
+
+    def _is_list(self, word: str) -> bool:
+        if not (match := _LIST.fullmatch(word)):
+            return False
+        return set(match.captures(1)) <= set(self.separators) or self._values >= set(
+            map(word_hash, _ITEM.findall(word))
+        )
+
+    def _inner_edges(self, word: str, start: int) -> Iterator[int]:
+        if (
+            self.numbers
+            and (edges := [start + edge.start() for edge in NUMBER_EDGE.finditer(word)])
+            and len(edges) == 1
+        ):
+            yield from edges
+            return
+        word, first = word.lower() if len(word.lower()) == len(word) else word, 0
+        if prefix := next((p for p in self.prefixes if word.startswith(p) and len(word) >= len(p) + SHORTEST_STEM), ""):
+            yield start + (first := len(prefix))
+        room = len(word) - first - SHORTEST_STEM
+        if suffix := next((s for s in self.suffixes if word.endswith(s) and len(s) <= room), ""):
+            yield start + len(word) - len(suffix)
+
+    @cached_property
+    def _values(self) -> frozenset[int]:
+        return frozenset(self.values)
+
+
+def word_hash(word: str) -> int:
+    return zlib.crc32(word.casefold().encode())
 
 
 def split_words(text: str, marks: str) -> list[Span]:
     return [match.span() for match in _word_pattern(marks).finditer(text)]
 
 
-def find_marks(marked_texts: Iterable[tuple[str, list[Span]]]) -> str:
-    """The punctuation that must stand alone for these slots to be whole words."""
-    marks: set[str] = set()
-    for text, slots in marked_texts:
-        words = split_words(text, "") if slots and _MARK.search(text) else []
-        for start, end in slots:
-            marks.update((text[start], regex.findall(r"\X", text[start:end])[-1][0]))
-            marks.update(text[start - 1] for first, last in words if first < start < last)
-            marks.update(text[end] for first, last in words if first < end < last)
-    return "".join(sorted(filter(_MARK.match, marks)))
-
-
-def first_tokens(words: list[Span], token_ends: NDArray[np.int32]) -> NDArray[np.intp]:
+def first_tokens(words: Sequence[Span], token_ends: NDArray[np.int32]) -> NDArray[np.intp]:
     return np.searchsorted(token_ends[:-1], [start for start, _ in words], "right")
-
-
-def describe_words(text: str, encoded: Encoded, marks: str) -> Words:
-    assert encoded.tokens is not None and encoded.token_ends is not None
-    spans = split_words(text, marks) if len(encoded.tokens) else []
-    shapes = []
-    previous_end = 0
-    for start, end in spans:
-        word, gap = text[start:end], text[previous_end:start]
-        shapes.append((start > 0 and word[0].isupper(), word.isupper(), word[0].isdigit(), not gap, bool(gap.strip())))
-        previous_end = end
-    states = encoded.tokens[first_tokens(spans, encoded.token_ends)]
-    vectors = np.hstack([states, np.array(shapes, np.float16).reshape(-1, SHAPES)])
-    spellings = [zlib.crc32(text[start:end].casefold().encode()) % SPELLINGS for start, end in spans]
-    return Words(spans, vectors, np.array(spellings, np.int64))
 
 
 @cache

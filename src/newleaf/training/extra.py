@@ -1,19 +1,10 @@
-"""The packages of the train extra, which only learning slots and tuning need."""
+"""The packages of the train extra, which only tuning needs."""
 
 import importlib.util
 
 from newleaf.errors import NewleafError
 
 _ADVICE = "newleaf's train extra: run pip install '.[train]' in newleaf's folder"
-
-
-def has_torch() -> bool:
-    return importlib.util.find_spec("torch") is not None
-
-
-def require_torch() -> None:
-    if not has_torch():
-        raise NewleafError(f"Learning slots needs PyTorch, which comes with {_ADVICE}, or pip install torch.")
 
 
 def require_tuning() -> None:

@@ -18,6 +18,7 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
 from newleaf.model.novelty import Familiarity
+from newleaf.parallel import on_all_cores
 from newleaf.preparing import Preparer
 from newleaf.training.balance import choose_spelling_weight
 from newleaf.training.calibrate import HeldOut, calibrate, familiarity_above_nonsense, under_rule
@@ -27,8 +28,9 @@ from newleaf.training.folds import FoldedExamples
 from newleaf.training.lexicon import fit_trust
 from newleaf.training.reference_inputs import ReferenceInputs
 from newleaf.training.self_training import Bounds, SelfTrainer
-from newleaf.training.slot_head import fit_slot_head
+from newleaf.training.slot_head import bare_classes, fit_slot_head
 from newleaf.training.stances import fit_stances
+from newleaf.training.tagger import Aids
 from newleaf.training.traffic import fit_curve
 from newleaf.training.wording import wording_needed
 
@@ -53,6 +55,7 @@ class FitTask:
     data: FoldedExamples
     preparer: Preparer
     lexicon: Lexicon
+    aids: Aids
     folds_held_out: int
     features: Features
     names: ClassNames
@@ -84,13 +87,19 @@ def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, relea
         spelling = _SPELLING_ALONE
     else:
         spelling = choose_spelling_weight(task.features, labels, task.data.folds, task.references.embedding_scale)
-    held_out, cold = dict[int, Heads](), bool(parent and parent.is_self_trained)
-    for fold in range(count):
-        rows = task.data.training_rows(fold)
-        if any(labels[row] is not None for row in rows):
-            # They start only from the same fold's earlier heads: any others have seen this fold.
-            start, tick = parent.held_out_heads.get(fold) if parent else None, _ticker(fold, count + 1)
-            held_out[fold] = _fit_heads(task, rows, start, change if start else None, spelling, tick, cold)
+    cold, has_slots = bool(parent and parent.is_self_trained), any(example.slots for example in examples)
+    folds = [fold for fold in range(count) if any(labels[row] is not None for row in task.data.training_rows(fold))]
+
+    def fit_held_out(fold: int) -> Heads:
+        # They start only from the same fold's earlier heads: any others have seen this fold.
+        start, tick = parent.held_out_heads.get(fold) if parent else None, _ticker(fold, count + 1)
+        return _fit_heads(task, task.data.training_rows(fold), start, change if start else None, spelling, tick, cold)
+
+    held_out = dict[int, Heads]()
+    # A tagger trains on one core, where a class head uses all.
+    for fold, fitted_heads in zip(folds, (on_all_cores if has_slots else map)(fit_held_out, folds), strict=True):
+        held_out[fold] = fitted_heads
+        _ticker(fold, count + 1)(1)
     start = parent.heads if parent else next(iter(held_out.values()), None)
     heads = _fit_heads(task, range(len(examples)), start, change, spelling, _ticker(count, count + 1), cold)
     documents = any(isinstance(example.input, Document) for example in examples)
@@ -137,6 +146,7 @@ def _fit_heads(
     slots = fit_slot_head(
         examples,
         features,
+        task.aids,
         seed=task.seed,
         start=start.slots if start else None,
         added=change.added if change else None,
@@ -151,7 +161,7 @@ def _fit_heads(
     )
     familiarity = Familiarity.of(known, outside, _LOGITS_PER_COSINE / task.references.spread)
     trust, stances = fit_trust(task.lexicon, examples, features.texts), fit_stances(classifier, features.texts, labels)
-    return Heads(classifier, familiarity, slots, trust, stances)
+    return Heads(classifier, familiarity, slots, trust, stances, bare_classes(examples))
 
 
 def _ticker(finished: int, heads: int) -> Callable[[float], None]:

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from newleaf.data import Example
-from newleaf.data.text import MappedText, normalised
+from newleaf.data import Example, Term
+from newleaf.data.text import MappedText, normalised, plain
 from newleaf.model.lexicon import Lexicon, Trust
+from newleaf.preparing.characters import folded
 
 
 def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[MappedText]) -> Trust:
@@ -33,6 +34,14 @@ def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[Map
         sorted(name for name in served if 2 * outermost[name] < marks[name]),
         sorted(served - marks.keys()),
     )
+
+
+def lookup_entries(terms: Iterable[Term]) -> dict[str, list[str]]:
+    """Each slot's, as they would be read in a text."""
+    entries = defaultdict(list)
+    for term in sorted(term for term in terms if term.kind == "lookup"):
+        entries[term.slot].append(folded(plain(term.text).text))
+    return dict(entries)
 
 
 def slot_values(examples: Iterable[Example]) -> dict[str, dict[str, str]]:

@@ -1,130 +1,186 @@
-"""The slot tagger in PyTorch, and its training loop."""
+"""Train the slot tagger's network, by gradients that are written out here."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from scipy.sparse import csr_array
 
-from newleaf.model.crf import legal_moves
-from newleaf.model.tagger import TABLE_GAIN
-from newleaf.model.words import SHAPES, SPELLINGS
+from newleaf.model import crf
+from newleaf.model.classifier import softmax
+from newleaf.model.slots import SlotType
+from newleaf.model.tagger_network import FAR, NEAR, Floats, Weights, forward, times
+from newleaf.model.word_features import TABLE_ROWS
+from newleaf.training.adam import Adam
 
-_WIDTH, _STATE, _SPELLING_WIDTH = 192, 128, 32
+_WIDTH, _HIDDEN, _SPELLING_WIDTH = 192, 192, 32
 _UNLIKELY = -4.0  # where a new tag's bias starts, so that a widened tagger first answers as it did
+_DROPPED = {"label": 0.15, "vectors": 0.3, "words": 0.1, "traits": 0.5, "states": 0.2, "hidden": 0.2}
+# A row of a table is seldom updated, so it takes larger steps.
+_STEPS = {"table": 4.0, "labels": 4.0, "label_bias": 2.0, "transitions": 3.0, "shortcut": 0.5}
+_BY_TAG = "output", "shortcut", "bias", "label_bias"
 
 
 class Batch(NamedTuple):
     """Texts with the same number of words."""
 
     vectors: NDArray[np.float16]
-    spellings: NDArray[np.int64]
-    label_rows: NDArray[np.int64]
+    traits: NDArray[np.intp]
+    label_rows: NDArray[np.intp]
     tags: NDArray[np.int64]
     replayed: NDArray[np.bool_]
 
 
-class TaggerNetwork(nn.Module):
-    def __init__(self, token_width: int, labels: int, tags: int) -> None:
-        super().__init__()
-        self.tokens = nn.Linear(token_width, _WIDTH)
-        self.shape = nn.Linear(SHAPES, _WIDTH)
-        self.spellings = nn.Embedding(SPELLINGS, _SPELLING_WIDTH)
-        self.spelling = nn.Linear(_SPELLING_WIDTH, _WIDTH)
-        self.labels = nn.Embedding(labels + 1, _WIDTH, padding_idx=0)
-        self.lstm = nn.LSTM(_WIDTH, _STATE, batch_first=True, bidirectional=True)
-        self.output = nn.Linear(2 * _STATE, tags)
-        self.transitions = nn.Parameter(torch.zeros(tags, tags))
-        for unseen_means_nothing in (self.shape, self.spellings, self.labels):
-            nn.init.zeros_(unseen_means_nothing.weight)
-
-    def forward(self, vectors: Tensor, spellings: Tensor, label_rows: Tensor) -> Tensor:
-        texts, words, width = vectors.shape
-        if self.training:  # so that a class with no marked examples still gets the slots that others have
-            label_rows = label_rows * (torch.rand(texts) > 0.15)
-        states = self.tokens(self._drop(vectors[..., :-SHAPES], 0.15, texts, 1, width - SHAPES))
-        states = states + self.shape(self._drop(vectors[..., -SHAPES:], 0.5, texts, 1, SHAPES))
-        states = states + self.spelling(self._drop(TABLE_GAIN * self.spellings(spellings), 0.3, texts, words, 1))
-        states = states + TABLE_GAIN * self.labels(label_rows)[:, None]
-        states, _ = self.lstm(self._drop(states, 0.2, texts, 1, _WIDTH))
-        return self.output(self._drop(states, 0.2, texts, 1, 2 * _STATE))
-
-    @torch.no_grad()
-    def start_from(self, weights: Mapping[str, NDArray[np.float32]]) -> None:
-        """Take an earlier tagger's weights. It may have fewer labels and tags, which come first."""
-        self.output.weight.zero_()
-        self.output.bias.fill_(_UNLIKELY)
-        for name, parameter in self.named_parameters():
-            parameter[tuple(map(slice, weights[name].shape))] = torch.tensor(weights[name])
-
-    def _drop(self, values: Tensor, share: float, *shape: int) -> Tensor:
-        return values * ((torch.rand(shape) > share) / (1 - share)) if self.training else values
-
-
-def crf_loss(emissions: Tensor, transitions: Tensor, tags: Tensor) -> Tensor:
-    """Minus the log probability of `tags` among the legal paths, summed over the batch. Rows are padded with -1."""
-    opens, follows = (torch.as_tensor(moves, device=tags.device) for moves in legal_moves(len(transitions)))
-    present, tags = tags >= 0, tags.clamp(min=0)
-    weights = transitions.exp() * follows
-    first, *rest = emissions.unbind(1)
-    paths = first.masked_fill(~opens, -1e4)
-    for word, scores in enumerate(rest, 1):
-        peak = paths.detach().amax(1, keepdim=True)
-        longer = ((paths - peak).exp() @ weights).clamp_min(1e-30).log() + peak + scores
-        paths = longer.where(present[:, word, None], paths)
-    emitted, moved = emissions.gather(2, tags[..., None])[..., 0], transitions[tags[:, :-1], tags[:, 1:]]
-    return (paths.logsumexp(1) * present[:, 0]).sum() - ((emitted * present).sum() + (moved * present[:, 1:]).sum())
+class Sizes(NamedTuple):
+    vector: int
+    labels: int
+    types: Sequence[SlotType]
 
 
 def train_network(
-    sizes: tuple[int, int, int],
-    start: Mapping[str, NDArray[np.float32]] | None,
+    sizes: Sizes,
+    start: Weights | None,
     batches: Sequence[Callable[[], Batch]],
     *,
     rate: float,
     hold: float,
     seed: int,
     tick: Callable[[float], None],
-) -> dict[str, NDArray[np.float32]]:
-    """`sizes` are those of `TaggerNetwork`. `hold` weighs distillation from `start` on the replayed texts."""
-    with _repeatable(seed):
-        network, teacher = TaggerNetwork(*sizes), TaggerNetwork(*sizes).eval()
-        if start is not None:
-            network.start_from(start)
-            teacher.start_from(start)
-        optimiser = torch.optim.AdamW(network.parameters(), rate, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-        for step, make_batch in enumerate(batches):
-            tick(done := step / len(batches))
-            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / len(batches) / 0.1, (1 - done) / 0.9)
-            vectors, spellings, label_rows, tags, replayed = map(torch.from_numpy, make_batch())
-            inputs = vectors.float(), spellings, label_rows
-            emissions = network(*inputs)
-            loss = crf_loss(emissions, network.transitions, tags)
-            if hold and replayed.any():
-                with torch.no_grad():
-                    before = teacher(*(part[replayed] for part in inputs))
-                loss = loss - hold * ((before / 2).softmax(2) * (emissions[replayed] / 2).log_softmax(2)).sum()
-            optimiser.zero_grad()
-            (loss / 32).backward()  # type: ignore[no-untyped-call]
-            nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-            optimiser.step()
-    return {name: parameter.detach().numpy() for name, parameter in network.named_parameters()}
+) -> dict[str, Floats]:
+    """`hold` weighs distillation from `start` on the replayed texts."""
+    random, parts = np.random.default_rng(seed), _parts_of_tags(sizes.types)
+    weights = _first_weights(sizes, start, random)
+    teacher, adam = {name: array.copy() for name, array in weights.items()} if hold else {}, Adam()
+    for step, make_batch in enumerate(batches):
+        tick(done := step / len(batches))
+        batch = make_batch()
+        found, rows = gradients(weights, batch, Dropout(random), teacher, hold)
+        length = rate * min((step + 1) / len(batches) / 0.1, (1 - done) / 0.9)
+        for name, gradient in found.items():
+            size = length * _STEPS.get(name, 1.0)
+            if name == "table":
+                weights[name][rows] -= adam.step(name, gradient, size, rows, TABLE_ROWS)
+            elif name == "transitions":
+                weights[name] -= parts.T @ adam.step(name, parts @ gradient @ parts.T, size) @ parts
+            elif name in _BY_TAG:
+                weights[name] -= adam.step(name, gradient @ parts.T, size) @ parts
+            else:
+                weights[name] -= adam.step(name, gradient, size)
+    return weights
 
 
-@contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    """Seeded and on one thread, leaving the caller's PyTorch as it was.
+class Dropout:
+    """It keeps each mask, for the way back."""
 
-    At this size a second thread gains little on an idle machine, and costs several times over on a busy one.
+    def __init__(self, random: np.random.Generator) -> None:
+        self.random, self.masks = random, dict[str, Floats]()
+
+    def __call__(self, name: str, values: Floats) -> Floats:
+        """The same columns go from all words of a text."""
+        return values * self.mask(name, len(values), 1, values.shape[2])
+
+    def mask(self, name: str, *shape: int) -> Floats:
+        kept = self.random.random(shape, np.float32) >= _DROPPED[name]
+        return self.masks.setdefault(name, kept.astype(np.float32) * np.float32(1 / (1 - _DROPPED[name])))
+
+
+def gradients(
+    weights: Weights, batch: Batch, drop: Dropout, teacher: Weights, hold: float
+) -> tuple[dict[str, Floats], NDArray[np.intp]]:
+    """Of minus the log probability of the tags. The table's gradient has only the rows that are returned with it."""
+    (texts, words, traits), whole = batch.traits.shape, batch.vectors.astype(np.float32)
+    # With no class, a class that has no marked examples still gets the slots that others have.
+    label_rows = batch.label_rows * (drop.mask("label", texts) > 0)
+    vectors = drop("vectors", whole) * drop.mask("words", texts, words, 1)
+    kept = drop.mask("traits", texts, words, traits, 1)
+    seen = forward(weights, vectors, weights["table"][batch.traits] * kept, label_rows, drop)
+
+    chances, moves = crf.expectations(seen.emissions, weights["transitions"])
+    chances[np.arange(texts)[:, None], np.arange(words), batch.tags] -= 1
+    np.subtract.at(moves, (batch.tags[:, :-1], batch.tags[:, 1:]), 1)
+    if hold and (old := batch.replayed).any():
+        before = forward(teacher, whole[old], teacher["table"][batch.traits[old]], batch.label_rows[old]).emissions
+        chances[old] += hold / 2 * (softmax(seen.emissions[old] / 2) - softmax(before / 2))
+    emissions = np.where(np.abs(chances) > 1e-10, chances, 0).astype(np.float32)  # subnormal numbers are very slow
+
+    hidden = times(emissions, weights["output"].T) * drop.masks["hidden"]
+    far = hidden * (seen.far > 0)
+    near = (hidden + _from_windows(times(far, weights["far"].T), FAR)) * (seen.near > 0)
+    states = _from_windows(times(near, weights["near"].T), NEAR) * drop.masks["states"]
+    of_labels = (np.arange(len(weights["labels"]))[:, None] == label_rows).astype(np.float32)
+    rows, places = np.unique(batch.traits.ravel(), return_inverse=True)
+    uses = csr_array((kept.ravel(), places, np.arange(0, kept.size + 1, traits)), (texts * words, len(rows)))
+    return {
+        "transitions": moves.astype(np.float32),
+        "output": _outer(seen.hidden, emissions),
+        "shortcut": _outer(vectors, emissions),
+        "bias": emissions.sum((0, 1)),
+        "label_bias": of_labels @ emissions.sum(1),
+        "far": _outer(seen.far_input, far),
+        "far_bias": far.sum((0, 1)),
+        "near": _outer(seen.near_input, near),
+        "near_bias": near.sum((0, 1)),
+        "tokens": _outer(vectors, states),
+        "spelling": _outer(seen.spelt, states),
+        "labels": of_labels @ states.sum(1),
+        "table": uses.T @ times(states, weights["spelling"].T).reshape(texts * words, -1),
+    }, rows
+
+
+def _outer(inputs: Floats, outputs: Floats) -> Floats:
+    return inputs.reshape(-1, inputs.shape[2]).T @ outputs.reshape(-1, outputs.shape[2])
+
+
+def _from_windows(joined: Floats, apart: int) -> Floats:
+    earlier, states, later = np.split(joined, 3, axis=2)
+    states[:, :-apart] += earlier[:, apart:]
+    states[:, apart:] += later[:, :-apart]
+    return states
+
+
+def _parts_of_tags(types: Sequence[SlotType]) -> Floats:
+    """What each tag is made of, a row for each part. A step for a part moves all its tags, so they learn together.
+
+    So where a slot begins is learnt from all slots, a name from all its roles, and a role from all its names.
     """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            torch.default_generator.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    tags = [[("outside",)]] + [
+        [
+            (kind, place),
+            (place,),
+            (kind,),
+            *([(kind.name, place), ("role", kind.role), ("group", kind.group)] * any(kind[1:])),
+        ]
+        for kind in types
+        for place in ("begins", "inside")
+    ]
+    return np.array(
+        [[part in tag for tag in tags] for part in dict.fromkeys(p for tag in tags for p in tag)], np.float32
+    )
+
+
+def _first_weights(sizes: Sizes, start: Weights | None, random: np.random.Generator) -> dict[str, Floats]:
+    """An earlier tagger may have fewer labels and tags, which come first."""
+    tags, labels = 1 + 2 * len(sizes.types), sizes.labels + 1
+    width, hidden = (start["tokens"].shape[1], len(start["output"])) if start else (_WIDTH, _HIDDEN)
+    spelling = len(start["spelling"]) if start else _SPELLING_WIDTH
+    drawn = {
+        "tokens": (sizes.vector, width),
+        "spelling": (spelling, width),
+        "near": (3 * width, hidden),
+        "far": (3 * hidden, hidden),
+    }
+    zero = {
+        **{"table": (TABLE_ROWS, spelling), "labels": (labels, width), "near_bias": (hidden,), "far_bias": (hidden,)},
+        **{"output": (hidden, tags), "shortcut": (sizes.vector, tags), "bias": (tags,), "label_bias": (labels, tags)},
+        "transitions": (tags, tags),
+    }
+    weights = {name: np.zeros(shape, np.float32) for name, shape in zero.items()}
+    weights |= {
+        name: (random.uniform(-1, 1, shape) / shape[0] ** 0.5).astype(np.float32) for name, shape in drawn.items()
+    }
+    weights["bias"][1:] = _UNLIKELY
+    for name, array in weights.items() if start else ():
+        earlier = (start or {})[name]
+        array[tuple(map(slice, earlier.shape))] = earlier
+    return weights

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoConfig, AutoModel
 
-from newleaf.training.network import crf_loss
+from newleaf.tuning.crf_loss import crf_loss
 from newleaf.tuning.pieces import PADDING, Batch, Outputs
 from newleaf.tuning.vision import VisionNetwork
 

@@ -15,8 +15,9 @@ from newleaf.data.text import plain
 from newleaf.model.classifier import label_columns
 from newleaf.model.encoder import Encoder, ImageEncoder, TextEncoder
 from newleaf.model.encoder.text import token_ends
-from newleaf.model.words import Span, find_marks, first_tokens, split_words
+from newleaf.model.words import Span, first_tokens, split_words
 from newleaf.parallel import on_all_cores
+from newleaf.training.splitter import find_marks
 from newleaf.training.tags import open_first, plain_slots, tag_words
 
 PADDING = -1
@@ -38,7 +39,7 @@ class Outputs:
         return cls(
             label_columns(example.label for example in examples),
             sorted({own.name for _, slots in marked for own in slots.values()}),
-            find_marks((text, list(slots)) for text, slots in marked),
+            find_marks([(text, list(slots)) for text, slots in marked]),
         )
 
 

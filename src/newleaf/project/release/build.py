@@ -27,10 +27,10 @@ from newleaf.store.cache import keep_only
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.class_names import ClassNames
-from newleaf.training.extra import require_torch
 from newleaf.training.fit import FitTask, WarmStart, fit_release
 from newleaf.training.folds import NO_FOLD, folds_wanted
-from newleaf.training.lexicon import slot_values
+from newleaf.training.lexicon import lookup_entries, slot_values
+from newleaf.training.tagger import Aids
 from newleaf.training.traffic import least_confidence_for
 
 _MOST_UNLABELLED, _CHUNKS_UNLABELLED = 20_000, 30  # inputs; and 1.8 million characters, or 3,000 images
@@ -47,8 +47,6 @@ class Built:
 
 def build(database: Database, plan: Plan) -> Built:
     live, number, tuning = plan.state.live, plan.state.next_number, None
-    if live is None and any(example.slots for example in trained_on(plan.entries)):
-        require_torch()  # before minutes of encoding
     choice = _choose_encoder(database, plan)
     parent = _warm_start(plan, choice.encoder)
     if plan.request.tuning:
@@ -103,6 +101,7 @@ def fit(
         data,
         source.preparer,
         Lexicon(terms, slot_values(data.examples), "characters" in source.preparer.steps),
+        Aids(source.encoder, lookup_entries(terms)),
         folds or folds_wanted(data.examples),
         features,
         ClassNames.of(data.examples, source.features),

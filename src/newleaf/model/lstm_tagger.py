@@ -1,0 +1,64 @@
+"""The tagger that releases of format 1 hold: a bidirectional LSTM. They go on answering with it."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.model.encoder import Encoded
+from newleaf.model.tagger_network import Floats, Weights, times
+from newleaf.model.word_features import Words
+from newleaf.model.words import Splitter, first_tokens, split_words
+
+_SHAPES, _SPELLINGS, _TABLE_GAIN = 5, 2**13, 4.0
+
+
+def is_lstm(weights: Weights) -> bool:
+    return "lstm.weight_ih_l0" in weights
+
+
+def describe_words(text: str, encoded: Encoded, splitter: Splitter) -> Words:
+    """A vector is the state of the word's first token and then its shape, and its one trait is its spelling."""
+    assert encoded.tokens is not None and encoded.token_ends is not None
+    spans = split_words(text, splitter.marks) if len(encoded.tokens) else []
+    shapes, previous_end = [], 0
+    for start, end in spans:
+        word, gap = text[start:end], text[previous_end:start]
+        shapes.append((start > 0 and word[0].isupper(), word.isupper(), word[0].isdigit(), not gap, bool(gap.strip())))
+        previous_end = end
+    states = encoded.tokens[first_tokens(spans, encoded.token_ends)]
+    vectors = np.hstack([states, np.array(shapes, np.float16).reshape(-1, _SHAPES)])
+    spellings = [zlib.crc32(text[start:end].casefold().encode()) % _SPELLINGS for start, end in spans]
+    return Words(spans, [], vectors, np.array(spellings, np.intp))
+
+
+def emissions(weights: Weights, texts: Sequence[Words], label_rows: NDArray[np.intp]) -> Floats:
+    def linear(name: str, inputs: Floats) -> Floats:
+        return times(inputs, weights[f"{name}.weight"].T) + weights[f"{name}.bias"]
+
+    vectors, spellings = np.array([t.vectors for t in texts], np.float32), np.array([t.traits for t in texts])
+    states = linear("tokens", vectors[..., :-_SHAPES]) + linear("shape", vectors[..., -_SHAPES:])
+    states += linear("spelling", _TABLE_GAIN * weights["spellings.weight"][spellings])
+    states += _TABLE_GAIN * weights["labels.weight"][label_rows][:, None]
+    both = [_lstm(weights, states, "l0"), _lstm(weights, states[:, ::-1], "l0_reverse")[:, ::-1]]
+    return linear("output", np.concatenate(both, axis=2))
+
+
+def _lstm(weights: Weights, inputs: Floats, direction: str) -> Floats:
+    feed, recur, feed_bias, recur_bias = (
+        weights[f"lstm.{part}_{direction}"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+    )
+    fed = times(inputs, feed.T) + feed_bias + recur_bias
+    state = cell = np.zeros((len(inputs), recur.shape[1]), np.float32)
+    states = []
+    for word in range(inputs.shape[1]):
+        admit, keep, update, emit = np.split(fed[:, word] + state @ recur.T, 4, axis=1)
+        cell = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(update)
+        state = _sigmoid(emit) * np.tanh(cell)
+        states.append(state)
+    return np.stack(states, axis=1)
+
+
+def _sigmoid(values: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * values)

@@ -1,0 +1,58 @@
+"""What the slot tagger is told of each word."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.model.encoder import Encoded
+from newleaf.model.words import Span, Splitter, first_tokens
+
+TRAITS, TABLE_ROWS = 8, 2**14
+_RUN = re.compile(r"([^0])\1+|(0000)0+")
+
+
+class Words(NamedTuple):
+    spans: list[Span]
+    items: list[int]  # the places of those that are a list's next item, and so continue no slot
+    vectors: NDArray[np.float16]  # the mean state of each word's tokens
+    traits: NDArray[np.intp]  # rows of a table: the word, its shape, its ends, and what stands around it
+
+
+def describe_words(text: str, encoded: Encoded, splitter: Splitter) -> Words:
+    assert encoded.tokens is not None and encoded.token_ends is not None
+    spans, items = splitter.split(text) if len(encoded.tokens) else ([], [])
+    first = first_tokens(spans, encoded.token_ends)
+    last = np.maximum(first, np.searchsorted(encoded.token_ends[:-1], [end for _, end in spans]))
+    vectors = encoded.tokens[first]
+    for place in np.flatnonzero(last > first):
+        vectors[place] = encoded.tokens[first[place] : last[place] + 1].astype(np.float32).mean(0)
+    return Words(spans, items, vectors, _traits(text, spans, set(items)))
+
+
+def _traits(text: str, spans: Sequence[Span], items: set[int]) -> NDArray[np.intp]:
+    around, traits, previous_end = ["^", "^", *(text[start:end].casefold() for start, end in spans), "$"], [], 0
+    for place, (start, end) in enumerate(spans):
+        earlier, before, word, after = around[place : place + 4]
+        gap = ", " if place in items else text[previous_end:start]
+        traits += [f"word {word}", f"shape {_shape(text[start:end])} {place == 0}", f"ends {word[-3:]}"]
+        traits += [
+            f"starts {word[:3]}",
+            f"after {before}",
+            f"before {after}",
+            f"after {earlier} {before}",
+            f"gap {gap}",
+        ]
+        previous_end = end
+    return np.fromiter(map(zlib.crc32, map(str.encode, traits)), np.intp).reshape(-1, TRAITS) % TABLE_ROWS
+
+
+def _shape(word: str) -> str:
+    """Such as Aa for "Paris", and 00:00 for "12:30"."""
+    if word.islower() and word.isalpha():
+        return "a"
+    kinds = ("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word[:30])
+    return _RUN.sub(r"\1\2", "".join(kinds))

@@ -1,6 +1,6 @@
 """`newleaf.toml`: the project's settings, which a team can commit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -10,13 +10,17 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from tomlkit.exceptions import TOMLKitError
 
+from newleaf.data.clock import zone_name
+from newleaf.data.locales import Locale
 from newleaf.data.masking import Masker
+from newleaf.data.terms import NO_TYPE, TYPES
 from newleaf.errors import NewleafError
 from newleaf.files import SETTINGS_FILE, write_whole
 
 AUTO = "auto"
 REJECT_SHARE = 0.03
 _OF_UNKNOWN = "reject_share", "unknown_rule", "increment", "follow_traffic", "min_precision", "min_confidence"
+OF_TYPES = "slot_types", "locale", "timezone"
 RECORDING = "inbox_limit", "inbox_days", "redact"  # no part of a release; an export takes them along
 
 
@@ -39,11 +43,14 @@ class Settings(BaseModel):
     self_train: bool = Field(default=False, description="also learn from the inbox's unlabelled traffic")
     as_typed: bool = Field(default=False, description="read each text untouched, with its typos and its signature")
     seed: int = Field(default=0, ge=0, lt=2**63, description="for tuning and the slot tagger")
+    locale: str = Field(default="", description='of typed slots, such as "en_GB"; by default the examples\' language')
+    timezone: str = Field(default="", description='of typed slots, such as "Europe/Berlin"; by default the machine\'s')
     inbox_limit: int = Field(default=50_000, ge=1, le=10**9, description="how many recorded inputs the inbox keeps")
     inbox_days: int = Field(default=90, ge=1, le=36_500, description="how long it keeps one after it was last seen")
     redact: list[str] = Field(
         default=[], description="regexes to mask in recorded text, beside emails and long numbers"
     )
+    slot_types: dict[str, str] = Field(default={}, description='such as when = "date"')
     revisions: dict[str, str] = Field(default={}, description="each encoder, pinned when first used")
 
     @field_validator("redact")
@@ -54,6 +61,30 @@ class Settings(BaseModel):
         except regex.error as error:
             raise ValueError(f"not a regex: {error}") from None
         return patterns
+
+    @field_validator("slot_types")
+    @classmethod
+    def _are_types(cls, types: dict[str, str]) -> dict[str, str]:
+        for slot, type in types.items():
+            if not slot.strip() or type not in (*TYPES, NO_TYPE):
+                raise ValueError(
+                    f"{slot!r} cannot be a {type!r}. Name a slot, and one of {', '.join(TYPES)} or {NO_TYPE}"
+                )
+        return dict(sorted(types.items()))
+
+    @field_validator("locale")
+    @classmethod
+    def _is_a_locale(cls, given: str) -> str:
+        if given and not str(Locale.of(given)):
+            raise ValueError(f"there is no locale {given!r}. Give a language, alone or with a region as in en_GB")
+        return str(Locale.of(given))
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, given: str) -> str:
+        if not (name := given and zone_name(given)) and given:
+            raise ValueError(f"there is no time zone {given!r}. Give a name such as Europe/Berlin")
+        return name or ""
 
     @property
     def for_replicas(self) -> str:
@@ -66,8 +97,12 @@ class Settings(BaseModel):
 
     @staticmethod
     def meaning_of_unknown(values: Mapping[str, Any]) -> dict[str, Any]:
-        """Of a release's settings. One that was made before a setting existed has its default."""
-        return {name: values.get(name, Settings.model_fields[name].default) for name in _OF_UNKNOWN}
+        return Settings.among(values, _OF_UNKNOWN)
+
+    @staticmethod
+    def among(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+        """These of a release's settings. One that was made before a setting existed has its default."""
+        return {name: values.get(name, Settings.model_fields[name].default) for name in names}
 
     @property
     def threshold_follows_traffic(self) -> bool:
@@ -114,4 +149,5 @@ def _validated(values: dict[str, Any], what: str) -> Settings:
         first = error.errors()[0]
         known = f"the settings are {', '.join(Settings.model_fields)}"
         cause = known if first["type"] == "extra_forbidden" else first["msg"].lower()
+        cause = str(first["ctx"]["error"]) if first["type"] == "value_error" else cause
         raise NewleafError(f"{what} {first['loc'][0]} is wrong: {cause}.") from None

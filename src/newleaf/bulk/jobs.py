@@ -15,6 +15,7 @@ from newleaf.bulk.destination import new_output
 from newleaf.bulk.pinning import Pinned
 from newleaf.bulk.unknowns import write_unknowns
 from newleaf.data import FilePath
+from newleaf.data.clock import Clock, Now
 from newleaf.data.example import place
 from newleaf.data.formats.intake import ReadOptions, TextColumn
 from newleaf.data.formats.tickets import CUT, fields_in_words
@@ -47,15 +48,19 @@ def predict_files(
     text_column: TextColumn = None,
     release: int | None = None,
     address: str | None = None,
+    now: Now = None,
+    timezone: str | None = None,
 ) -> Summary:
     """Write each row with its prediction, in order. `model` is the folder of a project or an export.
 
     A `destination` that ends in .parquet or .jsonl is one file. Any other is a folder with a file for each source file.
     `text_column` is a column's name or number, or a list of those to join, the title first.
+    Typed slots are resolved from `now` in `timezone`, as by `predict`. By default that is when the job starts.
     """
+    work = partial(worker.predictions, clock=Clock.of(now, timezone).stopped())
     root = Path(source) if Path(source).is_dir() else Path(source).parent
     job = _Job(Path(model), Path(source), Path(destination), release)
-    with job.running(worker.predictions, text_column, address, writing.ADDED) as (draft, answered):
+    with job.running(work, text_column, address, writing.ADDED) as (draft, answered):
         if reading.is_table(draft):
             writing.write(draft, answered)
         else:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from newleaf.data.clock import Clock
 from newleaf.data.inputs import is_empty, storable
 from newleaf.data.masking import Masker
 from newleaf.model import Model
@@ -14,8 +15,9 @@ Answer = dict[str, Any]
 Work = Callable[[Model, list[str]], list[Answer]]
 
 
-def predictions(model: Model, texts: list[str]) -> list[Answer]:
-    return [{key: value for key, value in own.to_dict().items() if key != "input"} for own in model.stream(texts)]
+def predictions(model: Model, texts: list[str], clock: Clock) -> list[Answer]:
+    answers = model.stream(texts, now=clock)
+    return [{key: value for key, value in own.to_dict().items() if key != "input"} for own in answers]
 
 
 def doubts(model: Model, texts: list[str], patterns: list[str]) -> list[Answer]:

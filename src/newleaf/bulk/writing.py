@@ -96,9 +96,15 @@ def _table(piece: Piece, answers: list[Answer]) -> Any:
         records = list(map(json.loads, piece.rows))
         names = dict.fromkeys(name for record in records for name in record)
         columns = pyarrow.table({name: [record.get(name) for record in records] for name in names})
-    added = pyarrow.Table.from_pylist(_added(piece, answers), _added_schema())
+    added = pyarrow.Table.from_pylist(_added(piece, list(map(_with_values_as_json, answers))), _added_schema())
     schema = pyarrow.schema([*columns.schema, *added.schema], columns.schema.metadata)
     return pyarrow.Table.from_arrays([*columns.columns, *added.columns], schema=schema)
+
+
+def _with_values_as_json(answer: Answer) -> Answer:
+    """A column has one type, and a slot may resolve to a string, a number or an object."""
+    slots = [s if s.get("resolved") is None else s | {"resolved": json.dumps(s["resolved"])} for s in answer["slots"]]
+    return answer | {"slots": slots}
 
 
 def _added_schema() -> Any:
@@ -107,6 +113,6 @@ def _added_schema() -> Any:
 
     guess = {"label": string(), "confidence": float64()}
     slot = {"name": string(), "start": int64(), "end": int64(), "text": string(), "value": string()}
-    slot |= {"confidence": float64(), "role": string(), "group": string()}
+    slot |= {"confidence": float64(), "role": string(), "group": string(), "resolved": string()}
     details = {"novelty": float64(), "release": int64(), "ranking": list_(struct(guess)), "slots": list_(struct(slot))}
     return schema({PREDICTION: struct(guess | details), ERROR: string()})

@@ -26,6 +26,11 @@ TextColumns = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="The column of texts, by name or by number. Repeat it to join several."),
 ]
+Now = Annotated[
+    str | None,
+    Option(metavar="TIME", help='What "tomorrow" counts from, such as 2022-03-15T09:00. By default, the clock.'),
+]
+TimeZone = Annotated[str | None, Option(metavar="ZONE", help="That of typed slots, such as Europe/Berlin.")]
 _Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of files that are not UTF-8, such as cp1251.")]
 

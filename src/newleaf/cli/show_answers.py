@@ -8,6 +8,7 @@ from newleaf.cli.terminal import counted, percent, say, say_table
 from newleaf.data.text import shortened
 from newleaf.evaluation.metrics import Report, Score
 from newleaf.evaluation.traffic import OF_THE_EXAMPLES, TrafficScore
+from newleaf.model import PredictedSlot
 
 _PAGE, _READ_SHOWN = 500, 2000
 
@@ -75,10 +76,17 @@ def _row(prediction: Prediction) -> tuple[str, ...]:
     unknown = f"unknown ({prediction.best_guess}?)" if prediction.ranking else "unknown"
     confidence = "" if prediction.label is None else f"{prediction.confidence:.2f}"
     slots = ", ".join(
-        f"{':'.join(filter(None, (slot.name, slot.role, slot.group)))}={shortened(slot.value)}"
+        f"{':'.join(filter(None, (slot.name, slot.role, slot.group)))}={shortened(slot.value)}{_resolved(slot)}"
         for slot in prediction.slots
     )
     return shortened(prediction.input), prediction.label or unknown, confidence, f"{prediction.novelty:.2f}", slots
+
+
+def _resolved(slot: PredictedSlot) -> str:
+    if not slot.type:
+        return ""
+    parts = slot.resolved.values() if isinstance(slot.resolved, dict) else [slot.resolved]
+    return f" ({shortened(' '.join(str(part) for part in parts if part is not None)) or 'not read'})"
 
 
 def _show_scores(kind: str, scores: Mapping[str, Score], most: int | None) -> None:

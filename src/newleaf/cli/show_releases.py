@@ -39,7 +39,7 @@ def show_outcome(outcome: Outcome) -> None:
     if outcome.self_labelled:
         say(f"  self-trained on {counted(outcome.self_labelled, 'input')} of the inbox, under the machine's own labels")
     if changes.new_terms:
-        say(f"  {counted(changes.new_terms, 'term')} added: synonyms, lookup entries or regexes")
+        say(f"  {counted(changes.new_terms, 'term')} added: synonyms, lookup entries, regexes or slot types")
     if changes.removed:
         say(f"  removed classes: {listing(changes.removed)}")
     for what, names in [("classes", changes.new_classes), ("slots", changes.new_slots)]:

@@ -1,4 +1,4 @@
-"""How much of a set of texts is not English."""
+"""The language of a set of texts, and how much of it is not English."""
 
 import heapq
 import zlib
@@ -14,10 +14,22 @@ def foreign_share(texts: Iterable[str]) -> float:
     """The share of normalised texts that is clearly not English, or 0 where that is too little to matter."""
     import py3langid  # its tables take half a second to load
 
-    sample = heapq.nsmallest(_SAMPLE, set(texts), key=lambda text: (zlib.crc32(text.encode()), text))
-    foreign = 0
+    sample, foreign = _sample(texts), 0
     for text in sample:
         ranking = py3langid.rank(text[:500])
         language, score = ranking[0]
         foreign += language != _NO_LANGUAGE and score - dict(ranking)["en"] > _MARGIN
     return foreign / len(sample) if foreign >= max(2, _REAL_SHARE * len(sample)) else 0.0
+
+
+def main_language(texts: Iterable[str]) -> str:
+    """The code of the language that normalised texts are mostly in. English, unless another is clearly likelier."""
+    import py3langid
+
+    ranking = py3langid.rank(" ".join(text[:100] for text in _sample(texts)))
+    language, score = ranking[0]
+    return language if len(language) == 2 and score - dict(ranking)["en"] > _MARGIN else "en"
+
+
+def _sample(texts: Iterable[str]) -> list[str]:
+    return heapq.nsmallest(_SAMPLE, set(texts), key=lambda text: (zlib.crc32(text.encode()), text))

@@ -29,7 +29,7 @@ from newleaf.data.formats.intake import (
 from newleaf.data.formats.tickets import note_fields, readable
 from newleaf.data.image import file_name, identify, read_file
 from newleaf.data.inputs import Given, Input, input_in, is_column, is_frame, is_one, is_record
-from newleaf.data.terms import Term
+from newleaf.data.terms import TYPES, Term
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 
@@ -40,6 +40,8 @@ class Reading:
     terms: list[Term] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what the data held that newleaf does not use
     fields: tuple[str, ...] = ()  # the names of the columns that were joined into each text, if there were several
+    locale: str = ""  # those of a bot that has typed slots
+    timezone: str = ""
 
 
 FilePath = str | os.PathLike[str]
@@ -120,6 +122,7 @@ def read_for(
         if isinstance(source, Reading):
             intake.notes += source.notes
             intake.fields = intake.fields or source.fields
+            intake.locale, intake.timezone = source.locale or intake.locale, source.timezone or intake.timezone
             source = [*source.examples, *source.terms]
         tickets: set[Ticket] = set()
         for number, item in enumerate(cast(Iterable[object], source), 1):
@@ -129,8 +132,9 @@ def read_for(
                 examples.append(_from_python(item, f"example {number}", intake, tickets))
         note_fields("the dicts", sorted(tickets, key=lambda ticket: ticket.names), intake)
     _check_options(intake)
-    terms = _settle_declarations(examples, intake, earlier)
-    return Reading(examples, sorted({*terms, *given_terms}), intake.notes, intake.fields)
+    types = _settle_types(given_terms, intake)
+    terms = {*_settle_declarations(examples, intake, earlier), *(t for t in given_terms if t.kind != "type"), *types}
+    return Reading(examples, sorted(terms), intake.notes, intake.fields, intake.locale, intake.timezone)
 
 
 def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOptions | None = None) -> list[Input]:
@@ -194,7 +198,8 @@ def _examples_in(source: Any, usual_split: str, intake: Intake) -> list[Example]
     """Those of a path or a data frame."""
 
     def gathered() -> int:
-        return sum(map(len, (intake.terms, intake.declared_slots, intake.declared_classes, intake.faults or ())))
+        declared = intake.terms, intake.slot_types, intake.declared_slots, intake.declared_classes
+        return sum(map(len, (*declared, intake.faults or ())))
 
     from newleaf.data.formats import frames
 
@@ -269,6 +274,23 @@ def _check_options(intake: Intake) -> None:
         ):
             what = "choice of language" if name == "language" else f"{name.rpartition('_')[2]} {value!r}"
             raise NewleafError(f"--{name.replace('_', '-')} was given, but the data has no {what}.")
+
+
+def _settle_types(given: Sequence[Term], intake: Intake) -> list[Term]:
+    """One type for each slot. A term from Python takes the place of what the files declare."""
+    types = {}
+    for slot, declared in sorted(intake.slot_types.items()):
+        if len(declared) == 1 or declared <= {"date", "time", "datetime"}:
+            types[slot] = min(declared) if len(declared) == 1 else "datetime"
+        else:
+            listed = listing(sorted(declared))
+            intake.notes.append(f"The slot {slot} is built on several kinds of entity ({listed}), so it has no type.")
+    if types := {slot: type for slot, type in types.items() if type in TYPES}:
+        named = listing([f"{slot} ({type})" for slot, type in types.items()], 30)
+        intake.notes.append(f"These slots have a type, and come back resolved: {named}.")
+    types |= {term.slot: term.text for term in given if term.kind == "type"}
+    intake.declared_slots -= types.keys()  # the type finds them
+    return [Term("type", type, slot) for slot, type in types.items()]
 
 
 def _settle_declarations(examples: list[Example], intake: Intake, earlier: Earlier) -> list[Term]:

@@ -1,4 +1,4 @@
-"""Terms: the synonyms, lookup entries and regexes that a bot brings beside its examples."""
+"""Terms: the synonyms, lookup entries, regexes and slot types that a bot brings beside its examples."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,14 +8,19 @@ import regex
 from newleaf.data.text import excerpt, is_blank
 from newleaf.errors import NewleafError
 
+TYPES = "date", "time", "datetime", "duration", "number", "ordinal", "money", "email", "phone", "url"
+NO_TYPE = "none"  # as an option or a setting, it takes a slot's type away
 _MAX_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True, order=True)
 class Term:
-    """A lookup entry or a regex finds its `slot`. A synonym gives its `value` to whichever slot has its text."""
+    """A lookup entry or a regex finds its `slot`. A synonym gives its `value` to whichever slot has its text.
 
-    kind: Literal["synonym", "lookup", "regex"]
+    A type, whose `text` is one of TYPES, finds its `slot` and has it resolved.
+    """
+
+    kind: Literal["synonym", "lookup", "regex", "type"]
     text: str
     slot: str = ""
     value: str = ""
@@ -27,6 +32,8 @@ class Term:
             raise NewleafError(f"a {self.kind} is over the limit of {_MAX_CHARACTERS:,} characters")
         if regex.search(r"\p{Cs}", self.text + self.slot + self.value):
             raise NewleafError(f"a {self.kind} holds half of a surrogate pair")
+        if self.kind == "type" and (self.text not in TYPES or self.value):
+            raise NewleafError(f"there is no slot type {excerpt(self.text)}. The types are {', '.join(TYPES)}")
         if self.kind == "regex":
             try:
                 regex.compile(self.text)

@@ -41,7 +41,8 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
         _check_it_reads_back(path, content, examples)
     if beside:
         write_whole(beside, _content(beside, [], reading.terms, notes))
-        notes.append(f"The {len(reading.terms):,} synonyms, lookup entries and regexes are in {beside}, read with it.")
+        what = "synonyms, lookup entries, regexes and slot types"
+        notes.append(f"The {len(reading.terms):,} {what} are in {beside}, read with it.")
     write_whole(path, content)
     return notes
 

@@ -1,4 +1,4 @@
-"""Slots that lookups and regexes find, and the values that synonyms give."""
+"""Slots that lookups, regexes and types find, and the values that synonyms give."""
 
 import zlib
 from collections import defaultdict
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import regex
 
 from newleaf.data import Term
+from newleaf.data.locales import Locale
 from newleaf.data.matching import spans_in_time
 from newleaf.data.text import UNSPACED, normalised
 from newleaf.preparing.characters import folded
@@ -51,14 +52,28 @@ class Lexicon:
     terms: Sequence[Term]
     values: Mapping[str, Mapping[str, str]]  # slot -> normalised text -> the value that examples gave it
     folds: bool = False  # whether the texts that it searches have one form of each quote and width of character
+    locale: str = ""  # of typed slots, such as "de" or "en_GB"
+    timezone: str = ""  # that they are resolved in, unless a call gives one
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Lexicon":
-        return cls([Term(*term) for term in record["terms"]], record["values"], record["folds"])
+        terms = [Term(*term) for term in record["terms"]]
+        return cls(terms, record["values"], record["folds"], record["locale"], record["timezone"])
 
     def to_record(self) -> dict[str, Any]:
         terms = [[term.kind, term.text, term.slot, term.value] for term in self.terms]
-        return {"terms": terms, "values": self.values, "folds": self.folds}
+        return {
+            "terms": terms,
+            "values": self.values,
+            "folds": self.folds,
+            "locale": self.locale,
+            "timezone": self.timezone,
+        }
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """The type of each slot that has one."""
+        return {term.slot: term.text for term in self.terms if term.kind == "type"}
 
     def value(self, slot: str, text: str) -> str | None:
         key = text.casefold()
@@ -71,7 +86,11 @@ class Lexicon:
     def find(self, text: str) -> list[Match]:
         """In a plain text, ignoring case. A match never starts or ends inside a word or a number."""
         tokens = list(_TOKEN.finditer(text)) if any(self._tries) else []
-        return [*(match for trie in self._tries for match in _longest(trie, tokens)), *self._matched(text)]
+        return [
+            *(match for trie in self._tries for match in _longest(trie, tokens)),
+            *self._matched(text),
+            *self._typed(text),
+        ]
 
     def silenced(self, trust: Trust) -> list[Term]:
         off = {term for term, precision in trust.doubted if precision <= LEAST_TRUST}
@@ -86,6 +105,14 @@ class Lexicon:
                 if (found := text[start:end]).strip():
                     start, end = end - len(found.lstrip()), start + len(found.rstrip())
                     yield Match(start, end, _hash("regex", given) + other_case, slots, other_case)
+
+    def _typed(self, text: str) -> Iterator[Match]:
+        if self.types:
+            from newleaf.values import find  # only a model with a typed slot loads it
+
+            slots = {type: [slot for slot in self.types if self.types[slot] == type] for type in self.types.values()}
+            for start, end, type in find(text, slots, Locale.of(self.locale)):
+                yield Match(start, end, _hash("type", type), slots[type])
 
     @cached_property
     def _given(self) -> dict[tuple[str, str], str]:
@@ -104,7 +131,7 @@ class Lexicon:
     def _tries(self) -> tuple[_Trie, _Trie]:
         """Of the lookups, and of the synonyms and their values."""
         tries: tuple[_Trie, _Trie] = {}, {}
-        for term in (term for term in self.terms if term.kind != "regex"):
+        for term in (term for term in self.terms if term.kind in ("lookup", "synonym")):
             for text in [term.text] if term.slot else [term.text, term.value]:
                 node = tries[not term.slot]
                 for token in _TOKEN.findall(self._key(text)):

@@ -8,12 +8,13 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from newleaf.data.clock import Clock, Now
 from newleaf.data.formats.dicts import input_of
 from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, is_record, name_of, text_of
@@ -31,6 +32,7 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import LEAST_TRUST, Lexicon
 from newleaf.model.prediction import PredictedSlot, Prediction, Ranking
+from newleaf.model.resolving import resolved
 from newleaf.model.scoring import score
 from newleaf.model.slots import FoundSlot, settle
 from newleaf.model.tagger import Tagging
@@ -45,13 +47,20 @@ _FEW_LOGITS = 1000  # too few for BLAS to start its threads
 
 
 def _to_format_2(description: dict[str, Any]) -> None:
-    """Format 1 has no threshold from traffic and no fields, and reads each text as typed."""
+    """Format 1 has no threshold from traffic, no fields and no typed slots, and reads each text as typed."""
     description["calibration"] |= {"traffic": None, "least_confidence": 0.0, "wording_needed": []}
     description["fields"] = []
     description["preparer"], description["lexicon"]["folds"] = AS_TYPED.to_record()[0], False
+    description["lexicon"] |= {"locale": "", "timezone": ""}
 
 
 FORMAT = Format[dict[str, Any]]([_to_format_2])  # of a model's description
+
+
+class PredictOptions(TypedDict, total=False):
+    explain: bool
+    now: Now
+    timezone: str | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,20 +91,25 @@ class Model:
         return self.heads.slots is not None or any(term.slot for term in self.lexicon.terms)
 
     @overload
-    def predict(self, inputs: Given, *, explain: bool = False) -> Prediction: ...  # type: ignore[overload-overlap]
+    def predict(self, inputs: Given, **options: Unpack[PredictOptions]) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
-    def predict(self, inputs: Iterable[Given], *, explain: bool = False) -> list[Prediction]: ...
-    def predict(self, inputs: Any, *, explain: bool = False) -> Prediction | list[Prediction]:
+    def predict(self, inputs: Iterable[Given], **options: Unpack[PredictOptions]) -> list[Prediction]: ...
+    def predict(self, inputs: Any, **options: Unpack[PredictOptions]) -> Prediction | list[Prediction]:
         """One prediction for an input, which may be a dict of its fields, or a list of them for several.
 
         With `explain`, each has an explanation: the text as read, the nearest examples and the words that counted most.
+        Typed slots are resolved from `now`, a datetime or one in ISO 8601, which is by default the clock's time.
+        `timezone` is a name such as Europe/Berlin. By default it is the offset of `now`, or else the project's zone.
         """
         if is_one(inputs) or is_record(inputs):
-            return next(self.stream([inputs], explain=explain))
-        return list(self.stream(inputs, explain=explain))
+            return next(self.stream([inputs], **options))
+        return list(self.stream(inputs, **options))
 
-    def stream(self, inputs: Iterable[Given], *, explain: bool = False) -> Iterator[Prediction]:
-        """Predictions in input order, in bounded memory."""
+    def stream(
+        self, inputs: Iterable[Given], *, explain: bool = False, now: Now = None, timezone: str | None = None
+    ) -> Iterator[Prediction]:
+        """Predictions in input order, in bounded memory. The options are those of `predict`."""
+        clock = Clock.of(now, timezone)
         images, inputs = self.takes_images, inputs_of(inputs, options=ReadOptions(fields=self.fields))
         times = 1 if images or self.heads.slots else 4  # without tokens there is room for a part for several cores
         for chunk in chunks((for_model(given, takes_images=images) for given in inputs), times):
@@ -105,7 +119,7 @@ class Model:
                 answer = (
                     Prediction(name_of(given), None, 0.0, 1.0, self.release, [], [])
                     if is_empty(given)
-                    else next(answers)
+                    else resolved(self, next(answers), clock)
                 )
                 yield explained(self, given, answer) if explain else answer
 

@@ -1,7 +1,7 @@
 """What a model answers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,13 @@ class PredictedSlot:
     confidence: float
     role: str | None = None
     group: str | None = None
+    type: str | None = None  # such as date, if the project gave the slot one. The JSON leaves it out
+    resolved: Any = field(default=None, hash=False)  # what a typed slot's words mean, or None if they cannot be read
+
+    def to_dict(self) -> dict[str, Any]:
+        """A slot has a role and a group only where it has one, as in the examples, and `resolved` only with a type."""
+        record = {key: value for key, value in vars(self).items() if value is not None and key != "type"}
+        return record | {"resolved": self.resolved} if self.type else record
 
 
 @dataclass(frozen=True)
@@ -95,10 +102,9 @@ class Prediction:
         return self.ranking[0].label if self.ranking else None
 
     def to_dict(self) -> dict[str, Any]:
-        """A slot has a role and a group only where it has one, as in the examples."""
         record = vars(self) | {
             "ranking": [{"label": guess.label, "confidence": guess.confidence} for guess in self.ranking],
-            "slots": [{key: value for key, value in vars(slot).items() if value is not None} for slot in self.slots],
+            "slots": [slot.to_dict() for slot in self.slots],
         }
         del record["explanation"]
         return record | {"explanation": asdict(self.explanation)} if self.explanation else record

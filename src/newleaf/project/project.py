@@ -17,7 +17,7 @@ from newleaf.errors import NewleafError
 from newleaf.evaluation.metrics import Report
 from newleaf.files import version_of
 from newleaf.model import Model, Prediction
-from newleaf.model.model import MODEL_FILE, replaced_by_export
+from newleaf.model.model import MODEL_FILE, PredictOptions, replaced_by_export
 from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
@@ -78,24 +78,35 @@ class Project:
         min_confidence: float | None = None,
         self_train: bool | None = None,
         as_typed: bool | None = None,
+        slot_types: Mapping[str, str | None] | None = None,
+        locale: str | None = None,
+        timezone: str | None = None,
         test: Data | None = None,
         baseline: FilePath | None = None,
         allow: Collection[str] = (),
         force: bool = False,
         promote: bool = True,
     ) -> "Outcome":
-        """Make a release from these examples and no others."""
+        """Make a release from these examples and no others.
+
+        `slot_types` gives slots a type, as in {"when": "date"}, or with None takes one away. `locale`, such as en_GB,
+        and `timezone` say how they are read. The project keeps all three for later trains and grows.
+        """
         from newleaf.project.encoders import setting_for
         from newleaf.project.release import commands
         from newleaf.project.release.request import settings_from
+        from newleaf.project.release.slot_types import type_options
 
         def command() -> "Outcome":
             named = setting_for(os.fspath(encoder), self.path) if encoder else None
             options = settings_from(
                 reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train, as_typed
             )
-            options |= {"encoder": named, "seed": seed}
-            return commands.train(self._database, _request(data, test, options, tune, baseline, allow, force, promote))
+            reading = read_for("train", data)
+            options |= {"encoder": named, "seed": seed} | type_options(reading, slot_types, locale, timezone)
+            return commands.train(
+                self._database, _request([reading], test, options, tune, baseline, allow, force, promote)
+            )
 
         return _launched(command) if tune else command()
 
@@ -110,6 +121,9 @@ class Project:
         min_confidence: float | None = None,
         self_train: bool | None = None,
         as_typed: bool | None = None,
+        slot_types: Mapping[str, str | None] | None = None,
+        locale: str | None = None,
+        timezone: str | None = None,
         test: Data | None = None,
         allow: Collection[str] = (),
         force: bool = False,
@@ -118,6 +132,7 @@ class Project:
         """Make a release from the live one, these examples, and whatever was accepted or restored."""
         from newleaf.project.release import commands
         from newleaf.project.release.request import settings_from
+        from newleaf.project.release.slot_types import type_options
 
         def command() -> "Outcome":
             fields = self.fields
@@ -125,6 +140,7 @@ class Project:
             options = settings_from(
                 reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train, as_typed
             )
+            options |= type_options(reading, slot_types, locale, timezone)
             request = _request([reading], test, options, tune, None, allow, force, promote, fields)
             return commands.grow(self._database, request)
 
@@ -148,15 +164,15 @@ class Project:
             return self._loaded[1]
 
     @overload
-    def predict(self, inputs: Given, release: int | None = None, *, explain: bool = False) -> Prediction: ...  # type: ignore[overload-overlap]
+    def predict(self, inputs: Given, release: int | None = None, **options: Unpack[PredictOptions]) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
     def predict(
-        self, inputs: Iterable[Given], release: int | None = None, *, explain: bool = False
+        self, inputs: Iterable[Given], release: int | None = None, **options: Unpack[PredictOptions]
     ) -> list[Prediction]: ...
     def predict(
-        self, inputs: Any, release: int | None = None, *, explain: bool = False
+        self, inputs: Any, release: int | None = None, **options: Unpack[PredictOptions]
     ) -> Prediction | list[Prediction]:
-        return self.model(release).predict(inputs, explain=explain)
+        return self.model(release).predict(inputs, **options)
 
     def evaluate(self, *data: Data, release: int | None = None, cross_validate: bool = False) -> Report:
         """With no data, score the examples that were held out of the release, or cross-validate on all of them."""

@@ -9,6 +9,7 @@ from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from newleaf.data import Slot
+from newleaf.data.clock import Clock
 from newleaf.data.formats.dicts import meant_by, text_of_dict, ticket_of
 from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.text import excerpt
@@ -19,11 +20,22 @@ from newleaf.server.service import Sent, check_count
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 _IMAGE = "An image file's bytes in base64, bare or as a data: URL. Never a path or a link."
 _EXPLAIN = "Add the text as read, the nearest examples and the words that counted most."
+_NOW = 'What "tomorrow" counts from in typed slots, such as 2022-03-15T09:00. By default, the clock.'
 _FIELDS = "The fields of a ticket, such as its subject and body. They may also stand at the top level."
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Timed(Body):
+    now: str | None = Field(None, description=_NOW)
+    timezone: str | None = Field(None, description="That of typed slots, such as Europe/Berlin.")
+
+    @property
+    def clock(self) -> Clock:
+        with _as_malformed():
+            return Clock.of(self.now, self.timezone)
 
 
 class Span(Body):
@@ -77,11 +89,13 @@ class One(Body):
             return [text_of_dict(record, options)]
 
 
-class Question(One):
+class Question(One, Timed):
+    model_config = One.model_config
+
     explain: bool = Field(False, description=_EXPLAIN)
 
 
-class Several(Body):
+class Several(Timed):
     model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["fly to Köln", "what is love"]}]})
 
     texts: list[str | dict[str, Any]] | None = Field(None, description="Texts, or tickets' fields.", fail_fast=True)

@@ -3,9 +3,11 @@
 import asyncio
 import json
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import httpx2
 
+from newleaf.data.clock import Clock
 from newleaf.data.inputs import storable
 from newleaf.server.background import Nag
 from newleaf.server.metrics import Metrics
@@ -24,19 +26,42 @@ class Duckling:
         form["locale" if language != options.locale else "lang"] = options.locale
         self.form = {name: value for name, value in form.items() if value}
 
-    async def entities(self, text: str) -> list[dict[str, Any]]:
+    async def entities(self, text: str, clock: Clock) -> list[dict[str, Any]]:
+        form = {**self.form, "text": storable(text)}
+        if isinstance(clock.zone, ZoneInfo):
+            form["tz"] = clock.zone.key
+        if clock.moment:
+            form["reftime"] = str(round(1000 * clock.local(self.options.timezone or "").timestamp()))
         try:
             async with asyncio.timeout(_SECONDS):
-                reply = await self.client.post("/parse", data={**self.form, "text": storable(text)})
+                reply = await self.client.post("/parse", data=form)
             wanted = self.options.dimensions
-            return [_entity(match) for match in reply.raise_for_status().json() if not wanted or match["dim"] in wanted]
+            return [
+                entity_of(match) for match in reply.raise_for_status().json() if not wanted or match["dim"] in wanted
+            ]
         except (httpx2.HTTPError, TimeoutError, ValueError, LookupError, TypeError, AttributeError) as error:
             self.metrics.duckling_failures.inc()
             self.nag(type(error).__name__)  # its message may hold the URL's password
             return []
 
 
-def _entity(match: dict[str, Any]) -> dict[str, Any]:
+def merged(own: list[dict[str, Any]], of_duckling: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Where both have an entity of one name at one place, Duckling's stands, with any role and group of the model's."""
+    at = {
+        (entity["entity"], place): entity for entity in of_duckling for place in range(entity["start"], entity["end"])
+    }
+    kept = []
+    for entity in own:
+        places = ((entity["entity"], place) for place in range(entity["start"], entity["end"]))
+        if same := next((at[key] for key in places if key in at), None):
+            same |= {key: entity[key] for key in entity if key.endswith(("role", "group"))}
+        else:
+            kept.append(entity)
+    return kept + of_duckling
+
+
+def entity_of(match: dict[str, Any]) -> dict[str, Any]:
+    """What Rasa makes of one of Duckling's matches."""
     details = match["value"]
     interval = {end: details.get(end, {}).get("value") for end in ("to", "from")}
     return {

@@ -1,8 +1,9 @@
 """Spell names as Duckling does. For one that it does not know, it silently takes English, UTC or no dimension."""
 
 import re
-from zoneinfo import available_timezones
 
+from newleaf.data.clock import zone_name
+from newleaf.data.locales import Locale
 from newleaf.errors import NewleafError
 
 _LANGUAGES = (
@@ -13,24 +14,19 @@ _DIMENSIONS = (
     "amount-of-money credit-card-number distance duration email number ordinal phone-number quantity temperature time "
     "time-grain url volume"
 )
-# As in de, de-DE, zh-Hant-TW, es-419 and de_DE.UTF-8.
-_LOCALE = re.compile(r"(?P<language>[a-z]{2})(?:[-_][a-z]{4})?(?:[-_](?:(?P<region>[a-z]{2})|\d{3}))?(?:\.[\w-]+)?")
 
 
 def locale(given: str) -> str:
-    match = _LOCALE.fullmatch(given.strip().lower())
-    if not match or match["language"] not in _LANGUAGES.split():
+    if (found := Locale.of(given)).language not in _LANGUAGES.split():
         raise NewleafError(
             f"Duckling has no locale {given!r}. Give a language, alone or with a region as in de_DE. "
             f"Its languages are {_LANGUAGES.replace(' ', ', ')}."
         )
-    region = "gb" if match["region"] == "uk" else match["region"]
-    return match["language"] + (f"_{region.upper()}" if region else "")
+    return str(found)
 
 
 def timezone(given: str) -> str:
-    zones = {zone.lower(): zone for zone in available_timezones()}
-    if not (zone := zones.get(given.strip().lower().replace(" ", "_"))):
+    if not (zone := zone_name(given)):
         raise NewleafError(f"Duckling has no time zone {given!r}. Give a name such as Europe/Berlin.")
     return zone
 

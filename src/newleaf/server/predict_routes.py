@@ -31,9 +31,10 @@ def predict_routes(service: Service) -> APIRouter:
     routes = APIRouter()
 
     async def answered(body: Question | Several, request: Request) -> Answered:
+        sent, clock = body.sent(service.fields), body.clock
         if body.explain:
-            return await service.explain(body.sent(service.fields), quoting=may_review(request, service.options))
-        return await service.answer(body.sent(service.fields))
+            return await service.explain(sent, clock, quoting=may_review(request, service.options))
+        return await service.answer(sent, clock)
 
     @routes.post("/predict", response_model=Prediction, tags=["Predicting"])
     async def predict(body: Question, request: Request) -> Json:

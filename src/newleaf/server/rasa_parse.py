@@ -3,12 +3,17 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
+from newleaf.data.clock import Clock
+from newleaf.data.formats.system_entities import DUCKLING
 from newleaf.model import Model, Prediction
 from newleaf.model.calibration import UNKNOWN_ABOVE
 from newleaf.model.prediction import PredictedSlot
+from newleaf.model.resolving import value_of
 from newleaf.model.words import split_words
+from newleaf.server.duckling import entity_of
 
 FALLBACK = "nlu_fallback"
 _PAYLOAD = re.compile(r"/(?P<intent>[^\s{@]++)\s*+(?:@(?P<confidence>[0-9.]++))?\s*+(?P<entities>\{.*\})?", re.DOTALL)
@@ -38,7 +43,7 @@ def from_payload(text: str) -> dict[str, Any] | None:
     return {"text": text, "intent": intent, "entities": entities, "intent_ranking": [intent]}
 
 
-def from_prediction(model: Model, answer: Prediction) -> dict[str, Any]:
+def from_prediction(model: Model, answer: Prediction, clock: Clock) -> dict[str, Any]:
     """The class faq/hours is the retrieval intent faq, with that response."""
     confidences, responses = defaultdict[str, float](float), defaultdict(list)
     for guess in answer.ranking:
@@ -65,11 +70,25 @@ def from_prediction(model: Model, answer: Prediction) -> dict[str, Any]:
     return {
         "text": answer.input,
         "intent": intent,
-        "entities": list(map(_entity, answer.slots)),
+        "entities": list(_entities(model, answer, clock)),
         "text_tokens": split_words(answer.input, ""),
         "intent_ranking": ranking,
         "response_selector": {**selections, "default": default, "all_retrieval_intents": retrieval_intents},
     }
+
+
+def _entities(model: Model, answer: Prediction, clock: Clock) -> Iterator[dict[str, Any]]:
+    """A typed slot has Duckling's shape. One that cannot be read keeps its words, unless it has a dimension's name."""
+    now = clock.local(model.lexicon.timezone)
+    for slot in answer.slots:
+        if slot.type and (value := value_of(model, answer, slot, now)) is not None:
+            from newleaf.server.duckling_shape import details_of  # only a model with a typed slot loads it
+
+            match = {"dim": slot.name, "body": slot.text, "start": slot.start, "end": slot.end}
+            own = {key: detail for key, detail in _entity(slot).items() if key != "processors"}
+            yield own | entity_of(match | {"value": details_of(slot.type, value, now)})
+        elif not (slot.type and slot.name in DUCKLING):
+            yield _entity(slot)
 
 
 def _entity(slot: PredictedSlot) -> dict[str, Any]:

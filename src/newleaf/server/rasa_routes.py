@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
+from newleaf.data.clock import Clock
 from newleaf.data.inputs import checked_text, is_empty
 from newleaf.errors import NewleafError
+from newleaf.server.duckling import merged
 from newleaf.server.guard import require_token
 from newleaf.server.rasa_parse import from_payload, from_prediction
 from newleaf.server.replies import RASA_PARSE, RASA_VERSION, Json
@@ -17,7 +20,11 @@ from newleaf.server.service import Service
 _MESSAGE = {
     "type": "object",
     "required": ["text"],
-    "properties": {"text": {"type": "string"}, "message_id": {}, "token": {"type": ["string", "null"]}},
+    "properties": {
+        "text": {"type": "string"},
+        "message_id": {},
+        **{key: {"type": ["string", "null"]} for key in ("token", "now", "timezone")},
+    },
     "examples": [{"text": "fly to Köln"}],
 }
 _BODY: dict[str, Any] = {"requestBody": {"required": True, "content": {"application/json": {"schema": _MESSAGE}}}}
@@ -39,11 +46,19 @@ def rasa_routes(service: Service) -> APIRouter:
             raise NewleafError('The body must be a JSON object with a "text".')
         if payload := from_payload(text := checked_text(fields["text"])):
             return Json(payload)
-        duckling = service.duckling and not is_empty(text) and asyncio.create_task(service.duckling.entities(text))
+        now, timezone = fields.get("now"), fields.get("timezone")
+        if not (isinstance(now, str | None) and isinstance(timezone, str | None)):
+            raise NewleafError('"now" and "timezone" must be strings, such as 2022-03-15T09:00 and Europe/Berlin.')
+        clock = Clock.of(now, timezone)
+        duckling = (
+            service.duckling and not is_empty(text) and asyncio.create_task(service.duckling.entities(text, clock))
+        )
         try:
             model, (answer,) = await service.answer([text])
-            reply = from_prediction(model, answer)
-            reply["entities"] += await duckling if duckling else []
+            make_reply = partial(from_prediction, model, answer, clock)
+            reply = await asyncio.to_thread(make_reply) if any(slot.type for slot in answer.slots) else make_reply()
+            if duckling:
+                reply["entities"] = merged(reply["entities"], await duckling)
         finally:
             if duckling:
                 duckling.cancel()

@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from newleaf.data import Input
+from newleaf.data.clock import Clock
 from newleaf.data.inputs import checked_text
 from newleaf.data.recordings import uploaded
 from newleaf.errors import LimitError, NewleafError
 from newleaf.model.explaining import explained
+from newleaf.model.resolving import resolved
 from newleaf.project import Project
 from newleaf.server.background import Nag, repeating
 from newleaf.server.batching import Answered, Batcher, weight_of
@@ -26,6 +28,7 @@ from newleaf.settings import read_settings
 
 _CHECK_LIVE_EVERY, _RECORD_EVERY = 0.25, 1  # seconds
 _EXPLAINING_WEIGHT = 10_000  # as much work as so many characters
+_RUNNING = Clock()  # what a batch is answered by
 
 Sent = Sequence[str] | Sequence[bytes]  # texts, or the files of images
 
@@ -59,21 +62,23 @@ class Service:
             stack.push_async_callback(self.jobs.stop)
             yield
 
-    async def answer(self, sent: Sent, *, is_traffic: bool = True) -> Answered:
+    async def answer(self, sent: Sent, clock: Clock = _RUNNING, *, is_traffic: bool = True) -> Answered:
         weight = self.weigh(sent)
         with self.batcher.place(weight) as lane:
             inputs = await self.inputs(sent)
             model, answers = await lane.answer(inputs, weight)
+            if clock != _RUNNING and model.lexicon.types:  # requests with different clocks share a batch
+                answers = await asyncio.to_thread(list, (resolved(model, answer, clock) for answer in answers))
         if is_traffic:
             self.metrics.count_answers(answers)
             if self.recorder and (self.options.record or self.options.record_to):
                 self.recorder.notice(model, inputs, answers)
         return model, answers
 
-    async def explain(self, sent: Sent, *, quoting: bool) -> Answered:
+    async def explain(self, sent: Sent, clock: Clock, *, quoting: bool) -> Answered:
         """Only with `quoting` do the nearest examples have their texts, which are other people's."""
         check_count(len(sent), MAX_EXPLAINED)
-        model, answers = await self.answer(sent)
+        model, answers = await self.answer(sent, clock)
         shown = model if quoting else replace(model, example_source=None)
         with self.batcher.place(_EXPLAINING_WEIGHT * len(sent)):
             inputs = await self.inputs(sent)

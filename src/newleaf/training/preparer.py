@@ -39,7 +39,16 @@ def fit_preparer(
     if wording and preparer.templates.learnt and notes is not None:
         notes.append(f"The release looks past wording that unlike inputs share: {wording}.")
     texts = [single_spaced(preparer.message(example.text)[0]).text for example in examples]
-    words = [folded(text) for term in terms if term.kind != "regex" for text in (plain(term.text).text, term.value)]
+    words = [
+        folded(text)
+        for term in terms
+        if term.kind in ("lookup", "synonym")
+        for text in (plain(term.text).text, term.value)
+    ]
+    if any(term.kind == "type" for term in terms):
+        from newleaf.values import VOCABULARY
+
+        words += VOCABULARY
     return replace(preparer, speller=fit_speller(texts, words, earlier.speller))
 
 

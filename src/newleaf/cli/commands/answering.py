@@ -14,10 +14,12 @@ from newleaf.cli.inputs import data_files, gather
 from newleaf.cli.options import (
     Command,
     Json,
+    Now,
     ReadWith,
     ReleaseNumber,
     ReportFile,
     Source,
+    TimeZone,
     for_examples,
     for_traffic,
     grouped,
@@ -46,6 +48,8 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Show the text as read, the nearest examples and the words that counted most.")
     ] = False,
+    now: Now = None,
+    timezone: TimeZone = None,
     read_with: ReadWith,
     json: Json = False,
 ) -> None:
@@ -57,7 +61,7 @@ def predict(
     with working():
         model = newleaf.load(source, release)
         given = gather(model, inputs or [], file, read_with)
-        predictions = model.stream(given, explain=explain)
+        predictions = model.stream(given, explain=explain, now=now, timezone=timezone)
         if len(given) > (50 if model.takes_images or model.takes_documents else 1000) and not sys.stdout.isatty():
             predictions = progress.counting("Predicting", predictions, len(given))
         if json:

@@ -1,12 +1,13 @@
 """The command that answers large files on Ray."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import newleaf
-from newleaf.cli.options import Command, Json, ReleaseNumber, Source, TextColumns
+from newleaf.cli.options import Command, Json, Now, ReleaseNumber, Source, TextColumns, TimeZone
 from newleaf.cli.terminal import counted, say, say_json, say_next, say_notes, working
 from newleaf.files import is_project
 
@@ -23,11 +24,13 @@ def batch(
     ] = None,
     text_column: TextColumns = None,
     release: ReleaseNumber = None,
+    now: Now = None,
+    timezone: TimeZone = None,
     json: Json = False,
 ) -> None:
     """Classify large files of texts on Ray, or collect their unknowns."""
     with working():
-        job = newleaf.collect_unknowns if unknowns else newleaf.predict_files
+        job = newleaf.collect_unknowns if unknowns else partial(newleaf.predict_files, now=now, timezone=timezone)
         done = job(model, source, destination, text_column=text_column, release=release, address=address)
     say_notes(done.notes)
     if json:

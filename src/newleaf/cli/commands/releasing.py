@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -10,7 +10,18 @@ from typer import Argument, Option
 import newleaf
 from newleaf.cli import tuning
 from newleaf.cli.inputs import data_files, regression_files
-from newleaf.cli.options import Command, EncoderName, Files, Folder, Gate, Json, ReadWith, for_examples, grouped
+from newleaf.cli.options import (
+    Command,
+    EncoderName,
+    Files,
+    Folder,
+    Gate,
+    Json,
+    ReadWith,
+    TimeZone,
+    for_examples,
+    grouped,
+)
 from newleaf.cli.terminal import GATE_REFUSED, say, say_json, say_notes, working
 from newleaf.tuning.options import Tuning
 
@@ -50,6 +61,27 @@ class Conditions:
     ] = None
 
 
+def _typed_slots(
+    slot_type: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=TYPE",
+            help="Resolve this slot as a date, time, datetime, duration, number, ordinal, money, email, phone or url. "
+            "none takes its type away. May be repeated.",
+        ),
+    ] = None,
+    locale: Annotated[
+        str | None, Option(metavar="CODE", help="How typed slots write dates and numbers, such as en_GB.")
+    ] = None,
+    timezone: TimeZone = None,
+) -> dict[str, Any]:
+    pairs = [given.rpartition("=") for given in slot_type or ()]
+    if not all(name.strip() and type.strip() for name, _, type in pairs):
+        raise typer.BadParameter("give --slot-type a slot and its type, as in when=date.")
+    types = {name.strip(): type.strip().lower() for name, _, type in pairs}
+    return {"slot_types": types, "locale": locale, "timezone": timezone}
+
+
 def demo(
     keep: Annotated[Path | None, Option(metavar="FOLDER", help="Leave the data and the project here.")] = None,
     json: Json = False,
@@ -60,7 +92,7 @@ def demo(
     run_demo(keep, json)
 
 
-@grouped(conditions=Conditions, gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(conditions=Conditions, typed=_typed_slots, gate=Gate, read_with=for_examples, tune=tuning.chosen)
 def train(
     folder: Folder,
     data: Files,
@@ -68,6 +100,7 @@ def train(
     encoder: EncoderName = None,
     seed: Annotated[int | None, Option(metavar="N", help="The seed of tuning and of the slot tagger.")] = None,
     conditions: Conditions,
+    typed: dict[str, Any],
     test: Tests = None,
     baseline: Annotated[Path | None, Option(metavar="EXPORT", help="Gate against this model, on --test.")] = None,
     gate: Gate,
@@ -84,6 +117,7 @@ def train(
             tune=tune,
             seed=seed,
             **vars(conditions),
+            **typed,
             test=regression_files(test, read_with),
             baseline=baseline,
             **gate.arguments,
@@ -91,12 +125,13 @@ def train(
     finish_release(project, outcome, gate, json)
 
 
-@grouped(conditions=Conditions, gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(conditions=Conditions, typed=_typed_slots, gate=Gate, read_with=for_examples, tune=tuning.chosen)
 def grow(
     folder: Folder,
     data: Annotated[list[Path] | None, Argument(metavar="[DATA]...", help="Examples to add.")] = None,
     *,
     conditions: Conditions,
+    typed: dict[str, Any],
     test: Tests = None,
     gate: Gate,
     read_with: ReadWith,
@@ -110,6 +145,7 @@ def grow(
             data_files(data, read_with) if data else (),
             tune=tune,
             **vars(conditions),
+            **typed,
             test=regression_files(test, read_with),
             **gate.arguments,
         )

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from newleaf.data.formats.export import AZURE_NONE, Part, from_utf16
 from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.system_entities import CLU, add_type
 
 
 class _Mark(Part):
@@ -43,9 +44,13 @@ class _Component(Part):
     expressions: list[_Expression] = []
 
 
+class _Prebuilt(Part):
+    category: str = ""
+
+
 class _Declared(Part):
     category: str
-    prebuilts: list[Any] = []
+    prebuilts: list[_Prebuilt] = []
     listed: _Component = Field(_Component(), alias="list")
     regex: _Component = _Component()
 
@@ -88,10 +93,12 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
     intake.declared_classes.update(intent.category for intent in assets.intents if intent.category != AZURE_NONE)
     for entity in assets.entities:
         intake.declared_slots.add(entity.category)
-        intake.passed_over["prebuilt components"] += len(entity.prebuilts)
+        for prebuilt in entity.prebuilts:
+            intake.passed_over["prebuilt components"] += not add_type(entity.category, prebuilt.category, CLU, intake)
         intake.add_terms(
             "regex", [own.regex_pattern for own in entity.regex.expressions if is_read(own)], entity.category
         )
         for entry in entity.listed.sublists:
             texts = [text for synonyms in entry.synonyms if is_read(synonyms) for text in synonyms.values]
             intake.add_terms("lookup", texts, entity.category, entry.list_key)
+    intake.set_place(min(languages) if len(languages) == 1 else "")

@@ -8,6 +8,7 @@ from newleaf.data.archive import File
 from newleaf.data.formats import json_file, markup
 from newleaf.data.formats.export import Part
 from newleaf.data.formats.intake import Intake, Row, blaming
+from newleaf.data.formats.system_entities import DIALOGFLOW, add_type
 from newleaf.errors import NewleafError
 
 P = TypeVar("P", bound=Part)
@@ -15,6 +16,7 @@ P = TypeVar("P", bound=Part)
 
 class _Agent(Part):
     language: str = ""
+    default_timezone: str = ""
     supported_languages: list[str] = []
 
 
@@ -91,6 +93,16 @@ def read(agent_file: File, files: list[File], intake: Intake) -> Iterator[Row]:
         chosen = [file for language, file in by_language.items() if language in languages]
         entries = [entry for file in chosen for entry in _load_all(file, _Entry, intake)]
         _add_entity(entity, entries or entity.entries * default_read, sorted(slots_of[entity.name]), intake)
+    _add_types(slots_of, intake)
+    intake.set_place(min(languages) if len(languages) == 1 else "", agent.default_timezone)
+
+
+def _add_types(slots_of: dict[str, set[str]], intake: Intake) -> None:
+    """Each intent names its own parameters, so one name may stand for a number here and for a list there."""
+    uses = [(slot, entity) for entity, slots in slots_of.items() for slot in slots if slot and entity]
+    for slot, entity in [use for use in uses if not add_type(*use, DIALOGFLOW, intake)]:
+        if slot in intake.slot_types:
+            intake.slot_types[slot].add(f"@{entity}")
 
 
 def _add_entity(entity: _Entity, entries: list[_Entry], slots: list[str], intake: Intake) -> None:

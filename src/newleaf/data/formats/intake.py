@@ -1,14 +1,16 @@
 """What every reader shares: the user's options, and a place for all that is not a row."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from newleaf.data.archive import File
+from newleaf.data.clock import zone_name
 from newleaf.data.decoding import decode, encoding_name, split_lines
 from newleaf.data.example import place
+from newleaf.data.locales import Locale
 from newleaf.data.terms import Term
 from newleaf.data.text import excerpt, is_blank
 from newleaf.errors import NewleafError, RowError
@@ -85,6 +87,9 @@ class Intake:
     rasa_features: set[str] = field(default_factory=set)  # the names of regexes and lookups in Rasa's files
     rasa_examples: bool = False  # whether any came from Rasa's files
     term_slots: set[str] = field(default_factory=set)  # those that terms are to find, though no example marks them
+    slot_types: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # all that the data gives each
+    locale: str = ""  # the bot's own, for its typed slots
+    timezone: str = ""
     passed_over: Counter[str] = field(default_factory=Counter)
     options_used: set[str] = field(default_factory=set)
     text_columns_found: set[str] = field(default_factory=set)  # of those that the options name
@@ -117,6 +122,11 @@ class Intake:
                 self.terms += [] if is_blank(text) else [Term(kind, text, slot, value)]
             except NewleafError as error:  # such as a regex in another tool's dialect
                 self.passed_over[f"terms where {error}"] += 1
+
+    def set_place(self, locale: str, timezone: str = "") -> None:
+        """Take a bot's locale and time zone, if it has typed slots. A name that is none is left out."""
+        if self.slot_types:
+            self.locale, self.timezone = str(Locale.of(locale)), (timezone and zone_name(timezone)) or ""
 
     def languages(self, file: str, default: str, present: Collection[str]) -> set[str]:
         """Those to read, in lower case."""

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from newleaf.data.formats.export import AZURE_NONE, Part, from_utf16
 from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.system_entities import LUIS, add_type
 from newleaf.data.text import UNSPACED
 from newleaf.errors import NewleafError
 
@@ -62,6 +63,8 @@ class _App(Part):
     composites: list[_Entity] = []
     pattern_any_entities: list[_Entity] = []
     prebuilt_entities: list[_Entity] = []
+    bing_entities: list[str] = []  # the prebuilt ones of the first schemas
+    culture: str = ""
     closed_lists: list[_Entity] = []
     regex_entities: list[_Entity] = []
 
@@ -93,6 +96,12 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
             intake.add_terms("regex", [entity.regex_pattern], slot)
             for entry in entity.sub_lists:
                 intake.add_terms("lookup", [entry.canonical_form, *entry.texts], slot, entry.canonical_form)
+    marked = {mark.entity for utterance in app.utterances for mark in _with_children(utterance.entities)}
+    for name in [*(entity.name for entity in app.prebuilt_entities), *app.bing_entities]:
+        for slot in {*users[name], *marked & {name}} or [name]:
+            add_type(slot, name, LUIS, intake)
+        intake.declared_slots -= {name} if users[name] else set()
+    intake.set_place(app.culture)
 
 
 def _by_characters(text: str, mark: _Mark) -> dict[str, int]:

@@ -12,10 +12,14 @@ from ruamel.yaml.error import YAMLError
 from newleaf.data.archive import File
 from newleaf.data.formats import markup
 from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.system_entities import DUCKLING
+from newleaf.data.terms import Term
+from newleaf.data.text import listing
 from newleaf.errors import NewleafError, RowError
 
 FALLBACK = "nlu_fallback"
-TERM_SLOTS = "slots_from_terms"  # newleaf's key, which Rasa ignores
+TERM_SLOTS, SLOT_TYPES = "slots_from_terms", "slot_types"  # newleaf's keys, which Rasa ignores
+_OF_A_CONFIG = "recipe", "assistant_id", "language", "policies"
 _TERMS_FILES = "terms.yml", "terms.yaml"
 _KINDS = "intent", "synonym", "regex", "lookup"
 _OWN_METADATA = "reviewed", "traffic", "group", "slots_marked", "more_slots", "suggested_slots"
@@ -28,13 +32,17 @@ def label_of(intent: str) -> str | None:
 
 
 def read(file: File, intake: Intake) -> Iterator[Row]:
-    uses = Counter[int]()
-    for key, node in _top_level(_unescaped(intake.text(file))):
+    uses, keys = Counter[int](), list(_top_level(_unescaped(intake.text(file))))
+    for key, node in keys:
         if key == "nlu":
             for item in _items(node):
                 yield from _read_item(file, item, uses, intake)
         elif key == TERM_SLOTS:
             intake.term_slots.update(map(_scalar, _items(node)))
+        elif key == SLOT_TYPES:
+            _read_types(node, intake)
+        elif key == "pipeline":
+            _read_pipeline(node, dict(keys).get("language"), intake)
         elif key in ("entities", "intents"):
             names = {
                 _scalar(item.value[0][0] if isinstance(item, MappingNode) and item.value else item)
@@ -42,10 +50,37 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
             }
             declared = intake.declared_slots if key == "entities" else intake.declared_classes
             declared.update(names - _BUILT_IN)
-        elif key != "version":
+        elif key not in ("version", *_OF_A_CONFIG):
             # A domain's slots are the dialogue's memory, not the slots of a text.
             what = "dialogue slots" if key == "slots" else key
             intake.passed_over[what] += 1 if isinstance(node, ScalarNode) else len(node.value)
+
+
+def _read_types(node: Node, intake: Intake) -> None:
+    if node.value and not isinstance(node, MappingNode):
+        raise RowError(_row(node), f"expected a slot and its type on each line under {SLOT_TYPES}:, as in when: date")
+    for slot, type in node.value or []:
+        try:
+            term = Term("type", _scalar(type), _scalar(slot))
+        except NewleafError as error:
+            raise RowError(_row(type), str(error)) from None
+        intake.slot_types[term.slot].add(term.text)
+
+
+def _read_pipeline(pipeline: Node, language: Node | None, intake: Intake) -> None:
+    """Each dimension that a bot asks Duckling for is a typed slot. With none named, it asks for all."""
+    for component in pipeline.value if isinstance(pipeline, SequenceNode) else []:
+        given = _fields(component) if isinstance(component, MappingNode) else {}
+        given = {key: node for key, node in given.items() if not str(node.tag).endswith(":null")}
+        if "name" not in given or "Duckling" not in _scalar(given["name"]):
+            continue
+        dimensions = set(map(_scalar, _items(given["dimensions"]))) if "dimensions" in given else set()
+        for dimension in DUCKLING.keys() & (dimensions or DUCKLING):
+            intake.slot_types[dimension].add(DUCKLING[dimension])
+        if others := sorted(dimensions - DUCKLING.keys()):
+            intake.notes.append(f"No slot type stands for Duckling's {listing(others)}. Those need serve --duckling.")
+        place = given.get("locale", language), given.get("timezone")
+        intake.set_place(*(_scalar(node) if node else "" for node in place))
 
 
 def _unescaped(content: str) -> str:

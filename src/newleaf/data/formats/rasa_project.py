@@ -10,6 +10,7 @@ YAML = ".yml", ".yaml"
 _MAY_HOLD_EXAMPLES = ".md", ".txt", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet"
 _EXAMPLES = re.compile(r"""(?:^|[\r\n]) *["']?nlu["']? *:""")
 _OTHER_KEYS = re.compile(r"(?:^|[\r\n])(?:intents|entities|stories|rules|responses) *:")
+_CONFIG = "config.yml", "config.yaml"
 
 
 def files_to_read(files: list[File], intake: Intake) -> list[File]:
@@ -37,7 +38,17 @@ def files_to_read(files: list[File], intake: Intake) -> list[File]:
     strays = [file for file in files if is_read(file) and file.suffix in _MAY_HOLD_EXAMPLES and file not in chosen]
     if apart := [file.name for file in [*with_examples, *strays] if file not in chosen]:
         intake.notes.append(f"Passed over, as not the bot's training data: {listing(apart)}. Name a file to read it.")
-    return chosen + list(filter(is_read, others))
+    return chosen + list(filter(is_read, others)) + _duckling_config(files, root, intake)
+
+
+def _duckling_config(files: list[File], root: tuple[str, ...] | None, intake: Intake) -> list[File]:
+    """The bot's config.yml, if its pipeline has Duckling. Nothing else in it is of use."""
+    configs = [file for file in files if file.parts[-1] in _CONFIG and root in (None, file.parts[:-1])]
+    for file in sorted(configs, key=lambda file: file.parts[:-1])[:1]:
+        with blaming(file.name):
+            text = intake.text(file)
+            return [file] if "Duckling" in text and not _OTHER_KEYS.search(text) else []
+    return []
 
 
 def _is_under(file: File, root: tuple[str, ...], name: str) -> bool:

@@ -12,7 +12,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 from newleaf.data.example import Example
 from newleaf.data.formats import markup
 from newleaf.data.formats.intake import PlacedError
-from newleaf.data.formats.rasa import FALLBACK, TERM_SLOTS
+from newleaf.data.formats.rasa import FALLBACK, SLOT_TYPES, TERM_SLOTS
 from newleaf.data.terms import Term
 from newleaf.data.text import excerpt, listing, normalised
 
@@ -24,7 +24,10 @@ _INTENT = re.compile(r"[^/]+(/[^/]+)?")
 def write(examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) -> bytes:
     content, yaml = io.StringIO(), YAML(pure=True)
     yaml.width = 2**30
-    document = {"version": _string("3.1"), "nlu": [*_intents(examples), *_terms(terms, notes)]}
+    types = {_string(term.slot): term.text for term in terms if term.kind == "type"}
+    terms = [term for term in terms if term.kind != "type"]
+    document: dict[str, Any] = {"version": _string("3.1"), "nlu": [*_intents(examples), *_terms(terms, notes)]}
+    document |= {SLOT_TYPES: types} if types else {}
     shown = [{slot.name for slot in example.slots or ()} for example in examples]
     if examples and (unmarked := sorted({term.slot for term in terms if term.slot}.difference(*shown))):
         document[TERM_SLOTS] = list(map(_string, unmarked))

@@ -7,6 +7,7 @@ from typing import Any
 from newleaf.data.formats import markup
 from newleaf.data.formats.export import Part
 from newleaf.data.formats.intake import Intake, Row
+from newleaf.data.formats.system_entities import SNIPS, add_type
 
 
 class _Stretch(Part):
@@ -36,6 +37,7 @@ class _Entity(Part):
 class _DataSet(Part):
     intents: dict[str, _Intent]
     entities: dict[str, _Entity]
+    language: str = ""
 
 
 def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
@@ -50,5 +52,7 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
     for name, entity in given.entities.items():
         for slot in sorted(slots_of[name]) or [name]:
             intake.declared_slots.add(slot)
+            add_type(slot, name, SNIPS, intake)
             for entry in entity.data:
                 intake.add_terms("lookup", [entry.value, *(entry.synonyms * entity.use_synonyms)], slot, entry.value)
+    intake.set_place(given.language)

@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from newleaf.data import Input, Term
+from newleaf.data import Example, Input, Term
 from newleaf.data.inputs import key_of
+from newleaf.data.language import main_language
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
 from newleaf.model.confidence_rule import ConfidenceRule
@@ -100,7 +101,7 @@ def fit(
     task = FitTask(
         data,
         source.preparer,
-        Lexicon(terms, slot_values(data.examples), "characters" in source.preparer.steps),
+        _lexicon(terms, data.examples, source, settings),
         Aids(source.encoder, lookup_entries(terms)),
         folds or folds_wanted(data.examples),
         features,
@@ -117,6 +118,14 @@ def fit(
     release = FittedRelease(model, held_out_heads, entries, source, self_labelled=[unlabelled[row] for row in rows])
     least = max(settings.min_confidence, _confidence_for(settings.min_precision, release, traffic))
     return replace(release, model=replace(model, calibration=replace(model.calibration, least_confidence=least)))
+
+
+def _lexicon(terms: Sequence[Term], examples: Sequence[Example], source: FeatureSource, settings: Settings) -> Lexicon:
+    lexicon = Lexicon(terms, slot_values(examples), "characters" in source.preparer.steps)
+    if not lexicon.types:
+        return lexicon
+    locale = settings.locale or main_language(example.key for example in examples)
+    return replace(lexicon, locale=locale, timezone=settings.timezone)
 
 
 def _confidence_for(precision: float, release: FittedRelease, traffic: Mapping[Input, int]) -> float:

@@ -15,7 +15,7 @@ def model_card(name: str, model: Model, release: Release, examples: Sequence[Exa
     slots = sorted(
         {*(s.name for e in examples for s in e.learnable_slots()), *(t.slot for t in model.lexicon.terms)} - {""}
     )
-    encoder = model.encoder.spec.name
+    encoder, types = model.encoder.spec.name, model.lexicon.types
     share = f"about {settings['reject_share']:.1%} of input like the examples is called unknown"
     if (curve := model.calibration.traffic) and curve.floor is not None:
         share = "set by labelled traffic"
@@ -31,7 +31,7 @@ def model_card(name: str, model: Model, release: Release, examples: Sequence[Exa
         "Examples": f"{len(examples):,}, of which {sizes[None]:,} fit no class and "
         f"{sum(not example.reviewed for example in examples):,} have a label that no person reviewed",
         "Self-trained on": f"{release.self_labelled:,} unlabelled inputs",
-        "Slots": ", ".join(map(_text, slots)) or "none",
+        "Slots": ", ".join(_text(s) + (f" ({types[s]})" if s in types else "") for s in slots) or "none",
         "Unknown": share if settings["unknown_rule"] == "calibrated" else "by the confidence-threshold rule",
         "Gate": release.gate["verdict"],
     }

@@ -42,9 +42,11 @@ def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
 
 
 def merge_terms(known: Sequence[Term], incoming: Sequence[Term]) -> list[Term]:
-    """A known text under a new value takes that value."""
+    """A known text under a new value takes that value, and a slot has one type."""
 
     def key(term: Term) -> tuple[str, str, str]:
+        if term.kind == "type":
+            return term.kind, term.slot, ""
         return term.kind, term.slot, term.text if term.kind == "regex" else normalised(term.text)
 
     arriving = set(map(key, incoming))

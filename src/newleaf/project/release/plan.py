@@ -18,8 +18,9 @@ from newleaf.project.release.entries import distinct, merge, merge_terms, place
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.renames import NO_RENAMES, Step, follow, steps_between
 from newleaf.project.release.request import Request
+from newleaf.project.release.slot_types import check_types, with_earlier_types, with_types
 from newleaf.project.release.state import ProjectState
-from newleaf.settings import Settings
+from newleaf.settings import OF_TYPES, Settings
 from newleaf.store.examples import Entry, trained_on
 from newleaf.training.preparer import fit_preparer
 
@@ -78,8 +79,14 @@ class Plan:
         new_tests = given is not None and set(given) != set(_remembered_tests(state, state.entries, NO_RENAMES))
         was_self_trained = bool(state.descent) and state.descent[-1].settings.get("self_train", False)
         self_trains_anew = self.request.options.get("self_train") or self.settings.self_train != was_self_trained
-        is_outdated = state.is_stale or state.has_forgotten or self._reads_anew
+        is_outdated = state.is_stale or state.has_forgotten or self._reads_anew or self._resolves_anew
         return new_tests or self.changes_unknown or is_outdated or bool(self_trains_anew)
+
+    @property
+    def _resolves_anew(self) -> bool:
+        """Whether the settings of typed slots differ from the live release's."""
+        wanted, descent = Settings.among(self.settings.model_dump(), OF_TYPES), self.state.descent
+        return bool(descent) and wanted != Settings.among(descent[-1].settings, OF_TYPES)
 
     @property
     def _reads_anew(self) -> bool:
@@ -136,7 +143,7 @@ def _plan(
     baseline: FittedRelease | None,
     step: Step = NO_RENAMES,
 ) -> Plan:
-    settings = state.settings.changed(**request.options)
+    settings = state.settings.changed(**with_earlier_types(request.options, state.settings))
     _check_kinds(state, request)
     if baseline and baseline.entries:  # a class whose last example was erased has gone on purpose
         emptied = set(baseline.model.classes) - {entry.example.label for entry in state.entries}
@@ -153,6 +160,8 @@ def _plan(
     _check_allowed(request.allow, baseline)
     notes += oddities(request.examples or [entry.example for entry in state.pending])
     notes += label_slips(examples, tests) + few_groups(examples)
+    notes += check_types(request.options.get("slot_types") or {}, examples, [*terms, *state.terms])
+    terms = with_types(terms, settings.slot_types)
     changes = changes_between(state.entries, placed)
     changes = replace(
         changes,

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from newleaf.project.release.renames import steps_between, with_todays_labels
-from newleaf.settings import Settings, read_settings, write_settings
+from newleaf.settings import OF_TYPES, Settings, read_settings, write_settings
 from newleaf.store import examples as example_store
 from newleaf.store import releases
 from newleaf.store.database import Database
@@ -36,6 +36,6 @@ def _take_up(database: Database, db: Connection, earlier: int | None, options: M
         example_store.set_pending(db, renamed)
     settings = read_settings(database.folder)
     options = {**options, "revisions": {**settings.revisions, **options.get("revisions", {})}}
-    options |= {name: release.settings.get(name, False) for name in ("self_train", "as_typed")}
+    options |= Settings.among(release.settings, ("self_train", "as_typed", *OF_TYPES))
     write_settings(database.folder, settings.changed(**options | Settings.meaning_of_unknown(release.settings)))
     return release.release

@@ -111,7 +111,7 @@ class Findings:
 def find(db: Connection, query: Query, terms: Iterable[Term]) -> Findings:
     findings = Findings(query)
     _find_inputs(db, findings)
-    for term in sorted(terms):
+    for term in sorted(term for term in terms if term.kind != "type"):  # a type holds nobody's words
         words = [term.text, term.value, term.text.replace("\\", "") if term.kind == "regex" else None]
         named = any(map(query.names, filter(None, words)))
         if findings.decide("term", term, term.text, query.in_details(*words), named=named):

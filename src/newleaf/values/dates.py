@@ -1,0 +1,213 @@
+"""Days, in English and German."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+
+from dateutil.relativedelta import relativedelta
+
+from newleaf.values.durations import CALENDAR_LENGTH, length_of
+from newleaf.values.grammar import Context, Grammar, Match, counts_nothing, follows, one_of
+from newleaf.values.moment import Moment, add_shifts
+from newleaf.values.numbers import ORDINAL_ENDING
+from newleaf.values.words import (
+    CALENDAR_UNITS,
+    GERMAN_WEEKDAYS,
+    HOLIDAYS,
+    MONTHS,
+    NEAR_DAYS,
+    SHORT_WEEKDAYS,
+    STEPS,
+    WEEKDAYS,
+)
+
+_WEEKDAY, _MONTH = rf"(?P<weekday>{one_of(WEEKDAYS)})", rf"(?P<month>{one_of(MONTHS)})"
+_STEP, _NEAR = rf"(?P<step>{one_of(STEPS)})", rf"(?P<near>{one_of(NEAR_DAYS)})"
+_ON_WEEKDAY = rf"(?:{_WEEKDAY}\.?,? (?:the |de[mnr] )?)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d|19 \d\d|20 [12]\d)"  # also as it is spoken
+_OF_YEAR = rf"(?:\.?,? (?:of )?(?:{_YEAR}|{_STEP} (?:year|jahr|jahres)))?"
+_NO_HOUR = r"(?! ?(?:[ap]\.?m|uhr|o'?clock)\b)"
+_WEEK, _WEEKEND = r"(?:week|woche)", r"(?:weekend|wochenende)"
+_PERIOD = r"(?P<unit>week|woche|month|monats?|year|jahr|jahres)"
+_MONTH_FIRST = {"US", "PH"}  # the regions in which 3/4 is in March
+_YEARS_AHEAD = 20  # a year of two digits that would be further off is in the last century
+
+_before_a_day = follows(
+    "(?:on|by|for|from|to|until|till|since|before|after|between|and)(?: the)?"
+    "|am|vom|zum|(?:ab|seit|bis|für)(?: de[mn])?|den"
+)
+_before_a_period = follows("in|since|during|until|till|from|for|by|im|seit|ab|bis")
+_before_a_year, _after_the = follows("in|since|during|seit|jahr"), follows("the")
+_before_morning = follows(f"guten|schönen|am|jeden|heute|gestern|vorgestern|{one_of(GERMAN_WEEKDAYS)}")
+
+DATES = Grammar[Moment]()
+add_shifts(DATES, CALENDAR_LENGTH)
+
+
+@DATES.rule(_NEAR, lambda match: match[0] != "morgen" or not _before_morning(match))
+def _near_day(match: Match, context: Context) -> Moment:
+    return Moment(context.now.date() + timedelta(NEAR_DAYS[match["near"]]))
+
+
+@DATES.rule(rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})(?:{ORDINAL_ENDING}|\.)?[ -]?(?:of )?{_MONTH}{_OF_YEAR}")
+@DATES.rule(rf"{_ON_WEEKDAY}{_MONTH}\.? ?(?:the )?(?P<day>\d{{1,2}}){ORDINAL_ENDING}?{_NO_HOUR}{_OF_YEAR}")
+def _day_and_month(match: Match, context: Context) -> Moment | None:
+    return _on(MONTHS[match["month"]], int(match["day"]), match, context)
+
+
+@DATES.rule(r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d{1,2})(?P=mark)(?P<day>\d{1,2})")
+@DATES.rule(rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})\. ?(?P<month>\d{{1,2}})\.(?P<year> ?\d{{4}}|\d\d)")
+@DATES.rule(
+    rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})\.(?P<month>\d{{1,2}})\.", lambda m: bool(m["weekday"]) or _before_a_day(m)
+)
+def _in_digits(match: Match, context: Context) -> Moment | None:
+    return _on(int(match["month"]), int(match["day"]), match, context)
+
+
+@DATES.rule(rf"{_ON_WEEKDAY}(?P<one>\d{{1,2}})(?P<mark>[-/])(?P<other>\d{{1,2}})(?P=mark)(?P<year>\d{{4}}|\d\d)")
+@DATES.rule(rf"{_ON_WEEKDAY}(?P<one>\d{{1,2}})/(?P<other>\d{{1,2}})", lambda m: bool(m["weekday"]) or _before_a_day(m))
+def _in_either_order(match: Match, context: Context) -> Moment | None:
+    day, month, (language, region) = int(match["one"]), int(match["other"]), context.locale
+    if day != month and max(day, month) <= 12 and not region and language in ("en", ""):
+        return None
+    if month > 12 or (day <= 12 and region in _MONTH_FIRST):
+        day, month = month, day
+    return _on(month, day, match, context)
+
+
+@DATES.rule(rf"(?P<holiday>{one_of(HOLIDAYS)}){_OF_YEAR}", lambda m: _before_a_day(m) or counts_nothing(m))
+def _holiday(match: Match, context: Context) -> Moment | None:
+    return _on(*HOLIDAYS[match["holiday"]], match, context)
+
+
+def _on(month: int, day: int, match: Match, context: Context) -> Moment | None:
+    """That day in the year that the match gives. A weekday in the match has to agree."""
+    weekday = WEEKDAYS.get(match.groupdict().get("weekday") or "")
+    year = _year(match, context)
+    coming = context.now.year + (month < context.now.month)
+    for own in [year] if year else [coming] if weekday is None else [coming, coming - 1]:
+        if weekday in (None, date(own, month, day).weekday()):
+            return Moment(date(own, month, day))
+    return None
+
+
+def _year(match: Match, context: Context) -> int | None:
+    parts, present = match.groupdict(), context.now.year
+    if not parts.get("year"):
+        return present + STEPS[parts["step"]] if parts.get("step") else None
+    if len(digits := parts["year"].replace(" ", "")) > 2:
+        return int(digits)
+    return present + _YEARS_AHEAD - (present + _YEARS_AHEAD - int(digits)) % 100
+
+
+def _is_a_weekday(match: Match) -> bool:
+    """A short name alone may be another word, as "sat" and "sun" are."""
+    return match[0] not in SHORT_WEEKDAYS or (match[0] != "sun" and _before_a_day(match))
+
+
+@DATES.rule(rf"(?:{_STEP} )?{_WEEKDAY}", _is_a_weekday)
+@DATES.rule(rf"(?:{_STEP} )?(?P<weekday>{one_of(GERMAN_WEEKDAYS)})(?:morgen|(?:vor|nach)?mittag|abend|nacht)")
+def _weekday(match: Match, context: Context) -> Moment:
+    today, weekday, step = context.now.date(), WEEKDAYS[match["weekday"]], STEPS.get(match["step"] or "")
+    if match["step"] == "next":  # in English it is that of next week, and in German the one that comes next
+        return Moment(_monday(today, 1) + timedelta(weekday))
+    if step is not None and step < 0:
+        return Moment(today - timedelta((today.weekday() - weekday - 1) % 7 + 1, weeks=-step - 1))
+    return Moment(_coming(weekday, today + timedelta(step != 0)) + timedelta(weeks=max((step or 0) - 1, 0)))
+
+
+@DATES.rule(rf"{_WEEKDAY},? (?:of |der )?{_STEP} {_WEEK}")
+@DATES.rule(rf"{_STEP} {_WEEK},? (?:on |am )?{_WEEKDAY}")
+@DATES.rule(rf"{_WEEKDAY} (?:in (?P<weeks>\d{{1,2}}|a|einer) (?:weeks?|wochen?)|(?P<after>after next))")
+def _weekday_of_a_week(match: Match, context: Context) -> Moment:
+    parts = match.groupdict()
+    count = "2" if parts.get("after") else parts.get("weeks")
+    weeks = STEPS[match["step"]] if count is None else int(count) if count.isdigit() else 1
+    return Moment(_monday(context.now.date(), weeks) + timedelta(WEEKDAYS[match["weekday"]]))
+
+
+@DATES.rule(rf"{CALENDAR_LENGTH} (?:from|after|(?P<back>before)) (?:{_NEAR}|{_WEEKDAY})")
+@DATES.rule(rf"{_NEAR} (?:in|(?P<back>vor)) {CALENDAR_LENGTH}")
+def _from_another_day(match: Match, context: Context) -> Moment | None:
+    length, parts = length_of(match["length"], context.locale), match.groupdict()
+    start = DATES.read(parts["near"] or parts["weekday"], context)
+    if length.seconds or not (start and start.day):
+        return None
+    return Moment(start.day + (-1 if match["back"] else 1) * relativedelta(months=length.months, days=length.days))
+
+
+def _is_a_day_of_the_month(match: Match) -> bool:
+    """Or is it a place in a list, as "the second" mostly is?"""
+    is_announced = _before_a_day(match) or (int(match["day"]) > 3 and (bool(match["last"]) or _after_the(match)))
+    return bool(match["weekday"] or match["step"]) or (is_announced and counts_nothing(match))
+
+
+@DATES.rule(
+    rf"{_ON_WEEKDAY}(?P<last>last )?(?P<day>\d{{1,2}})(?:{ORDINAL_ENDING}|\.)(?: (?:of )?{_STEP} (?:month|monats?))?",
+    _is_a_day_of_the_month,
+)
+def _day_of_the_month(match: Match, context: Context) -> Moment | None:
+    today, day = context.now.date(), int(match["day"])
+    if match["step"]:
+        found: date | None = (today + relativedelta(months=STEPS[match["step"]])).replace(day=day)
+    elif match["last"]:
+        found = next((own for own in _in_months(day, today, range(0, -3, -1)) if own < today), None)
+    else:
+        found = next((own for own in _in_months(day, today, range(3)) if own >= today), None)
+    return Moment(found) if found and WEEKDAYS.get(match["weekday"]) in (None, found.weekday()) else None
+
+
+def _in_months(day: int, today: date, steps: range) -> Iterator[date]:
+    for step in steps:
+        with suppress(ValueError):  # the month is too short
+            yield (today + relativedelta(months=step)).replace(day=day)
+
+
+@DATES.rule(rf"{_STEP} {_PERIOD}")
+@DATES.rule(rf"{_PERIOD} (?:after next|(?P<back>before last))")
+def _period(match: Match, context: Context) -> Moment:
+    today, unit, parts = context.now.date(), CALENDAR_UNITS[match["unit"]], match.groupdict()
+    step = STEPS[match["step"]] if "step" in parts else -2 if match["back"] else 2
+    if unit == "week":
+        return Moment(_monday(today, step), grain=unit)
+    first = today + relativedelta(months=step, day=1) if unit == "month" else date(today.year + step, 1, 1)
+    return Moment(first, grain=unit)
+
+
+@DATES.rule(rf"(?:{_STEP} )?{_WEEKEND}", lambda match: bool(match["step"]) or _before_a_day(match))
+def _weekend(match: Match, context: Context) -> Moment:
+    return Moment(_monday(context.now.date(), STEPS.get(match["step"], 0)) + timedelta(5))
+
+
+@DATES.rule(rf"(?:end of|ende) (?:the |des |{_STEP} )?(?:month|monats?)|monatsende")
+def _end_of_the_month(match: Match, context: Context) -> Moment:
+    return Moment(context.now.date() + relativedelta(months=STEPS.get(match["step"], 0), day=31))
+
+
+@DATES.rule(rf"{_MONTH}{_OF_YEAR}", lambda match: bool(match["year"] or match["step"]) or _before_a_period(match))
+def _month(match: Match, context: Context) -> Moment:
+    month = MONTHS[match["month"]]
+    return Moment(
+        date(_year(match, context) or context.now.year + (month < context.now.month), month, 1), grain="month"
+    )
+
+
+@DATES.rule(rf"{_STEP} {_MONTH}", lambda match: match[0] != "this may")
+def _month_from_now(match: Match, context: Context) -> Moment:
+    month, step, now = MONTHS[match["month"]], STEPS[match["step"]], context.now
+    is_still_this_year = (step > 0 and month > now.month) or (step < 0 and month < now.month)
+    years = step - (step // abs(step) if is_still_this_year else 0)
+    return Moment(date(now.year + years, month, 1), grain="month")
+
+
+@DATES.rule(r"(?P<year>(?:19|20)\d\d)", lambda match: _before_a_year(match) and counts_nothing(match))
+def _whole_year(match: Match, _: Context) -> Moment:
+    return Moment(date(int(match["year"]), 1, 1), grain="year")
+
+
+def _monday(today: date, weeks_ahead: int) -> date:
+    return today + timedelta(-today.weekday(), weeks=weeks_ahead)
+
+
+def _coming(weekday: int, earliest: date) -> date:
+    return earliest + timedelta((weekday - earliest.weekday()) % 7)

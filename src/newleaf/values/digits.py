@@ -1,0 +1,83 @@
+"""Turn a text into the form that the grammars see: lower case, with numbers in digits. text2num reads the words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from text_to_num import alpha2digit
+
+from newleaf.data.text import Edit, MappedText, as_given
+from newleaf.values.words import SCALES
+
+_OTHER_LANGUAGES = "es", "fr", "it", "nl", "pt"  # those of text2num, beside English and German
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_NUMBER = re.compile(r"(?P<digits>\d+(?:[.,]\d+)?)(?P<ordinal>\D{1,4})?")
+_ISO_T = re.compile(r"(?<=\d{4}-\d\d-\d\d)t(?=\d\d:)")  # between a date and its time
+_JOINERS = {"and", "point", "und", "komma", "et", "virgule", "y", "coma", "e", "virgola", "vírgula", "en"}
+_ARTICLES = {"a", "ein", "eine", "einem", "einen", "einer", "un", "une", "una", "uma", "um", "een"}
+_MOST_WORDS, _MOST_CHARACTERS = 16, 160  # of one number
+
+
+def in_digits(given: str, language: str) -> MappedText:
+    """So "Twenty-first of May" becomes "21th of may". Every ordinal that was a word ends in "th"."""
+    lower = _ISO_T.sub(" ", given.replace("İ", "i").replace("’", "'").lower())  # of the same length
+    languages = (*(own for own in _OTHER_LANGUAGES if own == language), "en", "de")
+    return as_given(lower).edited(_numbers(lower, languages, language))
+
+
+def _numbers(text: str, languages: Sequence[str], usual: str) -> Iterator[Edit]:
+    words, first = list(_WORD.finditer(text)), 0
+    while first < len(words):
+        word, earlier = words[first][0], words[first - 1] if first else None
+        previous = earlier[0] if earlier and words[first].start() - earlier.end() <= 1 else ""
+        last = first
+        if not _is_no_number(word, previous, usual):
+            for language in languages:
+                if found := _longest(text, words[first : first + _MOST_WORDS], language):
+                    last = first + found[0]
+                    yield words[first].start(), words[last].end(), found[1]
+                    break
+        first = last + 1
+
+
+def _is_no_number(word: str, previous: str, language: str) -> bool:
+    if word == "second":
+        return previous.isdigit() or previous in ("a", "one", "per")
+    if word in SCALES:  # in "2.5 million", the grammar of numbers multiplies
+        return previous.isdigit()
+    return word.isdigit() or (word == "elf" and language == "en")
+
+
+def _longest(text: str, words: Sequence[re.Match[str]], language: str) -> tuple[int, str] | None:
+    """The longest number that starts at the first word: the index of its last word, and its digits."""
+    phrase, found = words[0][0], None
+    if phrase in _ARTICLES:  # it is a number only as part of a longer one, such as "a hundred and five"
+        if len(words) < 2 or words[1][0] not in SCALES:
+            return None
+        phrase = {"a": "one", "eine": "ein"}.get(phrase, phrase)
+    elif digits := _digits(phrase, language):
+        found = 0, digits
+    else:
+        return None
+    for index in range(1, len(words)):
+        if text[words[index - 1].end() : words[index].start()] not in (" ", "-"):
+            break
+        phrase += f" {words[index][0]}"
+        if words[index][0] in _JOINERS:
+            continue
+        if words[index][0].isdigit() or not (digits := _digits(phrase, language)):
+            break
+        found = index, digits
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _digits(phrase: str, language: str) -> str | None:
+    if len(phrase) > _MOST_CHARACTERS:
+        return None
+    if language == "de":
+        phrase = phrase.replace("fuenf", "fünf").replace("zwoelf", "zwölf")
+    match = _NUMBER.fullmatch(alpha2digit(phrase, language, threshold=0))
+    if not match or " " in match[0] or "/" in match[0] or (match["ordinal"] or "").endswith("s"):  # "two thirds"
+        return None
+    return match["digits"] + "th" * bool(match["ordinal"])

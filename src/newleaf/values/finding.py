@@ -1,0 +1,54 @@
+"""The spans of a text that look like values of some types."""
+
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from newleaf.data.locales import Locale
+from newleaf.data.masking.emails import emails
+from newleaf.values.contacts import phone_spans, url_spans
+from newleaf.values.dates import DATES
+from newleaf.values.datetimes import moment_spans
+from newleaf.values.digits import in_digits
+from newleaf.values.grammar import Span, longest
+from newleaf.values.numbers import NUMBERS, is_pronoun
+from newleaf.values.reading import GRAMMARS
+from newleaf.values.times import TIMES
+
+_BARE = "number", "ordinal"
+_HOLD_NO_NUMBER = "date", "time", "email", "url"  # the 7 of "7 pm" is none, even where nobody asked for times
+
+
+def find(text: str, types: Collection[str], locale: Locale) -> list[tuple[int, int, str]]:
+    """The start, end and type of each, in order. Where two overlap the longer stays, and a bare number gives way.
+
+    Finding needs no reference time, and a span may turn out to have no value, as "31 February" does.
+    """
+    digits = in_digits(text, locale.language)
+
+    @cache
+    def spans(type: str) -> list[Span]:
+        """In the text with digits."""
+        found: Iterable[Span]
+        match type:
+            case "date" | "time":
+                found = (DATES if type == "date" else TIMES).spans(digits.text)
+            case "datetime":
+                found = moment_spans(digits.text, spans("date"), spans("time"))
+            case "email" | "url":  # a number word in an address is no number
+                found = (digits.from_given(*span) for span in (emails(text) if type == "email" else url_spans(text)))
+            case "phone":
+                found = phone_spans(digits.text, locale.region)
+            case "number":
+                found = (span for span in NUMBERS.spans(digits.text) if not is_pronoun(text, *digits.to_given(*span)))
+            case _:
+                found = GRAMMARS[type].spans(digits.text)
+        return longest(found, len(digits.text))
+
+    def kept(types: Iterable[str]) -> set[Span]:
+        return set(longest((span for type in types for span in spans(type)), len(digits.text)))
+
+    full, bare = [type for type in types if type not in _BARE], [type for type in types if type in _BARE]
+    of_full = kept(full)
+    of_bare = kept([*types, *_HOLD_NO_NUMBER]) - of_full if bare else set()
+    found = ((span, type) for type in types for span in spans(type) if span in (of_bare if type in bare else of_full))
+    return sorted((*digits.to_given(*span), type) for span, type in found)

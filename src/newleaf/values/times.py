@@ -1,0 +1,138 @@
+"""Times of day, in English and German."""
+
+import re
+from datetime import time
+
+from newleaf.values.durations import CLOCK_LENGTH
+from newleaf.values.grammar import Context, Grammar, Match, counts_nothing, follows, never, one_of
+from newleaf.values.moment import Moment, add_shifts
+from newleaf.values.words import DAY_PARTS, GERMAN_WEEKDAYS
+
+_PART, _IN_THE = one_of(DAY_PARTS), "(?:in the |at |am |in der )?"
+PART_OF_DAY = rf"(?:{_IN_THE}{_PART}|(?:am )?morgen)"
+# In German, the "am" of "um 8 am Montag" opens a date.
+_MERIDIEM = rf"(?P<meridiem>[ap]\. ?m\b\.?|pm|am(?! (?:\d{{1,2}}\.|{one_of(GERMAN_WEEKDAYS)}|morgen|{_PART}\b)))"
+_OCLOCK = r"(?P<oclock> ?(?:uhr|o'? ?clock|-?ish))"
+_WHICH_HALF = rf"{_OCLOCK}?(?: ?{_MERIDIEM})?(?: {_IN_THE}(?P<part>{_PART})(?<!tonight))?"
+_HOUR = r"(?P<hour>\d{1,2}|noon|midday|midnight|mitternacht|ein(?= uhr))"
+_MINUTES = r"(?:mins?|minutes?|minuten)"
+_NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0, "mitternacht": 0, "ein": 1}
+_NAMED_MINUTES = {"quarter": 15, "a quarter": 15, "viertel": 15, "half": 30}
+_PART_BEFORE = re.compile(
+    rf"(?<!good )(?<!guten )(?<!gute )(?:({_PART})|(?:heute|gestern|tag|woch|am) ?morgen)"
+    r",? (?:at|um|gegen|around|by|ab)? ?$"
+)
+_PART_AFTER = re.compile(rf" (?:on |am )?(?:(?!or|and|oder|und|to|bis)\w{{1,12}} )?({_PART})\b")
+
+_before_a_time = follows("at|by|until|till|before|after|around|um|gegen|ab|bis")
+_opens_a_range = follows("from|between")
+
+TIMES = Grammar[Moment]()
+add_shifts(TIMES, CLOCK_LENGTH)
+
+
+def _is_a_time(match: Match) -> bool:
+    """Whether more than its digits say so."""
+    return bool(match["oclock"] or match["meridiem"] or match["part"]) or (
+        _before_a_time(match) and counts_nothing(match)
+    )
+
+
+def _is_an_hour(match: Match) -> bool:
+    if match["part"] and not (match["oclock"] or match["meridiem"]) and match[0].count(" ") == 1:
+        return _before_a_time(match)  # "1 night" and "2 evening classes" are no times
+    return match["hour"].isalpha() or _is_a_time(match)
+
+
+@TIMES.rule(rf"(?P<hour>\d{{1,2}}):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?: ?h)?{_WHICH_HALF}")
+@TIMES.rule(
+    rf"(?P<hour>\d{{1,2}}|ein)(?: ?uhr |h)(?P<minute>\d\d|(?<= )\d){_WHICH_HALF}",
+    lambda m: "h " in m[0] or counts_nothing(m) or _is_a_time(m),
+)
+@TIMES.rule(rf"(?P<hour>[01]?\d|2[0-4])(?:[. ]| oh? (?=\d\b))(?P<minute>[0-5]\d|(?<=[oh] )\d){_WHICH_HALF}", _is_a_time)
+@TIMES.rule(rf"(?P<hour>[01]?\d)(?P<minute>[0-5]\d){_WHICH_HALF}", lambda match: bool(match["meridiem"]))
+@TIMES.rule(rf"{_HOUR}{_WHICH_HALF}", _is_an_hour)
+def _hour_and_minute(match: Match, context: Context) -> Moment | None:
+    parts = match.groupdict()
+    if match[0].isdigit() and len(match[0]) > 2:
+        return None  # "1030" may be any number
+    minute, second = int(parts.get("minute") or 0), int(parts.get("second") or 0)
+    grain = "second" if parts.get("second") else "minute" if parts.get("minute") else "hour"
+    return _at(match, context, minute, grain, second) if minute < 60 else None
+
+
+def _is_past_or_to(match: Match) -> bool:
+    """Or is it a range, as in "from 5 to 7 pm" and "15 to 20 people"?"""
+    if match["unit"] or match["half"] or not match["minutes"].isdigit() or match["way"] == "past":
+        return True
+    may_be_an_hour = match["way"] in ("to", "till") and int(match["minutes"]) <= 12
+    return _is_a_time(match) and (not may_be_an_hour or (_before_a_time(match) and not _opens_a_range(match)))
+
+
+@TIMES.rule(
+    rf"(?P<minutes>\d{{1,2}}|{one_of(_NAMED_MINUTES)})(?P<unit> ?{_MINUTES})? "
+    rf"(?P<way>past|after|nach|to|till|before|vor) (?P<half>halb )?{_HOUR}{_WHICH_HALF}",
+    _is_past_or_to,
+)
+def _past_or_to(match: Match, context: Context) -> Moment | None:
+    minutes = _NAMED_MINUTES.get(match["minutes"]) or int(match["minutes"])
+    is_range = match["way"] in ("to", "till") and not match["unit"] and minutes % 5 and minutes <= 24
+    if is_range or minutes >= 60:
+        return None
+    offset = minutes if match["way"] in ("past", "after", "nach") else -minutes
+    return _at(match, context, offset - 30 * bool(match["half"]), "minute")
+
+
+@TIMES.rule(rf"(?P<share>halb|drei ?viertel|3 viertel) {_HOUR}{_WHICH_HALF}")
+@TIMES.rule(rf"(?P<share>half) {_HOUR}{_WHICH_HALF}", _is_a_time)
+def _share_of_an_hour(match: Match, context: Context) -> Moment | None:
+    """The English "half eight" is 8:30, and the German "halb acht" is 7:30."""
+    return _at(match, context, {"half": 30, "halb": -30}.get(match["share"], -15), "minute")
+
+
+@TIMES.rule(rf"(?P<part>{_PART}) (?:at |um |gegen )?(?P<rest>.{{1,40}})", never)
+def _after_its_part(match: Match, context: Context) -> Moment | None:
+    return TIMES.read(match["rest"], Context(context.now, context.locale, f"{match['part']} "))
+
+
+@TIMES.rule(r"mittags?", _before_a_time)
+def _noon(*_: object) -> Moment:
+    return Moment(None, time(12), "hour")
+
+
+@TIMES.rule(r"(?:right )?now|jetzt|sofort", never)
+def _now(_: Match, context: Context) -> Moment:
+    return Moment(context.now.date(), context.now.time().replace(second=0, microsecond=0), "minute")
+
+
+def _at(match: Match, context: Context, minutes: int, grain: str, second: int = 0) -> Moment | None:
+    """So many minutes after the hour that the match names, or before it."""
+    written = match["hour"]
+    named = _NAMED_HOURS[written] if written.isalpha() else int(written)
+    is_open = 1 <= named <= 12 and not written.startswith("0") and (written.isdigit() or written == "ein")
+    half = match["meridiem"][0] + "m" if match["meridiem"] else DAY_PARTS.get(match["part"] or "")
+    half = half or (_part_nearby(context) if is_open else None)
+    hour = _of_24(named, half, is_before=minutes < 0) if half else named
+    if hour is None or hour * 60 + minutes > 24 * 60 or hour > 24:
+        return None
+    total = (hour * 60 + minutes) % (24 * 60)
+    return Moment(None, time(*divmod(total, 60), second), grain, either_half=is_open and not half)
+
+
+def _part_nearby(context: Context) -> str | None:
+    """As in "tomorrow evening at 8" and "at 8 tonight", where the span is only the 8."""
+    match = _PART_BEFORE.search(context.before) or _PART_AFTER.match(context.after)
+    return DAY_PARTS.get(match[1], "morning") if match else None
+
+
+def _of_24(hour: int, half: str, *, is_before: bool) -> int | None:
+    """The hour on the 24-hour clock, or None if it is not in that part of the day."""
+    if half == "morning" and hour == 12 and is_before:  # a quarter to twelve in the morning
+        return 12
+    if half in ("am", "morning"):
+        return hour % 12 if hour <= 12 else None
+    if half == "night" or (half == "evening" and hour % 12 == 0):
+        return hour + 12 if 6 <= hour <= 12 else hour
+    if half == "noon":
+        return hour + 12 if hour <= 4 else hour
+    return hour + 12 if hour < 12 else hour

@@ -270,3 +270,18 @@ def test_mistakes_are_named_before_ray_starts(trained, image_kind, tmp_path, run
     monkeypatch.setattr(importlib.util, "find_spec", lambda name, *rest: name != "ray" and find_spec(name, *rest))
     assert "pip install '.[ray]'" in run("batch", trained, "in.jsonl", "out", status=1).stderr
     assert set(tmp_path.iterdir()) == before and (tmp_path / "bad.jsonl").read_text() == "kept"
+
+
+def test_typed_slots_count_from_the_time_that_a_job_is_given(local_ray, tmp_path):
+    Project(tmp_path / "typed").train(
+        corpus.classes("ab", 8), encoder="none", slot_types={"day": "date", "n": "number"}
+    )
+    (source := tmp_path / "in.jsonl").write_text('{"text": "6 for today, not 31 February"}\n')
+    for name in ("out.jsonl", "out.parquet"):
+        predict_files(tmp_path / "typed", source, tmp_path / name, now="2022-03-15T23:00Z", timezone="Asia/Tokyo")
+    in_lines, (in_table,) = (
+        json.loads((tmp_path / "out.jsonl").read_text()),
+        pq.read_table(tmp_path / "out.parquet").to_pylist(),
+    )
+    assert [slot["resolved"] for slot in in_lines["prediction"]["slots"]] == [6, "2022-03-16", None]
+    assert [slot["resolved"] for slot in in_table["prediction"]["slots"]] == ["6", '"2022-03-16"', None]

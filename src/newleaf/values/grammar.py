@@ -30,7 +30,8 @@ _LEAD_IN = re.compile(
 _NO_NOUN = re.compile(
     r"$| ?[^\w\s%$£€°-]| (?:at|on|in|to|and|or|but|for|from|until|till|with|if|is|was|i|we|so|then|please|thanks|sharp"
     r"|today|tomorrow|tonight|yesterday|this|next|last|instead|the|how|when|will|would|works|ok|okay|"
-    r"um|am|bis|und|oder|für|mit|bitte|heute|morgen|an|auf)\b"
+    r"um|am|bis|und|oder|für|mit|bitte|heute|morgen|an|auf"
+    r"|zu|zum|zur|im|ins|vom|beim|der|die|das|den|ein|eine|einen|ich|wir|geht|passt)\b"
 )
 
 

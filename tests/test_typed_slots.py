@@ -177,6 +177,17 @@ def test_a_rasa_bot_gets_duckling_s_entities_with_no_duckling(rasa_bot, tmp_path
     assert entities("on 31 February") == []
 
 
+def test_duckling_s_entities_are_found_whatever_the_examples_mark(rasa_bot, encoder, tmp_path):
+    """A bot that had Duckling marks its entities here and there, or gives the same words another name."""
+    rows = [corpus.marked(f"a table for [{count}](guests) please", "book") for count in range(2, 22)]
+    rows += [corpus.marked(f"pay ${n} now" if n % 5 else f"pay $[{n}](amount-of-money) now", "pay") for n in range(20)]
+    (project := Project(tmp_path / "nlu")).train(rasa_bot, rows, encoder=encoder)
+    assert [(slot.name, slot.text) for slot in project.predict("pay $15 now").slots] == [("amount-of-money", "$15")]
+    assert values(project.predict("a table for 7 please")) == {"guests": None, "number": 7}
+    write_examples(tmp_path / "all.yml", newleaf.Reading(project.examples(), project.terms()))
+    assert read_examples(tmp_path / "all.yml").terms == project.terms()
+
+
 def test_an_entity_that_duckling_also_finds_comes_once():
     own = [{"entity": "number", "start": 0, "end": 3, "role": "adults"}, {"entity": "guests", "start": 0, "end": 3}]
     theirs = {"entity": "number", "start": 0, "end": 5, "value": 2}

@@ -46,6 +46,8 @@ ENGLISH = {
         "in a fortnight": "2022-03-29",
         "13/4/85": "1985-04-13",
         "2023-01-02": "2023-01-02",
+        "the first Monday in May": "2022-05-02",
+        "last Friday of the month": "2022-03-25",
         "next month": "2022-04-01",
         "last June": "2021-06-01",
         "end of the month": "2022-03-31",
@@ -72,6 +74,7 @@ ENGLISH = {
         "tomorrow": "2022-03-16",
         "6 pm": "18:00",
         "tomorrow evening at 8": "2022-03-16T20:00",
+        "at 8 tomorrow evening": "2022-03-16T20:00",
         "at 7:30 on 2 May": "2022-05-02T07:30",
         "next Friday at noon": "2022-03-25T12:00",
         "2022-04-03T10:30": "2022-04-03T10:30",
@@ -204,6 +207,11 @@ def test_a_longer_span_wins_over_a_number_inside_it():
 )
 def test_ordinary_words_are_no_values(text):
     assert found(text) == []
+
+
+def test_part_of_a_phrase_is_not_taken_for_all_of_it():
+    assert found("on 5 Mar 22", ["date"]) == [("5 Mar", "date")] and found("I am 5th in line", ["date"]) == []
+    assert read("duration", "3 days", before="in 2-") is None
 
 
 def test_counts_are_no_dates_or_times():

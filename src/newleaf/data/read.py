@@ -29,7 +29,7 @@ from newleaf.data.formats.intake import (
 from newleaf.data.formats.tickets import note_fields, readable
 from newleaf.data.image import file_name, identify, read_file
 from newleaf.data.inputs import Given, Input, input_in, is_column, is_frame, is_one, is_record
-from newleaf.data.terms import TYPES, Term
+from newleaf.data.terms import ALONGSIDE, TYPES, Term
 from newleaf.data.text import listing
 from newleaf.errors import NewleafError
 
@@ -288,9 +288,10 @@ def _settle_types(given: Sequence[Term], intake: Intake) -> list[Term]:
     if types := {slot: type for slot, type in types.items() if type in TYPES}:
         named = listing([f"{slot} ({type})" for slot, type in types.items()], 30)
         intake.notes.append(f"These slots have a type, and come back resolved: {named}.")
-    types |= {term.slot: term.text for term in given if term.kind == "type"}
-    intake.declared_slots -= types.keys()  # the type finds them
-    return [Term("type", type, slot) for slot, type in types.items()]
+    terms = {slot: Term("type", type, slot, ALONGSIDE * (slot in intake.alongside)) for slot, type in types.items()}
+    terms |= {term.slot: term for term in given if term.kind == "type"}
+    intake.declared_slots -= terms.keys()  # the type finds them
+    return list(terms.values())
 
 
 def _settle_declarations(examples: list[Example], intake: Intake, earlier: Earlier) -> list[Term]:

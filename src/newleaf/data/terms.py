@@ -10,6 +10,7 @@ from newleaf.errors import NewleafError
 
 TYPES = "date", "time", "datetime", "duration", "number", "ordinal", "money", "email", "phone", "url"
 NO_TYPE = "none"  # as an option or a setting, it takes a slot's type away
+ALONGSIDE = "alongside"
 _MAX_CHARACTERS = 10_000
 
 
@@ -17,7 +18,8 @@ _MAX_CHARACTERS = 10_000
 class Term:
     """A lookup entry or a regex finds its `slot`. A synonym gives its `value` to whichever slot has its text.
 
-    A type, whose `text` is one of TYPES, finds its `slot` and has it resolved.
+    A type, whose `text` is one of TYPES, finds its `slot` and has it resolved. With the value ALONGSIDE, it
+    finds every such span, whatever the examples mark and whichever other slots have the same words.
     """
 
     kind: Literal["synonym", "lookup", "regex", "type"]
@@ -32,7 +34,7 @@ class Term:
             raise NewleafError(f"a {self.kind} is over the limit of {_MAX_CHARACTERS:,} characters")
         if regex.search(r"\p{Cs}", self.text + self.slot + self.value):
             raise NewleafError(f"a {self.kind} holds half of a surrogate pair")
-        if self.kind == "type" and (self.text not in TYPES or self.value):
+        if self.kind == "type" and (self.text not in TYPES or self.value not in ("", ALONGSIDE)):
             raise NewleafError(f"there is no slot type {excerpt(self.text)}. The types are {', '.join(TYPES)}")
         if self.kind == "regex":
             try:

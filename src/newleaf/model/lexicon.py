@@ -75,6 +75,10 @@ class Lexicon:
         """The type of each slot that has one."""
         return {term.slot: term.text for term in self.terms if term.kind == "type"}
 
+    @cached_property
+    def alongside(self) -> set[str]:
+        return {term.slot for term in self.terms if term.kind == "type" and term.value}
+
     def value(self, slot: str, text: str) -> str | None:
         key = text.casefold()
         return self._given.get((slot, key)) or self._given.get(("", key))
@@ -89,8 +93,20 @@ class Lexicon:
         return [
             *(match for trie in self._tries for match in _longest(trie, tokens)),
             *self._matched(text),
-            *self._typed(text),
+            *self.typed(text),
         ]
+
+    def typed(self, text: str, *, alongside: bool = False) -> Iterator[Match]:
+        """The matches of the types, either for the slots that are found alongside the others or for the rest."""
+        slots = defaultdict(list)
+        for slot in (slot for slot in self.types if (slot in self.alongside) == alongside):
+            slots[self.types[slot]].append(slot)
+        if slots:
+            from newleaf.values import find  # only a model with a typed slot loads it
+
+            for start, end, type in find(text, set(self.types.values()), Locale.of(self.locale)):
+                if type in slots:
+                    yield Match(start, end, _hash("type", type), slots[type])
 
     def silenced(self, trust: Trust) -> list[Term]:
         off = {term for term, precision in trust.doubted if precision <= LEAST_TRUST}
@@ -106,17 +122,11 @@ class Lexicon:
                     start, end = end - len(found.lstrip()), start + len(found.rstrip())
                     yield Match(start, end, _hash("regex", given) + other_case, slots, other_case)
 
-    def _typed(self, text: str) -> Iterator[Match]:
-        if self.types:
-            from newleaf.values import find  # only a model with a typed slot loads it
-
-            slots = {type: [slot for slot in self.types if self.types[slot] == type] for type in self.types.values()}
-            for start, end, type in find(text, slots, Locale.of(self.locale)):
-                yield Match(start, end, _hash("type", type), slots[type])
-
     @cached_property
     def _given(self) -> dict[tuple[str, str], str]:
-        of_terms = {(term.slot, self._key(term.text)): term.value for term in self.terms if term.value}
+        of_terms = {
+            (term.slot, self._key(term.text)): term.value for term in self.terms if term.value and term.kind != "type"
+        }
         marked = ((slot, text, value) for slot, values in self.values.items() for text, value in values.items())
         return of_terms | {(slot, self._key(text)): value for slot, text, value in marked if value}
 

@@ -23,6 +23,7 @@ from newleaf.data.text import MappedText, normalised
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.formats import Format
+from newleaf.model.alongside import with_slots_alongside
 from newleaf.model.calibration import UNKNOWN_ABOVE, Calibration, Scores
 from newleaf.model.checksums import checked, checksums_of, read_sealed, write_sealed
 from newleaf.model.encoder import Encoder, open_encoder
@@ -119,7 +120,7 @@ class Model:
                 answer = (
                     Prediction(name_of(given), None, 0.0, 1.0, self.release, [], [])
                     if is_empty(given)
-                    else resolved(self, next(answers), clock)
+                    else resolved(self, with_slots_alongside(self, next(answers)), clock)
                 )
                 yield explained(self, given, answer) if explain else answer
 

@@ -34,14 +34,20 @@ _YEARS_AHEAD = 20  # a year of two digits that would be further off is in the la
 
 _before_a_day = follows(
     "(?:on|by|for|from|to|until|till|since|before|after|between|and)(?: the)?"
-    "|am|vom|zum|(?:ab|seit|bis|für)(?: de[mn])?|den"
+    "|(?<!i )am|vom|zum|(?:ab|seit|bis|für)(?: de[mn])?|den"
 )
 _before_a_period = follows("in|since|during|until|till|from|for|by|im|seit|ab|bis")
 _before_a_year, _after_the = follows("in|since|during|seit|jahr"), follows("the")
+_after_a_day = follows(rf"(?<![:.])\d{{1,2}}(?:{ORDINAL_ENDING}|\.)?")
 _before_morning = follows(f"guten|schönen|am|jeden|heute|gestern|vorgestern|{one_of(GERMAN_WEEKDAYS)}")
 
 DATES = Grammar[Moment]()
 add_shifts(DATES, CALENDAR_LENGTH)
+
+
+def _has_no_other_day(match: Match) -> bool:
+    """As the "Mar 22" of "5 Mar 22" has."""
+    return not (match[0][-1].isdigit() and not match["year"] and _after_a_day(match))
 
 
 @DATES.rule(_NEAR, lambda match: match[0] != "morgen" or not _before_morning(match))
@@ -50,7 +56,9 @@ def _near_day(match: Match, context: Context) -> Moment:
 
 
 @DATES.rule(rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})(?:{ORDINAL_ENDING}|\.)?[ -]?(?:of )?{_MONTH}{_OF_YEAR}")
-@DATES.rule(rf"{_ON_WEEKDAY}{_MONTH}\.? ?(?:the )?(?P<day>\d{{1,2}}){ORDINAL_ENDING}?{_NO_HOUR}{_OF_YEAR}")
+@DATES.rule(
+    rf"{_ON_WEEKDAY}{_MONTH}\.? ?(?:the )?(?P<day>\d{{1,2}}){ORDINAL_ENDING}?{_NO_HOUR}{_OF_YEAR}", _has_no_other_day
+)
 def _day_and_month(match: Match, context: Context) -> Moment | None:
     return _on(MONTHS[match["month"]], int(match["day"]), match, context)
 
@@ -126,7 +134,7 @@ def _weekday_of_a_week(match: Match, context: Context) -> Moment:
     return Moment(_monday(context.now.date(), weeks) + timedelta(WEEKDAYS[match["weekday"]]))
 
 
-@DATES.rule(rf"{CALENDAR_LENGTH} (?:from|after|(?P<back>before)) (?:{_NEAR}|{_WEEKDAY})")
+@DATES.rule(rf"{CALENDAR_LENGTH} (?:from|after|on|(?P<back>before)) (?:{_NEAR}|{_WEEKDAY})")
 @DATES.rule(rf"{_NEAR} (?:in|(?P<back>vor)) {CALENDAR_LENGTH}")
 def _from_another_day(match: Match, context: Context) -> Moment | None:
     length, parts = length_of(match["length"], context.locale), match.groupdict()
@@ -134,6 +142,23 @@ def _from_another_day(match: Match, context: Context) -> Moment | None:
     if length.seconds or not (start and start.day):
         return None
     return Moment(start.day + (-1 if match["back"] else 1) * relativedelta(months=length.months, days=length.days))
+
+
+@DATES.rule(
+    rf"(?:(?P<place>[1-5]){ORDINAL_ENDING}|last|letzte[nr]?) (?:{_WEEKDAY}|day|tag) (?:of|in|im|des) "
+    rf"(?:{_MONTH}(?: {_YEAR})?|(?:the |{_STEP} )?(?:month|monats?))"
+)
+def _place_in_a_month(match: Match, context: Context) -> Moment | None:
+    """As in "the first Monday in May"."""
+    now, weekday = context.now, WEEKDAYS.get(match["weekday"])
+    if month := MONTHS.get(match["month"]):
+        first = date(_year(match, context) or now.year + (month < now.month), month, 1)
+    else:
+        first = now.date() + relativedelta(months=STEPS.get(match["step"], 0), day=1)
+    days = [first + timedelta(count) for count in range(31)]
+    days = [day for day in days if day.month == first.month and weekday in (None, day.weekday())]
+    place = int(match["place"] or len(days))
+    return Moment(days[place - 1]) if place <= len(days) else None
 
 
 def _is_a_day_of_the_month(match: Match) -> bool:

@@ -1,5 +1,6 @@
 """The value of a span's words."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -17,6 +18,7 @@ from newleaf.values.other_languages import read_day
 
 Value = Moment | Duration | Money | Decimal | int | str
 GRAMMARS: dict[str, Grammar[Any]] = {"duration": DURATIONS, "money": MONEY, "number": NUMBERS, "ordinal": ORDINALS}
+_ENDS_A_RANGE = re.compile(r"\d[-–]$")  # as "3 days" does in "2-3 days"
 _LONGEST, _LONGEST_URL = 120, 2600  # characters
 
 
@@ -30,6 +32,8 @@ def read(type: str, words: str, context: Context) -> Value | None:
     digits = in_digits(words, context.locale.language).text
     if type == "phone":
         return read_phone(digits, context.locale.region)
+    if type in ("duration", "money") and _ENDS_A_RANGE.search(context.before[-AROUND:]):
+        return None
     if type in GRAMMARS:
         return GRAMMARS[type].read(digits, context)
     context = replace(context, before=context.before[-AROUND:].lower(), after=context.after[:AROUND].lower())

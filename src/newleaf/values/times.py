@@ -22,7 +22,7 @@ _PART_BEFORE = re.compile(
     rf"(?<!good )(?<!guten )(?<!gute )(?:({_PART})|(?:heute|gestern|tag|woch|am) ?morgen)"
     r",? (?:at|um|gegen|around|by|ab)? ?$"
 )
-_PART_AFTER = re.compile(rf" (?:on |am )?(?:(?!or|and|oder|und|to|bis)\w{{1,12}} )?({_PART})\b")
+_PART_AFTER = re.compile(rf" (?:on |am )?(?:(?!(?:or|and|oder|und|to|bis) )\w{{1,12}} )?({_PART})\b")
 
 _before_a_time = follows("at|by|until|till|before|after|around|um|gegen|ab|bis")
 _opens_a_range = follows("from|between")
@@ -33,6 +33,8 @@ add_shifts(TIMES, CLOCK_LENGTH)
 
 def _is_a_time(match: Match) -> bool:
     """Whether more than its digits say so."""
+    if match.groupdict().get("minute") and _PART_AFTER.match(match.string, match.end()):
+        return True
     return bool(match["oclock"] or match["meridiem"] or match["part"]) or (
         _before_a_time(match) and counts_nothing(match)
     )

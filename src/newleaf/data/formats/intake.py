@@ -88,6 +88,7 @@ class Intake:
     rasa_examples: bool = False  # whether any came from Rasa's files
     term_slots: set[str] = field(default_factory=set)  # those that terms are to find, though no example marks them
     slot_types: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # all that the data gives each
+    alongside: set[str] = field(default_factory=set)  # typed slots that the bot had built in, and so need not mark
     locale: str = ""  # the bot's own, for its typed slots
     timezone: str = ""
     passed_over: Counter[str] = field(default_factory=Counter)
@@ -124,9 +125,12 @@ class Intake:
                 self.passed_over[f"terms where {error}"] += 1
 
     def set_place(self, locale: str, timezone: str = "") -> None:
-        """Take a bot's locale and time zone, if it has typed slots. A name that is none is left out."""
+        """Take a bot's locale and time zone, if it has typed slots."""
         if self.slot_types:
             self.locale, self.timezone = str(Locale.of(locale)), (timezone and zone_name(timezone)) or ""
+            for what, given, known in [("locale", locale, self.locale), ("timezone", timezone, self.timezone)]:
+                if given and not known:
+                    self.notes.append(f"The bot's {what} {excerpt(given)} is not known. Give one with --{what}.")
 
     def languages(self, file: str, default: str, present: Collection[str]) -> set[str]:
         """Those to read, in lower case."""

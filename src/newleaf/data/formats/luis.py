@@ -100,6 +100,7 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
     for name in [*(entity.name for entity in app.prebuilt_entities), *app.bing_entities]:
         for slot in {*users[name], *marked & {name}} or [name]:
             add_type(slot, name, LUIS, intake)
+        intake.alongside.add(name)
         intake.declared_slots -= {name} if users[name] else set()
     intake.set_place(app.culture)
 

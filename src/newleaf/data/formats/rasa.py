@@ -18,7 +18,8 @@ from newleaf.data.text import listing
 from newleaf.errors import NewleafError, RowError
 
 FALLBACK = "nlu_fallback"
-TERM_SLOTS, SLOT_TYPES = "slots_from_terms", "slot_types"  # newleaf's keys, which Rasa ignores
+# newleaf's own keys, which Rasa ignores
+TERM_SLOTS, SLOT_TYPES, SLOTS_ALONGSIDE = "slots_from_terms", "slot_types", "slots_alongside"
 _OF_A_CONFIG = "recipe", "assistant_id", "language", "policies"
 _TERMS_FILES = "terms.yml", "terms.yaml"
 _KINDS = "intent", "synonym", "regex", "lookup"
@@ -41,6 +42,8 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
             intake.term_slots.update(map(_scalar, _items(node)))
         elif key == SLOT_TYPES:
             _read_types(node, intake)
+        elif key == SLOTS_ALONGSIDE:
+            intake.alongside.update(map(_scalar, _items(node)))
         elif key == "pipeline":
             _read_pipeline(node, dict(keys).get("language"), intake)
         elif key in ("entities", "intents"):
@@ -77,6 +80,7 @@ def _read_pipeline(pipeline: Node, language: Node | None, intake: Intake) -> Non
         dimensions = set(map(_scalar, _items(given["dimensions"]))) if "dimensions" in given else set()
         for dimension in DUCKLING.keys() & (dimensions or DUCKLING):
             intake.slot_types[dimension].add(DUCKLING[dimension])
+            intake.alongside.add(dimension)
         if others := sorted(dimensions - DUCKLING.keys()):
             intake.notes.append(f"No slot type stands for Duckling's {listing(others)}. Those need serve --duckling.")
         place = given.get("locale", language), given.get("timezone")

@@ -12,7 +12,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 from newleaf.data.example import Example
 from newleaf.data.formats import markup
 from newleaf.data.formats.intake import PlacedError
-from newleaf.data.formats.rasa import FALLBACK, SLOT_TYPES, TERM_SLOTS
+from newleaf.data.formats.rasa import FALLBACK, SLOT_TYPES, SLOTS_ALONGSIDE, TERM_SLOTS
 from newleaf.data.terms import Term
 from newleaf.data.text import excerpt, listing, normalised
 
@@ -25,9 +25,10 @@ def write(examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) 
     content, yaml = io.StringIO(), YAML(pure=True)
     yaml.width = 2**30
     types = {_string(term.slot): term.text for term in terms if term.kind == "type"}
+    alongside = [_string(term.slot) for term in terms if term.kind == "type" and term.value]
     terms = [term for term in terms if term.kind != "type"]
     document: dict[str, Any] = {"version": _string("3.1"), "nlu": [*_intents(examples), *_terms(terms, notes)]}
-    document |= {SLOT_TYPES: types} if types else {}
+    document |= {key: own for key, own in [(SLOT_TYPES, types), (SLOTS_ALONGSIDE, alongside)] if own}
     shown = [{slot.name for slot in example.slots or ()} for example in examples]
     if examples and (unmarked := sorted({term.slot for term in terms if term.slot}.difference(*shown))):
         document[TERM_SLOTS] = list(map(_string, unmarked))

@@ -30,8 +30,11 @@ def with_types(terms: Sequence[Term], types: Mapping[str, str]) -> Sequence[Term
     """The settings' types take the place of those that came with the data."""
     if not types:
         return terms
-    kept = [term for term in terms if term.kind != "type" or term.slot not in types]
-    return sorted([*kept, *(Term("type", type, slot) for slot, type in types.items() if type != NO_TYPE)])
+    kept = [term for term in terms if term.kind != "type" or types.get(term.slot, term.text) == term.text]
+    typed = {term.slot for term in kept if term.kind == "type"}
+    return sorted(
+        [*kept, *(Term("type", types[slot], slot) for slot in types.keys() - typed if types[slot] != NO_TYPE)]
+    )
 
 
 def check_types(asked: Mapping[str, str], examples: Sequence[Example], terms: Sequence[Term]) -> list[str]:

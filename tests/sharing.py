@@ -13,7 +13,7 @@ from newleaf.training import network
 from newleaf.training.network import train_network
 
 _TINY_TOKENS = 2 * 64  # what a tagger reads from corpus.make_encoder's encoders
-_NARROW = {"_WIDTH": 64, "_STATE": 32, "_SPELLING_WIDTH": 8}
+_NARROW = {"_WIDTH": 64, "_HIDDEN": 48, "_SPELLING_WIDTH": 8}
 
 
 def once(folder, build):
@@ -40,7 +40,7 @@ class CheapTraining:
     memo: Path
 
     def __call__(self, sizes, start, batches, *, tick, **options):
-        if sizes[0] != _TINY_TOKENS or (start and len(start["tokens.bias"]) != _NARROW["_WIDTH"]):
+        if sizes[0] != _TINY_TOKENS or (start and start["tokens"].shape[1] != _NARROW["_WIDTH"]):
             return train_network(sizes, start, batches, tick=tick, **options)
         made = [make() for make in batches]
         digest = hashlib.sha256(repr((sizes, options)).encode())

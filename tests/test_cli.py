@@ -1,4 +1,3 @@
-import importlib.util
 import shlex
 
 import pytest
@@ -100,12 +99,6 @@ def test_wrong_usage_exits_2(run, project):
     assert "DATA" in run("train", project.path, status=2).stderr
 
 
-def test_slots_without_pytorch_say_what_to_install(run, encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    data = write_jsonl(tmp_path / "d.jsonl", classes("ab", 3, slot="city"))
-    assert "[train]" in run("train", tmp_path / "p", data, "--encoder", encoder, status=1).stderr
-
-
 def test_help_imports_nothing_heavy():
     assert python("import sys, newleaf.cli; assert 'numpy' not in sys.modules").returncode == 0
 
@@ -118,16 +111,6 @@ def test_the_demo_tells_its_story(run):
     assert [slot["text"] for slot in story["after"][1]["slots"]] == ["Valencia", "tomorrow"]
     assert story["grow"]["gate"]["verdict"] == story["taught"]["gate"]["verdict"] == "passed"
     assert story["taught"]["gate"]["on_traffic"]["labels"] == len(story["teach"]["inputs"]) == 20
-
-
-@pytest.mark.slow
-def test_the_demo_runs_without_pytorch_and_says_what_it_leaves_out(run, monkeypatch):
-    find_spec = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util, "find_spec", lambda name, *rest: None if name == "torch" else find_spec(name, *rest)
-    )
-    output = run("demo").stdout
-    assert "leaves out the slots" in output and "Gate: passed" in output and "city=" not in output
 
 
 def test_unused_fields_of_a_test_file_are_reported(run, project, tmp_path):

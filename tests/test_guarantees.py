@@ -337,8 +337,8 @@ def test_8_a_moved_project_works_with_no_network_cache_or_original_encoder(kind,
     assert moved.train(kind.examples(), kind.rows("d", 3), tune=kind.tune).live
 
 
-def test_9_predicting_discovering_and_fitting_classes_need_no_pytorch(kind, own, tmp_path):
-    data = written(tmp_path, map(kind.example, corpus.rows("d", 3, 40)))
+def test_9_predicting_discovering_and_fitting_need_no_pytorch(kind, own, tmp_path):
+    data = written(tmp_path, kind.rows("d", 3, 40))
     code = """
 import sys, newleaf
 project = newleaf.Project(sys.argv[1])

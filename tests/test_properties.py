@@ -19,8 +19,10 @@ import newleaf
 from newleaf import Example, Slot
 from newleaf.data.text import is_blank, plain
 from newleaf.model import crf
-from newleaf.model.words import SHAPES, SPELLINGS
-from newleaf.training.network import TaggerNetwork, crf_loss
+from newleaf.model.slots import SlotType
+from newleaf.model.word_features import TRAITS
+from newleaf.training import network
+from newleaf.tuning.crf_loss import crf_loss
 
 AWKWARD = [
     "İ",
@@ -137,11 +139,36 @@ def test_padding_adds_nothing_to_the_crf_loss_or_its_gradient():
     torch.testing.assert_close(*(torch.autograd.grad(loss, emissions)[0] for loss in (ours, theirs)))
 
 
-def test_the_served_tagger_computes_what_was_trained(slot_model):
-    (tagger,) = slot_model.heads.slots.taggers
+def test_the_taggers_gradients_agree_with_pytorchs():
+    random, types = np.random.default_rng(0), [SlotType("city", "from"), SlotType("city", "to")]
     with sharing.narrow():
-        network = TaggerNetwork(128, len(tagger.labels), 3).eval()
-    network.start_from(tagger.weights)
-    inputs = torch.randn(3, 7, 128 + SHAPES), torch.randint(SPELLINGS, (3, 7)), torch.tensor([0, 1, 3])
-    served = tagger.emissions(*(part.numpy() for part in inputs))
-    np.testing.assert_allclose(served, network(*inputs).detach(), atol=1e-4)
+        shapes = network._first_weights(network.Sizes(6, 2, types), None, random)
+    weights = {name: random.normal(0, 0.2, array.shape).astype("f") for name, array in shapes.items()}
+    tags = np.array([[0, 1, 2, 3], [3, 4, 0, 1]])
+    vectors, traits = random.normal(size=(2, 4, 6)).astype(np.float16), random.integers(9, size=(2, 4, TRAITS))
+    drop = network.Dropout(random)
+    found, rows = network.gradients(
+        weights, network.Batch(vectors, traits, np.array([1, 2]), tags, tags[:, 0] < 0), drop, {}, 0
+    )
+
+    w = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
+    mask = {name: torch.tensor(array) for name, array in drop.masks.items()}
+
+    def convolved(states, name, apart):
+        padded = torch.nn.functional.pad(states, (0, 0, apart, apart))
+        return torch.relu(torch.cat([padded[:, :4], states, padded[:, -4:]], 2) @ w[name] + w[f"{name}_bias"])
+
+    labels, inputs = (
+        torch.tensor([1, 2]) * (mask["label"] > 0),
+        torch.tensor(vectors).float() * mask["vectors"] * mask["words"],
+    )
+    spelt = (w["table"][torch.tensor(traits)] * mask["traits"]).sum(2)
+    near = convolved(
+        (inputs @ w["tokens"] + spelt @ w["spelling"] + w["labels"][labels, None]) * mask["states"], "near", 1
+    )
+    hidden = (near + convolved(near, "far", 2)) * mask["hidden"]
+    emissions = hidden @ w["output"] + inputs @ w["shortcut"] + w["bias"] + w["label_bias"][labels, None]
+    crf_loss(emissions, w["transitions"], torch.tensor(tags)).backward()
+    assert found.keys() == w.keys()
+    for name, gradient in found.items():
+        np.testing.assert_allclose(gradient, w[name].grad[rows] if name == "table" else w[name].grad, atol=1e-4)

@@ -1,15 +1,16 @@
 """The few findings that train and grow mention as they go."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from newleaf.checking import rows, spans
 from newleaf.checking.finding import Finding, quoted
-from newleaf.data import Example
+from newleaf.data import Example, Term
 from newleaf.data.example import place
 from newleaf.data.text import listing
 
 _SHOWN = 3
-_ENOUGH_GROUPS = 15
+_ENOUGH_GROUPS, _ENOUGH_MARKS = 15, 5
 
 
 def oddities(examples: Sequence[Example]) -> list[str]:
@@ -26,6 +27,19 @@ def few_groups(examples: Sequence[Example]) -> list[str]:
     return [
         f"The examples are in only {count} groups. Each is held out whole, so the threshold and the gate have little "
         "to go on. If your column named group means something else, such as a team, rename it."
+    ]
+
+
+def scarce_slots(examples: Sequence[Example], terms: Sequence[Term]) -> list[str]:
+    """A slot that a term or a type finds needs no marks, but each of its roles does."""
+    slots, found = [slot for example in examples for slot in example.slots or ()], {term.slot for term in terms}
+    marks = Counter(slot.name for slot in slots if slot.name not in found)
+    marks.update(f"{slot.name}:{slot.role}" for slot in slots if slot.role)
+    if not (scarce := [f"{name} ({count})" for name, count in sorted(marks.items()) if count < _ENOUGH_MARKS]):
+        return []
+    return [
+        f"These slots have too few marks to be learnt well: {listing(scarce)}. "
+        f"Mark each at least {_ENOUGH_MARKS} times, with different values, or give it a lookup or a type."
     ]
 
 

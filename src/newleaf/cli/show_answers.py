@@ -63,6 +63,7 @@ def show_report(report: Report, most: int | None) -> None:
         say_on_traffic(report.on_traffic)
     _show_scores("class", report.classes, most)
     _show_scores("slot", report.slots, most)
+    _show_scores("role", report.roles, most)
     if report.confusions:
         rows = [(pair.label, pair.predicted or "unknown", pair.count) for pair in report.confusions]
         say_table(["most confused", "taken for", ">times"], rows)

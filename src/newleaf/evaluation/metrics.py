@@ -13,6 +13,7 @@ from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.traffic import TrafficScore
 from newleaf.model import Prediction
 
+Spans = set[tuple[str, int, int]]
 _CONFUSIONS_LISTED = 10
 
 
@@ -91,6 +92,7 @@ class Report:
     unknown: UnknownDetection
     classes: dict[str, ClassScore]
     slots: dict[str, Score]
+    roles: dict[str, Score]  # as city:from, of the slots that have one
     confusions: list[Confusion]
     mistakes: list[Mistake]  # the most confident first
     calibration: list[curves.Bin]
@@ -138,7 +140,8 @@ def score(pairs: Sequence[Pair], notes: Sequence[str] = ()) -> Report:
         semer=semer(marked),
         unknown=_unknown_detection(pairs),
         classes=class_scores(pairs),
-        slots=_slot_scores(marked),
+        slots=_span_scores(_spans(*pair) for pair in marked),
+        roles=_span_scores(_spans_with_roles(*pair) for pair in marked),
         confusions=confusions[:_CONFUSIONS_LISTED],
         mistakes=sorted(mistakes, key=lambda mistake: -mistake.confidence),
         calibration=curves.calibration(labelled),
@@ -182,9 +185,14 @@ def semer(pairs: Sequence[Pair]) -> float | None:
     return errors / references if references else None
 
 
-def _spans(example: Example, answer: Answer) -> tuple[set[tuple[str, int, int]], set[tuple[str, int, int]]]:
+def _spans(example: Example, answer: Answer) -> tuple[Spans, Spans]:
     expected = {(slot.name, *example.bounds(slot)) for slot in example.slots or ()}
     return expected, {(slot.name, slot.start, slot.end) for slot in answer.slots}
+
+
+def _spans_with_roles(example: Example, answer: Answer) -> tuple[Spans, Spans]:
+    expected = {(f"{slot.name}:{slot.role}", *example.bounds(slot)) for slot in example.slots or () if slot.role}
+    return expected, {(f"{slot.name}:{slot.role}", slot.start, slot.end) for slot in answer.slots if slot.role}
 
 
 def class_scores(pairs: Iterable[tuple[Example, Answer]]) -> dict[str, ClassScore]:
@@ -206,10 +214,9 @@ def label_scores(outcomes: Counter[tuple[str, str]]) -> dict[str, Score]:
     return {label: Score.of(outcomes[label, label], predicted[label], expected[label]) for label in sorted(expected)}
 
 
-def _slot_scores(pairs: Sequence[Pair]) -> dict[str, Score]:
+def _span_scores(pairs: Iterable[tuple[Spans, Spans]]) -> dict[str, Score]:
     counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
-    for pair in pairs:
-        expected, found = _spans(*pair)
+    for expected, found in pairs:
         for place, spans in enumerate([expected & found, found, expected]):
             for name, _, _ in spans:
                 counts[name][place] += 1

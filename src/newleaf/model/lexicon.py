@@ -29,6 +29,7 @@ class Match(NamedTuple):
     term: int  # a hash, so that the heads hold no text
     slots: Sequence[str]  # several may share a list, as a departure and a destination do; a synonym has none
     other_case: bool = False  # a regex like [A-Z]{3} matches "the" only so, and is trusted apart for that
+    is_typed: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Lexicon:
 
             for start, end, type in find(text, set(self.types.values()), Locale.of(self.locale)):
                 if type in slots:
-                    yield Match(start, end, _hash("type", type), slots[type])
+                    yield Match(start, end, _hash("type", type), slots[type], is_typed=True)
 
     def silenced(self, trust: Trust) -> list[Term]:
         off = {term for term, precision in trust.doubted if precision <= LEAST_TRUST}

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, overload
@@ -19,7 +19,6 @@ from newleaf.data.formats.dicts import input_of
 from newleaf.data.formats.intake import ReadOptions
 from newleaf.data.inputs import Given, Input, chunks, for_model, is_empty, is_one, is_record, name_of, text_of
 from newleaf.data.read import inputs_of
-from newleaf.data.text import MappedText, normalised
 from newleaf.errors import DamageError, NewleafError
 from newleaf.files import SETTINGS_FILE, draft_folder, write_whole
 from newleaf.formats import Format
@@ -31,11 +30,11 @@ from newleaf.model.encoder.base import GRAPH_FILE, SPEC_FILE, TOKENIZER_FILE
 from newleaf.model.explaining import ExampleSource, explained
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
-from newleaf.model.lexicon import LEAST_TRUST, Lexicon
+from newleaf.model.lexicon import Lexicon
 from newleaf.model.prediction import PredictedSlot, Prediction, Ranking
 from newleaf.model.resolving import resolved
 from newleaf.model.scoring import score
-from newleaf.model.slots import FoundSlot, settle
+from newleaf.model.slot_finding import slots_of
 from newleaf.model.tagger import Tagging
 from newleaf.model.vectors import highest
 from newleaf.parallel import on_all_cores, one_blas_thread
@@ -152,7 +151,7 @@ class Model:
         best, slots = labels[:, 0].tolist(), list[list[PredictedSlot]]([] for _ in inputs)
         if self.finds_slots:
             found = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)
-            slots = list(map(self._slots, found, map(text_of, inputs), features.texts))
+            slots = list(map(partial(slots_of, self), found, map(text_of, inputs), features.texts))
         rows = zip(
             inputs, best, confidences[:, 0].tolist(), novelties, map(Ranking, labels, confidences), slots, strict=True
         )
@@ -210,23 +209,6 @@ class Model:
             (description["takes_documents"], tuple(description["fields"])),
         )
         return cls(preparer, encoder, heads, calibration, description["release"], lexicon, *takes)
-
-    def _slots(self, tagging: Tagging, given: str, text: MappedText) -> list[PredictedSlot]:
-        trust = self.heads.trust
-        tagged = [s._replace(probability=self.calibration.slot_confidence(s.probability)) for s in tagging.slots]
-        matches = [match for match in self.lexicon.find(text.text) if trust.of(match) > LEAST_TRUST]
-        matched = [FoundSlot(kind, m.start, m.end, trust.of(m)) for m in matches if (kind := tagging.type_of(m))]
-        slots = []
-        for (name, role, group), first, last, confidence in settle(tagged, matched, trust):
-            start, end = text.to_given(first, last)
-            as_read, as_typed = text.text[first:last], given[start:end]
-            value = self.lexicon.value(name, as_read)
-            if not value and as_read.casefold() != normalised(as_typed):
-                value = self.lexicon.entry(name, as_read)
-            slots.append(
-                PredictedSlot(name, start, end, as_typed, value or as_typed, confidence, role or None, group or None)
-            )
-        return slots
 
 
 def load_preparer(folder: Path, description: Mapping[str, Any]) -> Preparer:

@@ -29,7 +29,11 @@ class Tagging:
     types: Sequence[SlotType] = ()
     words: Sequence[Span] = ()
     emissions: Floats | None = None
-    transitions: Floats | None = None  # None if the tagger judges no term's match
+    transitions: Floats | None = None
+
+    def overlapping(self, match: Match) -> list[FoundSlot]:
+        since = bisect_right(self.slots, match.start, key=lambda slot: slot.end)
+        return self.slots[since : bisect_left(self.slots, match.end, key=lambda slot: slot.start)]
 
     def belief_in(self, match: Match) -> float | None:
         """The chance that a match's words are in one of its slots. None if the tagger knows none of those."""
@@ -50,8 +54,7 @@ class Tagging:
 
     def type_of(self, match: Match) -> SlotType | None:
         """A term finds a span. The tagger knows which of the term's slots, and which role, the words there suggest."""
-        since = bisect_right(self.slots, match.start, key=lambda slot: slot.end)
-        overlapping = self.slots[since : bisect_left(self.slots, match.end, key=lambda slot: slot.start)]
+        overlapping = self.overlapping(match)
         if not match.slots:  # a synonym only makes whole a slot of which the tagger found pieces
             pieces = overlapping and match.start <= overlapping[0].start and overlapping[-1].end <= match.end
             whole = [(slot.start, slot.end) for slot in overlapping] == [(match.start, match.end)]
@@ -96,7 +99,7 @@ class Tagger:
                     for slot_type, first, last, probability in spans
                     if is_lstm or probability >= _LEAST_PROBABILITY
                 ]
-                found[i] = Tagging(slots, self.types, bounds, scores, None if is_lstm else transitions)
+                found[i] = Tagging(slots, self.types, bounds, scores, transitions)
         return found
 
 

@@ -26,6 +26,7 @@ _FROM_DICTIONARY, _COMMON = 0.3, 2e-6  # its weight beside the project's words, 
 _AS_TYPED = 1e3  # the odds for a word of the dictionary
 _RAREST_CHECKED, _LONGEST_CHECKED = 1e-5, 5  # a commoner or longer word of the dictionary is always taken as typed
 _UNLISTED = {3: 2e-4, 4: 3e-5, 5: 5e-7, 6: 1e-7}  # the weight of a word that no list has; short ones are often jargon
+_EVERYDAY = 5e-6  # a word's share of its language
 _MOST_FOREIGN = 0.25  # of a text's words; with more that are unknown and near no word, it is in another language
 
 Choices = Sequence[tuple[str, float]]  # words with their weights
@@ -71,6 +72,9 @@ class Speller:
 
     def knows(self, word: str) -> bool:
         return self._count(word) > 0
+
+    def is_everyday(self, word: str) -> bool:
+        return self.dictionary[word.lower()] >= _EVERYDAY
 
     def _best(self, options: Choices, before: str, after: str, is_name: bool) -> str:
         """The first option is the word as typed, if there are several. A name can only become a term's word."""

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from newleaf.checking import labels, rows, spans
 from newleaf.checking.finding import Finding, Kind, Place
-from newleaf.checking.notes import few_groups
+from newleaf.checking.notes import few_groups, scarce_slots
 from newleaf.data import Data, FilePath, Reading
 from newleaf.data.formats.intake import ALL, Fault, ReadOptions
 from newleaf.data.read import read_for
@@ -53,7 +53,12 @@ def examine(reading: Reading, faults: Sequence[Fault], source: AbstractContextMa
     findings.sort(key=lambda finding: get_args(Kind).index(finding.kind))
     top = ranking[: max(_FEWEST_RANKED, round(_RANKED_SHARE * len(ranking)))]
     return Checkup(
-        len(examples), len(classes - {None}), len(faults), findings, top, reading.notes + few_groups(examples)
+        len(examples),
+        len(classes - {None}),
+        len(faults),
+        findings,
+        top,
+        reading.notes + few_groups(examples) + scarce_slots(examples, reading.terms),
     )
 
 

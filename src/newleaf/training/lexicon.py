@@ -7,6 +7,7 @@ from newleaf.data import Example, Term
 from newleaf.data.text import MappedText, normalised, plain
 from newleaf.model.lexicon import Lexicon, Trust
 from newleaf.preparing.characters import folded
+from newleaf.preparing.spelling import Speller
 
 
 def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[MappedText]) -> Trust:
@@ -25,7 +26,7 @@ def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[Map
             same_span = any(span[1:] == match[:2] for span in overlapping)
             if any(name in match.slots for name, _, _ in overlapping) or (same_span and not match.slots):
                 right[match.term] += 1
-            elif same_span or match.other_case or any(marks[name] for name in match.slots):
+            elif (same_span and not match.is_typed) or match.other_case or any(marks[name] for name in match.slots):
                 wrong[match.term] += 1  # but not for want of a mark, where only terms define the slot
             elif overlapping and not match.slots:
                 wrong[match.term] += 1
@@ -36,11 +37,12 @@ def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[Map
     )
 
 
-def lookup_entries(terms: Iterable[Term]) -> dict[str, list[str]]:
-    """Each slot's, as they would be read in a text."""
+def lookup_entries(terms: Iterable[Term], speller: Speller | None) -> dict[str, list[str]]:
+    """Each slot's, as they would be read in a text. A name that is an everyday word would teach that word too."""
     entries = defaultdict(list)
     for term in sorted(term for term in terms if term.kind == "lookup"):
-        entries[term.slot].append(folded(plain(term.text).text))
+        if not (speller and term.text[0].isupper() and speller.is_everyday(term.text)):
+            entries[term.slot].append(folded(plain(term.text).text))
     return dict(entries)
 
 

@@ -27,7 +27,7 @@ _FEWEST_BATCH_WORDS, _BATCH_WORDS = 96, 256
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
 _LEAST_REPLAY = 100  # examples in each epoch
 _MOST_COPIES, _MOST_COPIED = 8, 150_000  # of each example; and characters in all, since each copy must be encoded
-_UNMARKED, _HALF_SURE = 4.0, 5  # logits against a slot that a class never has; and the examples that show half of that
+_UNMARKED, _HALF_SURE = 3.0, 5  # logits against a slot that a class never has; and the examples that show half of that
 
 
 @dataclass(frozen=True)

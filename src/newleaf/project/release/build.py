@@ -102,7 +102,7 @@ def fit(
         data,
         source.preparer,
         _lexicon(terms, data.examples, source, settings),
-        Aids(source.encoder, lookup_entries(terms)),
+        Aids(source.encoder, lookup_entries(terms, source.preparer.speller)),
         folds or folds_wanted(data.examples),
         features,
         ClassNames.of(data.examples, source.features),

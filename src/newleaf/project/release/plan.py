@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from newleaf.checking.finding import quoted
-from newleaf.checking.notes import few_groups, label_slips, oddities
+from newleaf.checking.notes import few_groups, label_slips, oddities, scarce_slots
 from newleaf.data import Example, Term
 from newleaf.data.inputs import check_kind, name_of
 from newleaf.data.text import excerpt
@@ -162,6 +162,7 @@ def _plan(
     notes += label_slips(examples, tests) + few_groups(examples)
     notes += check_types(request.options.get("slot_types") or {}, examples, [*terms, *state.terms])
     terms = with_types(terms, settings.slot_types)
+    notes += scarce_slots(examples, terms) if any(example.slots for example in request.examples) else []
     changes = changes_between(state.entries, placed)
     changes = replace(
         changes,

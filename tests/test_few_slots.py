@@ -24,7 +24,7 @@ def words(examples, text, entries=()):
 
 def test_a_word_is_divided_only_as_the_examples_divide_one():
     assert words(["take [5](n) kg"], "18kg of A7b") == ["18kg", "of", "A7b"]
-    assert words(["take [5](n)kg"], "18lb of A7b") == ["18", "lb", "of", "A7b"]
+    assert words(["take [5](n)kg"], "18lb of A7") == ["18", "lb", "of", "A7"]
     assert words(["من ال[شاي](x)"], "الحليب") == ["الحليب"]
     assert words(["من ال[شاي](x)", "مع ال[سكر](x)"], "الحليب ال") == ["ال", "حليب", "ال"]
     assert words(["[Oulu](x)ssa", "[Turu](x)ssa"], "Porissa") == ["Pori", "ssa"]

@@ -10,8 +10,9 @@ import pytest
 from corpus import marked, spans
 
 from newleaf import Example, NewleafError, Project, Slot
-from newleaf.model.words import find_marks, split_words
+from newleaf.model.words import split_words
 from newleaf.project.encoders import ENGLISH, MULTILINGUAL
+from newleaf.training.splitter import find_marks
 
 
 def filled(templates, values, label):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from newleaf.model.encoder import Encoded
 from newleaf.model.words import Span, Splitter, first_tokens
 
-TRAITS, TABLE_ROWS = 8, 2**14
+TRAITS, TABLE_ROWS = 10, 2**14
 _RUN = re.compile(r"([^0])\1+|(0000)0+")
 
 
@@ -35,18 +35,13 @@ def describe_words(text: str, encoded: Encoded, splitter: Splitter) -> Words:
 
 def _traits(text: str, spans: Sequence[Span], items: set[int]) -> NDArray[np.intp]:
     around, traits, previous_end = ["^", "^", *(text[start:end].casefold() for start, end in spans), "$"], [], 0
+    shapes = ["^", *(_shape(text[start:end]) for start, end in spans), "$"]
     for place, (start, end) in enumerate(spans):
-        earlier, before, word, after = around[place : place + 4]
-        gap = ", " if place in items else text[previous_end:start]
-        traits += [f"word {word}", f"shape {_shape(text[start:end])} {place == 0}", f"ends {word[-3:]}"]
-        traits += [
-            f"starts {word[:3]}",
-            f"after {before}",
-            f"before {after}",
-            f"after {earlier} {before}",
-            f"gap {gap}",
-        ]
-        previous_end = end
+        (earlier, before, word, after), (left, shape, right) = around[place : place + 4], shapes[place : place + 3]
+        gap, previous_end = ", " if place in items else text[previous_end:start], end
+        traits += [f"word {word}", f"starts {word[:3]}", f"ends {word[-3:]}", f"gap {gap}"]
+        traits += [f"after {before}", f"after {earlier} {before}", f"before {after}"]
+        traits += [f"shape {shape} {place == 0}", f"shape {shape} after {left}", f"shape {shape} before {right}"]
     return np.fromiter(map(zlib.crc32, map(str.encode, traits)), np.intp).reshape(-1, TRAITS) % TABLE_ROWS
 
 

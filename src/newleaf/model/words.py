@@ -24,6 +24,7 @@ _JOINERS = "-./:'’_@&+#=~\\"
 _PICTURE = regex.compile(r"\p{So}")
 _LIST = regex.compile(r"\p{L}{3,}+(?:([-/+&])\p{L}{3,}+)++")
 _ITEM, NUMBER_EDGE = regex.compile(r"\p{L}+"), regex.compile(r"(?<=\d)(?=\p{L})|(?<=\p{L})(?=\d)")
+_SAINT = regex.compile(r"(?:St|Ste|Mt|Ft)\. \p{Lu}")  # which is one word with its name
 SHORTEST_STEM = 2
 
 
@@ -32,7 +33,7 @@ class Splitter:
     marks: str = ""  # the punctuation at which slots begin or end, which is a word of its own
     prefixes: Sequence[str] = ()  # that stand before a slot in one word, as in Arabic; the longest first
     suffixes: Sequence[str] = ()
-    numbers: bool = False  # whether a number is parted from its letters, as in "18kg"
+    number_edges: Sequence[bool] = ()  # True parts a number from the letters after it, as in "18kg", and False before
     separators: str = ""  # that part any list, as in "bread/cheese", since no slot has them inside
     values: Sequence[int] = ()  # `word_hash` of each one-word value. Any joiner parts a list of these.
 
@@ -44,11 +45,13 @@ class Splitter:
         """The words, and the places of those that are a list's next item."""
         words, items = list[Span](), list[int]()
         for start, end in split_words(text, self.marks):
-            if not text[start:end].isalnum() and self._is_list(text[start:end]):
+            if words and _SAINT.fullmatch(text, words[-1][0], start + 1):
+                words[-1] = words[-1][0], end
+            elif not text[start:end].isalnum() and self._is_list(text[start:end]):
                 found = [match.span() for match in _ITEM.finditer(text, start, end)]
                 items += range(len(words) + 1, len(words) + len(found))
                 words += found
-            elif self.prefixes or self.suffixes or self.numbers:
+            elif self.prefixes or self.suffixes or self.number_edges:
                 words += pairwise([start, *self._inner_edges(text[start:end], start), end])
             else:
                 words.append((start, end))
@@ -62,12 +65,9 @@ class Splitter:
         )
 
     def _inner_edges(self, word: str, start: int) -> Iterator[int]:
-        if (
-            self.numbers
-            and (edges := [start + edge.start() for edge in NUMBER_EDGE.finditer(word)])
-            and len(edges) == 1
-        ):
-            yield from edges
+        edges = [edge.start() for edge in NUMBER_EDGE.finditer(word)]
+        if len(edges) == 1 and word[edges[0]].isalpha() in self.number_edges:
+            yield start + edges[0]
             return
         word, first = word.lower() if len(word.lower()) == len(word) else word, 0
         if prefix := next((p for p in self.prefixes if word.startswith(p) and len(word) >= len(p) + SHORTEST_STEM), ""):

@@ -20,7 +20,7 @@ _ENOUGH_MARKED, _ENOUGH_WITHOUT = 100, 2
 _COLD = Schedule(8, 400, 3e-3)
 _POLISH = Schedule(3, 400, 1.5e-3)
 _NEW_CLASSES = Schedule(5, 100, 2e-3)
-_OLD_CLASSES = Schedule(6, 150, 1e-3, hold=8.0)  # gentler, because this tagger takes over answers that were right
+_OLD_CLASSES = Schedule(6, 150, 1e-3, hold=4.0)  # gentler, because this tagger takes over answers that were right
 
 
 def fit_slot_head(

@@ -15,14 +15,14 @@ _FEWEST, _LONGEST_AFFIX = 2, 5  # marks that show an affix, since one may be a s
 
 def fit_splitter(marked_texts: MarkedTexts, entries: Iterable[str]) -> Splitter:
     """`entries` are those of the lookups."""
-    marks, prefixes, suffixes, numbers = find_marks(marked_texts), Counter[str](), Counter[str](), False
+    marks, prefixes, suffixes, numbers = find_marks(marked_texts), Counter[str](), Counter[str](), set[bool]()
     for text, slots in marked_texts:
         inner = [(s, e) for s, e in slots if text[s - 1 : s].isalnum() or text[e : e + 1].isalnum()]
         for first, last in split_words(text, marks) if inner else ():
             for start, end in inner:
                 for edge, affix, affixes in [(start, text[first:start], prefixes), (end, text[end:last], suffixes)]:
                     if first < edge < last and NUMBER_EDGE.match(text, edge):
-                        numbers = True
+                        numbers.add(text[edge].isalpha())
                     elif first < edge < last and len(affix) <= _LONGEST_AFFIX and end - start >= SHORTEST_STEM:
                         affixes[affix.lower()] += 1
     values = {*entries, *(text[start:end] for text, slots in marked_texts for start, end in slots)}
@@ -31,7 +31,7 @@ def fit_splitter(marked_texts: MarkedTexts, entries: Iterable[str]) -> Splitter:
         marks,
         _longest_first(prefixes),
         _longest_first(suffixes),
-        numbers,
+        sorted(numbers),
         separators="".join(mark for mark in _SEPARATORS if mark not in inside),
         values=sorted({word_hash(value) for value in values if value.isalpha()}),
     )

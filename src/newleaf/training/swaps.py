@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from newleaf.model.slots import SlotType
 from newleaf.model.words import Span
 
+T = TypeVar("T")
 _FROM_A_LOOKUP, _WITH_A_NUMBER = 0.3, 0.15
 
 
@@ -36,7 +37,7 @@ class Swapper:
             choices: Sequence[str] = self.values[example.label if random.random() < 0.5 else None, kind.name]
             if kind.name in self.lookups and random.random() < _FROM_A_LOOKUP:
                 choices = self.lookups[kind.name]
-            value = choices[int(random.integers(len(choices)))]
+            value = _one_of(choices, random)
             text += example.text[copied:start] + value
             slots[len(text) - len(value), len(text)], copied = kind, end
         return Marked(text + example.text[copied:], example.label, slots)
@@ -50,8 +51,12 @@ def _with_a_number(example: Marked, random: np.random.Generator) -> Marked:
     ]
     if not gaps:
         return example
-    at, number = gaps[int(random.integers(len(gaps)))], f" {int(10 ** random.uniform(0, 2))}"
+    at, number = _one_of(gaps, random), f" {int(10 ** random.uniform(0, 2))}"
     moved = {
         (start + (by := len(number) * (start > at)), end + by): kind for (start, end), kind in example.slots.items()
     }
     return Marked(text[:at] + number + text[at:], example.label, moved)
+
+
+def _one_of(choices: Sequence[T], random: np.random.Generator) -> T:
+    return choices[int(random.integers(len(choices)))]

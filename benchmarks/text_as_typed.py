@@ -10,6 +10,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,14 @@ from sklearn.metrics import roc_auc_score
 
 import newleaf
 from newleaf import Example
+from newleaf.preparing import AS_TYPED
+from newleaf.preparing.preparer import STEPS
 
 DEV_ROWS, POURED = 2500, 1000
+HOSTILE = [
+    *("a", " ", "\n", "<", "<a ", "<!--", "<style>", "<blockquote>\n", "&amp;", "```", "> ", "On 1 ", "Am 1 schrieb "),
+    *("From: a\n", "a: ", "--\n", ". ", "Thanks,\n", "Ab Cd\n\n", ". this email ", "not ", "\u0301\u0316", "👍🏽", "ﾊﾟ"),
+]
 NAMES = "Ana Test", "Ben Sample", "Chris Example", "Dana Placeholder", "Eli Specimen"
 DISCLAIMER = (
     "This email and any files sent with it are confidential and intended solely for the addressee. "
@@ -104,12 +111,32 @@ def tickets(data: Path, dev: bool, as_typed: bool, tune: bool = False) -> dict[s
     with tempfile.TemporaryDirectory() as folder:
         (project := newleaf.Project(folder)).train(data / "train.csv", as_typed=as_typed, tune=tune)
         report = project.evaluate(cross_validate=True) if dev else project.evaluate(data / "test.csv")
-        model, seconds = project.model(), []
-        for example in newleaf.read_examples(data / "train.csv").examples:
-            started = time.perf_counter()
-            model.predict(example.text)
-            seconds.append(time.perf_counter() - started)
+        model = project.model()
+        seconds = [seconds_of(model.predict, e.text) for e in newleaf.read_examples(data / "train.csv").examples]
     return {"macro_f1": common.percent(report.macro_f1), "mean_ms": round(1000 * statistics.mean(seconds[1:]), 1)}
+
+
+def speed(data: Path) -> dict[str, Any]:
+    """Each clean text is answered in turn with and without the stage. Then it prepares texts made to slow it."""
+    with common.scratch_project() as project:
+        project.train(common.read(data, "train_10"))
+        (model := project.model()).predict("its first answer reads the encoder's files")
+    models = {"as typed": replace(model, preparer=AS_TYPED), "prepared": model}
+    milliseconds = {name: [] for name in models}
+    for row, example in enumerate(common.read(data, "test")):
+        for name in sorted(models, reverse=row % 2):
+            milliseconds[name].append(1000 * seconds_of(models[name].predict, example.text))
+    preparer, slowest = replace(model.preparer, steps=STEPS), {}
+    for length in (20_000, 200_000):
+        texts = [start + unit * (length // len(unit)) for unit in HOSTILE for start in ("", "Title\n\n<p>Hi,\n")]
+        slowest[length] = round(max(seconds_of(preparer.prepare, text) for text in texts), 2)
+    return {name: round(statistics.mean(times[1:]), 3) for name, times in milliseconds.items()} | {"hostile": slowest}
+
+
+def seconds_of(work: Callable[[str], Any], text: str) -> float:
+    started = time.perf_counter()
+    work(text)
+    return time.perf_counter() - started
 
 
 def measure(protocol: Callable[..., dict[str, Any]], commit: str, *arguments: Any) -> dict[str, Any]:
@@ -125,4 +152,5 @@ if __name__ == "__main__":
         run = partial(measure, protocol, common.commit(), options.data / name, options.dev)
         runs |= {name: partial(run, False), f"{name}, as typed": partial(run, True)}
         runs |= {f"{name}, tuned": partial(run, False, True)} if protocol is tickets and not options.dev else {}
+    runs["speed"] = partial(measure, speed, common.commit(), options.data / "clinc150")
     common.run("text_as_typed_dev" if options.dev else "text_as_typed", runs, options.again)

@@ -57,3 +57,20 @@ def test_twenty_examples_teach_roles_unseen_values_and_what_is_no_slot(tmp_path,
     roles = project.evaluate([trip(TRIPS[0], "Cork", "Leeds")]).roles
     assert {role: scores.f1 for role, scores in roles.items()} == {"town:from": 1, "town:to": 1}
     assert "town:from" in run("evaluate", project.path).stdout
+
+
+@pytest.mark.slow
+def test_a_type_makes_a_number_whole_and_keeps_out_of_a_class_that_never_marks_its_slot(tmp_path):
+    parcels = [
+        marked(f"send a [{n}](weight) {('kg', 'pound')[n % 2]} box to shop {n + 7}", "send") for n in range(2, 14)
+    ]
+    (project := Project(tmp_path / "p")).train(parcels, slot_types={"weight": "number"})
+    asked = ["send a twenty five kg box to shop 3", "send a 30 pound box to shop 3", "send a box for £20"]
+    before = [answer.slots for answer in project.predict(asked)]
+    assert [[slot.resolved for slot in slots] for slots in before[:2]] == [[25], [30]]
+    refunds = [marked(f"pay me back [{n} pounds](amount)", "refund") for n in range(10, 22)]
+    assert project.grow(refunds, slot_types={"amount": "money"}).live
+    after = project.predict(asked)
+    assert [[slot.name for slot in a.slots if slot.name == "amount"] for a in after] == [[], [], []]
+    assert [slot.text for slot in after[1].slots] == ["30"]
+    assert project.predict("pay me back £7.50").slots[0].resolved == {"amount": 7.5, "currency": "GBP"}

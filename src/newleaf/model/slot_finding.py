@@ -17,8 +17,16 @@ _LIKELY, _CONCEIVABLE = 0.4, 0.02  # the tagger's belief in a match
 def slots_of(model: "Model", tagging: Tagging, given: str, text: MappedText) -> list[PredictedSlot]:
     trust, lexicon = model.heads.trust, model.lexicon
     tagged = [s._replace(probability=model.calibration.slot_confidence(s.probability)) for s in tagging.slots]
-    matches = [m for m in lexicon.find(text.text) if trust.of(m) > LEAST_TRUST and _fits(model, tagging, m, text.text)]
-    matched = [FoundSlot(kind, m.start, m.end, trust.of(m)) for m in matches if (kind := tagging.type_of(m))]
+    matched = []
+    for match in lexicon.find(text.text):
+        if match.is_typed and (whole := _made_whole(tagging, match)):
+            matched.append(whole)
+        elif (
+            trust.of(match) > LEAST_TRUST
+            and _fits(model, tagging, match, text.text)
+            and (kind := tagging.type_of(match))
+        ):
+            matched.append(FoundSlot(kind, match.start, match.end, trust.of(match)))
     slots = []
     for (name, role, group), first, last, confidence in settle(tagged, matched, trust):
         start, end = text.to_given(first, last)
@@ -32,17 +40,30 @@ def slots_of(model: "Model", tagging: Tagging, given: str, text: MappedText) -> 
     return slots
 
 
+def _made_whole(tagging: Tagging, match: Match) -> FoundSlot | None:
+    """Where the tagger found only the "six" of "thirty six", the type knows better, however far it is trusted."""
+    pieces = [slot for slot in tagging.overlapping(match) if slot.type.name in match.slots]
+    is_cut = any(match.start < slot.start < match.end or match.start < slot.end < match.end for slot in pieces)
+    if is_cut and match.start <= pieces[0].start and pieces[-1].end <= match.end:
+        return FoundSlot(max(pieces, key=lambda slot: slot.probability).type, match.start, match.end, 1.0)
+    return None
+
+
 def _fits(model: "Model", tagging: Tagging, match: Match, text: str) -> bool:
-    """Whether the context allows a match. It is asked of everyday words and bare numbers, which are often no slot."""
+    """Whether the context allows a match. It is asked of types and everyday words, which are often no slot."""
     if not match.slots:
         return True
     slot, words = match.slots[0], text[match.start : match.end]
-    if set(match.slots) <= set(
-        model.heads.trust.unmarked
-    ):  # the tagger knows only that other slots' words are not this
-        return not (
-            match.is_typed and any(s.start <= match.start and match.end <= s.end for s in tagging.overlapping(match))
-        )
+    is_unmarked = set(match.slots) <= set(model.heads.trust.unmarked)
+    if match.is_typed:
+        names = {other.type.name for other in tagging.overlapping(match)}
+        is_taken = any(other.start <= match.start and match.end <= other.end for other in tagging.overlapping(match))
+        if is_unmarked:
+            return not is_taken
+        if names.isdisjoint(match.slots) and (is_taken or tagging.lacks(match)):
+            return False
+    elif is_unmarked:
+        return True
     entry, speller = model.lexicon.entry(slot, words), model.preparer.speller
     is_everyday = bool(entry and speller and speller.is_everyday(words))
     if is_everyday and words.islower() and entry and entry[0].isupper():  # "nice", where the list has "Nice"

@@ -3,7 +3,7 @@
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -19,6 +19,7 @@ from newleaf.model.tagger_network import Floats, Weights, forward
 from newleaf.model.word_features import Words, describe_words
 from newleaf.model.words import Span, Splitter
 
+_UNMARKED, _HALF_SURE = 3.0, 5  # logits against a slot that a class never has; and the examples that show half of that
 _LEAST_PROBABILITY, _IMPOSSIBLE = 0.3, -50.0
 _BATCH_WORDS = 512
 
@@ -30,6 +31,10 @@ class Tagging:
     words: Sequence[Span] = ()
     emissions: Floats | None = None
     transitions: Floats | None = None
+    usual: Collection[str] | None = None  # the slots that the class has, if enough of its examples are marked to tell
+
+    def lacks(self, match: Match) -> bool:
+        return self.usual is not None and not any(name in self.usual for name in match.slots)
 
     def overlapping(self, match: Match) -> list[FoundSlot]:
         since = bisect_right(self.slots, match.start, key=lambda slot: slot.end)
@@ -99,14 +104,27 @@ class Tagger:
                     for slot_type, first, last, probability in spans
                     if is_lstm or probability >= _LEAST_PROBABILITY
                 ]
-                found[i] = Tagging(slots, self.types, bounds, scores, transitions)
+                found[i] = Tagging(slots, self.types, bounds, scores, transitions, self._usual.get(labels[i]))
         return found
+
+    @cached_property
+    def _usual(self) -> dict[str, set[str]]:
+        if "examples" not in self.weights:
+            return {}
+        rows = zip(self.labels, self.weights["examples"][1:], self.weights["marked"][1:], strict=True)
+        return {
+            label: {kind.name for kind, is_marked in zip(self.types, marked, strict=True) if is_marked}
+            for label, examples, marked in rows
+            if examples >= _HALF_SURE
+        }
 
 
 def _emissions(weights: Weights, texts: Sequence[Words], label_rows: NDArray[np.intp]) -> Floats:
     vectors, traits = np.array([t.vectors for t in texts], np.float32), np.array([t.traits for t in texts])
     emissions = forward(weights, vectors, weights["table"][traits], label_rows).emissions
-    emissions -= weights["unmarked"][label_rows, None]
+    examples = weights["examples"][label_rows, None]
+    against = _UNMARKED * examples / (examples + _HALF_SURE) * (1 - weights["marked"][label_rows])
+    emissions[:, :, 1:] -= np.repeat(against, 2, axis=1)[:, None]
     for scores, words in zip(emissions, texts, strict=True):
         scores[words.items, 2::2] = _IMPOSSIBLE
     return emissions

@@ -27,7 +27,6 @@ _FEWEST_BATCH_WORDS, _BATCH_WORDS = 96, 256
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
 _LEAST_REPLAY = 100  # examples in each epoch
 _MOST_COPIES, _MOST_COPIED = 8, 150_000  # of each example; and characters in all, since each copy must be encoded
-_UNMARKED, _HALF_SURE = 3.0, 5  # logits against a slot that a class never has; and the examples that show half of that
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class TaggerTrainer:
         self, study: list[int], pools: list[list[int]], schedule: Schedule, seed: int, tick: Callable[[float], None]
     ) -> Tagger:
         """Each epoch has every row of `study` or a copy of it, and a fresh sample from each pool of rows to replay."""
-        random, unmarked, tagged = np.random.default_rng(seed), self._unmarked(), cache(self._tagged)
+        random, marks, tagged = np.random.default_rng(seed), self._marks_by_class(), cache(self._tagged)
         versions, replayed = self._with_copies(study, random), {row for pool in pools for row in pool}
 
         def batch(pieces: list[tuple[int, slice]]) -> network.Batch:
@@ -104,7 +103,7 @@ class TaggerTrainer:
             seed=seed,
             tick=tick,
         )
-        return Tagger(self.types, self.labels, self.splitter, weights | {"unmarked": unmarked})
+        return Tagger(self.types, self.labels, self.splitter, weights | marks)
 
     def _with_copies(self, rows: Sequence[int], random: np.random.Generator) -> list[list[int]]:
         """For each row, itself and its copies. Many examples need none."""
@@ -122,15 +121,15 @@ class TaggerTrainer:
         self.encoded |= {row: encoded[text] for row, text in copies.items()}
         return versions
 
-    def _unmarked(self) -> Floats:
-        """For each class and tag, how far the class's examples speak against a slot that none of them has."""
+    def _marks_by_class(self) -> dict[str, Floats]:
+        """For each row of the tables of labels: how many examples are marked, and whether any has each type's slot."""
         sizes = Counter(text.label for text in self.texts.values())
         marked = {(text.label, kind.name) for text in self.texts.values() for kind in text.slots.values()}
-        against = np.zeros((1 + len(self.labels), 1 + 2 * len(self.types)), np.float32)
-        for label, row in self.label_rows.items():
-            lacks = np.repeat([(label, kind.name) not in marked for kind in self.types], 2)
-            against[row, 1:] = lacks * _UNMARKED * sizes[label] / (sizes[label] + _HALF_SURE)
-        return against
+        labels = ["", *self.labels]
+        return {
+            "examples": np.array([sizes[label] for label in labels], np.float32),
+            "marked": np.array([[(label, kind.name) in marked for kind in self.types] for label in labels], np.float32),
+        }
 
     def _tagged(self, row: int) -> tuple[Words, NDArray[np.int64]]:
         words = describe_words(self.texts[row].text, self.encoded[row], self.splitter)

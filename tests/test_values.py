@@ -40,7 +40,7 @@ ENGLISH = {
         "a week from tomorrow": "2022-03-23",
         "twenty-first of May": "2022-05-21",
         "Feb. 3rd": "2023-02-03",
-        "Monday, 14 February": "2022-02-14",
+        "Monday, 14 February": None,
         "the 31st": "2022-03-31",
         "the 4th": "2022-04-04",
         "in a fortnight": "2022-03-29",
@@ -212,6 +212,105 @@ def test_ordinary_words_are_no_values(text):
 def test_part_of_a_phrase_is_not_taken_for_all_of_it():
     assert found("on 5 Mar 22", ["date"]) == [("5 Mar", "date")] and found("I am 5th in line", ["date"]) == []
     assert read("duration", "3 days", before="in 2-") is None
+
+
+def resolved(text, type, locale):
+    spans = values.find(text, [type], Locale.of(locale))
+    return [read(type, text[start:end], locale, before=text[:start], after=text[end:]) for start, end, _ in spans]
+
+
+IN_A_TEXT = {
+    ("en", "datetime"): {
+        "at 7 tomorrow evening": ["2022-03-16T19:00"],
+        "7:30 tomorrow night": ["2022-03-16T19:30"],
+        "at 3 on Friday afternoon": ["2022-03-18T15:00"],
+        "at 7 on 5 May in the evening": ["2022-05-05T19:00"],
+        "at 7 next Friday evening": ["2022-03-25T19:00"],
+        "at 1 tomorrow night": [None],
+        "tomorrow at 9, evening is bad": ["2022-03-16T09:00"],
+        "ten to eight pm": [None],
+        "Monday 10am Tuesday 2pm": ["2022-03-21T10:00", "2022-03-22T14:00"],
+        "not Monday, 10am on Tuesday": ["2022-03-21", "2022-03-22T10:00"],
+        "Friday 21 May at 3pm": [None],
+        "Friday after 5pm": ["2022-03-18", "17:00"],
+        "in 1h30": ["2022-03-15T10:30"],
+        **{text: ["2022-03-19T15:00"] for text in ["Sat 3pm", "3pm Sat", "Sat. at 3pm"]},
+        **{text: ["15:00"] for text in ["can you do 3pm", "I sat at 3pm", "in the sun at 3pm"]},
+    },
+    ("de", "datetime"): {
+        "um 8 heute Abend": ["2022-03-15T20:00"],
+        "um 8 am Freitagabend": ["2022-03-18T20:00"],
+        "um 8 am nächsten Freitag abends": ["2022-03-18T20:00"],
+        "um 7 Uhr am Samstag abends": ["2022-03-19T19:00"],
+        "vom 10. bis 12. Mai": ["2022-05-10", "2022-05-12"],
+        "am 3. oder 4. Mai": ["2022-05-03", "2022-05-04"],
+        "bis 15. bitte": ["2022-03-15"],
+        "ab 1. geht es": ["2022-04-01"],
+        "am 12.10": ["2022-10-12"],
+        "am 12.10 um 8": ["2022-10-12T08:00"],
+        "um 12.10": ["12:10"],
+        "Sa 19 Uhr": ["2022-03-19T19:00"],
+        "Fr. 19 Uhr": ["2022-03-18T19:00"],
+        "So. 19 Uhr": ["2022-03-20T19:00"],
+        "so um 19 Uhr": ["19:00"],
+        "morgen 20h": ["2022-03-16T20:00"],
+        "Herr Freitag": [],
+        "Sonnabend um 9": ["2022-03-19T09:00"],
+        "um 8 am 3.": ["2022-04-03T08:00"],
+        "morgen ab 8.": ["2022-03-16", None],
+        "Sa, 19.3. um 19 Uhr": ["2022-03-19T19:00"],
+        **{text: [None] for text in ["heute Abend um 12", "heute um 24 Uhr", "Montag, 22. März", "So 19 Uhr"]},
+    },
+    ("en", "date"): {
+        "by end of April": ["2022-04-30"],
+        "5 June '85": ["1985-06-05"],
+        "since Monday, 14 February": ["2022-02-14"],
+        "May 3rd or the 4th": ["2022-05-03", "2022-05-04"],
+        **{text: ["2022-05-05"] for text in ["for 2 weeks from 5 May", "5 May 12 people", "5 May 10 am"]},
+        **{text: [None] for text in ["a week tomorrow", "Friday week", "the day after Friday", "Friday before last"]},
+        **{text: [None] for text in ["2 days before 5 May", "5 June 85", "Wed 17 March", "the end of next week"]},
+        "2 may be enough": [],
+    },
+    ("en", "time"): {
+        "ten to midnight": ["23:50"],
+        "ten to noon": ["11:50"],
+        "7:30-9pm": ["19:30", "21:00"],
+        "7pm to 9:30": ["19:00", "21:30"],
+        "11:30-1pm": ["11:30", "13:00"],
+        "an hour before noon": [None],
+    },
+    ("de", "time"): {"vom 10. bis 12. Mai": [], "bis 15. bitte": [], "am 12.10": [], "um 8. Danke": ["08:00"]},
+    ("en", "duration"): {"2 hrs 15": ["PT2H15M"], "2 hrs 15 people": ["PT2H"]},
+    ("de", "duration"): {"morgen 20h": [], "morgen 2h": ["PT2H"], "viereinhalb Stunden": ["PT4H30M"]},
+    ("en", "money"): {"2 and a half thousand pounds": [money(2500.0, "GBP")], "a few hundred pounds": [None]},
+    ("de", "money"): {"anderthalb Millionen Euro": [money(1_500_000.0, "EUR")]},
+    ("en", "number"): {
+        "one and a half million": [1_500_000],
+        **{text: [None] for text in ["a quarter of a million", "a million and a half"]},
+        **{text: [] for text in ["one moment", "COVID-19", "07700 900123"]},
+    },
+    ("de", "number"): {"gib acht": [], "gib acht Stück dazu": [8]},
+    ("en", "ordinal"): {"on second thought": [], "first of all": [], "the first of them": [1]},
+    ("en", "phone"): {"order 1234567890": [], "call 1234567890": ["1234567890"]},
+}
+
+
+@pytest.mark.parametrize(("locale", "type"), IN_A_TEXT)
+def test_a_text_gives_the_value_of_a_whole_phrase_or_none(locale, type):
+    expected = IN_A_TEXT[locale, type]
+    assert {text: resolved(text, type, locale) for text in expected} == expected
+
+
+def test_a_span_that_the_tagger_cut_short_has_no_value():
+    assert read("date", "April", before="by end of ") is None
+    assert read("duration", "2 hrs", after=" 15") is None
+    assert read("time", "1h30", before="in ") is None
+    assert read("datetime", "15", "de", before="bis ", after=". bitte") is None
+
+
+def test_a_locale_needs_a_known_language_and_region():
+    given = "xx_YY", "xx", "en_YY", "en-uk", "es-419", "zh-Hant-TW"
+    assert [str(Locale.of(locale)) for locale in given] == ["", "", "", "en_GB", "es", "zh_TW"]
 
 
 def test_counts_are_no_dates_or_times():

@@ -1,5 +1,6 @@
 """Days, in English and German."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
@@ -16,6 +17,7 @@ from newleaf.values.words import (
     HOLIDAYS,
     MONTHS,
     NEAR_DAYS,
+    SHORT_GERMAN_WEEKDAYS,
     SHORT_WEEKDAYS,
     STEPS,
     WEEKDAYS,
@@ -24,7 +26,7 @@ from newleaf.values.words import (
 _WEEKDAY, _MONTH = rf"(?P<weekday>{one_of(WEEKDAYS)})", rf"(?P<month>{one_of(MONTHS)})"
 _STEP, _NEAR = rf"(?P<step>{one_of(STEPS)})", rf"(?P<near>{one_of(NEAR_DAYS)})"
 _ON_WEEKDAY = rf"(?:{_WEEKDAY}\.?,? (?:the |de[mnr] )?)?"
-_YEAR = r"(?P<year>(?:19|20)\d\d|19 \d\d|20 [12]\d)"  # also as it is spoken
+_YEAR = r"(?P<year>(?:19|20)\d\d|19 \d\d|20 [12]\d|'\d\d)"  # also as it is spoken
 _OF_YEAR = rf"(?:\.?,? (?:of )?(?:{_YEAR}|{_STEP} (?:year|jahr|jahres)))?"
 _NO_HOUR = r"(?! ?(?:[ap]\.?m|uhr|o'?clock)\b)"
 _WEEK, _WEEKEND = r"(?:week|woche)", r"(?:weekend|wochenende)"
@@ -40,6 +42,22 @@ _before_a_period = follows("in|since|during|until|till|from|for|by|im|seit|ab|bi
 _before_a_year, _after_the = follows("in|since|during|seit|jahr"), follows("the")
 _after_a_day = follows(rf"(?<![:.])\d{{1,2}}(?:{ORDINAL_ENDING}|\.)?")
 _before_morning = follows(f"guten|schönen|am|jeden|heute|gestern|vorgestern|{one_of(GERMAN_WEEKDAYS)}")
+_after_am = follows(r"(?<!i )(?<!\d )am|vom|zum|den")
+_after_a_short_weekday = follows(rf"{one_of(SHORT_GERMAN_WEEKDAYS)}\.?,?")
+_after_a_clock = follows(r"(?:\d{1,2}(?::\d\d)? ?(?:[ap]m|uhr)|\d{1,2}:\d\d)")
+_CLOCK = re.compile(r"\.?,? (?:at |um |ab |gegen |@ ?)?(?:\d{1,2}(?::\d\d|(?:\.\d\d)? ?(?:[ap]\.?m|uhr|h)\b)|noon)")
+_SURELY_GERMAN = re.compile(r"\.,? (?:um )?\d|,? (?:um )?[\d:.]{1,5} ?uhr")
+_SAYS_PAST = re.compile(
+    r"\b(?:since|last|back on|(?:was|were) on|seit(?: dem)?|letzten|vergangenen|war(?:en)? am"
+    r"|(?:paid|bought|charged|happened|received|arrived|placed|made|sent|spent)(?: \w{1,12}){0,2} on) $"
+)
+# A day that takes its month from the other end of a range, or from an alternative.
+_LINK = r" ?(?:[-–]|to|till|until|and|or|bis|und|oder) ?(?:the |zum |am |de[mn] )?"
+_DAY = rf"\d{{1,2}}(?:{ORDINAL_ENDING}|\.)?"
+_DATED = (
+    rf"((?:{_DAY} (?:of )?{one_of(MONTHS)}|{one_of(MONTHS)} {_DAY})(?:,? \d{{4}})?|\d{{1,2}}\.\d{{1,2}}\.(?:\d{{4}})?)"
+)
+_DATED_AFTER, _DATED_BEFORE = re.compile(rf"{_LINK}{_DATED}(?!\w)"), re.compile(rf"\b{_DATED}{_LINK}$")
 
 DATES = Grammar[Moment]()
 add_shifts(DATES, CALENDAR_LENGTH)
@@ -66,8 +84,10 @@ def _day_and_month(match: Match, context: Context) -> Moment | None:
 @DATES.rule(r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d{1,2})(?P=mark)(?P<day>\d{1,2})")
 @DATES.rule(rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})\. ?(?P<month>\d{{1,2}})\.(?P<year> ?\d{{4}}|\d\d)")
 @DATES.rule(
-    rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})\.(?P<month>\d{{1,2}})\.", lambda m: bool(m["weekday"]) or _before_a_day(m)
+    rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})\.(?P<month>\d{{1,2}})\.",
+    lambda m: bool(m["weekday"]) or _before_a_day(m) or _after_a_short_weekday(m),
 )
+@DATES.rule(r"(?P<day>\d{1,2})\.(?P<month>0?[1-9]|1[0-2])", _after_am)
 def _in_digits(match: Match, context: Context) -> Moment | None:
     return _on(int(match["month"]), int(match["day"]), match, context)
 
@@ -93,7 +113,8 @@ def _on(month: int, day: int, match: Match, context: Context) -> Moment | None:
     weekday = WEEKDAYS.get(match.groupdict().get("weekday") or "")
     year = _year(match, context)
     coming = context.now.year + (month < context.now.month)
-    for own in [year] if year else [coming] if weekday is None else [coming, coming - 1]:
+    may_be_past = weekday is not None and _SAYS_PAST.search(context.before)
+    for own in [year] if year else [coming - 1, coming] if may_be_past else [coming]:
         if weekday in (None, date(own, month, day).weekday()):
             return Moment(date(own, month, day))
     return None
@@ -103,14 +124,31 @@ def _year(match: Match, context: Context) -> int | None:
     parts, present = match.groupdict(), context.now.year
     if not parts.get("year"):
         return present + STEPS[parts["step"]] if parts.get("step") else None
-    if len(digits := parts["year"].replace(" ", "")) > 2:
+    if len(digits := parts["year"].replace(" ", "").lstrip("'")) > 2:
         return int(digits)
     return present + _YEARS_AHEAD - (present + _YEARS_AHEAD - int(digits)) % 100
 
 
 def _is_a_weekday(match: Match) -> bool:
     """A short name alone may be another word, as "sat" and "sun" are."""
-    return match[0] not in SHORT_WEEKDAYS or (match[0] != "sun" and _before_a_day(match))
+    if match[0] not in SHORT_WEEKDAYS or _CLOCK.match(match.string, match.end()) or _after_a_clock(match):
+        return True
+    return match[0] != "sun" and _before_a_day(match)
+
+
+def _is_a_short_german_weekday(match: Match) -> bool:
+    """It needs a time after it. "Do" and "so" need more, since "do 19:30" is English and "so um 8" is a rough time."""
+    text, end = match.string, match.end()
+    if not _CLOCK.match(text, end):
+        return False
+    if match[0] == "so":
+        return (text.startswith((".", ","), end) and bool(_SURELY_GERMAN.match(text, end))) or _after_am(match)
+    return match[0] != "do" or bool(_SURELY_GERMAN.match(text, end))
+
+
+@DATES.rule(rf"(?P<weekday>{one_of(SHORT_GERMAN_WEEKDAYS)})", _is_a_short_german_weekday)
+def _short_german_weekday(match: Match, context: Context) -> Moment:
+    return Moment(_coming(SHORT_GERMAN_WEEKDAYS[match["weekday"]], context.now.date() + timedelta(1)))
 
 
 @DATES.rule(rf"(?:{_STEP} )?{_WEEKDAY}", _is_a_weekday)
@@ -175,6 +213,10 @@ def _day_of_the_month(match: Match, context: Context) -> Moment | None:
     today, day = context.now.date(), int(match["day"])
     if match["step"]:
         found: date | None = (today + relativedelta(months=STEPS[match["step"]])).replace(day=day)
+    elif dated := (later := _DATED_AFTER.match(context.after)) or _DATED_BEFORE.search(context.before):
+        other = DATES.read(dated[1], Context(context.now, context.locale))
+        is_in_order = other and other.day and (day < other.day.day if later else day > other.day.day)
+        found = other.day.replace(day=day) if other and other.day and is_in_order else None
     elif match["last"]:
         found = next((own for own in _in_months(day, today, range(0, -3, -1)) if own < today), None)
     else:
@@ -207,6 +249,13 @@ def _weekend(match: Match, context: Context) -> Moment:
 @DATES.rule(rf"(?:end of|ende) (?:the |des |{_STEP} )?(?:month|monats?)|monatsende")
 def _end_of_the_month(match: Match, context: Context) -> Moment:
     return Moment(context.now.date() + relativedelta(months=STEPS.get(match["step"], 0), day=31))
+
+
+@DATES.rule(rf"(?:end of|ende) {_MONTH}{_OF_YEAR}")
+def _end_of_a_named_month(match: Match, context: Context) -> Moment:
+    month = MONTHS[match["month"]]
+    year = _year(match, context) or context.now.year + (month < context.now.month)
+    return Moment(date(year, month, 1) + relativedelta(day=31))
 
 
 @DATES.rule(rf"{_MONTH}{_OF_YEAR}", lambda match: bool(match["year"] or match["step"]) or _before_a_period(match))

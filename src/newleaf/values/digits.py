@@ -15,6 +15,7 @@ _NUMBER = re.compile(r"(?P<digits>\d+(?:[.,]\d+)?)(?P<ordinal>\D{1,4})?")
 _ISO_T = re.compile(r"(?<=\d{4}-\d\d-\d\d)t(?=\d\d:)")  # between a date and its time
 _JOINERS = {"and", "point", "und", "komma", "et", "virgule", "y", "coma", "e", "virgola", "vírgula", "en"}
 _ARTICLES = {"a", "ein", "eine", "einem", "einen", "einer", "un", "une", "una", "uma", "um", "een"}
+_HALVES = " and a half ", "einhalb ", "anderthalb ", "½ "
 _MOST_WORDS, _MOST_CHARACTERS = 16, 160  # of one number
 
 
@@ -31,13 +32,25 @@ def _numbers(text: str, languages: Sequence[str], usual: str) -> Iterator[Edit]:
         word, earlier = words[first][0], words[first - 1] if first else None
         previous = earlier[0] if earlier and words[first].start() - earlier.end() <= 1 else ""
         last = first
-        if not _is_no_number(word, previous, usual):
+        if half := _and_a_half(word):
+            yield *words[first].span(), half
+        elif word in SCALES and text.endswith(_HALVES, 0, words[first].start()):
+            pass  # the grammar of numbers multiplies
+        elif not _is_no_number(word, previous, usual):
             for language in languages:
                 if found := _longest(text, words[first : first + _MOST_WORDS], language):
                     last = first + found[0]
                     yield words[first].start(), words[last].end(), found[1]
                     break
         first = last + 1
+
+
+def _and_a_half(word: str) -> str | None:
+    """The digits of a word such as "zweieinhalb"."""
+    if word in ("anderthalb", "eineinhalb"):
+        return "1.5"
+    whole = _digits(word.removesuffix("einhalb"), "de") if word.endswith("einhalb") else None
+    return f"{whole}.5" if whole and whole.isdigit() else None
 
 
 def _is_no_number(word: str, previous: str, language: str) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from newleaf.data.locales import Locale
-from newleaf.values.grammar import Context, Grammar, Match, follows, never, one_of
+from newleaf.values.grammar import NO_NOUN, Context, Grammar, Match, follows, never, one_of
 from newleaf.values.numbers import NUMERAL, value_of
-from newleaf.values.words import CALENDAR_UNITS, CLOCK_UNITS, STEPS
+from newleaf.values.words import CALENDAR_UNITS, CLOCK_UNITS, NEAR_DAYS, STEPS, WEEKDAYS
 
 _UNITS = CLOCK_UNITS | CALENDAR_UNITS
 # Months, days and seconds are counted apart, since a month has no fixed length, and nor has a day when clocks change.
@@ -26,14 +26,14 @@ _IN_WORDS = {
     r"half an? |(?:an? )?half[ -]|(?:eine?[mnr]? )?halbe[mnrs]? ": "0.5",
     r"(?:an? )?quarter (?:of an? )?|(?:einer? )?viertel ?": "0.25",
     r"3 quarters of an? |(?:einer? )?dreiviertel ?": "0.75",
-    r"anderthalb |eineinhalb ": "1.5",
-    r"zweieinhalb ": "2.5",
-    r"dreieinhalb ": "3.5",
     r"an? |eine?[mnr]? ": "1",
 }
 _HALF = " and a half"
 _AMOUNT = rf"(?:{NUMERAL}(?:{_HALF})?[ -]?|{'|'.join(_IN_WORDS)})"
 _PIECE = re.compile(rf"(?P<amount>{_AMOUNT})(?P<unit>{one_of(_UNITS)})(?![^\W\d])(?P<half>{_HALF})?")
+_HOURS_AND_MINUTES = rf"\d{{1,2}} ?(?:h|hrs?|hours?|stunden?|std) ?[0-5]\d(?={NO_NOUN})"  # as in 1h30
+_CLOCK_TIME = re.compile(r"(?P<hour>[01]?\d|2[0-3]) ?h(?: ?\d\d)?")
+_after_at, after_a_day = follows("at|um|gegen|ab"), follows(f"{one_of(NEAR_DAYS | WEEKDAYS)},?")
 _as_a_rate = follows("once|twice|times|einmal|zweimal|mal")
 
 
@@ -54,7 +54,8 @@ class Duration:
 
 def _pattern(first_units: dict[str, str]) -> str:
     first, later = (rf"{_AMOUNT}{one_of(units)}(?![^\W\d])(?:{_HALF})?" for units in (first_units, _UNITS))
-    return rf"(?P<length>{first}(?:(?:,(?= \d)| and| und)? ?{later}){{0,3}})"
+    short = f"{_HOURS_AND_MINUTES}|" if "hour" in first_units else ""
+    return rf"(?P<length>{short}{first}(?:(?:,(?= \d)| and| und)? ?{later}){{0,3}})"
 
 
 CALENDAR_LENGTH, CLOCK_LENGTH, _LENGTH = map(_pattern, (CALENDAR_UNITS, CLOCK_UNITS, _UNITS))
@@ -64,6 +65,8 @@ DURATIONS = Grammar[Duration]()
 def length_of(words: str, locale: Locale) -> Duration:
     """Of words that match one of the patterns of a length. Raises ValueError if it has no exact value."""
     totals, units = dict.fromkeys(["months", "days", "seconds"], Decimal(0)), Counter[str]()
+    if re.fullmatch(_HOURS_AND_MINUTES, words):
+        words += " min"
     for piece in _PIECE.finditer(words):
         units[unit := _UNITS[piece["unit"]]] += 1
         field, size = _SIZES[unit]
@@ -81,7 +84,9 @@ def _amount(words: str, locale: Locale) -> Decimal:
 
 
 def _is_a_length(match: Match) -> bool:
-    """As "a second card", "twice a day" and "5 years old" are not."""
+    """As "a second card", "twice a day", "5 years old" and "morgen 20h" are not."""
+    if (clock := _CLOCK_TIME.fullmatch(match[0])) and (_after_at(match) or (after_a_day(match) and int(clock[1]) > 5)):
+        return False
     is_age = match.string.startswith((" old", "-old", " alt"), match.end())
     return not (is_age or match[0] == "a second" or (match[0][0].isalpha() and _as_a_rate(match)))
 

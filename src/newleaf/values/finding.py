@@ -10,6 +10,7 @@ from newleaf.values.dates import DATES
 from newleaf.values.datetimes import moment_spans
 from newleaf.values.digits import in_digits
 from newleaf.values.grammar import Span, longest
+from newleaf.values.neighbours import is_no_value
 from newleaf.values.numbers import NUMBERS, is_pronoun
 from newleaf.values.reading import GRAMMARS
 from newleaf.values.times import TIMES
@@ -39,9 +40,15 @@ def find(text: str, types: Collection[str], locale: Locale) -> list[tuple[int, i
             case "phone":
                 found = phone_spans(digits.text, locale.region)
             case "number":
-                found = (span for span in NUMBERS.spans(digits.text) if not is_pronoun(text, *digits.to_given(*span)))
+                in_a_phone = _in_phone_numbers(digits.text)
+                found = (
+                    span
+                    for span in NUMBERS.spans(digits.text)
+                    if not (span[0] in in_a_phone or is_pronoun(text, *digits.to_given(*span)))
+                )
             case _:
                 found = GRAMMARS[type].spans(digits.text)
+        found = (span for span in found if not is_no_value(type, text, *digits.to_given(*span)))
         return longest(found, len(digits.text))
 
     def kept(types: Iterable[str]) -> set[Span]:
@@ -52,3 +59,9 @@ def find(text: str, types: Collection[str], locale: Locale) -> list[tuple[int, i
     of_bare = kept([*types, *_HOLD_NO_NUMBER]) - of_full if bare else set()
     found = ((span, type) for type in types for span in spans(type) if span in (of_bare if type in bare else of_full))
     return sorted((*digits.to_given(*span), type) for span, type in found)
+
+
+def _in_phone_numbers(text: str) -> set[int]:
+    """The offsets in what looks like a phone number of any region. Ten digits in a row may as well be a count."""
+    spans = (span for span in phone_spans(text, "") if text[span[0]] == "0" or not text[slice(*span)].isdigit())
+    return {offset for span in spans for offset in range(*span)}

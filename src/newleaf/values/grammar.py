@@ -27,12 +27,13 @@ _LEAD_IN = re.compile(
     r"|am|um|im|de[rnm]|die|das|ab|bis|zum|vom|von|für|seit|gegen|etwa|circa|ca\.?|ungefähr) "
 )
 # Words that cannot be what a number counts, as "people" is in "at 4 people".
-_NO_NOUN = re.compile(
+NO_NOUN = (
     r"$| ?[^\w\s%$£€°-]| (?:at|on|in|to|and|or|but|for|from|until|till|with|if|is|was|i|we|so|then|please|thanks|sharp"
     r"|today|tomorrow|tonight|yesterday|this|next|last|instead|the|how|when|will|would|works|ok|okay|"
     r"um|am|bis|und|oder|für|mit|bitte|heute|morgen|an|auf"
     r"|zu|zum|zur|im|ins|vom|beim|der|die|das|den|ein|eine|einen|ich|wir|geht|passt)\b"
 )
+_NO_NOUN = re.compile(NO_NOUN)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ def value_of(number: str, locale: Locale) -> Decimal:
     """Of words that match NUMBER. Raises ValueError if they could mean two things."""
     parts = _PARTS.fullmatch(number)
     assert parts
+    if parts["half"] and parts["numeral"].endswith("00"):
+        raise ValueError('the half of "a million and a half" is not 0.5')
     half = Decimal("0.5") if parts["half"] else 0
     return (_numeral(parts["numeral"], locale) + half) * SCALES.get(parts["scale"], 1) / (2 if parts["halved"] else 1)
 

@@ -13,12 +13,14 @@ from newleaf.values.durations import DURATIONS, Duration
 from newleaf.values.grammar import AROUND, Context, Grammar
 from newleaf.values.moment import Moment
 from newleaf.values.money import MONEY, Money
+from newleaf.values.neighbours import is_part_of_a_phrase
 from newleaf.values.numbers import NUMBERS, ORDINALS
 from newleaf.values.other_languages import read_day
 
 Value = Moment | Duration | Money | Decimal | int | str
 GRAMMARS: dict[str, Grammar[Any]] = {"duration": DURATIONS, "money": MONEY, "number": NUMBERS, "ordinal": ORDINALS}
 _ENDS_A_RANGE = re.compile(r"\d[-–]$")  # as "3 days" does in "2-3 days"
+_MINUTES_TO = re.compile(r"(?<!from )\b(?:five|ten) to $", re.IGNORECASE)  # "ten to eight pm" may be a range
 _LONGEST, _LONGEST_URL = 120, 2600  # characters
 
 
@@ -34,10 +36,25 @@ def read(type: str, words: str, context: Context) -> Value | None:
         return read_phone(digits, context.locale.region)
     if type in ("duration", "money") and _ENDS_A_RANGE.search(context.before[-AROUND:]):
         return None
+    if (
+        type == "datetime"
+        and context.locale.language == "de"
+        and context.before.endswith("So ")
+        and digits[:1].isdigit()
+    ):
+        return None  # "So 19 Uhr" is on Sunday, or at about that time
+    if type in ("time", "datetime") and _MINUTES_TO.search(context.before[-AROUND:]):
+        return None
+    before, after = (
+        in_digits(side, context.locale.language).text for side in (context.before[-AROUND:], context.after[:AROUND])
+    )
+    context = replace(context, before=before, after=after)
     if type in GRAMMARS:
-        return GRAMMARS[type].read(digits, context)
-    context = replace(context, before=context.before[-AROUND:].lower(), after=context.after[:AROUND].lower())
+        value = GRAMMARS[type].read(digits, context)
+        return None if is_part_of_a_phrase(value, digits, context) else value
     moment = read_moment(digits, context) or read_day(words, context)
+    if moment and is_part_of_a_phrase(moment, digits, context):
+        return None
     if moment and type == "date":
         return Moment(moment.day, grain="day" if moment.time_of_day else moment.grain) if moment.day else None
     return moment if moment and (type == "datetime" or moment.time_of_day) else None

@@ -22,6 +22,7 @@ GERMAN_WEEKDAYS = _table(
     dict(enumerate(["montag", "dienstag", "mittwoch", "donnerstag", "freitag", "samstag sonnabend", "sonntag"]))
 )
 SHORT_WEEKDAYS = _table(dict(enumerate(["mon", "tue tues", "wed weds", "thu thur thurs", "fri", "sat", "sun"])))
+SHORT_GERMAN_WEEKDAYS = _table(dict(enumerate(["mo", "di", "mi", "do", "fr", "sa", "so"])))
 WEEKDAYS = ENGLISH_WEEKDAYS | GERMAN_WEEKDAYS | SHORT_WEEKDAYS
 MONTHS = _table(
     {

@@ -112,7 +112,7 @@ def asked_of(model, words):
     return list(map(pictures.drawn, words)) if model.takes_images else words
 
 
-@patch.multiple("newleaf.training.network", _WIDTH=16, _HIDDEN=8, _SPELLING_WIDTH=1)  # a tagger is 2 MB otherwise
+@patch.multiple("newleaf.training.network", _WIDTH=16, _STATE=8, _SPELLING_WIDTH=1)  # a tagger is 2 MB otherwise
 @patch("newleaf.project.release.build.folds_wanted", lambda examples: 1)
 def write_project(folder, build):
     folder.mkdir(parents=True)

@@ -13,7 +13,7 @@ from newleaf.training import network
 from newleaf.training.network import train_network
 
 _TINY_TOKENS = 2 * 64  # what a tagger reads from corpus.make_encoder's encoders
-_NARROW = {"_WIDTH": 64, "_HIDDEN": 48, "_SPELLING_WIDTH": 8}
+_NARROW = {"_WIDTH": 64, "_STATE": 32, "_SPELLING_WIDTH": 8}
 
 
 def once(folder, build):

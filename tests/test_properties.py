@@ -154,19 +154,30 @@ def test_the_taggers_gradients_agree_with_pytorchs():
     w = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
     mask = {name: torch.tensor(array) for name, array in drop.masks.items()}
 
-    def convolved(states, name, apart):
-        padded = torch.nn.functional.pad(states, (0, 0, apart, apart))
-        return torch.relu(torch.cat([padded[:, :4], states, padded[:, -4:]], 2) @ w[name] + w[f"{name}_bias"])
+    def both_ways(states):
+        """By PyTorch's own LSTM."""
+        given, module = (
+            {},
+            torch.nn.LSTM(states.shape[2], w["recurrent"].shape[1], batch_first=True, bidirectional=True),
+        )
+        for way, feed, bias, recurrent in zip(
+            ["l0", "l0_reverse"], w["feed"].chunk(2, 1), w["feed_bias"].chunk(2), w["recurrent"], strict=True
+        ):
+            given |= {
+                f"weight_ih_{way}": feed.T,
+                f"weight_hh_{way}": recurrent.T,
+                f"bias_ih_{way}": bias,
+                f"bias_hh_{way}": 0 * bias,
+            }
+        return torch.func.functional_call(module, given, states)[0]
 
     labels, inputs = (
         torch.tensor([1, 2]) * (mask["label"] > 0),
         torch.tensor(vectors).float() * mask["vectors"] * mask["words"],
     )
     spelt = (w["table"][torch.tensor(traits)] * mask["traits"]).sum(2)
-    near = convolved(
-        (inputs @ w["tokens"] + spelt @ w["spelling"] + w["labels"][labels, None]) * mask["states"], "near", 1
-    )
-    hidden = (near + convolved(near, "far", 2)) * mask["hidden"]
+    states = (inputs @ w["tokens"] + spelt @ w["spelling"] + w["labels"][labels, None]) * mask["states"]
+    hidden = both_ways(states) * mask["hidden"]
     emissions = hidden @ w["output"] + inputs @ w["shortcut"] + w["bias"] + w["label_bias"][labels, None]
     crf_loss(emissions, w["transitions"], torch.tensor(tags)).backward()
     assert found.keys() == w.keys()

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.model import crf, lstm_tagger
+from newleaf.model import crf, first_tagger
 from newleaf.model.encoder.text import equal_length_batches
 from newleaf.model.features import Features
 from newleaf.model.lexicon import Match
@@ -84,9 +84,9 @@ class Tagger:
     weights: Weights
 
     def tag(self, features: Features, rows: Sequence[int], labels: Sequence[str]) -> list[Tagging]:
-        is_lstm = lstm_tagger.is_lstm(self.weights)
+        is_of_format_1 = first_tagger.is_of_format_1(self.weights)
         describe, emissions_of = (
-            (lstm_tagger.describe_words, lstm_tagger.emissions) if is_lstm else (describe_words, _emissions)
+            (first_tagger.describe_words, first_tagger.emissions) if is_of_format_1 else (describe_words, _emissions)
         )
         words = [describe(features.texts[row].text, features.encoded[row], self.splitter) for row in rows]
         label_rows = {label: number for number, label in enumerate(self.labels, 1)}
@@ -102,7 +102,7 @@ class Tagger:
                 slots = [
                     FoundSlot(self.types[slot_type], bounds[first][0], bounds[last][1], probability)
                     for slot_type, first, last, probability in spans
-                    if is_lstm or probability >= _LEAST_PROBABILITY
+                    if is_of_format_1 or probability >= _LEAST_PROBABILITY
                 ]
                 found[i] = Tagging(slots, self.types, bounds, scores, transitions, self._usual.get(labels[i]))
         return found

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from newleaf.model import crf
+from newleaf.model import crf, lstm
 from newleaf.model.classifier import softmax
 from newleaf.model.slots import SlotType
-from newleaf.model.tagger_network import FAR, NEAR, Floats, Weights, forward, times
+from newleaf.model.tagger_network import Floats, Weights, forward, times
 from newleaf.model.word_features import TABLE_ROWS
 from newleaf.training.adam import Adam
 
-_WIDTH, _HIDDEN, _SPELLING_WIDTH = 192, 192, 32
+_WIDTH, _STATE, _SPELLING_WIDTH = 192, 128, 32
 _UNLIKELY = -4.0  # where a new tag's bias starts, so that a widened tagger first answers as it did
 _DROPPED = {"label": 0.15, "vectors": 0.3, "words": 0.1, "traits": 0.5, "states": 0.2, "hidden": 0.2}
 # A row of a table is seldom updated, so it takes larger steps.
@@ -105,9 +105,8 @@ def gradients(
     emissions = np.where(np.abs(chances) > 1e-10, chances, 0).astype(np.float32)  # subnormal numbers are very slow
 
     hidden = times(emissions, weights["output"].T) * drop.masks["hidden"]
-    far = hidden * (seen.far > 0)
-    near = (hidden + _from_windows(times(far, weights["far"].T), FAR)) * (seen.near > 0)
-    states = _from_windows(times(near, weights["near"].T), NEAR) * drop.masks["states"]
+    fed, recurrent = lstm.gradients(seen.steps, weights["recurrent"], hidden)
+    states = times(fed, weights["feed"].T) * drop.masks["states"]
     of_labels = (np.arange(len(weights["labels"]))[:, None] == label_rows).astype(np.float32)
     rows, places = np.unique(batch.traits.ravel(), return_inverse=True)
     uses = csr_array((kept.ravel(), places, np.arange(0, kept.size + 1, traits)), (texts * words, len(rows)))
@@ -117,10 +116,9 @@ def gradients(
         "shortcut": _outer(vectors, emissions),
         "bias": emissions.sum((0, 1)),
         "label_bias": of_labels @ emissions.sum(1),
-        "far": _outer(seen.far_input, far),
-        "far_bias": far.sum((0, 1)),
-        "near": _outer(seen.near_input, near),
-        "near_bias": near.sum((0, 1)),
+        "recurrent": recurrent,
+        "feed": _outer(seen.states, fed),
+        "feed_bias": fed.sum((0, 1)),
         "tokens": _outer(vectors, states),
         "spelling": _outer(seen.spelt, states),
         "labels": of_labels @ states.sum(1),
@@ -130,13 +128,6 @@ def gradients(
 
 def _outer(inputs: Floats, outputs: Floats) -> Floats:
     return inputs.reshape(-1, inputs.shape[2]).T @ outputs.reshape(-1, outputs.shape[2])
-
-
-def _from_windows(joined: Floats, apart: int) -> Floats:
-    earlier, states, later = np.split(joined, 3, axis=2)
-    states[:, :-apart] += earlier[:, apart:]
-    states[:, apart:] += later[:, :-apart]
-    return states
 
 
 def _parts_of_tags(types: Sequence[SlotType]) -> Floats:
@@ -162,22 +153,29 @@ def _parts_of_tags(types: Sequence[SlotType]) -> Floats:
 def _first_weights(sizes: Sizes, start: Weights | None, random: np.random.Generator) -> dict[str, Floats]:
     """An earlier tagger may have fewer labels and tags, which come first."""
     tags, labels = 1 + 2 * len(sizes.types), sizes.labels + 1
-    width, hidden = (start["tokens"].shape[1], len(start["output"])) if start else (_WIDTH, _HIDDEN)
-    spelling = len(start["spelling"]) if start else _SPELLING_WIDTH
+    earlier_widths = start and (len(start["feed"]), start["recurrent"].shape[1], len(start["spelling"]))
+    width, state, spelling = earlier_widths or (_WIDTH, _STATE, _SPELLING_WIDTH)
     drawn = {
         "tokens": (sizes.vector, width),
         "spelling": (spelling, width),
-        "near": (3 * width, hidden),
-        "far": (3 * hidden, hidden),
+        "feed": (width, 8 * state),
+        "recurrent": (2, state, 4 * state),
     }
     zero = {
-        **{"table": (TABLE_ROWS, spelling), "labels": (labels, width), "near_bias": (hidden,), "far_bias": (hidden,)},
-        **{"output": (hidden, tags), "shortcut": (sizes.vector, tags), "bias": (tags,), "label_bias": (labels, tags)},
+        "table": (TABLE_ROWS, spelling),
+        "labels": (labels, width),
+        "feed_bias": (8 * state,),
         "transitions": (tags, tags),
+    }
+    zero |= {
+        "output": (2 * state, tags),
+        "shortcut": (sizes.vector, tags),
+        "bias": (tags,),
+        "label_bias": (labels, tags),
     }
     weights = {name: np.zeros(shape, np.float32) for name, shape in zero.items()}
     weights |= {
-        name: (random.uniform(-1, 1, shape) / shape[0] ** 0.5).astype(np.float32) for name, shape in drawn.items()
+        name: (random.uniform(-1, 1, shape) / shape[-2] ** 0.5).astype(np.float32) for name, shape in drawn.items()
     }
     weights["bias"][1:] = _UNLIKELY
     for name, array in weights.items() if start else ():

@@ -8,7 +8,7 @@ from functools import partial
 from newleaf.data import Example
 from newleaf.data.text import normalised
 from newleaf.model.features import Features
-from newleaf.model.lstm_tagger import is_lstm
+from newleaf.model.first_tagger import is_of_format_1
 from newleaf.model.tagger import SlotHead, value_hash
 from newleaf.training.tagger import Aids, Schedule, TaggerTrainer
 from newleaf.training.tags import type_of
@@ -43,7 +43,7 @@ def fit_slot_head(
         start = None  # or it would go on finding a slot that went with a class
     if start is None or added is None:
         earlier, schedule = (
-            (start.taggers[0], _POLISH) if start and not is_lstm(start.taggers[0].weights) else (None, _COLD)
+            (start.taggers[0], _POLISH) if start and not is_of_format_1(start.taggers[0].weights) else (None, _COLD)
         )
         tagger = trainer(earlier).train(marked, [], schedule, seed, tick)
         routes = dict.fromkeys(sorted(set(labels.values())), 0)
@@ -63,7 +63,7 @@ def fit_slot_head(
         schedule = _OLD_CLASSES if changed.intersection(known) else _NEW_CLASSES
         if {type_of(slot) for row in study for slot in examples[row].learnable_slots()} - set(taggers[base].types):
             schedule = replace(schedule, rate=_COLD.rate)  # a new slot type starts from nothing
-        if is_lstm(taggers[base].weights):  # which cannot be built on
+        if is_of_format_1(taggers[base].weights):  # which cannot be built on
             taggers.append(trainer(None).train(marked, [], _COLD, seed, tick))
         else:
             taggers.append(trainer(taggers[base]).train(sorted(study), pools, schedule, seed, tick))

@@ -26,7 +26,7 @@ T = TypeVar("T", str, SlotType)
 _FEWEST_BATCH_WORDS, _BATCH_WORDS = 96, 256
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
 _LEAST_REPLAY = 100  # examples in each epoch
-_MOST_COPIES, _MOST_COPIED = 8, 150_000  # of each example; and characters in all, since each copy must be encoded
+_MOST_COPIES, _MOST_COPIED = 16, 150_000  # of each example; and characters in all, since each copy must be encoded
 
 
 @dataclass(frozen=True)

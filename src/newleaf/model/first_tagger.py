@@ -1,4 +1,4 @@
-"""The tagger that releases of format 1 hold: a bidirectional LSTM. They go on answering with it."""
+"""The tagger that releases of format 1 hold, which is told less of each word. They go on answering with it."""
 
 import zlib
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from newleaf.model import lstm
 from newleaf.model.encoder import Encoded
 from newleaf.model.tagger_network import Floats, Weights, times
 from newleaf.model.word_features import Words
@@ -14,7 +15,7 @@ from newleaf.model.words import Splitter, first_tokens, split_words
 _SHAPES, _SPELLINGS, _TABLE_GAIN = 5, 2**13, 4.0
 
 
-def is_lstm(weights: Weights) -> bool:
+def is_of_format_1(weights: Weights) -> bool:
     return "lstm.weight_ih_l0" in weights
 
 
@@ -41,24 +42,9 @@ def emissions(weights: Weights, texts: Sequence[Words], label_rows: NDArray[np.i
     states = linear("tokens", vectors[..., :-_SHAPES]) + linear("shape", vectors[..., -_SHAPES:])
     states += linear("spelling", _TABLE_GAIN * weights["spellings.weight"][spellings])
     states += _TABLE_GAIN * weights["labels.weight"][label_rows][:, None]
-    both = [_lstm(weights, states, "l0"), _lstm(weights, states[:, ::-1], "l0_reverse")[:, ::-1]]
-    return linear("output", np.concatenate(both, axis=2))
 
+    def of_both(name: str) -> list[Floats]:
+        return [weights[f"lstm.{name}_{direction}"].T for direction in ("l0", "l0_reverse")]
 
-def _lstm(weights: Weights, inputs: Floats, direction: str) -> Floats:
-    feed, recur, feed_bias, recur_bias = (
-        weights[f"lstm.{part}_{direction}"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-    )
-    fed = times(inputs, feed.T) + feed_bias + recur_bias
-    state = cell = np.zeros((len(inputs), recur.shape[1]), np.float32)
-    states = []
-    for word in range(inputs.shape[1]):
-        admit, keep, update, emit = np.split(fed[:, word] + state @ recur.T, 4, axis=1)
-        cell = _sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(update)
-        state = _sigmoid(emit) * np.tanh(cell)
-        states.append(state)
-    return np.stack(states, axis=1)
-
-
-def _sigmoid(values: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
+    fed = times(states, np.hstack(of_both("weight_ih"))) + np.hstack(of_both("bias_ih")) + np.hstack(of_both("bias_hh"))
+    return linear("output", lstm.run(fed, np.array(of_both("weight_hh"))).outputs)

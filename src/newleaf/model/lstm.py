@@ -1,0 +1,66 @@
+"""A bidirectional LSTM, forwards and back. Its arrays are (words, directions, texts, width), each in reading order."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+class Steps(NamedTuple):
+    gates: Floats  # admit, keep, update and emit, side by side
+    cells: Floats  # these two begin with the zeros before the first word
+    states: Floats
+
+    @property
+    def outputs(self) -> Floats:
+        return _by_text(self.states[1:])
+
+
+def run(fed: Floats, recurrent: Floats) -> Steps:
+    """`fed` is (texts, words, both directions' gates), and `recurrent` (directions, width, gates)."""
+    gates, width = _by_step(fed), recurrent.shape[1]
+    cells, states = np.zeros((2, len(gates) + 1, *gates.shape[1:3], width), np.float32)
+    # A sigmoid is a tanh of half the value, halved and raised, so one call serves all four gates.
+    scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), width)
+    for word, at_word in enumerate(gates):
+        if word:
+            at_word += states[word] @ recurrent
+        np.add(np.tanh(at_word * scale) * scale, 1 - scale, out=at_word)
+        admit, keep, update, emit = _four(at_word)
+        np.add(keep * cells[word], admit * update, out=cells[word + 1])
+        np.multiply(emit, np.tanh(cells[word + 1]), out=states[word + 1])
+    return Steps(gates, cells, states)
+
+
+def gradients(steps: Steps, recurrent: Floats, of_outputs: Floats) -> tuple[Floats, Floats]:
+    """Of what was fed, and of the recurrent weights."""
+    (admit, keep, update, emit), squashed = _four(steps.gates), np.tanh(steps.cells[1:])
+    slopes = [update * admit * (1 - admit), steps.cells[:-1] * keep * (1 - keep), admit * (1 - update**2)]
+    gates = np.stack([*slopes, squashed * emit * (1 - emit)], axis=3)
+    states, to_cell, back = _by_step(of_outputs), emit * (1 - squashed**2), recurrent.transpose(0, 2, 1).copy()
+    flat, cell = gates.reshape(steps.gates.shape), np.zeros_like(states[0])
+    for word in reversed(range(len(gates))):
+        cell += states[word] * to_cell[word]
+        gates[word, :, :, :3] *= cell[:, :, None]
+        gates[word, :, :, 3] *= states[word]
+        if word:
+            states[word - 1] += flat[word] @ back
+            cell *= keep[word]
+    before, after = (a.transpose(1, 0, 2, 3).reshape(2, -1, a.shape[3]) for a in (steps.states[:-1], flat))
+    return _by_text(flat), before.transpose(0, 2, 1) @ after
+
+
+def _four(gates: Floats) -> list[Floats]:
+    width = gates.shape[-1] // 4
+    return [gates[..., start : start + width] for start in range(0, 4 * width, width)]
+
+
+def _by_step(both: Floats) -> Floats:
+    forwards, backwards = np.split(both.transpose(1, 0, 2), 2, axis=2)
+    return np.stack([forwards, backwards[::-1]], axis=1)
+
+
+def _by_text(steps: Floats) -> Floats:
+    return np.concatenate([steps[:, 0].transpose(1, 0, 2), steps[::-1, 1].transpose(1, 0, 2)], axis=2)

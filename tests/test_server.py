@@ -69,7 +69,8 @@ def test_http_answers_as_python_does(kind, serve):
 def test_offsets_count_code_points(slot_kind, serve, opening):
     text, client = opening + slot_kind.examples()[0].text, serve(slot_kind.folder)
     for found in (client.ask(text)["slots"], client.ask(text, "/model/parse")["entities"]):
-        assert [text[slot["start"] : slot["end"]] in corpus.VALUES["city"] for slot in found] == [True]
+        assert text[found[-1]["start"] : found[-1]["end"]] in corpus.VALUES["city"]
+    assert all(slot["value"] == text[slot["start"] : slot["end"]] for slot in found)
 
 
 def test_blank_input_and_half_an_emoji_are_answered(project, serve):

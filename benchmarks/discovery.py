@@ -1,4 +1,4 @@
-"""Discovery: hide ten classes, mix their rows into unlabelled traffic, and run discover once."""
+"""Discovery: hide some classes, mix their rows into unlabelled traffic, and run discover once."""
 
 import random
 from collections import Counter, defaultdict
@@ -15,12 +15,13 @@ import newleaf
 from newleaf import Example
 from newleaf.data.inputs import name_of
 
-HIDDEN = 10
-CHOICES = 0, 1, 2  # how far the hidden classes are shifted in sorted order; settings were chosen on 3 to 6
+HIDDEN, HIDDEN_OF_FEW = 10, 5
+CHOICES = 0, 1, 2  # how far the hidden classes are shifted in sorted order
 
 
 def hidden_among(labels: list[str], choice: int) -> list[str]:
-    return [labels[i * len(labels) // HIDDEN + choice] for i in range(HIDDEN)]
+    count = HIDDEN if len(labels) >= 3 * HIDDEN else HIDDEN_OF_FEW
+    return [labels[i * len(labels) // count + choice] for i in range(count)]
 
 
 def split(
@@ -99,11 +100,11 @@ def measure(data: Path, name: str, choice: int) -> dict[str, Any]:
             with common.scratch_project(project) as copy:
                 results[variant] = discover(copy, whole, given)
         new = [example for example in traffic if example.label not in model.classes]
-        return results | {"no labels": discover(unlabelled, new)}
+        return {"commit": common.commit(), **results, "no labels": discover(unlabelled, new)}
 
 
 if __name__ == "__main__":
     options = common.parser(__doc__).parse_args()
-    names = "clinc150", "banking77", "caltech101"
+    names = "clinc150", "banking77", "amazon-reviews", "caltech101"
     runs = {f"{name} {choice}": partial(measure, options.data, name, choice) for name in names for choice in CHOICES}
     common.run("discovery", runs, options.again, workers=2)

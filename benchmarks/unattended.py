@@ -1,4 +1,8 @@
-"""Unattended growth: from 50 labelled classes, ten rounds of discover --accept-all and grow, with no labels."""
+"""Unattended growth: discover --accept-all and grow, with no labels.
+
+It runs ten rounds from 50 labelled classes, and one round on half of a real bot's traffic. With --dev it uses other
+orders of the classes, the dev split and made-up bots.
+"""
 
 import random
 from collections import Counter, defaultdict
@@ -8,12 +12,15 @@ from statistics import mean
 from typing import Any
 
 import common
+from made_up_bots import made_up_bot
 from scipy.optimize import linear_sum_assignment
 
 from newleaf import Example
 
 LABELLED, ROUNDS, NEW, STRAYS = 50, 10, 5, 20
-SEEDS = 0, 1, 2  # settings were chosen on others, and on the dev split
+SEEDS, DEV_SEEDS = (0, 1, 2), (3, 4)
+REAL_BOTS = "hint3-sofmattress", "hint3-curekart"
+MADE_UP_BOTS = [(name, seed) for name in ("clinc150", "massive-en") for seed in range(3)]
 
 
 def match(made: dict[str, Counter], taken: set[str | None]) -> dict[str, str]:
@@ -61,6 +68,7 @@ def measure(data: Path, seed: int, labelled: bool = False, scored_on: str = "tes
             right = [meaning.get(answer.best_guess) == e.label for e, answer in zip(scored, answers, strict=True)]
             accuracies.append(mean(right))
         return {
+            "commit": common.commit(),
             "ila": common.percent(mean(accuracies)),
             "last": common.percent(accuracies[-1]),
             "last_on_labelled": common.percent(
@@ -72,11 +80,46 @@ def measure(data: Path, seed: int, labelled: bool = False, scored_on: str = "tes
         }
 
 
+def one_round(examples: list[Example], poured: list[Example], test: list[Example]) -> dict[str, float]:
+    with common.scratch_project() as project:
+        project.train(examples)
+        known, figures = {example.label for example in examples}, {}
+        for when in "before", "after":
+            if when == "after":
+                proposed = project.discover([example.text for example in poured], accept_all=True).candidates
+                figures["refused"] = project.grow().refused
+                figures["classes made"] = sum(c.is_new and c.state == "accepted" for c in proposed)
+                figures["classes added to"] = sum(not c.is_new and c.state == "accepted" for c in proposed)
+            # A class that the machine made is right for a row that fits none of the bot's own.
+            answers = [a.label if a.label in known else None for a in project.predict([e.text for e in test])]
+            right = [answer == example.label for example, answer in zip(test, answers, strict=True)]
+            figures[f"all rows {when}"] = 100 * mean(right)
+            figures[f"in scope {when}"] = 100 * mean(r for r, example in zip(right, test, strict=True) if example.label)
+    return figures
+
+
+def measure_bot(data: Path, name: str, seed: int | None) -> dict[str, Any]:
+    """Each half of the traffic is poured in once, and the other scored."""
+    if seed is None:
+        examples, traffic = common.read(data / name, "train"), common.read(data / name, "test")
+    else:
+        examples, traffic = made_up_bot(data, name, seed)
+    random.Random(0).shuffle(traffic)
+    first, second = traffic[: len(traffic) // 2], traffic[len(traffic) // 2 :]
+    halves = one_round(examples, first, second), one_round(examples, second, first)
+    return {"commit": common.commit(), **{key: round(mean(half[key] for half in halves), 1) for key in halves[0]}}
+
+
 if __name__ == "__main__":
-    options = common.parser(__doc__).parse_args()
-    runs = {
-        f"{name} {seed}": partial(measure, options.data / "clinc150", seed, name == "true labels")
-        for name in ("unattended", "true labels")
-        for seed in SEEDS
-    }
-    common.run("unattended", runs, options.again, workers=2)
+    parser = common.parser(__doc__)
+    parser.add_argument("--dev", action="store_true")
+    options = parser.parse_args()
+    clinc = options.data / "clinc150"
+    if options.dev:
+        runs = {f"{name} {seed}": partial(measure_bot, options.data, name, seed) for name, seed in MADE_UP_BOTS}
+        runs |= {f"unattended {seed}": partial(measure, clinc, seed, scored_on="dev") for seed in DEV_SEEDS}
+    else:
+        runs = {name: partial(measure_bot, options.data, name, None) for name in REAL_BOTS}
+        for name in "unattended", "true labels":
+            runs |= {f"{name} {seed}": partial(measure, clinc, seed, name == "true labels") for seed in SEEDS}
+    common.run("unattended_dev" if options.dev else "unattended", runs, options.again, workers=2)

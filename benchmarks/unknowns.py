@@ -60,9 +60,9 @@ def matched_accuracy(test: list[Example], clusters: Any) -> float | None:
     return common.percent(shared[linear_sum_assignment(shared, maximize=True)].sum() / len(test))
 
 
-def clustering(data: Path, seed: int) -> dict[str, Any]:
+def clustering(data: Path, seed: int, scored_on: str = "test") -> dict[str, Any]:
     """75% of the classes are known, from a tenth of their rows. The rest of train is traffic."""
-    training, test, by_class = common.read(data, "train"), common.read(data, "test"), defaultdict(list)
+    training, test, by_class = common.read(data, "train"), common.read(data, scored_on), defaultdict(list)
     random.Random(seed).shuffle(training)
     for example in training:
         by_class[example.label].append(example)
@@ -77,9 +77,11 @@ def clustering(data: Path, seed: int) -> dict[str, Any]:
         features = model.features(texts)
         guesses = [answer.best_guess for answer in model.answer(texts, features)]
     return {
+        "commit": common.commit(),
         "newleaf": matched_accuracy(test, guesses),
         "classes": len(Counter(guesses)),
         "gate": outcome.gate.verdict,
+        "damage": [damage.message for damage in outcome.gate.damage],
         "k-means": matched_accuracy(
             test, KMeans(len(by_class), n_init=3, random_state=0).fit_predict(features.embeddings)
         ),

@@ -9,11 +9,9 @@ import pytest
 from corpus import classes, rows, strays, texts
 
 from newleaf import Example, NewleafError, Project, read_examples, write_examples
-from newleaf.discovery import answers, claims, copies, groups, projection, space
-from newleaf.discovery.evidence import Evidence
-from newleaf.discovery.graph import Graph
+from newleaf.discovery import copies, find, inputs
 from newleaf.discovery.trend import trend
-from newleaf.model.vectors import unit
+from newleaf.discovery.weights import fitted_weights
 
 NEW, OTHER = texts(rows("x", 3, 120)), texts(rows("x", 4, 120))
 
@@ -87,30 +85,17 @@ def test_what_is_out_of_scope_is_not_proposed_again(project):
 
 
 def test_an_inbox_too_large_to_cluster_is_claimed_from_a_sample(project, monkeypatch):
-    monkeypatch.setattr(groups, "MAX_CLUSTERED", 60)
+    monkeypatch.setattr(find, "MAX_CLUSTERED", 60)
     found = project.discover(NEW + OTHER + strays(30)).candidates
     assert sorted(len(set(own.members) & set(NEW)) for own in found) == [0, 120]
 
 
 def test_a_project_too_large_to_take_whole_is_sampled(project, monkeypatch):
-    monkeypatch.setattr(space, "_MOST_EXAMPLES", 60)
-    monkeypatch.setattr(answers, "_MOST_LOGITS", 2)
-    monkeypatch.setattr(claims, "_MOST_FITTED", 100)
-    classes_of_rows = np.repeat([-1, 0, 1], [5, 100, 30])
-    assert np.bincount(classes_of_rows[space.sample_examples(classes_of_rows)] + 1).tolist() == [5, 20, 20]
+    monkeypatch.setattr(inputs, "_MOST_ANCHORS", 30)
+    classes_of_rows = np.repeat([-1, 0, 1], [5, 100, 10])
+    assert np.bincount(classes_of_rows[inputs.choose_anchors(classes_of_rows, 40)] + 1).tolist() == [5, 15, 10]
     found = project.discover(NEW + OTHER + texts(classes("abc", 20, seed=1))).candidates
     assert {frozenset(own.members) for own in found if own.is_new} == {frozenset(NEW), frozenset(OTHER)}
-
-
-def test_a_group_claims_its_own_and_falls_apart_among_examples():
-    random = np.random.default_rng(0)
-    topics = np.repeat([0, 1, 1], [30, 10, 40])  # new traffic, known traffic, and the examples
-    points = unit(np.eye(64)[topics] + random.normal(size=(80, 64)) / 10)
-    graph = Graph(40, points, topics[40:], np.zeros(0, np.intp), points, points, 0.4)
-    found = [np.array([*range(24), 30]), np.arange(31, 40)]
-    for _ in range(3):
-        found = claims.claim(graph, found)
-    assert [own.tolist() for own in found] == [list(range(30))]
 
 
 @pytest.mark.parametrize("by_hand", [True, False])
@@ -141,21 +126,6 @@ def test_names_are_phrases_of_the_texts(tmp_path, travel_examples):
     asks = "how do I {}", "I need to {}", "help me {}", "can I {} today", "please {}"
     traffic = [ask.format(what) for ask in asks for what in ("reset my password", "change my password")]
     assert [own.name for own in project.discover(traffic).candidates] in (["reset_password"], ["change_password"])
-
-
-def test_the_projections_gradient_is_that_of_its_loss():
-    import torch
-
-    random = np.random.default_rng(0)
-    batch, labels, start = (
-        random.normal(size=(12, 5)),
-        np.repeat(range(3), 4),
-        np.eye(5) + random.normal(size=(5, 5)) / 9,
-    )
-    points = torch.nn.functional.normalize(torch.tensor(batch) @ (weights := torch.tensor(start, requires_grad=True)))
-    chances = (points @ points.T / 0.1 - 1e9 * torch.eye(12)).log_softmax(1)
-    (-chances[torch.tensor((labels[:, None] == labels) & ~np.eye(12, dtype=bool))].mean()).backward()
-    assert projection._gradient(batch, labels, start) == pytest.approx(weights.grad.numpy(), abs=1e-4)
 
 
 @pytest.mark.slow
@@ -230,10 +200,9 @@ def test_one_unknown_sentence_that_keeps_coming_is_a_candidate(project):
 def test_two_added_words_make_a_copy_and_a_paraphrase_does_not(project, travel_examples):
     written, words = texts(travel_examples), iter(" ".join(strays(500)).split())
     padded = [f"{text} {next(words)}ment {next(words)}ing" for text in written for _ in range(8)]
-    for traffic, abundance in (written, 0), (padded, 1):
-        found = copies.Copies.among([project.model().features(traffic)], [], 0)
-        kept = found.thinned_traffic(np.arange(len(traffic)), np.zeros(len(traffic), bool))
-        assert found.abundance == abundance and 0.9 * len(written) < len(kept) < 2 * len(written)
+    for traffic in written, written + padded:
+        originals = copies.originals_of(project.model().features(traffic), fitted_weights().settings)
+        assert 0.9 * len(written) < len(set(originals)) < 2 * len(written)
 
 
 @pytest.mark.parametrize("at_once", [2, 512])
@@ -241,17 +210,4 @@ def test_a_copy_of_a_copy_is_an_original(monkeypatch, at_once):
     monkeypatch.setattr(copies, "_AT_ONCE", at_once)
     angles = np.array([0, 0.3, 0.6, 0.05, 0.9, 2])
     vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    assert copies._originals(vectors, np.ones(6), 1 - np.cos(0.4)).tolist() == [0, 0, 2, 0, 2, 5]
-
-
-def test_more_of_a_class_takes_no_stray_that_is_merely_guessed_as_it():
-    random, axes = np.random.default_rng(0), np.eye(40, dtype=np.float32)
-
-    def around(centre, count):
-        return unit(centre + 0.08 * random.normal(size=(count, 40)))
-
-    members, far, examples = around(axes[0], 10), around(0.3 * axes[0] + axes[1], 6), around(axes[0], 20)
-    evidence, yes = object.__new__(Evidence), np.ones(16, bool)
-    evidence.graph = Graph(16, np.vstack([members, far, examples]), np.zeros(20, np.intp), None, None, None, 0.4)
-    evidence.answers = answers.Answers(np.zeros(16, np.intp), np.ones((16, 1), np.float32), np.ones(16), yes, yes)
-    assert [own.tolist() for own in groups._failing([np.arange(16)], evidence, 5)] == [list(range(10))]
+    assert copies._first_alike(vectors, lambda rows, originals: np.cos(0.4)).tolist() == [0, 0, 2, 0, 2, 5]

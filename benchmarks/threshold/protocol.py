@@ -1,7 +1,6 @@
 """One run of each kind. A class that was found without labels is paired with a true one when it is made, for good."""
 
 import copy
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -110,14 +109,15 @@ def default_loop(stream: Stream, first: int, increment: int, most: int) -> dict[
         )
         return torch.tensor([number_of[answer.best_guess] for answer in model.answer(images(rows), features)])
 
-    with tempfile.TemporaryDirectory() as folder:
-        project, rows = newleaf.Project(folder), stream.rows("own", range(first))
+    with common.scratch_project() as project:
+        rows = stream.rows("own", range(first))
         project.train(map(newleaf.Example, images(rows), map(str, stream.labels[rows].tolist())))
         log, row_of, made = Log(stream, first, guesses), {}, first
         for new in stream.rounds(first, increment, most):
             traffic = _traffic(stream, new)
             row_of |= {image.name: row for image, row in zip(images(traffic), traffic.tolist(), strict=True)}
-            candidates = [c for c in project.discover(images(traffic), accept_all=True).candidates if c.is_new]
+            proposed = project.discover(images(traffic), accept_all=True).candidates
+            candidates = [c for c in proposed if c.is_new and c.state == "accepted"]
             outcome = project.grow()
             if candidates and outcome.live:
                 number_of |= {candidate.name: made + place for place, candidate in enumerate(candidates)}

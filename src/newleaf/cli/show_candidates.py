@@ -3,9 +3,7 @@
 from newleaf import Project
 from newleaf.cli.terminal import counted, say, say_next, say_table
 from newleaf.data.text import shortened
-from newleaf.project.inbox.discover import Discovery
-
-_LIKELY = 0.7
+from newleaf.project.inbox.discover import LIKELY, Discovery
 
 
 def show_discovery(discovery: Discovery, most: int | None) -> None:
@@ -13,18 +11,21 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
     say(f"The inbox holds {counted(discovery.inbox, 'distinct input')}, {discovery.unknown:,} unknown. {found}.")
     for candidate in discovery.candidates:
         nearest = f", nearest to {candidate.nearest_label}" if candidate.nearest_label else ""
-        sure = "" if candidate.score is None or candidate.score >= _LIKELY else "perhaps "
+        sure = "" if candidate.score is None or candidate.score >= LIKELY else "perhaps "
         kind = sure + (f"a new class{nearest}" if candidate.is_new else "more of this class")
+        if candidate.merges:
+            kind = f"{sure}the same class as {candidate.merges}, which the machine made, and whose examples these are"
         seen = f", seen {candidate.frequency:,} times" if candidate.frequency > candidate.size else ""
         say()
         say(f"{candidate.id}  {candidate.name}  ({counted(candidate.size, 'input')}{seen}; {kind})", "bold")
         if candidate.trend and candidate.first_seen:
             say(f"  first seen on {candidate.first_seen[:10]}, and {candidate.trend}")
-        if answered := candidate.size - candidate.unknown:
-            say(f"  today: {candidate.unknown:,} unknown, {answered:,} answered with an old class")
+        if not candidate.merges and (answered := candidate.size - candidate.unknown):
+            how = "with an old class" if candidate.is_new else "with doubt or with another class"
+            say(f"  today: {candidate.unknown:,} unknown, {answered:,} answered {how}")
         if candidate.contact_sheet:
             say(f"  contact sheet: {candidate.contact_sheet}")
-        else:
+        elif candidate.keywords:
             say(f"  keywords: {', '.join(candidate.keywords)}")
         for member in candidate.members[:most]:
             say(f"  - {shortened(member, 100)}")
@@ -52,6 +53,9 @@ def show_choices(project: Project, discovery: Discovery) -> None:
     first = discovery.candidates[0]
     if accepted := sum(c.state == "accepted" for c in discovery.candidates):
         say(f"Accepted {counted(accepted, 'candidate')}, marked as not reviewed.")
+    if discovery.accepted and (left := len(discovery.candidates) - accepted):
+        say(f"Left {counted(left, 'doubtful candidate')} open, for a person to judge.")
+    if accepted:
         say_next("Next", "grow", project.path)
     else:
         say_next("See every member", "discover", project.path, "--all")

@@ -1,24 +1,19 @@
-"""One graph of nearest neighbours over traffic and labelled examples, which are its anchors."""
+"""One graph of nearest neighbours over the traffic and some labelled examples, which are its anchors."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array, diags_array, eye_array
-from scipy.spatial.distance import squareform
 
-from newleaf.discovery.space import NO_CLASS, Space, trust_in
-from newleaf.model.vectors import Rows, Vectors, nearest_others, rows_by_number, unit
+from newleaf.discovery.inputs import Answers, Classes, Inputs
+from newleaf.discovery.space import Space, learn_space
+from newleaf.discovery.weights import Settings, trust_in
+from newleaf.model.vectors import Rows, Vectors, mean_cosine, nearest, rows_by_number, unit
 
-_NEIGHBOURS, _SMOOTHED_OVER = 30, 15
-_ONE_SIDED = 0.2  # the weight of a neighbour that does not return the favour
-_STEPS, _KEPT = 4, 0.1  # of smoothing, and how much of its own vector a point keeps
-_ANCHORS_OF_EACH, _ANCHORS, _NULL_ANCHORS = 40, 12_000, 1000
-_DRAWN = 4  # times as many examples as are wanted, since some are copies
-_USUAL_CUT = 0.4
-_CUT_CLASSES, _CUT_ROWS = 200, 15
+_AT_ONCE = 256
+_ONE_SIDED = 0.2  # the weight of a link that the neighbour does not return
+_KEPT = 0.1  # of its own place, by a point that is drawn towards its neighbours
+_FEWEST_LINKED, _MOST_LINKED_SHARE = 4, 0.1  # of all points, or a small graph would blur
 
 
 @dataclass(frozen=True)
@@ -26,75 +21,84 @@ class Graph:
     """The first `size` points are traffic, and the rest are anchors."""
 
     size: int
-    points: Vectors
+    answers: Answers  # to that traffic
+    classes: Classes
     anchor_classes: Rows
-    neighbours: Rows  # of each point, the nearest first
-    cosines: Vectors
-    smoothed: Vectors  # each point drawn towards its neighbours, so that a class's wordings come together
-    cut: float  # the distance, once smoothed, up to which two groups are one class
-
-    def links(self, groups: list[Rows]) -> NDArray[np.float64]:
-        """For each pair of groups, how many of one's neighbours are in the other, as a share of how many could be."""
-        (count, width), sizes = self.neighbours.shape, np.array(list(map(len, groups)))
-        members = membership(groups, count)
-        shared = (members @ self._adjacency @ members.T).toarray()
-        shared = shared / sizes[:, None] / np.minimum(sizes, width)
-        return np.maximum(shared, shared.T)
-
-    @cached_property
-    def _adjacency(self) -> csr_array:
-        return membership(list(self.neighbours), len(self.neighbours))
+    space: Space
+    points: Vectors
+    votes: csr_array  # for each point, the say that each neighbour has on its group
+    links: csr_array  # for each point, its closest neighbours' shares of one
+    smoothed: Vectors  # each point drawn along its links, so that a class's wordings come together
+    resemblance: Vectors  # a point times this has a score for each known class
+    embeddings: Vectors  # as the encoder gave them
+    unrelated: float  # the cosine of embeddings from different classes
+    related: float  # how much higher it is within a typical class
+    tightness: float  # the cosine of two points of a typical class
 
 
-def membership(groups: list[Rows], count: int) -> csr_array:
-    starts = np.cumsum([0, *map(len, groups)])
-    return csr_array((np.ones(starts[-1], np.float32), np.concatenate(groups), starts), (len(groups), count))
+def build_graph(inputs: Inputs, rows: Rows, settings: Settings) -> Graph:
+    """Of these rows of the traffic, and all the anchors."""
+    sample = inputs.traffic.take(rows.tolist()).joined(inputs.anchors)
+    space = learn_space(inputs, sample, settings)
+    points, embeddings = space.place(sample), sample.embeddings
+    neighbours, cosines = nearest(points, int(np.clip(len(points) - 1, 1, settings.voters)))
+    linked = int(np.clip(_MOST_LINKED_SHARE * len(points), _FEWEST_LINKED, settings.linked))
+    links, smoothed = _links(neighbours[:, :linked], cosines[:, :linked]), points
+    for _ in range(settings.smoothing_steps):
+        smoothed = _KEPT * points + (1 - _KEPT) * (links @ smoothed)
+
+    known = [len(rows) + of for of in rows_by_number(inputs.anchor_classes, inputs.classes.known) if len(of) > 1]
+    unrelated = min(mean_cosine(inputs.unrelated), mean_cosine(embeddings))
+
+    def within_a_class(vectors: Vectors, floor: float) -> float:
+        usual, trust = settings.usual_cohesion * (1 - floor), trust_in(len(known))
+        measured = float(np.median([mean_cosine(vectors[of]) - floor for of in known] or 0))
+        return max(trust * measured + (1 - trust) * usual, 1e-6)
+
+    return Graph(
+        len(rows),
+        inputs.answers.take(rows),
+        inputs.classes,
+        inputs.anchor_classes,
+        space,
+        points,
+        votes_of(points, neighbours, cosines, settings),
+        links,
+        unit(smoothed),
+        _resemblance(points[len(rows) :], inputs.anchor_classes, inputs.classes.known),
+        embeddings,
+        unrelated,
+        within_a_class(embeddings, unrelated),
+        within_a_class(points, 0),
+    )
 
 
-def build_graph(space: Space, pool: Rows) -> Graph:
-    random, count = np.random.default_rng(0), len(space.centres)
-    wanted = max(_ANCHORS_OF_EACH, len(pool) // max(1, count))  # heavy traffic would crowd a few out
-    quota = int(np.clip(_ANCHORS // max(1, count), 5, wanted))
-    nulls = random.permutation(np.flatnonzero(space.classes == NO_CLASS))[:_NULL_ANCHORS]
-    drawn = (random.permutation(own)[: _DRAWN * quota] for own in rows_by_number(space.classes, count))
-    chosen = np.concatenate([nulls, *(space.copies.thinned_examples(own)[:quota] for own in drawn)])
-    points, classes = np.vstack([space.traffic[pool], space.known[chosen]]), space.classes[chosen]
-    neighbours, cosines = nearest_others(points, min(_NEIGHBOURS, len(points) - 1))
-    smoothed = _smoothed(points, neighbours, cosines)
-    cut = _best_cut(smoothed[len(pool) :], classes, random) if count > 1 else _USUAL_CUT
-    cut += (1 - trust_in(count)) * (_USUAL_CUT - cut)
-    return Graph(len(pool), points, classes, neighbours, cosines, smoothed, cut)
+def votes_of(points: Vectors, neighbours: Rows, cosines: Vectors, settings: Settings) -> csr_array:
+    """The weights with which kernel ridge regression on its neighbours would predict anything about each input.
+
+    Neighbours that are much alike share one say between them, and one that only echoes a nearer one has none.
+    """
+    ridge, weights = settings.ridge * np.eye(neighbours.shape[1], dtype=np.float32), []
+    for start in range(0, len(neighbours), _AT_ONCE):
+        around, to_input = points[neighbours[start : start + _AT_ONCE]], cosines[start : start + _AT_ONCE, :, None]
+        weights.append(np.linalg.solve(np.exp(around @ around.mT - 1) + ridge, np.exp(to_input - 1))[:, :, 0])
+    return _matrix(neighbours, np.vstack(weights), len(points))
 
 
-def cluster(vectors: Vectors, cuts: list[float]) -> list[Rows]:
-    """Average linkage: each row's group, for each cut."""
-    tree = linkage(np.maximum(0, 1 - squareform(vectors @ vectors.T, checks=False)), "average")
-    return [fcluster(tree, cut, "distance") for cut in cuts]
+def _resemblance(anchors: Vectors, classes: Rows, known: int) -> Vectors:
+    """Ridge regression from the anchors to their classes."""
+    sums = np.array([anchors[rows].sum(0) for rows in rows_by_number(classes, known)]).reshape(known, anchors.shape[1])
+    labelled = anchors[(classes >= 0) & (classes < known)]
+    centred = sums - sums.sum(0) / max(1, known)
+    return np.linalg.solve(labelled.T @ labelled + np.eye(anchors.shape[1]), centred.T).astype(np.float32)
 
 
-def _smoothed(points: Vectors, neighbours: Rows, cosines: Vectors) -> Vectors:
-    count = len(points)
-    width = min(neighbours.shape[1], int(np.clip(count // 10, 4, _SMOOTHED_OVER)))  # or a small graph would blur
-    weights, starts = np.maximum(cosines[:, :width], 0).ravel(), np.arange(count + 1) * width
-    links = csr_array((weights, neighbours[:, :width].ravel(), starts), (count, count))
-    links = _ONE_SIDED * links + (1 - _ONE_SIDED) * links.minimum(links.T) + 0.1 * eye_array(count)
-    walk, smoothed = (diags_array(1 / links.sum(1)) @ links).astype(np.float32), points
-    for _ in range(_STEPS):
-        smoothed = _KEPT * points + (1 - _KEPT) * (walk @ smoothed)
-    return unit(smoothed)
+def _links(neighbours: Rows, cosines: Vectors) -> csr_array:
+    links = _matrix(neighbours, np.maximum(cosines, 0), len(neighbours))
+    links = _ONE_SIDED * links + (1 - _ONE_SIDED) * links.minimum(links.T) + _KEPT * eye_array(len(neighbours))
+    return (diags_array(1 / links.sum(1)) @ links).astype(np.float32)
 
 
-def _best_cut(anchors: Vectors, classes: Rows, random: np.random.Generator) -> float:
-    """Hide the anchors' labels, and see where linkage finds them again."""
-    sampled = random.permutation(classes.max() + 1)[:_CUT_CLASSES]
-    rows = np.concatenate([np.flatnonzero(classes == number)[:_CUT_ROWS] for number in sampled])
-    cuts = np.linspace(0.03, 0.9, 30)
-    scores = np.array([_b_cubed(groups, classes[rows]) for groups in cluster(anchors[rows], cuts.tolist())])
-    return float(np.median(cuts[scores >= 0.99 * scores.max()]))
-
-
-def _b_cubed(groups: NDArray[np.intp], classes: NDArray[np.intp]) -> float:
-    """The F-score of how well groups recover classes."""
-    (group, label), shared = np.unique(np.stack([groups, classes]), axis=1, return_counts=True)
-    precision, recall = (shared**2 / np.bincount(groups)[group]).sum(), (shared**2 / np.bincount(classes)[label]).sum()
-    return 2 * precision * recall / (precision + recall) / len(classes)
+def _matrix(neighbours: Rows, weights: Vectors, width: int) -> csr_array:
+    starts = np.arange(len(neighbours) + 1) * neighbours.shape[1]
+    return csr_array((weights.ravel(), neighbours.ravel(), starts), (len(neighbours), width))

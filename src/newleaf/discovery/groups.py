@@ -1,83 +1,123 @@
-"""Group the traffic: find small, pure fragments, join those of one class, and let each group claim its inputs."""
+"""The graph's points in groups, and what can be measured of those groups."""
 
-from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array
 
-from newleaf.discovery.answers import Answers
-from newleaf.discovery.claims import SMALLEST_GROUP, claim, claim_unsampled, fit_groups
-from newleaf.discovery.evidence import Evidence
-from newleaf.discovery.graph import build_graph, cluster
-from newleaf.discovery.joining import Joiner
-from newleaf.discovery.space import Space
-from newleaf.model.vectors import Rows, Vectors, rows_by_number
+from newleaf.discovery.graph import Graph
+from newleaf.discovery.inputs import NO_CLASS
+from newleaf.discovery.weights import Numbers
+from newleaf.model.vectors import Rows, Vectors, unit
 
-MAX_CLUSTERED = 8000  # average linkage holds every pair in memory
-FEWEST_MEMBERS = 5, 8  # in a small inbox and in a large one
-_THINNED = 3 * MAX_CLUSTERED
-_FRAGMENT_CUT = 0.45
-_ROUNDS = 4
-_UNKNOWN_WITHIN, _SURELY_KNOWN = 0.25, 0.8
+_SMALLEST = 3
+_LEAST_ALIKE, _LONE_ALIKE = 0.03, 0.5  # cosines within a group: a floor to divide by, and a guess for one point
 
 
-@dataclass(frozen=True)
-class Group:
-    rows: list[int]  # the most typical first
-    nearest: int | None
-    is_new: bool
-    score: float
+class Groups:
+    """Each class is the group with its number. It keeps its anchors, and may gain traffic. The others are `found`."""
+
+    def __init__(self, graph: Graph, owners: Rows) -> None:
+        """`owners` has each point's group, or NO_CLASS. The found groups are numbered anew."""
+        classes, self.graph, self.owners = len(graph.classes), graph, owners.copy()
+        found, numbers = np.unique(owners[owners >= classes], return_inverse=True)
+        self.owners[owners >= classes] = classes + numbers
+        self.count, self.found = classes + len(found), classes + np.arange(len(found))
+        self.members = one_hot(self.owners, self.count)
+        self.sizes: Numbers = self.members.sum(0)
+        self.traffic_sizes: Numbers = self.members[: graph.size].sum(0)
+
+    def after_a_vote(self) -> "Groups":
+        """Each input goes to the group that its neighbours give most votes, or to none if they mostly have none.
+
+        So a group sheds its rim and gains what it missed, and one that is mingled with a class's anchors falls apart.
+        """
+        graph = self.graph
+        tally = (graph.votes[: graph.size] @ one_hot(self.owners - NO_CLASS, self.count + 1)).tocoo()
+        owners = likeliest(graph.size, tally.row, tally.col + NO_CLASS, tally.data)[0]
+        is_small = np.bincount(owners - NO_CLASS)[owners - NO_CLASS] < _SMALLEST
+        owners[is_small & (owners >= len(graph.classes))] = NO_CLASS
+        return Groups(graph, np.append(owners, graph.anchor_classes))
+
+    def mean_of(self, values: NDArray[np.generic] | csr_array) -> Numbers:
+        """For each group, of values with a row for each point."""
+        return self._averaging @ values
+
+    def traffic_mean_of(self, values: NDArray[np.generic] | csr_array) -> Any:
+        """For each group, of values with a row for each point of traffic."""
+        return diags_array(1 / self.traffic_sizes.clip(1)) @ self.members[: self.graph.size].T @ values
+
+    @cached_property
+    def centres(self) -> Numbers:
+        return self.mean_of(self.graph.points)
+
+    @cached_property
+    def tightness(self) -> Numbers:
+        """The mean cosine of two of a group's points."""
+        return self._within(self.centres).clip(_LEAST_ALIKE)
+
+    @cached_property
+    def directions(self) -> Vectors:
+        """The centres, scaled so that two random halves of one class have a product of 1 however small they are."""
+        return (self.centres / np.sqrt(self.tightness)[:, None]).astype(np.float32)
+
+    @cached_property
+    def kinship(self) -> Vectors:
+        """For each pair, the product of their directions. A group has none with itself."""
+        products = self.directions @ self.directions.T
+        np.fill_diagonal(products, -1)
+        return products
+
+    @cached_property
+    def places(self) -> Numbers:
+        return self.mean_of(self.graph.smoothed)
+
+    @cached_property
+    def profiles(self) -> Vectors:
+        """Which known classes each group resembles, as a unit vector. A class's wordings resemble the same ones."""
+        return unit(self.centres @ self.graph.resemblance)
+
+    def cohesion(self, these: Rows, those: Rows | None = None) -> Numbers:
+        """Between groups or within them: 0 if the embeddings share nothing, and 1 if as much as in a class."""
+        means = self._embeddings
+        cosines = self._within(means)[these] if those is None else np.vecdot(means[these], means[those])
+        return (cosines - self.graph.unrelated) / self.graph.related
+
+    @cached_property
+    def votes(self) -> Numbers:
+        """For each pair, the mean vote that the first one's points give the second."""
+        return (self._averaging @ (self.graph.votes @ self.members)).toarray()
+
+    @cached_property
+    def links(self) -> Numbers:
+        """For each pair, the share of the first one's links that lead to the second."""
+        return (self._averaging @ (self.graph.links @ self.members)).toarray()
+
+    @cached_property
+    def _embeddings(self) -> Numbers:
+        return self.mean_of(self.graph.embeddings)
+
+    @cached_property
+    def _averaging(self) -> csr_array:
+        return (diags_array(1 / self.sizes) @ self.members.T).tocsr().astype(np.float32)
+
+    def _within(self, means: Numbers) -> Numbers:
+        cosines = (self.sizes * np.vecdot(means, means) - 1) / (self.sizes - 1).clip(1)
+        return np.where(self.sizes > 1, cosines, _LONE_ALIKE)
 
 
-def find_groups(space: Space, answers: Answers) -> list[Group]:
-    distinct = space.copies.thinned_traffic(sample(answers, _THINNED), answers.unknown)
-    pool = np.sort(sample(answers, MAX_CLUSTERED, distinct))
-    fewest = int(np.clip(np.sqrt(answers.doubtful[pool].sum()) / 2, *FEWEST_MEMBERS))
-    if len(pool) < fewest:
-        return []
-    graph, own = build_graph(space, pool), answers.take(pool)
-    evidence, joiner = Evidence(space, pool, graph, answers), Joiner(space, pool, graph, own)
-    (numbers,) = cluster(graph.smoothed[: graph.size], [_FRAGMENT_CUT * graph.cut])
-    fragments = [rows for rows in rows_by_number(numbers, numbers.max() + 1) if len(rows) >= SMALLEST_GROUP]
-    fragments = [rows for rows in fragments if not evidence.is_out_of_scope(rows)]
-    groups = list(filter(evidence.is_worth_a_try, fragments))
-    for _ in range(_ROUNDS):
-        groups = joiner.joined(claim(graph, groups))
-    fits = filter(evidence.is_a_class, fit_groups(graph, [rows for rows in groups if len(rows) >= fewest]))
-    new = [(fit, score) for fit in fits if (score := evidence.newness(fit)) > 0.5]
-
-    found, taken = [], np.zeros(graph.size, bool)
-    rest = np.setdiff1d(np.arange(len(space.traffic)), pool)
-    claimed = claim_unsampled(graph, [fit for fit, _ in new], space.traffic[rest], answers.doubtful[rest])
-    for (fit, score), more in zip(new, claimed, strict=True):
-        taken[fit.members] = True
-        rows = np.append(pool[fit.members], rest[more])
-        found.append(describe(space.traffic, answers, rows, score, is_new=True))
-    left = [rows[~taken[rows]] for rows in fragments if evidence.holds_together(rows)]
-    for fit in fit_groups(graph, _failing(left, evidence, fewest)):
-        if (score := 1 - evidence.newness(fit)) > _SURELY_KNOWN:
-            found.append(describe(space.traffic, answers, pool[fit.members], score, is_new=False))
-    return found
+def one_hot(numbers: Rows, count: int) -> csr_array:
+    """A row for each number, which is empty for NO_CLASS."""
+    rows = np.flatnonzero(numbers != NO_CLASS)
+    return csr_array((np.ones(len(rows), np.float32), (rows, numbers[rows])), (len(numbers), count))
 
 
-def sample(answers: Answers, most: int, rows: Rows | None = None) -> Rows:
-    """In random order, with the doubtful chosen first. A sample by novelty would be mostly strays."""
-    shuffled = np.random.default_rng(0).permutation(np.arange(len(answers.doubtful)) if rows is None else rows)
-    return shuffled[np.sort(np.argsort(~answers.doubtful[shuffled], kind="stable")[:most])]
-
-
-def describe(vectors: Vectors, answers: Answers, rows: Rows, score: float, *, is_new: bool) -> Group:
-    typical_first = rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(0)), kind="stable")]
-    return Group(typical_first.tolist(), answers.commonest_guess(rows), is_new, score)
-
-
-def _failing(fragments: list[Rows], evidence: Evidence, fewest: int) -> list[Rows]:
-    """More examples of a known class are worth a look only where the model is failing on them."""
-    answers, by_class = evidence.answers, dict[int, list[Rows]]()
-    for fragment in fragments:
-        rows = fragment[answers.doubtful[fragment]]
-        if len(rows) and (guess := answers.commonest_guess(rows)) is not None:
-            rows = rows[answers.guesses[rows] == guess]
-            rows = rows[evidence.resemble(rows, guess)]
-            if len(rows) and answers.unknown[rows].mean() >= _UNKNOWN_WITHIN:
-                by_class.setdefault(guess, []).append(rows)
-    return [rows for parts in by_class.values() if len(rows := np.concatenate(parts)) >= fewest]
+def likeliest(count: int, rows: Rows, choices: Rows, scores: Numbers) -> tuple[Rows, Numbers]:
+    """For each of `count` rows, the choice with the highest score, or NO_CLASS if it has none; and that score."""
+    order = np.lexsort((-scores, rows))
+    first = order[np.unique(rows[order], return_index=True)[1]]
+    chosen, best = np.full(count, NO_CLASS), np.zeros(count)
+    chosen[rows[first]], best[rows[first]] = choices[first], scores[first]
+    return chosen, best

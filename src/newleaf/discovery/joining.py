@@ -1,80 +1,109 @@
-"""Join the groups that are wordings of one class."""
+"""Join the groups that are one class: first to each other, and then to the known classes."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from newleaf.discovery.answers import Answers
-from newleaf.discovery.graph import Graph, membership
-from newleaf.discovery.space import Space, trust_in
-from newleaf.model.vectors import Rows, unit
+from newleaf.discovery.groups import Groups, likeliest, one_hot
+from newleaf.discovery.inputs import NO_CLASS
+from newleaf.discovery.weights import Numbers, Question, Weights, log_of, trust_in
+from newleaf.model.vectors import Rows, highest
 
-# From a logistic regression on pairs of groups in several data sets.
-_DISTANCE_SAY, _LOGIT_SAY, _KNOWN_SAY, _WORDING_SAY, _LINK_SAY, _OFFSET = 2.4, 8.0, 3.8, 8.0, 6.4, 6.1
-_TIGHTNESS, _TIGHTNESS_SAY = (0.66, 0.76), 2.5  # where classes are tight, as in images, groups must be more alike
-# With no release there are no logits, and in a small inbox distances say little, so links must say more.
-_SMALL_INBOX, _EXTRA_LINK_SAY, _USUAL_LINKS = (100, 300), 10, 0.41
-_FEWEST_CLASSES = 5  # with fewer, unrelated inputs get like logits too
-# With no classes to set the scale, an inbox of one sentence with changing numbers would be split by its digits.
-_ONE_TEMPLATE, _SURE = 0.75, 100
+_MOST_ROUNDS = 30
+_PARTNERS = 3  # the most akin groups, and classes, that each group is compared with
+_SURE = 0.999
 
 
-class Joiner:
-    """Rows are those of the graph."""
-
-    def __init__(self, space: Space, pool: Rows, graph: Graph, answers: Answers) -> None:
-        self.graph, self.centres = graph, space.centres
-        self.offset = _OFFSET + np.interp(space.tightness, _TIGHTNESS, [0, _TIGHTNESS_SAY])
-        self.extra_say = 0 if len(space.centres) else np.interp(graph.size, _SMALL_INBOX, [_EXTRA_LINK_SAY, 0])
-        self.logit_say = _LOGIT_SAY * trust_in(len(space.centres)) * (len(space.centres) >= _FEWEST_CLASSES)
-        # The mean of an inbox that is all one class is that class's own, and without it its halves look opposite.
-        self.logits = unit(answers.logits - np.clip(1 - space.cohesion(pool), 0, 1) * answers.logits.mean(0))
-        self.embeddings, self.unrelated = space.embeddings[pool], space.unrelated
-        self.spelling = space.spelling(graph.points[: graph.size])
-
-    def joined(self, groups: list[Rows]) -> list[Rows]:
-        """Pair by pair, each with the one that it is most akin to."""
-        while len(groups) > 1:
-            kinship = self._kinship(groups)
-            np.fill_diagonal(kinship, -np.inf)
-            best = kinship.argmax(1)
-            pairs = {one: other for one, other in enumerate(best) if best[other] == one and kinship[one, other] > 0}
-            if not pairs:
+def join(groups: Groups, weights: Weights) -> Groups:
+    """A fragment of a new class can pass for its known neighbour, where the whole class cannot. So those come last."""
+    for with_known in False, True:
+        for _ in range(_MOST_ROUNDS):
+            targets = _targets(groups, weights, with_known)
+            is_settled = (targets == np.arange(groups.count)).all()
+            groups = Groups(groups.graph, np.append(targets, NO_CLASS)[groups.owners]).after_a_vote()
+            if is_settled:
                 break
-            alone = [rows for number, rows in enumerate(groups) if number not in pairs]
-            groups = alone + [np.append(groups[one], groups[other]) for one, other in pairs.items() if one < other]
-        return groups
-
-    def _kinship(self, groups: list[Rows]) -> NDArray[np.floating]:
-        """For each pair, roughly the log-odds that it is one class."""
-        graph, sizes = self.graph, np.array(list(map(len, groups)), np.float32)
-        mean = membership(groups, graph.size) / sizes[:, None]
-        places, looks = mean @ graph.smoothed[: graph.size], unit(mean @ self.logits)
-        distance, links = np.log((1.001 - places @ places.T) / graph.cut), np.sqrt(graph.links(groups))
-        # Beside a known class, all groups get like logits, and classes are finer.
-        to_known = (unit(mean @ graph.points[: graph.size]) @ self.centres.T).max(1, initial=0)
-        return (
-            self.logit_say * (looks @ looks.T)
-            + (0 if len(self.centres) else _SURE * self._are_one_template(mean))
-            + _WORDING_SAY * _own_wording(mean @ self.spelling, sizes)
-            + _LINK_SAY * links
-            + self.extra_say * (links - _USUAL_LINKS)
-            - _DISTANCE_SAY * distance
-            - _KNOWN_SAY * np.minimum.outer(to_known, to_known)
-            - self.offset
-        )
-
-    def _are_one_template(self, mean: csr_array) -> NDArray[np.bool_]:
-        meanings = mean @ self.embeddings
-        return (meanings @ meanings.T - self.unrelated) / (1 - self.unrelated) > _ONE_TEMPLATE
+    return groups
 
 
-def _own_wording(spellings: NDArray[np.floating], sizes: NDArray[np.floating]) -> NDArray[np.floating]:
-    """How much more the smaller of each pair is spelt like itself than like the other.
+def known_chances(groups: Groups, weights: Weights) -> tuple[Rows, Rows, Numbers]:
+    """Found groups, the known classes most akin to each, and the chance that the group is traffic of that class."""
+    these, those = _most_akin(groups, groups.found, np.arange(groups.graph.classes.known))
+    return (
+        these,
+        those,
+        weights.known_class.chances(_against_class(groups, these, those)) if len(these) else np.zeros(0),
+    )
 
-    A group that only its spelling sets apart is a wording, not a class.
-    """
-    alike = spellings @ spellings.T
-    within = np.maximum(0, (sizes * np.diag(alike) - 1) / (sizes - 1))
-    smaller = np.where(sizes[:, None] < sizes, within[:, None], within)
-    return (smaller + smaller.T) / 2 - alike
+
+def classes_made_twice(groups: Groups, weights: Weights) -> list[tuple[int, int, float]]:
+    """Each class of the machine's that is part of another, with that other and the chance. The smaller gives way."""
+    classes = groups.graph.classes
+    these, those = _most_akin(groups, np.flatnonzero(classes.machine_made), np.flatnonzero(classes.sizes))
+    rank = np.argsort(np.lexsort((classes.sizes, ~classes.machine_made)))
+    these, those = these[rank[these] < rank[those]], those[rank[these] < rank[those]]
+    into, chances = likeliest(len(classes), these, those, weights.same_class.chances(_between(groups, these, those)))
+    leaving = np.flatnonzero(chances > weights.settings.merge_above).tolist()
+    return [(number, int(into[number]), float(chances[number])) for number in leaving if into[number] not in leaving]
+
+
+def _targets(groups: Groups, weights: Weights, with_known: bool) -> Rows:
+    """For each group, the one that it joins, or itself. Two found groups join if each is the other's likeliest."""
+    numbers, classes = np.arange(groups.count), groups.graph.classes
+    these, those = _most_akin(groups, groups.found, numbers[classes.known :])
+    chances = weights.same_class.chances(_between(groups, these, those))
+    back = those >= len(classes)
+    pairs = [(these, those, chances), (those[back], these[back], chances[back])]
+    if with_known:
+        pairs.append(known_chances(groups, weights))
+    best, chances = likeliest(groups.count, *map(np.concatenate, zip(*pairs, strict=True)))
+    is_mutual = (best[best] == numbers) & (best < numbers)
+    return np.where((chances > weights.settings.join_above) & ((best < len(classes)) | is_mutual), best, numbers)
+
+
+def _most_akin(groups: Groups, these: Rows, among: Rows) -> tuple[Rows, Rows]:
+    """Pairs of each of these groups and a few others."""
+    if not len(these) or not len(among):
+        return these[:0], among[:0]
+    partners = among[highest(groups.kinship[np.ix_(these, among)], _PARTNERS)]
+    these, those = np.repeat(these, partners.shape[1]), partners.ravel()
+    return these[these != those], those[these != those]
+
+
+def _between(groups: Groups, these: Rows, those: Rows) -> Question:
+    """Whether each pair of groups is one class."""
+    sizes = groups.sizes
+    is_smaller = (sizes[these] < sizes[those]) | ((sizes[these] == sizes[those]) & (these < those))
+    small, large = np.where(is_smaller, these, those), np.where(is_smaller, those, these)
+    cohesion, rivals = groups.cohesion(small, large), groups.kinship[small]
+    rivals[np.arange(len(small)), large] = 0
+    alike_profiles = np.vecdot(groups.profiles[small], groups.profiles[large])
+    signals = {
+        "cohesion": cohesion,
+        "log_cohesion": log_of(cohesion),
+        "closeness": np.vecdot(groups.centres[small], groups.centres[large]) / groups.graph.tightness,
+        "smoothed_distance": np.log(1.01 - np.vecdot(groups.places[small], groups.places[large])),
+        "votes_across": log_of(groups.votes[small, large] + groups.votes[large, small]),
+        "best_rival": rivals.max(1, initial=0).clip(0, 1),
+        "alike_profiles": (alike_profiles - 0.5) * trust_in(groups.graph.classes.known),
+    }
+    return Question(signals, groups, (small, large))
+
+
+def _against_class(groups: Groups, these: Rows, classes: Rows) -> Question:
+    """Whether each group is traffic of that known class."""
+    graph, known = groups.graph, groups.graph.classes.known
+    traffic, anchors = groups.traffic_sizes[:known] + 1, (groups.sizes - groups.traffic_sizes)[:known]
+    guessed = groups.traffic_mean_of(one_hot(graph.answers.guesses, len(graph.classes))).toarray()
+    confidence = groups.traffic_mean_of(graph.answers.confidence)[these].clip(1 - _SURE, _SURE)
+    signals = {
+        "log_cohesion": log_of(groups.cohesion(these, classes)),
+        "distance": log_of(1 - groups.kinship[these, classes]),
+        "links_to_class": log_of(groups.links[these, classes]),
+        "class_holds_together": groups.votes[classes, classes],
+        "guessed": guessed[these, classes],
+        "confidence": np.log(confidence / (1 - confidence)),
+        # If it were this share of the class's traffic, how surprising it would be that no example lies in it.
+        "missing_examples": np.log1p(anchors[classes] * np.log1p(groups.sizes[these] / traffic[classes])),
+        # A class with less traffic than the others may have it all here.
+        "deserted": np.log(np.median(traffic / anchors) / (traffic / anchors)[classes]).clip(0),
+    }
+    return Question(signals, groups, (these, classes))

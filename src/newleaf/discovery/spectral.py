@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.discovery.answers import Answers
-from newleaf.discovery.groups import MAX_CLUSTERED, Group, describe, sample
+from newleaf.discovery.find import MAX_CLUSTERED, Group, sample
+from newleaf.discovery.inputs import Answers
 from newleaf.errors import NewleafError
 from newleaf.model.vectors import unit
 
@@ -38,12 +38,9 @@ def spectral_clusters(features: NDArray[np.floating], count: int | None = None, 
 
 def spectral_groups(embeddings: NDArray[np.float32], answers: Answers, count: int | None) -> list[Group]:
     """Every cluster is a new class: the method has no place for strays."""
-    pool = (sampled := np.sort(sample(answers, MAX_CLUSTERED)))[answers.unknown[sampled]]
+    pool = (sampled := sample(answers, MAX_CLUSTERED))[answers.unknown[sampled]]
     clusters = spectral_clusters(embeddings[pool], count)
-    return [
-        describe(embeddings, answers, pool[clusters == k], 1.0, is_new=True)
-        for k in range(clusters.max(initial=-1) + 1)
-    ]
+    return [Group(pool[clusters == number], None, 1.0) for number in range(clusters.max(initial=-1) + 1)]
 
 
 def _by_eigengap(affinity: NDArray[np.float64]) -> int:

@@ -25,12 +25,14 @@ def highest(scores: NDArray[np.float32], count: int) -> Rows:
     return top[rows, np.argsort(-scores[rows, top], axis=1, kind="stable")]
 
 
-def nearest_others(points: Vectors, count: int) -> tuple[Rows, Vectors]:
-    """Each point's nearest others, and their cosines."""
-    found, similar, step = [], [], max(1, _CELLS_AT_ONCE // len(points))
+def nearest(points: Vectors, count: int, among: Vectors | None = None) -> tuple[Rows, Vectors]:
+    """For each point, the nearest of `among` or of the other points, and their cosines."""
+    others = points if among is None else among
+    found, similar, step = [], [], max(1, _CELLS_AT_ONCE // len(others))
     for start in range(0, len(points), step):
-        cosines = points[start : start + step] @ points.T
-        np.fill_diagonal(cosines[:, start:], -1)
+        cosines = points[start : start + step] @ others.T
+        if among is None:
+            np.fill_diagonal(cosines[:, start:], -1)
         found.append(best := highest(cosines, count))
         similar.append(np.take_along_axis(cosines, best, 1))
     return np.vstack(found), np.vstack(similar)

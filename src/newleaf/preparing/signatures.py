@@ -34,6 +34,7 @@ _INFORMAL = (
     r"|cheers|best|br|warmly|yours|(?:danke|vielen dank|besten dank)(?: im voraus)?|gruß|gruss|grüße|lg|vg|merci"
     r"|gracias|grazie|obrigad[oa]|groeten)\b"
 )
+COURTESIES = f"{_HELLO}|{_INFORMAL}|(?:there|team|sir|madam|all|again)"
 _NAME = r"[A-ZÀ-Þ][\w'.-]*(?: (?:van |von |de )?[A-ZÀ-Þ][\w'.-]*){0,3}"
 _DEVICE = (
     r"(?:Sent from (?:my (?:iPhone|iPad|Android|Galaxy|Samsung|Huawei|BlackBerry|mobile|(?:smart)?phone)|Outlook"

@@ -48,6 +48,8 @@ class StoredCandidate:
     reviewed: bool = True
     origin: Origin = "discovery"
     state: State = "open"
+    mends: float = 1.0  # the share of its traffic that would get a better answer
+    merges: str | None = None  # the class, made by the machine, whose examples its members are
 
     @classmethod
     def of_corrections(cls, members: list[Member], label: str | None) -> "StoredCandidate":
@@ -55,8 +57,8 @@ class StoredCandidate:
 
     @property
     def worth(self) -> float:
-        """The traffic that it is likely to mend. More examples of a class mend only what that class misses."""
-        return (self.score or 1) * sum(m.frequency for m in self.members if self.is_new or m.unknown)
+        """The traffic that it is likely to mend."""
+        return (self.score or 1) * self.mends * sum(member.frequency for member in self.members)
 
     @property
     def inputs(self) -> list[Input]:

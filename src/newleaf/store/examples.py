@@ -27,6 +27,12 @@ def trained_on(entries: Iterable[Entry]) -> list[Example]:
     return [entry.example for entry in entries if not entry.withheld]
 
 
+def machine_made(entries: Sequence[Entry]) -> set[str]:
+    """The classes of which no person has labelled an example, or chosen the name."""
+    labels = {entry.example.label for entry in entries if entry.example.label}
+    return labels - {entry.example.label for entry in entries if entry.example.reviewed or entry.edited}
+
+
 def of_release(db: Connection, release: int) -> list[Entry]:
     rows = db.execute(
         "SELECT line, path, candidate, fold, withheld, edited FROM members JOIN examples ON id = example "

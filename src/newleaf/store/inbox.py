@@ -60,7 +60,7 @@ def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> Non
     """What was only ever recorded by a server can expire. What someone gave in a file stays."""
     inputs.keep(db, (sighting.input for sighting in sightings))
     db.executemany(
-        "INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, ?, ?, FALSE) ON CONFLICT DO UPDATE SET "
+        "INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, ?, ?, FALSE, NULL) ON CONFLICT DO UPDATE SET "
         "path = coalesce(excluded.path, path), count = count + excluded.count, "
         "first_seen = min(first_seen, excluded.first_seen), last_seen = max(last_seen, excluded.last_seen), "
         "recorded_bytes = min(recorded_bytes, excluded.recorded_bytes)",
@@ -95,6 +95,19 @@ def mark_surveyed(db: Connection, surveyed: Iterable[Input]) -> None:
         "UPDATE inbox SET surveyed = TRUE WHERE line = ? AND NOT surveyed",
         [inputs.stored_form(given)[:1] for given in surveyed],
     )
+
+
+def looked_at(db: Connection, basis: str) -> dict[Input, bool]:
+    """Whether each input was unknown at the last full look. There are none if that look had another basis."""
+    query = "SELECT line, path, was_unknown FROM inbox, last_look WHERE basis = ? AND was_unknown NOT NULL"
+    return {inputs.input_from(db, line, path): bool(unknown) for line, path, unknown in db.execute(query, [basis])}
+
+
+def set_looked_at(db: Connection, basis: str, unknown: Mapping[Input, bool]) -> None:
+    db.execute("DELETE FROM last_look")
+    db.execute("INSERT INTO last_look VALUES (?)", [basis])
+    rows = [(was, inputs.stored_form(given)[0]) for given, was in unknown.items()]
+    db.executemany("UPDATE inbox SET was_unknown = ?1 WHERE line = ?2 AND was_unknown IS NOT ?1", rows)
 
 
 def is_overfull(db: Connection, limit: int, times: int = 1) -> bool:

@@ -36,7 +36,10 @@ CREATE INDEX members_by_line ON candidate_members (line);
 
 
 def _to_format_2(db: Connection) -> None:
-    """The gate keeps a standing reference and the traffic that it saw move, and a release what it self-trained on."""
+    """The gate keeps a standing reference and the traffic that it saw move, and a release what it self-trained on.
+
+    The inbox keeps what discover's last full look made of it.
+    """
     db.execute(
         "CREATE TABLE standing (release INTEGER NOT NULL, example INTEGER NOT NULL, label TEXT, fold INTEGER NOT NULL, "
         "since INTEGER NOT NULL, answer_right INTEGER NOT NULL, guess_right INTEGER NOT NULL, slots TEXT, "
@@ -53,6 +56,8 @@ def _to_format_2(db: Connection) -> None:
         "CREATE TRIGGER forget_self_labelled AFTER DELETE ON inbox "
         "BEGIN DELETE FROM self_labelled WHERE input = old.id; END"
     )
+    db.execute("CREATE TABLE last_look (basis TEXT NOT NULL)")
+    db.execute("ALTER TABLE inbox ADD COLUMN was_unknown INTEGER")
     for number, stored in db.execute("SELECT number, record FROM releases").fetchall():
         record, unmeasured = json.loads(stored), {"before": None, "after": None}
         record["gate"] |= {"strays": None, "traffic": None, "remedy": None, "on_traffic": None}

@@ -19,7 +19,7 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.novelty import Familiarity
 from newleaf.model.traffic_curve import bounded_log_odds
-from newleaf.model.vectors import Rows, nearest_others, rows_by_number
+from newleaf.model.vectors import Rows, nearest, rows_by_number
 from newleaf.training.class_head import fit_classifier
 from newleaf.training.class_names import ClassNames
 
@@ -136,7 +136,7 @@ class SelfTrainer:
     @cached_property
     def _links(self) -> csr_array:
         points = np.vstack([self.unlabelled.embeddings, self.features.embeddings[self._anchors]])
-        neighbours, _ = nearest_others(points, width := min(_NEIGHBOURS, len(points) - 1))
+        neighbours, _ = nearest(points, width := min(_NEIGHBOURS, len(points) - 1))
         starts = np.arange(len(points) + 1) * width
         links = csr_array((np.ones(neighbours.size, np.float32), neighbours.ravel(), starts), (len(points),) * 2)
         return links + links.T

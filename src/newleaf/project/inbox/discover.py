@@ -1,5 +1,6 @@
 """Discover: add traffic to the inbox, and replace the candidates that were proposed from it."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
@@ -13,8 +14,10 @@ from newleaf.data.inputs import (
 )
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
-from newleaf.discovery.groups import MAX_CLUSTERED
+from newleaf.data.recordings import Sighting, timestamp
+from newleaf.discovery.find import MAX_CLUSTERED
 from newleaf.discovery.trend import trend
+from newleaf.discovery.weights import fitted_weights
 from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
 from newleaf.model import Model
@@ -24,7 +27,7 @@ from newleaf.project import encoders
 from newleaf.project.features import FeatureSource
 from newleaf.project.inbox import record, review
 from newleaf.project.inbox.ingest import Arrivals, Traffic
-from newleaf.project.inbox.propose import Method, survey
+from newleaf.project.inbox.propose import Holdings, Method, Proposal, survey
 from newleaf.project.inbox.review import Candidate
 from newleaf.project.inbox.suggest import fill_slots
 from newleaf.project.release.state import traffic_sample
@@ -33,8 +36,10 @@ from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
+from newleaf.store.examples import Entry
 from newleaf.training.preparer import untrained_preparer, with_templates
 
+LIKELY = 0.7  # the score below which a candidate is left for a person to judge
 _REPEATED_LISTED = 10
 
 
@@ -94,16 +99,20 @@ def discover(
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
         waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
-        taken = {c.name for c in earlier.values() if c.state == "open" and c.origin != "discovery"}
-        taken.update(entry.example.label or "" for entry in pending)
+        basis = _basis(live, pending, earlier, source, method)
+        with database.transaction() as db:
+            looked_at = inbox.looked_at(db, basis)
+        trained = [entry for entry in entries if not entry.withheld]
         with one_blas_thread():
-            found = survey(source, model, examples, waiting, earlier, taken, method)
+            found = survey(source, Holdings(model, trained, pending, waiting, earlier, looked_at), method)
         with database.change() as db:
-            inbox.mark_surveyed(db, counts)
+            inbox.mark_surveyed(db, counts.keys() - looked_at.keys())
+            if found.looked_at is not None:
+                inbox.set_looked_at(db, basis, found.looked_at)
             stored = _replace_proposals(db, found.proposals, earlier)
             shown = {number: c for number, c in stored.items() if c.origin != "feedback"}
             if accept_all:
-                shown |= review.accept_unreviewed(db, shown)
+                shown |= review.accept_unreviewed(db, {n: c for n, c in shown.items() if _is_safe_to_accept(c)})
         if accept_all:
             fill_slots(database, shown)
         if source.encoder.spec.takes_images:
@@ -169,14 +178,35 @@ def _feature_source(
     )
 
 
+def _basis(
+    live: int | None,
+    pending: Sequence[Entry],
+    earlier: Mapping[int, StoredCandidate],
+    source: FeatureSource,
+    method: Method,
+) -> str:
+    """A checksum of all but the traffic that a look depends on. While it stays the same, the last full look stands."""
+    decided = [(n, c.state, len(c.inputs)) for n, c in earlier.items() if c.state != "open" or c.origin == "review"]
+    reading = source.encoder.spec, sorted(source.preparer.steps), source.preparer.templates.to_record()
+    parts = live, [entry.example.line for entry in pending], decided, reading, method, fitted_weights()
+    return f"{zlib.crc32(ascii(parts).encode()):08x}"
+
+
+def _is_safe_to_accept(candidate: StoredCandidate) -> bool:
+    return candidate.score is None or candidate.score >= LIKELY
+
+
 def _replace_proposals(
-    db: Connection, proposals: Sequence[tuple[int | None, StoredCandidate]], earlier: Mapping[int, StoredCandidate]
+    db: Connection, proposals: Sequence[Proposal], earlier: Mapping[int, StoredCandidate]
 ) -> dict[int, StoredCandidate]:
     """Returns all the open candidates, the worthiest first."""
     proposed = {number for number, c in earlier.items() if (c.state, c.origin) == ("open", "discovery")}
     candidates.withdraw(db, proposed - {number for number, _ in proposals})
     for number, proposal in proposals:
-        candidates.put(db, number or candidates.next_number(db), proposal)
+        if proposal.merges:  # the rows of those examples may have expired
+            inbox.add(db, [Sighting(given, 0, timestamp()) for given in proposal.inputs], recorded=True)
+        if proposal is not earlier.get(number or 0):
+            candidates.put(db, number or candidates.next_number(db), proposal)
     candidates.mark_shown(db)
     periods = inbox.by_period(db)
     for number in filter(None, periods):

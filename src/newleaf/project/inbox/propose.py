@@ -1,25 +1,32 @@
 """From the inbox, and the live release if there is one, to candidates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from newleaf import progress
-from newleaf.data import Example
 from newleaf.data.inputs import Input, key_of, name_of
-from newleaf.discovery.answers import Answers
-from newleaf.discovery.groups import FEWEST_MEMBERS, Group, find_groups
+from newleaf.discovery.find import FEWEST_MEMBERS, Found, Group, find_groups, typical_first
+from newleaf.discovery.inputs import NO_CLASS, Inputs
+from newleaf.discovery.junk import are_foreign, are_wordless, is_small_talk
 from newleaf.discovery.naming import Namer
-from newleaf.discovery.space import NO_CLASS, Space, learn_space, sample_examples
 from newleaf.discovery.spectral import spectral_groups
+from newleaf.discovery.weights import fitted_weights
 from newleaf.errors import NewleafError
 from newleaf.model import Model
-from newleaf.model.features import Features
 from newleaf.model.vectors import Vectors
+from newleaf.project import encoders
 from newleaf.project.features import FeatureSource
+from newleaf.project.inbox.decided import Decided
+from newleaf.project.inbox.gather import Target, gather
 from newleaf.store.candidates import Member, StoredCandidate
+from newleaf.store.examples import Entry
+
+Proposal = tuple[int | None, StoredCandidate]  # with the number of the candidate that it continues
+_NEW_SHARE = 0.2  # of the inbox. With more that is new, all of it is looked through again
+_SMALL_INBOX = 500  # inputs, which cost no more than the examples do
 
 
 @dataclass(frozen=True)
@@ -35,115 +42,140 @@ class Method:
 
 
 @dataclass(frozen=True)
+class Holdings:
+    """What a project holds when discover looks."""
+
+    model: Model | None
+    entries: Sequence[Entry]  # that the live release was trained on
+    pending: Sequence[Entry]
+    inbox: Mapping[Input, int]  # what is no example yet, with how often it came
+    candidates: Mapping[int, StoredCandidate]
+    looked_at: Mapping[Input, bool]  # whether each was unknown at the last full look, if that still stands
+
+
+@dataclass(frozen=True)
 class Survey:
-    proposals: list[tuple[int | None, StoredCandidate]]  # each with the number of the candidate that it continues
+    proposals: list[Proposal]
     unknown: Counter[Input]  # each input that was answered unknown, with its frequency
     doubtful: int
     inputs: int  # distinct ones
+    looked_at: dict[Input, bool] | None  # None if it looked only at what is new
 
 
-def survey(
-    source: FeatureSource,
-    model: Model | None,
-    examples: Sequence[Example],
-    inbox: Mapping[Input, int],
-    earlier: Mapping[int, StoredCandidate],
-    taken_names: Collection[str],
-    method: Method,
-) -> Survey:
+def survey(source: FeatureSource, held: Holdings, method: Method) -> Survey:
     """Texts that differ only in case or spacing count as one, and are listed together as members."""
     variants = defaultdict(list)
-    for given in sorted(inbox, key=lambda given: (-inbox[given], name_of(given))):
+    for given in sorted(held.inbox, key=lambda given: (-held.inbox[given], name_of(given))):
         variants[key_of(given)].append(given)
-    if not (keys := sorted(variants)):
-        return Survey([], Counter(), 0, 0)
-    traffic = source.features([variants[key][0] for key in keys])
-    answers = Answers.of(model, traffic) if model else Answers.with_no_release(len(traffic))
-    is_unknown, classes, example_keys = answers.unknown, model.classes if model else [], [e.key for e in examples]
-    bare = [text.text.casefold() for text in traffic.texts]
-    progress.report("Looking for groups")
-    if method.clustering == "spectral":
-        groups = spectral_groups(traffic.embeddings, answers, method.count)
-    else:
-        groups = find_groups(_space(source, traffic, examples, classes), answers)
-
-    def worded(texts: Sequence[str]) -> Sequence[str]:
-        return [] if source.encoder.spec.takes_images else texts
-
-    def embed(phrases: list[str]) -> Vectors:
-        return np.array([item.embedding for item in source.encoder.encode(phrases, with_tokens=False)], np.float32)
-
-    decided = _Decided(earlier)
-    namer = Namer(worded([*bare, *example_keys]), [*classes, *taken_names], embed)
-    groups = [g for g in groups if not g.is_new or not _are_wordless(worded([bare[row] for row in g.rows]))]
-    free = [
-        (group, rows) for group in sorted(groups, key=lambda g: -len(g.rows)) if (rows := decided.free(group, keys))
-    ]
-    numbers = [decided.continued({keys[row] for row in rows}) for _, rows in free]
-    # Names are kept first, so that a newcomer cannot take one.
-    kept = {n: earlier[n].name for n in numbers if n and earlier[n].is_new and namer.claim(earlier[n].name)}
-    proposals = []
-    for (group, rows), number in zip(free, numbers, strict=True):
-        texts, nearest = worded([bare[row] for row in rows]), None if group.nearest is None else classes[group.nearest]
-        keywords, plain_name = namer.keywords(texts), f"near_{nearest}" if nearest else "new_class"
-        name = kept.get(number or 0) if group.is_new else nearest
-        name = name or namer.name(texts, keywords, traffic.embeddings[rows].mean(0), plain_name)
-        members = [
-            Member(given, bool(is_unknown[row]), frequency=inbox[given])
-            for row in rows
-            for given in variants[keys[row]]
-        ]
-        proposals.append(
-            (number, StoredCandidate(members, name, group.is_new, nearest, keywords, round(group.score, 3)))
-        )
-    unknown = [variants[keys[row]] for row in np.flatnonzero(is_unknown) if keys[row] not in decided.rejected]
+    decided, looked_at = Decided(held.candidates), {key_of(given): was for given, was in held.looked_at.items()}
+    keys = sorted(variants.keys() - looked_at.keys())
+    is_full = len(variants) < _SMALL_INBOX or len(keys) > _NEW_SHARE * len(variants) or method.clustering == "spectral"
+    keys, standing = (sorted(variants), {}) if is_full else (keys, decided.open_proposals)
+    proposals: list[Proposal] = [*standing.items()]
+    is_unknown, doubtful = {key: looked_at.get(key, False) for key in variants}, 0
+    if keys:
+        still_open = {number: c.inputs for number, c in standing.items() if c.is_new}
+        traffic, anchors = [variants[key][0] for key in keys], fitted_weights().settings.anchors
+        inputs, targets = gather(source, held.model, traffic, held.entries, held.pending, still_open, anchors)
+        progress.report("Looking for groups")
+        if method.clustering == "spectral":
+            found = Found(spectral_groups(inputs.traffic.embeddings, inputs.answers, method.count), [])
+        else:
+            found = find_groups(inputs, fitted_weights())
+        is_unknown |= zip(keys, inputs.answers.unknown.tolist(), strict=True)
+        writer = _Writer(source, held, inputs, targets, [variants[key] for key in keys])
+        proposals, doubtful = writer.proposals(found, decided, standing), int(inputs.answers.doubtful.sum())
+    unknown = [variants[key] for key in sorted(variants) if is_unknown[key] and key not in decided.rejected]
     return Survey(
         sorted(proposals, key=lambda pair: -pair[1].worth),
-        Counter({alike[0]: sum(inbox[given] for given in alike) for alike in unknown}),
-        int(answers.doubtful.sum()),
-        len(keys),
+        Counter({alike[0]: sum(held.inbox[given] for given in alike) for alike in unknown}),
+        doubtful,
+        len(variants),
+        {given: is_unknown[key] for key, alike in variants.items() for given in alike} if is_full else None,
     )
 
 
-class _Decided:
-    """What earlier candidates, and people's decisions about them, mean for today's groups."""
+class _Writer:
+    """Makes candidates of groups. Rows are those of the traffic that was looked at."""
 
-    def __init__(self, earlier: Mapping[int, StoredCandidate]) -> None:
-        keys = {number: set(map(key_of, c.inputs)) for number, c in earlier.items()}
-        still_open = {number: c for number, c in earlier.items() if c.state == "open"}
-        self.dismissed = [keys[number] for number, c in earlier.items() if c.state == "dismissed"]
-        self.rejected = set[str]().union(*self.dismissed)
-        self.edited = set[str]().union(*(keys[number] for number, c in still_open.items() if c.origin != "discovery"))
-        self.unclaimed = {number: keys[number] for number, c in still_open.items() if c.origin == "discovery"}
+    def __init__(
+        self,
+        source: FeatureSource,
+        held: Holdings,
+        inputs: Inputs,
+        targets: Sequence[Target],
+        variants: Sequence[Sequence[Input]],
+    ) -> None:
+        self.source, self.held, self.inputs, self.targets, self.variants = source, held, inputs, targets, variants
+        self.keys = [key_of(alike[0]) for alike in variants]
+        self.texts = [text.text.casefold() for text in inputs.traffic.texts]
+        self.example_texts = [text.text.casefold() for text in inputs.anchors.texts if text.text]
+        by_hand = (c.name for c in held.candidates.values() if c.state == "open" and c.origin != "discovery")
+        taken = [*(held.model.classes if held.model else ()), *(t.label for t in targets if t.label), *by_hand]
+        self.namer = Namer([*filter(None, self.texts), *self.example_texts], taken, self._embed)
 
-    def free(self, group: Group, keys: Sequence[str]) -> list[int]:
-        """Its rows that can be proposed. None can, if it is mostly something that was dismissed."""
-        held = {keys[row] for row in group.rows}
-        if 2 * len(held & self.rejected) >= len(held) or any(2 * len(old & held) >= len(old) for old in self.dismissed):
-            return []
-        rows = [row for row in group.rows if keys[row] not in self.rejected and keys[row] not in self.edited]
-        return rows if len(rows) >= min(FEWEST_MEMBERS) else []
+    def proposals(self, found: Found, decided: Decided, standing: Mapping[int, StoredCandidate]) -> list[Proposal]:
+        """The `standing` candidates stay, and gain what joins them."""
+        kept, fresh = dict(standing), list[tuple[Group, list[int]]]()
+        gains = {Target(open_candidate=n) if c.is_new else Target(c.name): n for n, c in kept.items() if not c.merges}
+        in_standing = {key_of(given) for candidate in kept.values() for given in candidate.inputs}
+        for group in sorted(filter(self._is_wanted, found.groups), key=lambda group: -len(group.rows)):
+            rows = decided.free(typical_first(self.inputs.traffic.embeddings, group.rows), self.keys)
+            rows = [row for row in rows if self.keys[row] not in in_standing]
+            if group.of_class is not None and (number := gains.get(self.targets[group.of_class])):
+                kept[number] = replace(kept[number], members=[*kept[number].members, *self._members(rows)])
+            elif len(rows) >= min(FEWEST_MEMBERS):
+                fresh.append((group, rows))
+        numbers = [None if standing else decided.continued({self.keys[row] for row in rows}) for _, rows in fresh]
+        # Names are kept first, so that a newcomer cannot take one.
+        earlier = {number: self.held.candidates[number] for number in [*kept, *filter(None, numbers)]}
+        names = {number: c.name for number, c in earlier.items() if c.is_new and self.namer.claim(c.name)}
+        made = [(n, self._candidate(*pair, names.get(n or 0))) for pair, n in zip(fresh, numbers, strict=True)]
+        return [*kept.items(), *made, *(() if standing else self._merges(found, decided))]
 
-    def continued(self, keys: set[str]) -> int | None:
-        """The open candidate that it shares most with, if that is most of either."""
-        shared = {
-            n: count for n, old in self.unclaimed.items() if 2 * (count := len(old & keys)) > min(len(old), len(keys))
-        }
-        number = max(shared, key=lambda n: shared[n], default=None)
-        self.unclaimed.pop(number or 0, None)
-        return number
+    def _is_wanted(self, group: Group) -> bool:
+        if group.of_class is not None:
+            return not self.targets[group.of_class].out_of_scope
+        texts, reads_only_english = self._texts(group.rows.tolist()), self.source.encoder.spec.name == encoders.ENGLISH
+        return not (are_wordless(texts) or (reads_only_english and are_foreign(texts, self.example_texts)))
 
+    def _candidate(self, group: Group, rows: list[int], name: str | None) -> StoredCandidate:
+        answers, texts = self.inputs.answers.take(np.array(rows)), self._texts(rows)
+        keywords, is_missed = self.namer.keywords(texts), answers.unknown | (answers.guesses != group.of_class)
+        if group.of_class is None:
+            guess = Counter(answers.guesses.tolist()).most_common(1)[0][0]
+            nearest = None if guess == NO_CLASS else self.targets[guess].label
+            centre = self.inputs.traffic.embeddings[rows].mean(0)
+            name = name or self.namer.name(texts, keywords, centre, f"near_{nearest}" if nearest else "new_class")
+        else:
+            name = nearest = self.targets[group.of_class].label or ""
+        frequencies = np.array([sum(self.held.inbox[given] for given in self.variants[row]) for row in rows])
+        is_mended = is_missed & ~np.array([is_small_talk(self.texts[row]) for row in rows])
+        mends = round(float(frequencies @ is_mended / max(1, frequencies.sum())), 3)
+        is_new, score = group.of_class is None, round(group.score, 3)
+        return StoredCandidate(self._members(rows), name, is_new, nearest, keywords, score, mends=mends)
 
-def _are_wordless(texts: Sequence[str]) -> bool:
-    """Bare numbers, marks and emoji are alike, but as a class they would only stop being unknown."""
-    return 2 * sum(not any(map(str.isalpha, text)) for text in texts) > len(texts)
+    def _merges(self, found: Found, decided: Decided) -> Iterator[Proposal]:
+        """Accepting one gives all the examples of a class that the machine made twice the other's label."""
+        for number, into, chance in found.made_twice:
+            label, name = self.targets[number].label, self.targets[into].label or ""
+            entries = [*self.held.entries, *self.held.pending]
+            examples = {entry.example.input: entry.example for entry in entries if entry.example.label == label}
+            if decided.free(range(len(examples)), keys := [example.key for example in examples.values()]):
+                members = [Member(given, slots=example.slots) for given, example in examples.items()]
+                merge = StoredCandidate(members, name, False, name, score=round(chance, 3), merges=label)
+                yield decided.continued(set(keys)), merge
 
+    def _members(self, rows: Sequence[int]) -> list[Member]:
+        unknown, inbox = self.inputs.answers.unknown, self.held.inbox
+        return [
+            Member(given, bool(unknown[row]), frequency=inbox[given]) for row in rows for given in self.variants[row]
+        ]
 
-def _space(source: FeatureSource, traffic: Features, examples: Sequence[Example], classes: Sequence[str]) -> Space:
-    number_of = {label: number for number, label in enumerate(classes)}
-    numbers = np.array([number_of.get(example.label or "", NO_CLASS) for example in examples], np.intp)
-    rows = sample_examples(numbers)
-    known = source.features([examples[row].input for row in rows]) if examples else None
-    return learn_space(
-        traffic, known, numbers[rows], source.references().unrelated, neural=source.encoder.spec.is_neural
-    )
+    def _texts(self, rows: Collection[int]) -> list[str]:
+        """An image has none."""
+        return [self.texts[row] for row in rows if self.texts[row]]
+
+    def _embed(self, phrases: list[str]) -> Vectors:
+        encoded = self.source.encoder.encode(phrases, with_tokens=False)
+        return np.array([item.embedding for item in encoded], np.float32)

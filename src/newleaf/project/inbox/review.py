@@ -39,6 +39,7 @@ class Candidate:
     state: State
     label: str | None  # that it was accepted as, or that feedback asks for
     contact_sheet: str | None  # the path of a picture of its members, if they are images
+    merges: str | None  # the class that the machine made twice, if its examples are the members
 
     @classmethod
     def of(cls, database: Database, number: int, stored: StoredCandidate) -> "Candidate":
@@ -60,6 +61,7 @@ class Candidate:
             stored.state,
             stored.label if stored.state == "accepted" else stored.asked,
             str(sheet) if sheet.is_file() else None,
+            stored.merges,
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -7,14 +7,15 @@ from newleaf import progress
 from newleaf.data.recordings import timestamp
 from newleaf.evaluation.gate import UNKNOWN
 from newleaf.evaluation.gate_report import GateReport
+from newleaf.project.inbox.refresh import answered_anew, refresh
 from newleaf.project.release.build import Built
 from newleaf.project.release.changes import Changes
 from newleaf.project.release.compare import Compared
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.tune import TuningReport
 from newleaf.settings import RECORDING, write_settings
+from newleaf.store import candidates, releases, self_labelled, standing
 from newleaf.store import examples as example_store
-from newleaf.store import releases, self_labelled, standing
 from newleaf.store.database import Database
 
 _FEW_ANSWERED = 0.1
@@ -48,6 +49,12 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
     goes_live = plan.request.promote and not refused
     number, record = state.next_number, _record(plan, built, gate, goes_live)
     progress.report("Saving")
+    added = {entry.example.line for entry in plan.entries} - {entry.example.line for entry in state.entries}
+    labelled, answered = [entry.example for entry in plan.entries if entry.example.line in added], {}
+    if goes_live and plan.command in ("train", "grow"):
+        with database.transaction() as db:
+            still_open = candidates.listed(db, "open")
+        answered = answered_anew(still_open, built.release, {example.label for example in labelled})
     releases.write_files(database, built.release.model, built.release.held_out_heads)
     with database.change() as db:
         releases.add(db, record, built.choice.encoder)
@@ -60,6 +67,10 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
         example_store.set_pending(db, plan.pending)
         if goes_live:
             releases.make_live(db, number)
+            for candidate_number, candidate in answered.items():
+                if candidates.find(db, candidate_number) == still_open[candidate_number]:
+                    candidates.put(db, candidate_number, candidate)
+            refresh(db, built.release.model.classes, plan.changes.renamed, labelled)
             write_settings(database.folder, built.choice.settings)  # last, so that a fault before it changes none
     notes = [*built.choice.notes, *plan.notes, *built.notes, *_notes(plan, gate)]
     counts = record.examples, record.classes

@@ -19,6 +19,7 @@ from newleaf.model import Prediction
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.standing import Judged, judged_again, next_standing
+from newleaf.store.examples import Entry, machine_made
 from newleaf.store.standing import StandingAnswer
 from newleaf.training.reference_inputs import strays
 
@@ -116,10 +117,11 @@ def _standing(judged: Judged) -> Standing:
 
 
 def _vanished(old: FittedRelease, new: FittedRelease, tests: Sequence[Example]) -> list[Damage]:
-    former = [*old.trained_on, *tests]
+    """A class that only the machine made may go, as when it is merged into another."""
+    former, unvouched = [*old.trained_on, *tests], machine_made([*old.entries, *map(Entry, tests)])
     classes = [
         vanished_class(label, new.labelled([example.input for example in former if example.label == label]))
-        for label in sorted(old.classes() - set(new.model.classes))
+        for label in sorted(old.classes() - set(new.model.classes) - unvouched)
     ]
     return classes + list(map(vanished_slot, sorted(old.slot_names - new.slot_names)))
 

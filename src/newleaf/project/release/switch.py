@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from sqlite3 import Connection
 from typing import Any
 
+from newleaf.project.inbox.refresh import refresh
 from newleaf.project.release.renames import steps_between, with_todays_labels
 from newleaf.settings import OF_TYPES, Settings, read_settings, write_settings
 from newleaf.store import examples as example_store
@@ -34,6 +35,7 @@ def _take_up(database: Database, db: Connection, earlier: int | None, options: M
     pending = example_store.pending(db)
     if (renamed := with_todays_labels(pending, steps, set(classes))) != pending:
         example_store.set_pending(db, renamed)
+    refresh(db, classes, {old: new for step in steps for old, new in step.renamed.items()}, [])
     settings = read_settings(database.folder)
     options = {**options, "revisions": {**settings.revisions, **options.get("revisions", {})}}
     options |= Settings.among(release.settings, ("self_train", "as_typed", *OF_TYPES))

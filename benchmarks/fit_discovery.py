@@ -1,0 +1,230 @@
+"""Fit discovery's scorers on the tasks of discovery_tasks.py, and write src/newleaf/discovery/weights.json.
+
+With --ablate it writes no weights. It tries each setting's other values, and each scorer without each signal, always on
+data sets that the scorers were not fitted on. Change SETTINGS where another value gains 0.5 or more, and delete a
+signal whose removal costs next to nothing.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import common
+import numpy as np
+from discovery_tasks import FITTED_ON, Task, tasks_of
+from sklearn.linear_model import LogisticRegression
+
+from newleaf.discovery import weights as weights_module
+from newleaf.discovery.find import Found, Mapped, group, map_traffic
+from newleaf.discovery.groups import one_hot
+from newleaf.discovery.inputs import choose_anchors
+from newleaf.discovery.weights import Question, Scorer, Settings, Weights
+from newleaf.parallel import one_blas_thread
+
+# The value in use, and then the others that --ablate tries. Where a rule can be turned off, one of them does that.
+SETTINGS: dict[str, Sequence[Any]] = {
+    "copy_containment": (0.8, 0.9, 9),
+    "copies_abound": (0.4, 0),
+    "anchors": (40, 20, 60),
+    "whitening": (0.4, 0, 1),
+    "denoising": (1.0, 0, 1.5),
+    "spelling": (0.3, 0, 0.5),
+    "voters": (20, 12, 40),
+    "ridge": (0.15, 1.0),
+    "linked": (12, 8, 18),
+    "smoothing_steps": (4, 0, 8),
+    "fragment_size": (5, 8),
+    "usual_cohesion": (0.35, 0.5),
+    "join_above": (0.45, 0.35, 0.55),
+    "member_above": (0.45, 0.35, 0.55),
+    "merge_above": (0.7,),
+}
+CHOSEN = Settings(**{name: values[0] for name, values in SETTINGS.items()})
+SCORERS = "same_class", "known_class", "coherent", "member", "known_member"
+ROUNDS = 3  # each fits on the questions that came up under the scorers of the round before
+_ROWS_OF_A_QUESTION, _HEAVIEST = 150, 33
+_PENALTY = 1e-3
+
+Prepared = list[tuple[Task, Mapped]]
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A question that came up in a task, with its right answers and the weight of each."""
+
+    task: Task
+    signals: dict[str, np.ndarray]
+    right: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """Stands in for a scorer, and notes its questions. With no scorer yet, it gives the right answers."""
+
+    name: str
+    scorer: Scorer | None
+    task: Task
+    mapped: Mapped
+    noted: list[Answered]
+
+    def chances(self, question: Question) -> np.ndarray:
+        groups, (first, *second) = question.groups, question.about
+        truth = np.append(self.task.truth[self.mapped.in_graph], groups.graph.anchor_classes)
+        shares, known = groups.mean_of(one_hot(truth, max(truth.max() + 1, 1))).toarray(), groups.graph.classes.known
+        shares[:known] = np.eye(known, shares.shape[1])
+        main, purity = shares.argmax(1), shares.max(1)
+        if self.name.endswith("member"):
+            answers, of_group = groups.graph.answers, second[0]
+            right = truth[first] == main[of_group]
+            # Of a known class's traffic, only what the release is unsure of is ever proposed.
+            weights = 1.0 * ((of_group >= known) | answers.doubtful[first] | (answers.guesses[first] != of_group))
+        else:
+            weights = groups.sizes[first].clip(max=_HEAVIEST)
+            if self.name == "coherent":
+                right = np.interp(purity[first], [0.4, 0.7], [0, 1])
+            else:
+                right = (main[first] == main[second[0]]) & (np.minimum(purity[first], purity[second[0]]) >= 0.4)
+        if len(rows := np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_ROWS_OF_A_QUESTION]):
+            signals = {name: values[rows] for name, values in question.signals.items()}
+            scale = np.count_nonzero(weights) / len(rows)
+            self.noted.append(Answered(self.task, signals, right[rows].astype(float), scale * weights[rows]))
+        return self.scorer.chances(question) if self.scorer else right.astype(float)
+
+
+def prepare(tasks: Sequence[Task], settings: Settings) -> Prepared:
+    def with_anchors(task: Task) -> Any:
+        inputs, rows = task.inputs, choose_anchors(task.inputs.anchor_classes, settings.anchors)
+        return replace(inputs, anchors=inputs.anchors.take(rows.tolist()), anchor_classes=inputs.anchor_classes[rows])
+
+    return [(task, map_traffic(with_anchors(task), settings)) for task in tasks if len(task.truth)]
+
+
+def questions(prepared: Prepared, settings: Settings, weights: Weights | None) -> dict[str, list[Answered]]:
+    noted: dict[str, list[Answered]] = {name: [] for name in SCORERS}
+    for task, mapped in prepared:
+        scorers: Any = (Recorder(name, getattr(weights, name, None), task, mapped, noted[name]) for name in SCORERS)
+        group(mapped, Weights(settings, *scorers))
+    return noted
+
+
+def table(answered: Sequence[Answered], names: Collection[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Signals, right answers and weights. A large task counts for only a little more than a small one."""
+    totals = Counter[int]()
+    for item in answered:
+        totals[id(item.task)] += item.weights.sum()
+    signals = np.vstack([np.column_stack([item.signals[name] for name in names]) for item in answered])
+    weights = np.concatenate([item.weights / totals[id(item.task)] ** 0.7 for item in answered])
+    return signals.astype(float), np.concatenate([item.right for item in answered]), weights
+
+
+def regression(signals: np.ndarray, right: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """A right answer between 0 and 1 counts partly as each."""
+    scale, both = signals.std(0) + 1e-9, np.append(weights * right, weights * (1 - right)) / weights.sum()
+    rows = np.flatnonzero(both)
+    fitted = LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky")
+    fitted.fit((signals / scale)[rows % len(right)], rows < len(right), both[rows])
+    return fitted.coef_[0] / scale, float(fitted.intercept_[0])
+
+
+def fit(noted: dict[str, list[Answered]], settings: Settings, without: str | None = None) -> Weights:
+    scorers = {}
+    for name, answered in noted.items():
+        names = [*answered[0].signals]
+        weights, bias = regression(*table([item for item in answered if item.task.data_set != without], names))
+        scorers[name] = Scorer(dict(zip(names, weights.round(3).tolist(), strict=True)), round(bias, 3))
+    return Weights(settings, **scorers)
+
+
+def score(task: Task, found: Found) -> dict[str, float]:
+    """`score` is the mean F1 of each hidden class's best candidate, less a charge for each other candidate."""
+    truth, known = task.truth, task.inputs.classes.known
+    sizes, least = Counter(truth.tolist()), 30 if task.inbox == "near copies" else 6
+    best = {label: 0.0 for label, size in sizes.items() if label >= known and size >= least}
+    charge, false = 0.0, 0
+    for rows in sorted((g.rows for g in found.groups if g.of_class is None), key=len, reverse=True):
+        label, count = max(Counter(truth[rows].tolist()).items(), key=lambda item: item[1] * (item[0] >= 0))
+        if label in best and count >= 0.4 * len(rows):
+            charge += 0.3 * (best[label] > 0)
+            best[label] = max(best[label], 2 * count / (len(rows) + sizes[label]) * min(1, count / len(rows) / 0.8))
+        else:  # it does most harm if it takes a known class's traffic
+            charge, false = charge + 0.3 + 0.5 * np.isin(truth[rows], range(known)).mean(), false + 1
+    return {"score": 100 * (sum(best.values()) - charge) / max(len(best), 5), "false classes": false}
+
+
+def scores_left_out(prepared: Prepared, noted: dict[str, list[Answered]], settings: Settings) -> dict[str, Any]:
+    """Each task is run under scorers that were fitted without its data set."""
+    weights = {name: fit(noted, settings, name) for name in {task.data_set for task, _ in prepared}}
+    scored = defaultdict(list)
+    for task, mapped in prepared:
+        result = score(task, group(mapped, weights[task.data_set]))
+        for key in "all", task.kind, f"inbox: {task.inbox}":
+            scored[key].append(result)
+    return {key: {n: round(float(mean(r[n] for r in results)), 2) for n in results[0]} for key, results in scored.items()}
+
+
+def signal_costs(answered: Sequence[Answered]) -> dict[str, float]:
+    """By what percentage the log loss on left-out data sets rises without each signal."""
+    names = [*answered[0].signals]
+    signals, right, weights = table(answered, names)
+    data_sets = np.concatenate([[item.task.data_set] * len(item.right) for item in answered])
+
+    def loss(columns: np.ndarray) -> float:
+        odds = np.zeros(len(right))
+        for left_out in (data_sets == name for name in np.unique(data_sets)):
+            fitted, bias = regression(columns[~left_out], right[~left_out], weights[~left_out])
+            odds[left_out] = columns[left_out] @ fitted + bias
+        return float(weights @ (np.logaddexp(0, odds) - odds * right))
+
+    whole = loss(signals)
+    return {name: round(100 * (loss(np.delete(signals, at, 1)) / whole - 1), 1) for at, name in enumerate(names)}
+
+
+def all_tasks(data: Path) -> list[Task]:
+    return [task for source in FITTED_ON for task in tasks_of(data, source)]
+
+
+def write_weights(data: Path) -> dict[str, Any]:
+    with one_blas_thread():
+        prepared, weights = prepare(all_tasks(data), CHOSEN), None
+        for _ in range(ROUNDS):
+            weights = fit(noted := questions(prepared, CHOSEN, weights), CHOSEN)
+        Path(weights_module.__file__).with_suffix(".json").write_text(json.dumps(asdict(weights), indent=2) + "\n")
+        return {"commit": common.commit(), "tasks": len(prepared), **scores_left_out(prepared, noted, CHOSEN)}
+
+
+def try_settings(data: Path, **changes: Any) -> dict[str, Any]:
+    """On a third of the tasks, with the scorers fitted again."""
+    with one_blas_thread():
+        prepared = prepare(all_tasks(data)[::3], settings := replace(CHOSEN, **changes))
+        noted = questions(prepared, settings, replace(weights_module.fitted_weights(), settings=settings))
+        return {"commit": common.commit(), **scores_left_out(prepared, noted, settings)["all"]}
+
+
+def try_signals(data: Path) -> dict[str, Any]:
+    with one_blas_thread():
+        noted = questions(prepare(all_tasks(data), CHOSEN), CHOSEN, weights_module.fitted_weights())
+        return {"commit": common.commit(), **{name: signal_costs(answered) for name, answered in noted.items()}}
+
+
+def ablations(data: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
+    yield "without each signal", partial(try_signals, data)
+    yield "settings in use", partial(try_settings, data)
+    for name, (_, *others) in SETTINGS.items():
+        for value in others:
+            yield f"{name} {value}", partial(try_settings, data, **{name: value})
+
+
+if __name__ == "__main__":
+    parser = common.parser(__doc__)
+    parser.add_argument("--ablate", action="store_true")
+    options = parser.parse_args()
+    if options.ablate:
+        common.run("discovery_ablations", dict(ablations(options.data)), options.again, workers=2)
+    else:
+        common.run("discovery_fit", {"left out": partial(write_weights, options.data)}, again=True)

@@ -1,0 +1,120 @@
+"""Run discovery's stages, from the traffic to the groups that are worth proposing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from newleaf.discovery.copies import originals_of
+from newleaf.discovery.fragments import fragments_of
+from newleaf.discovery.graph import Graph, build_graph, votes_of
+from newleaf.discovery.groups import Groups
+from newleaf.discovery.inputs import NO_CLASS, Answers, Inputs
+from newleaf.discovery.joining import classes_made_twice, join
+from newleaf.discovery.judging import chances_of_being_new, likeliest_groups
+from newleaf.discovery.weights import Numbers, Settings, Weights
+from newleaf.model.vectors import Rows, Vectors, nearest, rows_by_number
+
+MAX_CLUSTERED = 8000  # the linkage holds every pair in memory
+FEWEST_MEMBERS = 5, 8  # in a small inbox, and in a large one, where more strays are alike by chance
+_MOST_THINNED = 3 * MAX_CLUSTERED
+_TEMPLATE = 20  # times the copies that a usual input has
+
+
+@dataclass(frozen=True)
+class Group:
+    rows: Rows  # of the traffic
+    of_class: int | None  # None for a new class
+    score: float  # the chance that this is right
+
+
+@dataclass(frozen=True)
+class Found:
+    groups: list[Group]
+    made_twice: list[tuple[int, int, float]]  # a class, the one that it is part of, and the chance
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """The traffic, ready to be grouped."""
+
+    inputs: Inputs
+    originals: Rows  # for each input, the one that it is a copy of, or itself
+    in_graph: Rows
+    fragments: Groups
+
+    @property
+    def graph(self) -> Graph:
+        return self.fragments.graph
+
+
+def find_groups(inputs: Inputs, weights: Weights) -> Found:
+    return group(map_traffic(inputs, weights.settings), weights)
+
+
+def map_traffic(inputs: Inputs, settings: Settings) -> Mapped:
+    """The stages that no scorer has a part in."""
+    originals, thinned = np.arange(len(inputs.traffic)), sample(inputs.answers, _MOST_THINNED)
+    originals[thinned] = thinned[originals_of(inputs.traffic.take(thinned.tolist()), settings)]
+    in_graph = sample(inputs.answers, MAX_CLUSTERED, np.unique(originals[thinned]))
+    return Mapped(inputs, originals, in_graph, fragments_of(build_graph(inputs, in_graph, settings), settings))
+
+
+def group(mapped: Mapped, weights: Weights) -> Found:
+    groups, classes = join(mapped.fragments, weights), mapped.inputs.classes
+    newness = np.append(np.ones(len(classes)), chances_of_being_new(groups, weights))
+    owners, chances = _members(mapped, groups, np.flatnonzero(newness > 0.5), weights)
+    fewest, found = np.clip(np.sqrt(mapped.graph.answers.doubtful.sum()) / 2, *FEWEST_MEMBERS), []
+    for number, rows in enumerate(rows_by_number(owners, groups.count)):
+        if number >= len(classes) and len(np.unique(mapped.originals[rows])) >= fewest:
+            found.append(Group(rows, None, float(newness[number])))
+        elif number < len(classes) and len(rows := _worth_adding(mapped, number, rows)):
+            found.append(Group(rows, number, float(chances[rows].mean())))
+    return Found([*found, *_templates(mapped, found)], classes_made_twice(groups, weights))
+
+
+def sample(answers: Answers, most: int, rows: Rows | None = None) -> Rows:
+    """In order, with the doubtful chosen first and at random. A sample by novelty would be mostly strays."""
+    shuffled = np.random.default_rng(0).permutation(np.arange(len(answers.doubtful)) if rows is None else rows)
+    return np.sort(shuffled[np.argsort(~answers.doubtful[shuffled], kind="stable")[:most]])
+
+
+def _members(mapped: Mapped, groups: Groups, kept: Rows, weights: Weights) -> tuple[Rows, Numbers]:
+    """Each input's group or NO_CLASS, and its chance. A copy goes where its original does."""
+    inputs, graph, rows = mapped.inputs, mapped.graph, mapped.in_graph
+    owners, chances, size = np.full(len(inputs.traffic), NO_CLASS), np.zeros(len(inputs.traffic)), graph.size
+    inside = graph.points[:size], graph.votes[:size], graph.answers, groups.owners[:size]
+    owners[rows], chances[rows] = likeliest_groups(groups, kept, *inside, weights)
+    if len(others := np.setdiff1d(mapped.originals, rows)):
+        for part, features in inputs.traffic.take(others.tolist()).parts():
+            rows, points = others[part], graph.space.place(features)
+            votes = votes_of(graph.points, *nearest(points, weights.settings.voters, graph.points), weights.settings)
+            outside = points, votes, inputs.answers.take(rows), owners[rows]
+            owners[rows], chances[rows] = likeliest_groups(groups, kept, *outside, weights)
+    owners[chances <= weights.settings.member_above] = NO_CLASS
+    return owners[mapped.originals], chances[mapped.originals]
+
+
+def _worth_adding(mapped: Mapped, number: int, rows: Rows) -> Rows:
+    """Of a class's traffic, what the live release is unsure of or misses, if that is enough to teach it something."""
+    answers, examples = mapped.inputs.answers.take(rows), mapped.inputs.classes.sizes[number]
+    is_missed = answers.unknown | (answers.guesses != number)
+    missed, unsure = rows[is_missed], rows[is_missed | answers.doubtful]
+    distinct_missed, distinct_unsure = (len(np.unique(mapped.originals[of])) for of in (missed, unsure))
+    is_enough = distinct_missed >= min(FEWEST_MEMBERS) or distinct_unsure >= max(examples, min(FEWEST_MEMBERS))
+    return unsure if is_enough or not examples else rows[:0]
+
+
+def _templates(mapped: Mapped, found: list[Group]) -> Iterator[Group]:
+    """One unknown sentence that keeps coming with other numbers or small changes is a candidate by itself."""
+    originals, copies = np.unique(mapped.originals, return_counts=True)
+    usual, taken = copies[copies < _TEMPLATE], np.concatenate([originals[:0], *(group.rows for group in found)])
+    least = _TEMPLATE * (usual.mean() if len(usual) else 1)
+    for original in np.setdiff1d(originals[copies >= least], mapped.originals[taken]):
+        rows = np.flatnonzero(mapped.originals == original)
+        if mapped.inputs.traffic.texts[original].text and (unknown := mapped.inputs.answers.unknown[rows].mean()) > 0.5:
+            yield Group(rows, None, float(unknown))
+
+
+def typical_first(embeddings: Vectors, rows: Rows) -> list[int]:
+    return rows[np.argsort(-(embeddings[rows] @ embeddings[rows].mean(0)), kind="stable")].tolist()

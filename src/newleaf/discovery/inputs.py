@@ -1,0 +1,78 @@
+"""What discovery is given: the traffic, the live release's answers to it, and labelled examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newleaf.model import Model
+from newleaf.model.calibration import UNKNOWN_ABOVE
+from newleaf.model.features import Features
+from newleaf.model.vectors import Rows, Vectors, rows_by_number
+
+NO_CLASS = -1
+_MOST_ANCHORS, _MOST_NULL = 12_000, 1000
+_FEWEST_OF_EACH = 5
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What the live release made of each input."""
+
+    guesses: Rows  # numbers of classes
+    confidence: Vectors
+    doubtful: NDArray[np.bool_]
+    unknown: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, model: Model, traffic: Features, numbers: Rows) -> "Answers":
+        """`numbers` has the number that discovery gives each of the model's classes."""
+        parts, calibration = [], model.calibration
+        for _, part in traffic.parts():
+            scores = model.scores(part)
+            unknown, confidence = scores.novelties > UNKNOWN_ABOVE, scores.in_scope.max(1).astype(np.float32)
+            doubtful = unknown | (scores.familiarity < calibration.doubtful_below)
+            parts.append((numbers[scores.logits.argmax(1)], confidence, doubtful, unknown))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def with_no_release(cls, count: int) -> "Answers":
+        nothing, everyone = np.zeros(count, np.float32), np.ones(count, bool)
+        return cls(np.full(count, NO_CLASS), nothing, everyone, everyone)
+
+    def take(self, rows: Rows) -> "Answers":
+        return Answers(*(column[rows] for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes that traffic can join, by number. The `known` ones come first.
+
+    A known class is one that people labelled and the live release has learnt. The others are provisional: the machine
+    made them, or they wait for a grow or a review. They were once groups of traffic, and are treated as such.
+    """
+
+    known: int
+    sizes: Rows  # how many examples the live release has of each
+    machine_made: NDArray[np.bool_]  # nobody has reviewed or renamed it, so it may be merged into another
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    traffic: Features
+    answers: Answers
+    classes: Classes
+    anchors: Features  # some examples of each class
+    anchor_classes: Rows  # NO_CLASS for a null label
+    unrelated: Vectors  # embeddings of inputs that have nothing in common
+    is_neural: bool  # False if the embeddings are only spelling
+
+
+def choose_anchors(classes: Rows, each: int) -> Rows:
+    """The rows of the first examples of each class. Among hundreds of classes each has fewer."""
+    nulls, *by_class = rows_by_number(classes - NO_CLASS, classes.max(initial=NO_CLASS) + 2)
+    quota = int(np.clip(_MOST_ANCHORS // max(1, len(by_class)), _FEWEST_OF_EACH, each))
+    return np.concatenate([nulls[:_MOST_NULL], *(rows[:quota] for rows in by_class)])

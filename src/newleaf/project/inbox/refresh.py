@@ -1,0 +1,54 @@
+"""Keep the open candidates true when the classes change, without looking through the inbox again."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+
+from newleaf.data import Example
+from newleaf.data.inputs import key_of
+from newleaf.project.release.fitted import FittedRelease
+from newleaf.store import candidates
+from newleaf.store import examples as example_store
+from newleaf.store.candidates import StoredCandidate
+
+_SAMPLE = 20  # members that show whether a release has learnt a candidate's topic
+
+
+def answered_anew(
+    still_open: Mapping[int, StoredCandidate], release: FittedRelease, taught: Collection[str | None]
+) -> dict[int, StoredCandidate]:
+    """The new candidates that a class which was just `taught` now takes with no doubt. They become more of it."""
+    changed, doubtful_above = {}, release.model.calibration.doubtful_above
+    for number, candidate in still_open.items():
+        if candidate.is_new and taught:
+            sample = release.labelled(candidate.inputs[:: 1 + len(candidate.inputs) // _SAMPLE])
+            sure = Counter(answer.label for answer in sample if answer.novelty <= doubtful_above)
+            for label, count in sure.most_common(1):
+                if label and label in taught and 2 * count >= len(sample):
+                    changed[number] = _more_of(label, candidate, release)
+    return changed
+
+
+def refresh(db: Connection, classes: Collection[str], renamed: Mapping[str, str], labelled: Sequence[Example]) -> None:
+    """`classes` are the live release's, and `labelled` the examples that have just come."""
+    names, keys = {*classes, *example_store.pending_labels(db)}, {example.key for example in labelled}
+    for number, before in candidates.listed(db, "open").items():
+        if before.origin == "feedback":
+            continue
+        name = before.name if before.is_new else renamed.get(before.name, before.name)
+        nearest = name if name in names else renamed.get(before.nearest_label or "", before.nearest_label)
+        members = [member for member in before.members if key_of(member.input) not in keys]
+        if before.merges and not {before.merges, name} <= names:
+            members = []
+        after = replace(before, members=members, name=name, is_new=name not in names)
+        if (after := replace(after, nearest_label=nearest if nearest in names else None)) != before:
+            candidates.put(db, number, after)
+
+
+def _more_of(label: str, candidate: StoredCandidate, release: FittedRelease) -> StoredCandidate:
+    answers = list(zip(candidate.members, release.labelled([m.input for m in candidate.members]), strict=True))
+    missed = sum(member.frequency for member, answer in answers if answer.label != label)
+    mends = round(missed / max(1, sum(member.frequency for member in candidate.members)), 3)
+    members = [replace(member, unknown=answer.label is None) for member, answer in answers]
+    return replace(candidate, members=members, name=label, is_new=False, nearest_label=label, mends=mends)

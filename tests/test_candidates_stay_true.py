@@ -1,0 +1,124 @@
+"""What is open follows accepts, grows and edits; a second look is short; and a schedule mends its own mistakes."""
+
+import pytest
+from corpus import classes, rows, strays, texts
+
+from newleaf import Example
+from newleaf.project.inbox import propose
+from newleaf.project.inbox.review import Candidate
+from newleaf.store import candidates
+from newleaf.store.database import Database
+
+NEW, OTHER = texts(rows("x", 3, 120)), texts(rows("x", 4, 120))
+
+
+def outline(listed):
+    return [(candidate.name, candidate.is_new, set(candidate.members)) for candidate in listed]
+
+
+def still_open(project):
+    with (database := Database(project.path)).transaction() as db:
+        return [Candidate.of(database, number, c) for number, c in candidates.listed(db, "open").items()]
+
+
+def test_more_of_an_accepted_topic_is_more_of_its_class_before_and_after_the_grow(project):
+    project.accept(project.discover(NEW[:40]).candidates[0].id, "d")
+    assert outline(project.discover(NEW[40:70]).candidates) == [("d", False, set(NEW[40:70]))]
+    project.grow()
+    assert outline(still_open(project)) == [("d", False, set(NEW[40:70]))]
+    assert not any(candidate.is_new for candidate in project.discover(NEW[70:]).candidates)
+
+
+def test_what_was_left_out_of_an_accept_is_no_new_class(project):
+    project.accept(project.discover(NEW[:40]).candidates[0].id, "d", members=NEW[:10])
+    assert outline(project.discover().candidates) == [("d", False, set(NEW[10:40]))]
+
+
+def test_more_of_what_waits_to_be_out_of_scope_is_not_proposed(project):
+    project.accept(project.discover(NEW[:10]).candidates[0].id, None)
+    assert project.discover(NEW[10:60]).candidates == []
+
+
+def test_a_grow_from_a_file_turns_the_candidate_of_that_topic_into_more_of_it(project):
+    first, second = project.discover(NEW[:50] + OTHER[:30]).candidates
+    project.grow([Example(text, "d") for text in NEW[45:90]])
+    assert outline(still_open(project)) == [("d", False, set(NEW[:45])), (second.name, True, set(OTHER[:30]))]
+    project.rename("d", "e")
+    assert (still_open(project)[0].id, still_open(project)[0].name) == (first.id, "e")
+    project.rollback()
+    project.rollback()
+    assert [(candidate.name, candidate.is_new) for candidate in still_open(project)] == [("d", True), (second.name, True)]
+
+
+def test_a_class_that_was_taught_from_two_inputs_gets_the_rest_of_its_topic(project):
+    project.discover(NEW[:40] + texts(classes("abc", 20, seed=1)))
+    project.grow([Example(text, "d", traffic=True) for text in NEW[:2]], force=True)
+    (candidate,) = project.discover().candidates
+    assert (candidate.name, candidate.is_new) == ("d", False) and set(candidate.members) <= set(NEW)
+
+
+def test_traffic_that_was_taught_as_fitting_no_class_can_still_become_one(project):
+    project.discover(NEW[:40])
+    project.grow([Example(text, None, traffic=True) for text in NEW[:20]], force=True)
+    assert [(c.is_new, set(c.members)) for c in project.discover().candidates] == [(True, set(NEW[20:40]))]
+
+
+@pytest.fixture
+def looked_through(monkeypatch):
+    """How many inputs each discover has looked at."""
+    counts, find_groups = [], propose.find_groups
+    monkeypatch.setattr(propose, "_SMALL_INBOX", 100)
+    monkeypatch.setattr(propose, "find_groups", lambda i, w: counts.append(len(i.traffic)) or find_groups(i, w))
+    return counts
+
+
+def test_a_second_look_is_only_at_what_is_new(project, looked_through):
+    (first,) = (before := project.discover(NEW[:40] + texts(classes("abc", 50, seed=1)) + strays(10))).candidates
+    again = project.discover()
+    assert (again.candidates, again.inbox, again.unknown) == ([first], before.inbox, before.unknown)
+    later = project.discover([*NEW[40:50], *OTHER[:20], NEW[0].upper()])
+    assert [(c.id == first.id, set(c.members)) for c in later.candidates] == [
+        (True, {*NEW[:50], NEW[0].upper()}),
+        (False, set(OTHER[:20])),
+    ]
+    assert (later.inbox, later.unknown) == (before.inbox + 30, before.unknown + 30)
+    assert outline(project.discover().candidates) == outline(later.candidates)
+    project.discover(OTHER[20:60])
+    assert looked_through == [before.inbox, 30, 30, before.inbox + 70]
+
+
+@pytest.mark.parametrize("change", ["dismiss", "accept", "grow"])
+def test_a_decision_or_a_release_brings_a_full_look(project, looked_through, change):
+    first, _ = project.discover(NEW[:40] + OTHER[:30] + texts(classes("abc", 50, seed=1))).candidates
+    {
+        "dismiss": lambda: project.dismiss(first.id),
+        "accept": lambda: project.accept(first.id, "d"),
+        "grow": lambda: project.grow(rows("e", 5, 30)),
+    }[change]()
+    project.discover()
+    assert len(looked_through) == 2 and looked_through[1] > 150
+
+
+def made_twice(project, *, reviewed):
+    halves = [Example(text, "large" if row % 3 else "small", reviewed=reviewed) for row, text in enumerate(NEW[:60])]
+    project.grow(halves + [Example(text, "other", reviewed=False) for text in OTHER[:40]], force=True)
+    return project.discover(NEW[60:70], accept_all=True)
+
+
+def test_a_class_that_the_machine_made_twice_is_merged(project):
+    assert [(c.name, c.merges) for c in made_twice(project, reviewed=False).candidates if c.merges] == [("large", "small")]
+    assert project.grow().live
+    assert project.model().classes == ["a", "b", "c", "large", "other"]
+    assert not any(example.reviewed for example in project.examples() if example.label == "large")
+
+
+def test_classes_that_a_person_labelled_are_never_merged(project):
+    assert not any(candidate.merges for candidate in made_twice(project, reviewed=True).candidates)
+    project.grow()
+    assert {"large", "small"} <= set(project.model().classes)
+
+
+def test_a_class_that_a_person_renamed_is_never_merged_away(project):
+    project.grow([Example(text, "large" if row % 3 else "x", reviewed=False) for row, text in enumerate(NEW[:60])], force=True)
+    project.rename("x", "named")
+    assert [(c.name, c.merges) for c in project.discover(NEW[60:70]).candidates if c.merges] == [("named", "large")]

@@ -1,6 +1,6 @@
 """Keep a negated request from being answered as the request. An encoder hardly tells the two apart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,11 @@ from newleaf.preparing.negation import Negation
 _BEHIND = 2.0  # logits
 
 
-def ruled_out(classifier: Classifier, stances: Mapping[str, int], negations: Sequence[Negation]) -> NDArray[np.bool_]:
+def ruled_out(
+    spoken_for: NDArray[np.bool_], stances: NDArray[np.int_], negations: Sequence[Negation]
+) -> NDArray[np.bool_]:
     """For each text, the classes that only its negated clauses speak for, unless their examples negate like that."""
-    takes = np.array([stances.get(label, 0) for label in classifier.classes])
-    barred = (takes & np.array([negation.stance for negation in negations])[:, None]) == 0
-    return barred & speaks_for(classifier, negations)
+    return spoken_for & ((stances & np.array([negation.stance for negation in negations])[:, None]) == 0)
 
 
 def speaks_for(classifier: Classifier, negations: Sequence[Negation]) -> NDArray[np.bool_]:

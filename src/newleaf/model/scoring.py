@@ -57,13 +57,13 @@ def _heed_negations(
     Another class may take the text, if the rest of it asks for that class or the class was taught negated requests.
     """
     each, negations = np.arange(len(rows)), [text.negation for text in features.texts if text.negation]
-    barred = negated.ruled_out(heads.classifier, heads.stances, negations)
+    spoken_for = negated.speaks_for(heads.classifier, negations)
     stances = np.array([heads.stances.get(label, 0) for label in heads.classifier.classes])
+    barred = negated.ruled_out(spoken_for, stances, negations)
     taught, general = stances & Stance.TAUGHT > 0, stances == Stance.TAUGHT | Stance.DECLINES | Stance.KEEPS
     others = calibration.scores(heads, features.embeddings, negated.without(logits, barred, general))
     is_wrong, heirs = barred[each, scores.logits[rows].argmax(1)], others.logits.argmax(1)
-    is_asked = np.array([bool(negation.rest) for negation in negations])
-    is_asked &= ~negated.speaks_for(heads.classifier, negations)[each, heirs]
+    is_asked = np.array([bool(negation.rest) for negation in negations]) & ~spoken_for[each, heirs]
     answered = is_wrong & (others.novelties <= UNKNOWN_ABOVE) & ~barred[each, heirs] & (is_asked | taught[heirs])
     scores.put(rows[answered], others, answered)
     scores.call_unknown(rows[is_wrong & ~answered], _SURELY_UNKNOWN)

@@ -2,8 +2,9 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from newleaf.data import Example, Input, Slot, Term
 from newleaf.data.inputs import key_of
@@ -33,12 +34,13 @@ def fit_preparer(
     """`earlier` is that of the release which this one grows from, and `classify` gives the live one's labels."""
     if not examples[0].text:
         return AS_TYPED
-    preparer = Preparer(_steps_for(examples, terms))
-    preparer, wording = with_templates(replace(preparer, templates=earlier.templates), examples, traffic, classify)
+    messages = cache(partial(_messages, examples))  # most projects have no templates, so one reading serves twice
+    preparer = Preparer(_steps_for(examples, terms), earlier.templates)
+    preparer, wording = with_templates(preparer, examples, traffic, classify, messages)
     preparer = _sparing_slots(preparer, examples)
     if wording and preparer.templates.learnt and notes is not None:
         notes.append(f"The release looks past wording that unlike inputs share: {wording}.")
-    texts = [single_spaced(preparer.message(example.text)[0]).text for example in examples]
+    texts = [single_spaced(message).text for message in messages(preparer)]
     words = [
         folded(text)
         for term in terms
@@ -58,7 +60,11 @@ def untrained_preparer(traffic: Sequence[Example]) -> Preparer:
 
 
 def with_templates(
-    preparer: Preparer, examples: Sequence[Example], traffic: Iterable[Input], classify: Classify | None
+    preparer: Preparer,
+    examples: Sequence[Example],
+    traffic: Iterable[Input],
+    classify: Classify | None,
+    messages: Callable[[Preparer], list[MappedText]] | None = None,  # of the examples
 ) -> tuple[Preparer, str]:
     """With the templates that these texts show, and a quotation of any that it did not have."""
     if "templates" not in preparer.steps:
@@ -66,7 +72,7 @@ def with_templates(
     bare, keys = replace(preparer, templates=Templates()), {example.key for example in examples}
     unlabelled = sorted({key_of(given): given for given in traffic if isinstance(given, str)}.items())
     learnt = learn_templates(
-        [bare.message(example.text)[0].text for example in examples],
+        [message.text for message in (messages(bare) if messages else _messages(examples, bare))],
         [example.label for example in examples],
         [bare.message(text)[0].text for key, text in unlabelled if key not in keys],
         preparer.templates,
@@ -74,6 +80,10 @@ def with_templates(
     )
     new = listing([excerpt(" ".join(wording.words)) for wording in learnt.values() if wording], _QUOTED)
     return replace(preparer, templates=Templates(frozenset(learnt))), new
+
+
+def _messages(examples: Sequence[Example], preparer: Preparer) -> list[MappedText]:
+    return [preparer.message(example.text)[0] for example in examples]
 
 
 def _steps_for(examples: Sequence[Example], terms: Sequence[Term]) -> frozenset[Step]:

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
+
 from newleaf.data.text import Edit
 from newleaf.preparing.accents import unaccented
 from newleaf.preparing.shorthand import REPLIES, SHORTHAND
 from newleaf.preparing.slips import RARE_SLIP, undoing_a_slip
-from newleaf.preparing.word_table import WordTable, hash_of, look_up
+from newleaf.preparing.word_table import WordTable, hash_of, hashes_of
 
 LONGEST_TEXT = 1500  # characters; in a longer one a typo decides nothing, and may be its writer's mark
 START, END = "^", "$"
@@ -110,15 +113,17 @@ class Speller:
             return ()
         if (share := self.dictionary[word]) and (share > _RAREST_CHECKED or len(word) > _LONGEST_CHECKED):
             return ()
-        slips = undoing_a_slip(word, self.letters, rare=not share and len(word) > shortest)
-        counts, shares = look_up(slips, self.counts, self.dictionary)
-        weights = counts / self.total
+        guesses, hashes, odds = _guesses_at(word, self.letters, not share and len(word) > shortest)
+        weights = self.counts.at(hashes) / self.total
         if not share and "'" not in word:
+            shares = self.dictionary.at(hashes)
             weights += _FROM_DICTIONARY * shares * (shares >= _COMMON)
-        near = [(other, slips[other] * weight) for other, weight in zip(slips, weights.tolist(), strict=True) if weight]
+        others = guesses.split(" ") if (listed := weights.nonzero()[0].tolist()) else []
         near = [
-            pair for pair in near if slips[pair[0]] > RARE_SLIP or not self.knows(pair[0].title())
-        ]  # Bernd is no Bern
+            (others[place], float(odds[place]) * float(weights[place]))
+            for place in listed
+            if odds[place] > RARE_SLIP or not self.knows(others[place].title())  # Bernd is no Bern
+        ]
         if not near:
             return () if share else None
         return [(word, _AS_TYPED * share or _UNLISTED[min(len(word), max(_UNLISTED))]), *near]
@@ -139,6 +144,13 @@ class Speller:
         return (
             meant if meant and not self.knows(word) and all(map(self.dictionary.__getitem__, meant.split())) else None
         )
+
+
+@lru_cache(2**10)  # room for the words of the built-in strays, which every gate reads twice
+def _guesses_at(word: str, letters: str, rare: bool) -> tuple[str, NDArray[np.uint64], NDArray[np.float64]]:
+    """The words one slip away, joined to save memory, with their hashes and odds."""
+    slips = undoing_a_slip(word, letters, rare=rare)
+    return " ".join(slips), hashes_of(slips), np.fromiter(slips.values(), np.float64, len(slips))
 
 
 def _in_case_of(typed: str, word: str) -> str:

@@ -19,7 +19,7 @@ class WordTable:
 
     @classmethod
     def of(cls, values: Mapping[str, float]) -> "WordTable":
-        hashes = _hashes(values)
+        hashes = hashes_of(values)
         order = np.argsort(hashes)
         return cls(hashes[order], np.fromiter(values.values(), np.float32, len(values))[order])
 
@@ -33,16 +33,12 @@ class WordTable:
         return self.values.data[place] if place < len(hashes) and hashes[place] == wanted else 0.0
 
     def get(self, words: Iterable[str]) -> NDArray[np.float32]:
-        return look_up(words, self)[0]
+        return self.at(hashes_of(words))
 
-
-def look_up(words: Iterable[str], *tables: WordTable) -> list[NDArray[np.float32]]:
-    """Each table's values for these words."""
-    wanted, found = _hashes(words), []
-    for table in tables:
-        places = np.minimum(table.hashes.searchsorted(wanted), len(table) - 1)
-        found.append(table.values[places] * (table.hashes[places] == wanted) if table else np.zeros(len(wanted), "f"))
-    return found
+    def at(self, hashes: NDArray[np.uint64]) -> NDArray[np.float32]:
+        """The values of the words with these hashes."""
+        places = np.minimum(self.hashes.searchsorted(hashes), len(self) - 1)
+        return self.values[places] * (self.hashes[places] == hashes) if self else np.zeros(len(hashes), "f")
 
 
 def hash_of(word: str) -> int:
@@ -51,7 +47,7 @@ def hash_of(word: str) -> int:
     return zlib.crc32(encoded) << 32 | zlib.crc32(encoded[::-1])
 
 
-def _hashes(words: Iterable[str]) -> NDArray[np.uint64]:
+def hashes_of(words: Iterable[str]) -> NDArray[np.uint64]:
     """The same for many."""
     encoded = list(map(str.encode, words))
     forwards, backwards = (np.fromiter(map(zlib.crc32, each), np.uint64) for each in (encoded, map(_REVERSED, encoded)))

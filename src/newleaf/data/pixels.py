@@ -89,11 +89,14 @@ def plain_picture(picture: Image.Image) -> Image.Image:
         white = _white_of_16_bits(picture)
     elif is_cut and _declared_white(picture) != 65535 and 0 < _brightest_colour(picture) <= _DIM >> 8:
         raise _too_dim("its colours use at most 12 of their 16 bits")
+    turn = _UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    is_small = picture.size == _reduced(picture.size)
+    if is_small and picture.mode == "RGB" and turn is None and not picture.has_transparency_data:
+        return Image.frombytes("RGB", picture.size, picture.tobytes())  # it is plain already, as every stored one is
     channels = [Image.new("L", picture.size) for _ in "RGB"]
     for top, strip in _strips(picture):
         for channel, part in zip(channels, _rgb(strip, white).split(), strict=True):
             channel.paste(part, (0, top))
-    turn = _UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
     del picture  # which frees it, unless the caller keeps it
     upright = (channel if turn is None else channel.transpose(turn) for channel in channels)
     return Image.merge("RGB", [channel.resize(_reduced(channel.size), Image.Resampling.BICUBIC) for channel in upright])

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PACKAGES := --quiet --editable '.[dev]'
 # Bytecode is kept even where the environment says not to, or each subprocess of a test would compile newleaf again.
 PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
@@ -23,8 +24,9 @@ lint: install
 
 install: .venv/installed
 
+# pip fetches PyTorch, since its settings may name a CPU build. uv is much quicker with the rest, but does not read them.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --no-deps torch==2.13.0 uv
+	$(BIN)/uv pip install --python $(BIN)/python $(PACKAGES) || $(BIN)/pip install --no-compile $(PACKAGES)
 	touch $@

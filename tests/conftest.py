@@ -1,3 +1,4 @@
+import functools
 import gc
 import json
 import os
@@ -17,7 +18,8 @@ from typer.testing import CliRunner
 
 from newleaf import Project, Tuning, read_examples
 from newleaf.cli.commands import app
-from newleaf.training import network
+from newleaf.model.encoder.pretrained import Checkpoint
+from newleaf.training import speller
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -48,6 +50,11 @@ def pytest_collection_finish():
     gc.freeze()  # or each collection, of which a tuning asks for two, walks all that the imports made
 
 
+def pytest_runtest_logfinish():
+    gc.collect()
+    gc.freeze()  # the same for what a test imported or cached
+
+
 @pytest.fixture(scope="session")
 def common_folder(tmp_path_factory):
     """The same for every worker of a run."""
@@ -68,23 +75,37 @@ def once(common_folder, tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cheap_taggers(common_folder):
+def cheap_training(common_folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(network, "train_network", sharing.CheapTraining(common_folder))
+        sharing.cheapen_taggers(common_folder, patch.setattr)
+        patch.setattr(Checkpoint, "convert", sharing.converting_once(common_folder, Checkpoint.convert))
+        # Made-up words pass for many languages, whose dictionaries would push each other out of the cache.
+        patch.setattr(speller, "_dictionary", functools.cache(speller._dictionary))
         yield
 
 
 @pytest.fixture
 def fresh_taggers(tmp_path_factory, monkeypatch):
     """Call it, and the taggers that follow are trained anew: for tests of whether training repeats itself."""
-    training = sharing.CheapTraining(tmp_path_factory.mktemp("taggers"))
-    return lambda: monkeypatch.setattr(network, "train_network", training)
+    return lambda: sharing.cheapen_taggers(tmp_path_factory.mktemp("taggers"), monkeypatch.setattr)
 
 
 @pytest.fixture
-def full_size_taggers(monkeypatch):
-    """For tests of how well slots are learnt, or that grow slots in another process. `slot_kind` stays narrow."""
-    monkeypatch.setattr(network, "train_network", sharing.train_network)
+def full_size_taggers(common_folder, monkeypatch):
+    """For tests of how well slots are learnt on a tiny encoder. `slot_kind` stays small."""
+    sharing.cheapen_taggers(common_folder, monkeypatch.setattr, full_size=True)
+
+
+@pytest.fixture(scope="session")
+def cheap_environment(common_folder, tmp_path_factory):
+    """For a subprocess that trains taggers."""
+    return sharing.environment(common_folder, tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture
+def one_fold():
+    with sharing.one_fold():
+        yield
 
 
 @pytest.fixture(scope="session")

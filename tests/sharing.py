@@ -1,19 +1,25 @@
 """Work that a run of the suite does once, whichever of its processes needs it first."""
 
 import hashlib
+import os
 import pickle
 import shutil
-from dataclasses import dataclass
+import threading
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 from filelock import FileLock
 
-from newleaf.training import network
-from newleaf.training.network import train_network
+from newleaf.training import network, tagger
 
 _TINY_TOKENS = 2 * 64  # what a tagger reads from corpus.make_encoder's encoders
 _NARROW = {"_WIDTH": 64, "_STATE": 32, "_SPELLING_WIDTH": 8}
+_MOST_COPIED = 5_000  # characters
+_STEPS, _HASTE = 30, 5  # a short training makes up for its few steps with its rate
+_patching = threading.Lock()  # folds train in threads, which would undo each other's patches
+_train = tagger.TaggerTrainer.train
 
 
 def once(folder, build):
@@ -28,28 +34,57 @@ def once(folder, build):
     return folder
 
 
-def narrow():
-    """Within this, a tagger's network is a third as wide, and trains in half the time."""
-    return patch.multiple(network, **_NARROW)
+def one_fold():
+    """Within this, a release holds out one fold. The tagger that serves is the same, for a third of the work."""
+    return patch("newleaf.project.release.build.folds_wanted", lambda examples: 1)
 
 
-@dataclass(frozen=True)
-class CheapTraining:
-    """Stands in for `train_network`. On a tiny encoder the tagger is narrow, and the same training runs only once."""
+@contextmanager
+def small():
+    """Within this, a tagger's network is a third as wide, and it studies few copies of its examples."""
+    with _patching, patch.multiple(network, **_NARROW), patch.object(tagger, "_MOST_COPIED", _MOST_COPIED):
+        yield
 
-    memo: Path
 
-    def __call__(self, sizes, start, batches, *, tick, **options):
-        if sizes[0] != _TINY_TOKENS or (start and start["tokens"].shape[1] != _NARROW["_WIDTH"]):
-            return train_network(sizes, start, batches, tick=tick, **options)
-        made = [make() for make in batches]
-        digest = hashlib.sha256(repr((sizes, options)).encode())
-        for array in [*(start[name] for name in sorted(start or ())), *(part for batch in made for part in batch)]:
-            digest.update(repr(array.shape).encode() + array.tobytes())
+def converting_once(memo, convert):
+    """A stand-in for `Checkpoint.convert`, which copies a downloaded encoder from its first conversion."""
+
+    def stand_in(checkpoint, destination):
+        if not checkpoint.downloaded:
+            return convert(checkpoint, destination)
+        converted = once(memo / _digest(checkpoint), lambda folder: convert(checkpoint, folder))
+        shutil.copytree(converted, destination, dirs_exist_ok=True)
+
+    return stand_in
+
+
+def cheapen_taggers(memo, assign=setattr, full_size=False):
+    """From now on the same tagger is trained once. On a tiny encoder it is small and hasty, unless `full_size`."""
+
+    def train(trainer, study, pools, schedule, seed, tick):
+        start = trainer.start.weights if trainer.start else {}
+        is_narrow = not start or len(start["feed"]) == _NARROW["_WIDTH"]
+        if is_small := trainer.width == _TINY_TOKENS and is_narrow and not full_size:
+            schedule = replace(schedule, epochs=1, least_steps=_STEPS, rate=schedule.rate * _HASTE)
 
         def save(folder):
-            with narrow():
-                weights = train_network(sizes, start, [lambda own=own: own for own in made], tick=tick, **options)
-            (folder / "weights").write_bytes(pickle.dumps(weights))
+            with small() if is_small else nullcontext():
+                (folder / "tagger").write_bytes(pickle.dumps(_train(trainer, study, pools, schedule, seed, tick)))
 
-        return pickle.loads((once(self.memo / digest.hexdigest(), save) / "weights").read_bytes())
+        given = trainer.texts, trainer.types, trainer.labels, trainer.aids.lookups, trainer.aids.encoder.spec
+        arrays = [*(start[name] for name in sorted(start)), *(item.tokens for item in trainer.encoded.values())]
+        digest = _digest((given, study, pools, schedule, seed), arrays)
+        return pickle.loads((once(Path(memo, digest), save) / "tagger").read_bytes())
+
+    assign(tagger.TaggerTrainer, "train", train)
+
+
+def environment(memo, folder):
+    """For a subprocess whose taggers are to be as cheap. Python runs a `sitecustomize` on its path as it starts."""
+    (folder / "sitecustomize.py").write_text(f"import sharing\nsharing.cheapen_taggers({str(memo)!r})\n")
+    path = [str(folder), str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(path)}
+
+
+def _digest(description, arrays=()):
+    return hashlib.sha256(repr(description).encode() + b"".join(array.tobytes() for array in arrays)).hexdigest()

@@ -302,7 +302,7 @@ def test_a_public_sample_reads_to_its_counts_and_spans(name, counts, marked):
         ("clu/EmailAppDemo.json", "send an email to lily", "SendEmail", ("ContactName", "lily")),
     ],
 )
-def test_a_public_sample_trains_as_it_is(tmp_path, encoder, full_size_taggers, name, text, label, slot):
+def test_a_public_sample_trains_as_it_is(tmp_path, encoder, full_size_taggers, one_fold, name, text, label, slot):
     Project(tmp_path).train(SAMPLES / name, encoder=encoder)
     answer = Project(tmp_path).predict(text)
     assert answer.best_guess == label and slot in [(own.name, own.value) for own in answer.slots]

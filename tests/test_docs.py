@@ -69,8 +69,8 @@ def test_the_readme_runs_as_written(encoder, vision_encoder, run, tmp_path, monk
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs_as_written(tmp_path):
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def test_the_tutorial_runs_as_written(tmp_path, cheap_environment):
+    environment = {**cheap_environment, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     output = ""
     for language, code in code_blocks(DOCS / "tutorial.md"):
         shell = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]

@@ -9,6 +9,7 @@ from contextlib import closing
 import corpus
 import faults
 import pytest
+import sharing
 from corpus import inputs
 
 import newleaf
@@ -19,23 +20,17 @@ from newleaf.store import database, releases
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
+    pytest.mark.usefixtures("one_fold"),  # every fold's held-out heads are written in the same steps
 ]
 
 OLD, NEW, OTHER = corpus.classes("ab", 8), corpus.rows("d", 3, 8), corpus.rows("e", 4, 8)
 ASKED = inputs(corpus.classes("abcde", 1, seed=1))
 
 
-@pytest.fixture(autouse=True)
-def one_fold(monkeypatch):
-    """Every fold's held-out heads are written in the same steps."""
-    monkeypatch.setattr("newleaf.project.release.build.folds_wanted", lambda examples: 1)
-
-
 @pytest.fixture(scope="module")
 def start(encoder, tmp_path_factory):
     """Releases 1 to 3 were live in turn and 4 never was. One candidate waits for a grow, and `c2` is open."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("newleaf.project.release.build.folds_wanted", lambda examples: 1)
+    with sharing.one_fold():
         project = Project(tmp_path_factory.mktemp("faults") / "project")
         project.train(OLD[:-2], encoder=encoder)
         project.grow(OLD[-2:-1], force=True)

@@ -37,7 +37,7 @@ def test_a_list_is_divided_unless_a_value_looks_like_one():
 
 
 @pytest.mark.slow
-def test_twenty_examples_teach_roles_unseen_values_and_what_is_no_slot(tmp_path, run):
+def test_twenty_examples_teach_roles_unseen_values_and_what_is_no_slot(tmp_path, run, one_fold):
     trips = [trip(TRIPS[n % 4], TOWNS[n % 8], TOWNS[(3 * n + 1 + n // 8 * 2) % 8]) for n in range(20)]
     cases = [marked(f"my case weighs [{n}](weight){' ' * (n % 2)}kg", "bag") for n in range(11, 23)]
     chat = [Example(text, "chat") for text in ("bye", "have a good day", "see you", "good night", "thanks, bye")]
@@ -60,7 +60,7 @@ def test_twenty_examples_teach_roles_unseen_values_and_what_is_no_slot(tmp_path,
 
 
 @pytest.mark.slow
-def test_a_type_makes_a_number_whole_and_keeps_out_of_a_class_that_never_marks_its_slot(tmp_path):
+def test_a_type_makes_a_number_whole_and_keeps_out_of_a_class_that_never_marks_its_slot(tmp_path, one_fold):
     parcels = [
         marked(f"send a [{n}](weight) {('kg', 'pound')[n % 2]} box to shop {n + 7}", "send") for n in range(2, 14)
     ]

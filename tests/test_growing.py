@@ -102,13 +102,14 @@ def test_five_rounds_of_new_slots_keep_old_parses_and_old_releases(slot_kind, tm
     assert [[s.text for s in a.slots] for a in project.predict(inputs)] == [[s.text for s in a] for a in first_slots]
     code = """
 import json, sys, newleaf
-print(json.dumps([answer.to_dict() for answer in newleaf.load(sys.argv[1], int(sys.argv[2])).predict(sys.argv[3:])]))
+for release in json.loads(sys.argv[2]):
+    print(json.dumps([answer.to_dict() for answer in newleaf.load(sys.argv[1], release).predict(sys.argv[3:])]))
 """
-    for release, expected in answers.items():
-        assert json.loads(python(code, project.path, release, *inputs).stdout) == expected
+    printed = python(code, project.path, list(answers), *inputs).stdout
+    assert list(map(json.loads, printed.splitlines())) == list(answers.values())
 
 
-def test_an_old_class_learns_a_new_slot(slot_kind, encoder, tmp_path, full_size_taggers):
+def test_an_old_class_learns_a_new_slot(slot_kind, encoder, tmp_path, full_size_taggers, one_fold):
     project = Project(tmp_path / "p")
     project.train(slot_kind.examples(), encoder=encoder)
     assert project.grow(rows("a", 0, 20, slot="animal")).live

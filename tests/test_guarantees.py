@@ -59,8 +59,8 @@ def written(folder, examples):
     return folder / "d.jsonl"
 
 
-def python(code, *arguments):
-    return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
+def python(code, *arguments, env=None):
+    return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, env=env)
 
 
 def test_1_a_prediction_does_not_depend_on_its_batch_or_on_a_save(kind, tmp_path):
@@ -337,7 +337,7 @@ def test_8_a_moved_project_works_with_no_network_cache_or_original_encoder(kind,
     assert moved.train(kind.examples(), kind.rows("d", 3), tune=kind.tune).live
 
 
-def test_9_predicting_discovering_and_fitting_need_no_pytorch(kind, own, tmp_path):
+def test_9_predicting_discovering_and_fitting_need_no_pytorch(kind, own, tmp_path, cheap_environment):
     data = written(tmp_path, kind.rows("d", 3, 40))
     code = """
 import sys, newleaf
@@ -352,7 +352,7 @@ fresh.train(sys.argv[2], encoder=sys.argv[3])
 assert fresh.grow([newleaf.Example(example.input, "e")], force=True).release == 2
 assert "torch" not in sys.modules
 """
-    result = python(code, own.path, data, kind.encoder)
+    result = python(code, own.path, data, kind.encoder, env=cheap_environment)
     assert result.returncode == 0, result.stderr
 
 

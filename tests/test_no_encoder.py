@@ -10,7 +10,9 @@ from newleaf.model.ngrams import Vocabulary, hash_ngrams
 
 
 @pytest.mark.parametrize("slot", [None, pytest.param("city", marks=pytest.mark.slow)])
-def test_the_whole_loop_needs_no_download_and_no_onnx_runtime(tmp_path, monkeypatch, slot):
+def test_the_whole_loop_needs_no_download_and_no_onnx_runtime(tmp_path, monkeypatch, request, slot):
+    if slot:
+        request.getfixturevalue("one_fold")
     for name in ("onnxruntime", "newleaf.model.encoder.pretrained"):
         monkeypatch.setitem(sys.modules, name, None)
     project, fresh = Project(tmp_path / "p"), corpus.classes("abcd", 10, slot=slot, seed=1)

@@ -141,7 +141,7 @@ def test_padding_adds_nothing_to_the_crf_loss_or_its_gradient():
 
 def test_the_taggers_gradients_agree_with_pytorchs():
     random, types = np.random.default_rng(0), [SlotType("city", "from"), SlotType("city", "to")]
-    with sharing.narrow():
+    with sharing.small():
         shapes = network._first_weights(network.Sizes(6, 2, types), None, random)
     weights = {name: random.normal(0, 0.2, array.shape).astype("f") for name, array in shapes.items()}
     tags = np.array([[0, 1, 2, 3], [3, 4, 0, 1]])

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
+import sharing
 
 from newleaf import NewleafError, Project
 from newleaf.server.options import DucklingOptions
@@ -30,7 +31,8 @@ def bot(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bot")
     blocks = (f"- intent: {name}\n  examples: |\n" + "".join(f"    - {e}\n" for e in BOT[name]) for name in BOT)
     (folder / "nlu.yml").write_text("nlu:\n" + "".join(blocks))
-    Project(folder / "project").train(folder / "nlu.yml")
+    with sharing.one_fold():
+        Project(folder / "project").train(folder / "nlu.yml")
     return folder / "project"
 
 

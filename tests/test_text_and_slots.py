@@ -7,6 +7,7 @@ import unicodedata
 from dataclasses import replace
 
 import pytest
+import sharing
 from corpus import marked, spans
 
 from newleaf import Example, NewleafError, Project, Slot
@@ -29,6 +30,12 @@ CHINESE = filled(
     ["北京", "上海", "哈尔滨", "广州", "西安", "石家庄", "成都"],
     "book_flight",
 )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_fold():
+    with sharing.one_fold():
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -49,6 +49,9 @@ def build_graph(inputs: Inputs, rows: Rows, settings: Settings) -> Graph:
 
     known = [len(rows) + of for of in rows_by_number(inputs.anchor_classes, inputs.classes.known) if len(of) > 1]
     unrelated = min(mean_cosine(inputs.unrelated), mean_cosine(embeddings))
+    if len(known) > 1:  # the classes of one domain all have something in common
+        between_classes = mean_cosine(np.array([embeddings[of].mean(0) for of in known]))
+        unrelated += trust_in(len(known)) * (between_classes - unrelated)
 
     def within_a_class(vectors: Vectors, floor: float) -> float:
         usual, trust = settings.usual_cohesion * (1 - floor), trust_in(len(known))

@@ -9,7 +9,7 @@ import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import common
@@ -155,8 +155,7 @@ def _tasks(source: Source, rows: ByClass, strays: list[Input], count: int, each:
             truth = np.array([number_of.get(label, NO_CLASS) for label in inbox.values()])
             if name == "recorded":
                 kept = np.flatnonzero(inputs.answers.doubtful)
-                inputs = replace(inputs, traffic=inputs.traffic.take(kept.tolist()), answers=inputs.answers.take(kept))
-                truth = truth[kept]
+                inputs, truth = inputs.of_rows(kept), truth[kept]
             yield Task(source.name, source.kind, name, inputs, truth)
 
 

@@ -42,7 +42,7 @@ SETTINGS: dict[str, Sequence[Any]] = {
     "usual_cohesion": (0.35, 0.5),
     "join_above": (0.45, 0.35, 0.55),
     "member_above": (0.45, 0.35, 0.55),
-    "merge_above": (0.7,),
+    "merge_above": (0.4,),
 }
 CHOSEN = Settings(**{name: values[0] for name, values in SETTINGS.items()})
 SCORERS = "same_class", "known_class", "coherent", "member", "known_member"
@@ -165,7 +165,9 @@ def scores_left_out(prepared: Prepared, noted: dict[str, list[Answered]], settin
         result = score(task, group(mapped, weights[task.data_set]))
         for key in "all", task.kind, f"inbox: {task.inbox}":
             scored[key].append(result)
-    return {key: {n: round(float(mean(r[n] for r in results)), 2) for n in results[0]} for key, results in scored.items()}
+    return {
+        key: {n: round(float(mean(r[n] for r in results)), 2) for n in results[0]} for key, results in scored.items()
+    }
 
 
 def signal_costs(answered: Sequence[Answered]) -> dict[str, float]:

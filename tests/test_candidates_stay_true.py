@@ -47,7 +47,10 @@ def test_a_grow_from_a_file_turns_the_candidate_of_that_topic_into_more_of_it(pr
     assert (still_open(project)[0].id, still_open(project)[0].name) == (first.id, "e")
     project.rollback()
     project.rollback()
-    assert [(candidate.name, candidate.is_new) for candidate in still_open(project)] == [("d", True), (second.name, True)]
+    assert [(candidate.name, candidate.is_new) for candidate in still_open(project)] == [
+        ("d", True),
+        (second.name, True),
+    ]
 
 
 def test_a_class_that_was_taught_from_two_inputs_gets_the_rest_of_its_topic(project):
@@ -106,7 +109,9 @@ def made_twice(project, *, reviewed):
 
 
 def test_a_class_that_the_machine_made_twice_is_merged(project):
-    assert [(c.name, c.merges) for c in made_twice(project, reviewed=False).candidates if c.merges] == [("large", "small")]
+    assert [(c.name, c.merges) for c in made_twice(project, reviewed=False).candidates if c.merges] == [
+        ("large", "small")
+    ]
     assert project.grow().live
     assert project.model().classes == ["a", "b", "c", "large", "other"]
     assert not any(example.reviewed for example in project.examples() if example.label == "large")
@@ -119,6 +124,8 @@ def test_classes_that_a_person_labelled_are_never_merged(project):
 
 
 def test_a_class_that_a_person_renamed_is_never_merged_away(project):
-    project.grow([Example(text, "large" if row % 3 else "x", reviewed=False) for row, text in enumerate(NEW[:60])], force=True)
+    project.grow(
+        [Example(text, "large" if row % 3 else "x", reviewed=False) for row, text in enumerate(NEW[:60])], force=True
+    )
     project.rename("x", "named")
     assert [(c.name, c.merges) for c in project.discover(NEW[60:70]).candidates if c.merges] == [("named", "large")]

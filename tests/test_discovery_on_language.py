@@ -39,7 +39,9 @@ def gym(once):
 
 def test_new_topics_are_found_among_known_traffic_and_strays(gym):
     hidden = truth_of(TOPICS.keys() - KNOWN)
-    candidates = gym.discover([*hidden, *(text for label in KNOWN for text in TOPICS[label][9:]), *STRAYS[:40]]).candidates
+    candidates = gym.discover(
+        [*hidden, *(text for label in KNOWN for text in TOPICS[label][9:]), *STRAYS[:40]]
+    ).candidates
     sizes = gathered(candidates, hidden)
     assert len(sizes) >= 4 and sizes.total() >= 0.65 * len(hidden) and sum(c.is_new for c in candidates) <= 6
 
@@ -82,7 +84,9 @@ def test_close_banking_intents_are_found(tmp_path):
     labels = random.Random(0).sample(sorted({example.label for example in examples}), 24)
     (project := Project(tmp_path / "p")).train(example for example in examples if example.label in labels[6:])
     rows = read_examples(SHARED / "data/banking77/test.jsonl").examples
-    truth = {e.text: e.label for at, e in enumerate(rows) if e.label in labels[:6] or (e.label in labels and at % 4 == 0)}
+    truth = {
+        e.text: e.label for at, e in enumerate(rows) if e.label in labels[:6] or (e.label in labels and at % 4 == 0)
+    }
     candidates = project.discover(list(truth)).candidates
     sizes = {label: size for label, size in gathered(candidates, truth).items() if label in labels[:6]}
     assert len(sizes) >= 4 and sum(sizes.values()) >= 0.55 * 240 and sum(c.is_new for c in candidates) <= 8

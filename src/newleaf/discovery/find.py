@@ -1,7 +1,7 @@
 """Run discovery's stages, from the traffic to the groups that are worth proposing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from newleaf.discovery.groups import Groups
 from newleaf.discovery.inputs import NO_CLASS, Answers, Inputs
 from newleaf.discovery.joining import classes_made_twice, join
 from newleaf.discovery.judging import chances_of_being_new, likeliest_groups
+from newleaf.discovery.junk import is_wordless
 from newleaf.discovery.weights import Numbers, Settings, Weights
 from newleaf.model.vectors import Rows, Vectors, nearest, rows_by_number
 
@@ -49,7 +50,10 @@ class Mapped:
 
 
 def find_groups(inputs: Inputs, weights: Weights) -> Found:
-    return group(map_traffic(inputs, weights.settings), weights)
+    if not len(rows := np.flatnonzero([not is_wordless(text.text) for text in inputs.traffic.texts])):
+        return Found([], [])
+    found = group(map_traffic(inputs.of_rows(rows), weights.settings), weights)
+    return replace(found, groups=[replace(of_rows, rows=rows[of_rows.rows]) for of_rows in found.groups])
 
 
 def map_traffic(inputs: Inputs, settings: Settings) -> Mapped:

@@ -29,7 +29,7 @@ class Graph:
     votes: csr_array  # for each point, the say that each neighbour has on its group
     links: csr_array  # for each point, its closest neighbours' shares of one
     smoothed: Vectors  # each point drawn along its links, so that a class's wordings come together
-    resemblance: Vectors  # a point times this has a score for each known class
+    resemblance: Vectors  # a point times this has a score for each known class that people labelled
     embeddings: Vectors  # as the encoder gave them
     unrelated: float  # the cosine of embeddings from different classes
     related: float  # how much higher it is within a typical class
@@ -68,7 +68,7 @@ def build_graph(inputs: Inputs, rows: Rows, settings: Settings) -> Graph:
         votes_of(points, neighbours, cosines, settings),
         links,
         unit(smoothed),
-        _resemblance(points[len(rows) :], inputs.anchor_classes, inputs.classes.known),
+        _resemblance(points[len(rows) :], inputs.anchor_classes, inputs.classes),
         embeddings,
         unrelated,
         within_a_class(embeddings, unrelated),
@@ -88,12 +88,13 @@ def votes_of(points: Vectors, neighbours: Rows, cosines: Vectors, settings: Sett
     return _matrix(neighbours, np.vstack(weights), len(points))
 
 
-def _resemblance(anchors: Vectors, classes: Rows, known: int) -> Vectors:
-    """Ridge regression from the anchors to their classes."""
-    sums = np.array([anchors[rows].sum(0) for rows in rows_by_number(classes, known)]).reshape(known, anchors.shape[1])
-    labelled = anchors[(classes >= 0) & (classes < known)]
-    centred = sums - sums.sum(0) / max(1, known)
-    return np.linalg.solve(labelled.T @ labelled + np.eye(anchors.shape[1]), centred.T).astype(np.float32)
+def _resemblance(anchors: Vectors, numbers: Rows, classes: Classes) -> Vectors:
+    """Ridge regression from the anchors to their classes. One that the machine made may be half of a true one."""
+    trusted = np.flatnonzero(~classes.machine_made[: classes.known])
+    is_used = np.isin(numbers, trusted)
+    sums = (numbers[is_used] == trusted[:, None]).astype(np.float32) @ (used := anchors[is_used])
+    centred = sums - sums.sum(0) / max(1, len(trusted))
+    return np.linalg.solve(used.T @ used + np.eye(anchors.shape[1]), centred.T).astype(np.float32)
 
 
 def _links(neighbours: Rows, cosines: Vectors) -> csr_array:

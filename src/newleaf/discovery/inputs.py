@@ -1,6 +1,6 @@
 """What discovery is given: the traffic, the live release's answers to it, and labelled examples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,8 +48,7 @@ class Answers:
 class Classes:
     """The classes that traffic can join, by number. The `known` ones come first.
 
-    A known class is one that people labelled and the live release has learnt. The others are provisional: the machine
-    made them, or they wait for a grow or a review. They were once groups of traffic, and are treated as such.
+    A known class is one that the live release has learnt. The others wait for a grow or a review.
     """
 
     known: int
@@ -69,6 +68,10 @@ class Inputs:
     anchor_classes: Rows  # NO_CLASS for a null label
     unrelated: Vectors  # embeddings of inputs that have nothing in common
     is_neural: bool  # False if the embeddings are only spelling
+
+    def of_rows(self, rows: Rows) -> "Inputs":
+        """With only this traffic."""
+        return replace(self, traffic=self.traffic.take(rows.tolist()), answers=self.answers.take(rows))
 
 
 def choose_anchors(classes: Rows, each: int) -> Rows:

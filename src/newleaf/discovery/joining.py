@@ -1,4 +1,4 @@
-"""Join the groups that are one class: first to each other, and then to the known classes."""
+"""Join the groups that are one class: first to each other, and then to the project's classes."""
 
 import numpy as np
 
@@ -9,14 +9,13 @@ from newleaf.model.vectors import Rows, highest
 
 _MOST_ROUNDS = 30
 _PARTNERS = 3  # the most akin groups, and classes, that each group is compared with
-_SURE = 0.999
 
 
 def join(groups: Groups, weights: Weights) -> Groups:
-    """A fragment of a new class can pass for its known neighbour, where the whole class cannot. So those come last."""
-    for with_known in False, True:
+    """A fragment of a new class can pass for a neighbouring class, where the whole class cannot. So those come last."""
+    for with_classes in False, True:
         for _ in range(_MOST_ROUNDS):
-            targets = _targets(groups, weights, with_known)
+            targets = _targets(groups, weights, with_classes)
             is_settled = (targets == np.arange(groups.count)).all()
             groups = Groups(groups.graph, np.append(targets, NO_CLASS)[groups.owners]).after_a_vote()
             if is_settled:
@@ -35,24 +34,30 @@ def known_chances(groups: Groups, weights: Weights) -> tuple[Rows, Rows, Numbers
 
 
 def classes_made_twice(groups: Groups, weights: Weights) -> list[tuple[int, int, float]]:
-    """Each class of the machine's that is part of another, with that other and the chance. The smaller gives way."""
+    """Each class of the machine's that is mingled with another, with that other and a score. The smaller gives way.
+
+    Being alike is not enough, since two true classes often are.
+    """
     classes = groups.graph.classes
     these, those = _most_akin(groups, np.flatnonzero(classes.machine_made), np.flatnonzero(classes.sizes))
     rank = np.argsort(np.lexsort((classes.sizes, ~classes.machine_made)))
     these, those = these[rank[these] < rank[those]], those[rank[these] < rank[those]]
-    into, chances = likeliest(len(classes), these, those, weights.same_class.chances(_between(groups, these, those)))
-    leaving = np.flatnonzero(chances > weights.settings.merge_above).tolist()
-    return [(number, int(into[number]), float(chances[number])) for number in leaving if into[number] not in leaving]
+    # About 1 for two random parts of one class, and 0 for classes that never vote for each other.
+    mingled = groups.votes[these, those] + groups.votes[those, these]
+    into, mingled = likeliest(len(classes), these, those, mingled)
+    leaving = np.flatnonzero(mingled > weights.settings.merge_above).tolist()
+    scores = np.minimum(0.5 + mingled, 1)
+    return [(number, int(into[number]), float(scores[number])) for number in leaving if into[number] not in leaving]
 
 
-def _targets(groups: Groups, weights: Weights, with_known: bool) -> Rows:
+def _targets(groups: Groups, weights: Weights, with_classes: bool) -> Rows:
     """For each group, the one that it joins, or itself. Two found groups join if each is the other's likeliest."""
     numbers, classes = np.arange(groups.count), groups.graph.classes
-    these, those = _most_akin(groups, groups.found, numbers[classes.known :])
+    these, those = _most_akin(groups, groups.found, numbers[classes.known :] if with_classes else groups.found)
     chances = weights.same_class.chances(_between(groups, these, those))
     back = those >= len(classes)
     pairs = [(these, those, chances), (those[back], these[back], chances[back])]
-    if with_known:
+    if with_classes:
         pairs.append(known_chances(groups, weights))
     best, chances = likeliest(groups.count, *map(np.concatenate, zip(*pairs, strict=True)))
     is_mutual = (best[best] == numbers) & (best < numbers)
@@ -83,7 +88,7 @@ def _between(groups: Groups, these: Rows, those: Rows) -> Question:
         "smoothed_distance": np.log(1.01 - np.vecdot(groups.places[small], groups.places[large])),
         "votes_across": log_of(groups.votes[small, large] + groups.votes[large, small]),
         "best_rival": rivals.max(1, initial=0).clip(0, 1),
-        "alike_profiles": (alike_profiles - 0.5) * trust_in(groups.graph.classes.known),
+        "alike_profiles": (alike_profiles - 0.5) * trust_in(groups.graph.resemblance.shape[1]),
     }
     return Question(signals, groups, (small, large))
 
@@ -93,16 +98,17 @@ def _against_class(groups: Groups, these: Rows, classes: Rows) -> Question:
     graph, known = groups.graph, groups.graph.classes.known
     traffic, anchors = groups.traffic_sizes[:known] + 1, (groups.sizes - groups.traffic_sizes)[:known]
     guessed = groups.traffic_mean_of(one_hot(graph.answers.guesses, len(graph.classes))).toarray()
-    confidence = groups.traffic_mean_of(graph.answers.confidence)[these].clip(1 - _SURE, _SURE)
+    of_class = one_hot(graph.anchor_classes, len(graph.classes)).T
+    votes_of_examples = (of_class @ graph.votes[graph.size :] @ groups.members).toarray()
     signals = {
         "log_cohesion": log_of(groups.cohesion(these, classes)),
         "distance": log_of(1 - groups.kinship[these, classes]),
         "links_to_class": log_of(groups.links[these, classes]),
         "class_holds_together": groups.votes[classes, classes],
         "guessed": guessed[these, classes],
-        "confidence": np.log(confidence / (1 - confidence)),
         # If it were this share of the class's traffic, how surprising it would be that no example lies in it.
         "missing_examples": np.log1p(anchors[classes] * np.log1p(groups.sizes[these] / traffic[classes])),
+        "examples_inside": np.log1p(votes_of_examples[classes, these].clip(0)),
         # A class with less traffic than the others may have it all here.
         "deserted": np.log(np.median(traffic / anchors) / (traffic / anchors)[classes]).clip(0),
     }

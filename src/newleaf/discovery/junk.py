@@ -10,9 +10,9 @@ _REPLIES = r"h+[iye]+|h+e+l+o+|o+k+(?:a+y+)?|k+|y(?:es+|eah|ep|a)|no+(?:pe)?|sur
 _SMALL_TALK = re.compile(rf"\W*(?:(?:{COURTESIES}|{_REPLIES})(?:\W+|$)){{1,4}}")
 
 
-def are_wordless(texts: Sequence[str]) -> bool:
+def is_wordless(text: str) -> bool:
     """Bare numbers, marks and emoji are alike, but as a class they would only stop being unknown."""
-    return 2 * sum(not any(map(str.isalpha, text)) for text in texts) > len(texts)
+    return bool(text) and not any(map(str.isalpha, text))
 
 
 def are_foreign(texts: Sequence[str], examples: Sequence[str]) -> bool:

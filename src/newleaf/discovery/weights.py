@@ -35,9 +35,9 @@ class Settings:
     smoothing_steps: int
     fragment_size: int  # on average
     usual_cohesion: float  # how alike a class's inputs are, where few classes show that
-    join_above: float  # chances, as are the rest
-    member_above: float
-    merge_above: float  # for a class that the machine made
+    join_above: float  # a chance
+    member_above: float  # a chance
+    merge_above: float  # the votes between two classes, from which one that the machine made is part of the other
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def gather(
     today = [*(entry for entry in entries if entry.example.key not in replaced), *pending]
     members = _by_target(today) | {Target(open_candidate=number): inputs for number, inputs in still_open.items()}
     nulls, of_machine, learnt = members.pop(Target(), []), machine_made(today), set(model.classes if model else ())
-    known = sorted((target for target in members if target.label in learnt - of_machine), key=str)
+    known = sorted((target for target in members if target.label in learnt), key=str)
     targets = [*known, *sorted(members.keys() - known, key=str)]
     sizes = Counter(entry.example.label for entry in entries if entry.example.label)
     classes = Classes(

@@ -10,7 +10,7 @@ from newleaf import progress
 from newleaf.data.inputs import Input, key_of, name_of
 from newleaf.discovery.find import FEWEST_MEMBERS, Found, Group, find_groups, typical_first
 from newleaf.discovery.inputs import NO_CLASS, Inputs
-from newleaf.discovery.junk import are_foreign, are_wordless, is_small_talk
+from newleaf.discovery.junk import are_foreign, is_small_talk
 from newleaf.discovery.naming import Namer
 from newleaf.discovery.spectral import spectral_groups
 from newleaf.discovery.weights import fitted_weights
@@ -137,7 +137,7 @@ class _Writer:
         if group.of_class is not None:
             return not self.targets[group.of_class].out_of_scope
         texts, reads_only_english = self._texts(group.rows.tolist()), self.source.encoder.spec.name == encoders.ENGLISH
-        return not (are_wordless(texts) or (reads_only_english and are_foreign(texts, self.example_texts)))
+        return not (reads_only_english and are_foreign(texts, self.example_texts))
 
     def _candidate(self, group: Group, rows: list[int], name: str | None) -> StoredCandidate:
         answers, texts = self.inputs.answers.take(np.array(rows)), self._texts(rows)

@@ -21,6 +21,7 @@ from newleaf.project.features import FeatureSource
 from newleaf.project.release.fitted import FittedRelease, folded
 from newleaf.project.release.overlap import Overlap
 from newleaf.project.release.plan import Plan
+from newleaf.project.release.threshold import keeping_answers
 from newleaf.project.release.tune import TuningReport, tune_encoder
 from newleaf.settings import Settings
 from newleaf.store import inbox, self_labelled
@@ -72,6 +73,8 @@ def build(database: Database, plan: Plan) -> Built:
                 unlabelled=_unlabelled(database, plan),
                 traffic=plan.state.traffic,
             )
+            if live and plan.arriving and not (plan.changes_unknown or any(e.reviewed for e in plan.arriving)):
+                release = keeping_answers(live, release, plan.state.traffic)
     release = replace(release, model=replace(release.model, fields=plan.fields))
     return Built(release, choice, parent is not None, tuning, _notes(plan, release))
 

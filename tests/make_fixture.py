@@ -127,7 +127,7 @@ def write_project(folder, build):
     (folder / "expected.json").write_text(json.dumps(expected) + "\n", encoding="utf-8")
     # Git must take the whole project, and the settings must not name the temporary folder.
     shutil.rmtree(project.path / "cache", ignore_errors=True)
-    for name in (".gitignore", "newleaf.lock"):
+    for name in (".gitignore", "newleaf.lock", "newleaf.db.lock"):
         (project.path / name).unlink(missing_ok=True)
     settings = project.path / "newleaf.toml"
     settings.write_text(settings.read_text(encoding="utf-8").replace(temporary, "tiny"), encoding="utf-8")

@@ -69,9 +69,9 @@ def test_restoring_erasing_reports_and_the_page_go_on(old, serve, tmp_path):
     old.prune(0)
     client = serve(old.path)
     assert [own["release"] for own in client.review("releases") if not own["pruned"]] == [4, 6]
-    assert client.review("state")["rollback_to"] == client.review("rollback", {})["live"] == 4
+    assert client.review("state")["rollback_to"] == client.review("rollback", {"live": 6, "to": 4})["live"] == 4
     assert client.review("state")["rollback_to"] is None
-    assert "was pruned" in client.post("/review/releases/1/promote", json={}).text
+    assert "was pruned" in client.post("/review/releases/1/promote", json={"live": 4}).text
 
 
 def test_an_encoder_and_its_cache_go_with_the_last_release_that_needs_them(tuned_text_kind, encoder, tmp_path):

@@ -187,7 +187,7 @@ def test_corrections_that_nobody_has_seen_go_on_waiting(project, serve):
         client.post("/feedback", json={"text": text, "label": "d"}).raise_for_status()
 
     correct("one")
-    shown = [member["id"] for member in client.review("candidates/c1")]
+    shown = [member["id"] for member in client.review("candidates/c1")["members"]]
     correct("two")
     client.review("candidates/c1/dismiss", {"shown": shown})
     (second,) = project.discover().corrections

@@ -11,6 +11,10 @@ class BusyError(NewleafError):
     """The same thing may succeed later."""
 
 
+class StaleError(NewleafError):
+    """A change was asked for against a state that has passed. The message says what happened meanwhile."""
+
+
 class LimitError(NewleafError):
     """An input is larger than a stated limit."""
 

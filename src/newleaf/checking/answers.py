@@ -5,13 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
+from newleaf.checking.names import ALIKE, FOR_NO_ANSWER, FOR_NULL, spelling
 from newleaf.data import Example
 from newleaf.errors import NewleafError
 
-_ALIKE = 0.8  # from 0 to 1
 _DELIBERATE = 3  # rows; a name that is only like a class's, and is given this often, is meant
-_FOR_NULL = {"outofscope", "oos", "none", "null", "unknown", "other"}
-_FOR_NO_ANSWER = {"", "skip", "na", "unsure", "notsure", "dontknow"}
 
 
 def check_answers(answers: Sequence[Example], classes: Collection[str]) -> None:
@@ -21,20 +19,15 @@ def check_answers(answers: Sequence[Example], classes: Collection[str]) -> None:
         if (label := example.label) is None or label in classes:
             continue
         spelt, is_rare = spelling(label), sizes[label] < _DELIBERATE
-        if spelt in _FOR_NULL - by_spelling.keys() and (is_rare or spelt != "other"):
+        if spelt in FOR_NULL - by_spelling.keys() and (is_rare or spelt != "other"):
             advice = 'For no class, write "out of scope" in a sheet or null in JSON, or pass --out-of-scope-label.'
-        elif spelt in _FOR_NO_ANSWER - by_spelling.keys():
+        elif spelt in FOR_NO_ANSWER - by_spelling.keys():
             advice = "Leave the label empty in a sheet, or the row out, to pass it over."
         elif sum(spelling(part) in by_spelling for part in re.split("[,;/|]| or | and ", label)) > 1:
             advice = "An input has one label."
-        elif close := get_close_matches(spelt, by_spelling, 1, _ALIKE if is_rare else 1):
+        elif close := get_close_matches(spelt, by_spelling, 1, ALIKE if is_rare else 1):
             more = "" if spelt in by_spelling else f" If it is a new class, give it {_DELIBERATE} rows or more."
             advice = f"Did you mean {by_spelling[close[0]]!r}?{more}"
         else:
             continue
         raise NewleafError(f"{example.place}: there is no class {label!r}. {advice}")
-
-
-def spelling(label: str) -> str:
-    """Its letters and digits, in one case."""
-    return "".join(filter(str.isalnum, label.casefold()))

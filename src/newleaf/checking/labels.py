@@ -35,6 +35,10 @@ class Doubt:
     def place(self) -> Place:
         return Place(self.file, self.row, self.input, self.label)
 
+    @property
+    def is_likely_wrong(self) -> bool:
+        return self.confidence >= max(0.5, _LIKELY_WRONG * self.probability)
+
 
 def rank(examples: Sequence[Example], features: Features, embedding_scale: float) -> list[Doubt]:
     """The least believable label first. An example is left out if no other fold holds its class."""
@@ -60,7 +64,7 @@ def rank(examples: Sequence[Example], features: Features, embedding_scale: float
 
 def wrong_labels(ranking: Sequence[Doubt]) -> Iterator[Finding]:
     for doubt in ranking:
-        if doubt.confidence >= max(0.5, _LIKELY_WRONG * doubt.probability):
+        if doubt.is_likely_wrong:
             labelled = f"{excerpt(doubt.input)} is labelled {quoted(doubt.label)}"
             message = f"{labelled}, but looks like {quoted(doubt.predicted)} ({doubt.confidence:.0%})."
             yield Finding("wrong label", message, [doubt.place])

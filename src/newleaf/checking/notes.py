@@ -10,7 +10,7 @@ from newleaf.data.example import place
 from newleaf.data.text import listing
 
 _SHOWN = 3
-_ENOUGH_GROUPS, _ENOUGH_MARKS = 15, 5
+_ENOUGH_GROUPS, ENOUGH_MARKS = 15, 5
 
 
 def oddities(examples: Sequence[Example]) -> list[str]:
@@ -35,11 +35,11 @@ def scarce_slots(examples: Sequence[Example], terms: Sequence[Term]) -> list[str
     slots, found = [slot for example in examples for slot in example.slots or ()], {term.slot for term in terms}
     marks = Counter(slot.name for slot in slots if slot.name not in found)
     marks.update(f"{slot.name}:{slot.role}" for slot in slots if slot.role)
-    if not (scarce := [f"{name} ({count})" for name, count in sorted(marks.items()) if count < _ENOUGH_MARKS]):
+    if not (scarce := [f"{name} ({count})" for name, count in sorted(marks.items()) if count < ENOUGH_MARKS]):
         return []
     return [
         f"These slots have too few marks to be learnt well: {listing(scarce)}. "
-        f"Mark each at least {_ENOUGH_MARKS} times, with different values, or give it a lookup or a type."
+        f"Mark each at least {ENOUGH_MARKS} times, with different values, or give it a lookup or a type."
     ]
 
 

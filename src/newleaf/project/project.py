@@ -31,9 +31,11 @@ if TYPE_CHECKING:  # imported where they are used, so that a process that only p
     from newleaf.project.check import Checkup
     from newleaf.project.inbox.discover import Discovery
     from newleaf.project.inbox.ingest import Traffic
-    from newleaf.project.inbox.queries import ReviewQueries
+    from newleaf.project.inbox.labels import LabelChange
+    from newleaf.project.inbox.regroup import Grouping
     from newleaf.project.inbox.review import Candidate, Marks
     from newleaf.project.inbox.teach import Labeller, Questions
+    from newleaf.project.queries import ReviewQueries
     from newleaf.project.release.commit import Outcome
     from newleaf.project.release.fitted import FittedRelease
     from newleaf.project.release.request import Request
@@ -52,6 +54,7 @@ class GateOptions(TypedDict, total=False):
     allow: Collection[str]
     force: bool
     promote: bool
+    expect_live: int | None  # with it, the change is refused unless that release is still live
 
 
 class Project:
@@ -128,6 +131,7 @@ class Project:
         allow: Collection[str] = (),
         force: bool = False,
         promote: bool = True,
+        expect_live: int | None = None,
     ) -> "Outcome":
         """Make a release from the live one, these examples, and whatever was accepted or restored."""
         from newleaf.project.release import commands
@@ -141,7 +145,7 @@ class Project:
                 reject_share, unknown_rule, follow_traffic, min_precision, min_confidence, self_train, as_typed
             )
             options |= type_options(reading, slot_types, locale, timezone)
-            request = _request([reading], test, options, tune, None, allow, force, promote, fields)
+            request = _request([reading], test, options, tune, None, allow, force, promote, fields, expect_live)
             return commands.grow(self._database, request)
 
         return _launched(command) if tune else command()
@@ -234,11 +238,11 @@ class Project:
 
         return edit.relabel(self._database, _request(**gate), example, label)
 
-    def delete(self, example: Given, **gate: Unpack[GateOptions]) -> "Outcome":
+    def delete(self, example: Given, *others: Given, **gate: Unpack[GateOptions]) -> "Outcome":
         """Earlier releases keep it. `erase` does not."""
         from newleaf.project.upkeep import edit
 
-        return edit.delete(self._database, _request(**gate), example)
+        return edit.delete(self._database, _request(**gate), [example, *others])
 
     def erase(
         self, *inputs: Given, containing: bool = False, confirm: Collection[str] = (), dry_run: bool = False
@@ -313,36 +317,47 @@ class Project:
     ) -> "Candidate":
         """Queue a candidate's members, or some of them, for the next grow. A label of None is out of scope.
 
-        `shown` has the ids of the members that a page showed. Corrections that arrived since go on waiting.
+        `shown` has the ids of the members that a page showed. Corrections that arrived since go on waiting, and any
+        other change since is refused.
         """
         from newleaf.project.inbox import review
 
         return review.accept(self._database, candidate, label, members, slots or {}, shown)
 
-    def split(
-        self, candidate: str, members: Collection[str], *, former: Mapping[str, Any] | None = None
-    ) -> "Candidate":
-        """Move these members into a new candidate, and return that. To undo a join, it takes its `former` details."""
-        from newleaf.project.inbox import review
+    def split(self, candidate: str, members: Collection[str], *, expect: int | None = None) -> "Candidate":
+        """Move these members into a new candidate, and return that. Both are named anew.
 
-        return review.split(self._database, candidate, members, former)
+        `expect`, here and below, is the version of the candidate that a page showed. Any other is refused.
+        """
+        from newleaf.project.inbox import regroup
 
-    def join(self, *candidates: str) -> "Candidate":
+        return regroup.split(self._database, self.model() if self.live else None, candidate, members, expect)
+
+    def join(self, *candidates: str, expect: Mapping[str, int] | None = None) -> "Candidate":
         """Move the members of the others into the first."""
+        from newleaf.project.inbox import regroup
+
+        return regroup.join(self._database, candidates, expect or {})
+
+    def regroup(self, former: Sequence["Grouping"], *, expect: Mapping[str, int]) -> None:
+        """Undo a split or a join: the candidates in `expect` become the `former` ones again."""
+        from newleaf.project.inbox import regroup
+
+        regroup.put_back(self._database, former, expect)
+
+    def dismiss(
+        self, candidate: str, *, members: Collection[str] | None = None, shown: Collection[str] | None = None
+    ) -> "Candidate":
+        """Do not propose its members again, or these of them. The others stay in the inbox."""
         from newleaf.project.inbox import review
 
-        return review.join(self._database, candidates)
+        return review.dismiss(self._database, candidate, members, shown)
 
-    def dismiss(self, candidate: str, *, shown: Collection[str] | None = None) -> "Candidate":
-        from newleaf.project.inbox import review
-
-        return review.dismiss(self._database, candidate, shown)
-
-    def undo(self, candidate: str) -> "Candidate":
+    def undo(self, candidate: str, *, expect: int | None = None) -> "Candidate":
         """Reopen a candidate that was accepted or dismissed."""
         from newleaf.project.inbox import review
 
-        return review.undo(self._database, candidate)
+        return review.undo(self._database, candidate, expect)
 
     def teach(self, count: int = 25, *, labeller: "Labeller | None" = None) -> "Questions":
         """Choose the inputs of the inbox whose labels would help most. By itself, this changes nothing.
@@ -366,6 +381,15 @@ class Project:
 
         teach.take_back(self._database, self.model(), given)
 
+    def relabel_shown(self, changes: Sequence["LabelChange"], *, traffic: bool = False) -> list["LabelChange"]:
+        """Queue labels and slots for inputs and examples that a page showed, and return the changes that undo that.
+
+        `traffic` says that `teach` chose the inputs, so that they stand for all traffic.
+        """
+        from newleaf.project.inbox import labels
+
+        return labels.apply(self._database, self.queries.live_examples, changes, traffic)
+
     def delete_unreviewed(self, **gate: Unpack[GateOptions]) -> "Outcome":
         """Make a release without the examples that a machine labelled, and drop those that wait for a grow."""
         from newleaf.project.upkeep import edit
@@ -378,16 +402,22 @@ class Project:
 
         return review.add_examples(self._database, examples)
 
-    def withdraw(self, candidate: str) -> "Candidate":
+    def withdraw(self, candidate: str, *, expect: int | None = None) -> "Candidate":
         from newleaf.project.inbox import review
 
-        return review.withdraw(self._database, candidate)
+        return review.withdraw(self._database, candidate, expect)
 
     def record(self, sightings: Sequence["Sighting"], settings: "Settings") -> None:
         """Put what a server has seen and masked into the inbox."""
         from newleaf.project.inbox.record import record
 
         record(self._database, sightings, settings)
+
+    def count_answers(self, counts: Mapping[str | None, int], settings: "Settings") -> None:
+        """Add to today's count of each answer that a server gave."""
+        from newleaf.project.inbox.record import count_answers
+
+        count_answers(self._database, counts, settings)
 
     def tidy_inbox(self, settings: "Settings") -> None:
         """Delete the recorded inputs that have expired, or that the inbox has no room for."""
@@ -398,7 +428,7 @@ class Project:
     @cached_property
     def queries(self) -> "ReviewQueries":
         """What the review page shows."""
-        from newleaf.project.inbox.queries import ReviewQueries
+        from newleaf.project.queries import ReviewQueries
 
         return ReviewQueries(self._database)
 
@@ -416,17 +446,20 @@ class Project:
         with self._database.transaction() as db:
             return releases.listed(db)
 
-    def promote(self, release: int) -> int:
+    def promote(self, release: int, *, expect_live: int | None = None) -> int:
         """Make a release live, whatever the gate said of it."""
         from newleaf.project.release import switch
 
-        return switch.promote(self._database, release)
+        return switch.promote(self._database, release, expect_live)
 
-    def rollback(self) -> int:
-        """Return to the release that was live before, and return its number."""
+    def rollback(self, *, expect_live: int | None = None, to: int | None = None) -> int:
+        """Return to the release that was live before, and return its number.
+
+        With `expect_live` and `to`, it is refused unless it would go from the one to the other.
+        """
         from newleaf.project.release import switch
 
-        return switch.rollback(self._database)
+        return switch.rollback(self._database, expect_live, to)
 
     def prune(self, keep: int = 5, *, dry_run: bool = False) -> "Pruning":
         """Delete the files of all releases but the newest `keep`, the live one, and the one that it rolls back to.
@@ -498,6 +531,7 @@ def _request(
     force: bool = False,
     promote: bool = True,
     fields: tuple[str, ...] = (),
+    expect_live: int | None = None,
 ) -> "Request":
     from newleaf.project.release.request import Request
 
@@ -507,6 +541,7 @@ def _request(
         allow=_several(allow),
         force=force,
         promote=promote,
+        expect_live=expect_live,
         examples=reading.examples,
         terms=reading.terms,
         fields=reading.fields,

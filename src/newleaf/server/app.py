@@ -16,7 +16,7 @@ from newleaf.server.options import FINISH_SECONDS, MAX_IMAGE_BODY, MAX_TEXT_BODY
 from newleaf.server.predict_routes import predict_routes
 from newleaf.server.rasa_routes import rasa_routes
 from newleaf.server.replies import Failure, answer_failures
-from newleaf.server.review_routes import review_routes
+from newleaf.server.review import review_routes
 from newleaf.server.service import Service
 
 _PAGE = Path(__file__).with_name("page")
@@ -72,9 +72,20 @@ def build_app(service: Service) -> FastAPI:
     spec: dict[str, Any] = app.openapi()
     spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     spec["security"] = [{"token": []}, {}]
+    if service.live.model.takes_images:
+        _describe_images(spec)
     max_body = MAX_IMAGE_BODY if service.live.model.takes_images else MAX_TEXT_BODY
     app.add_middleware(Guard, service.options, service.metrics, max_body)
     return app
+
+
+def _describe_images(spec: dict[str, Any]) -> None:
+    """The bodies' examples are of texts. Those of an image model must offer images."""
+    for schema in spec["components"]["schemas"].values():
+        if "examples" in schema and (key := next((k for k in ("image", "images") if k in schema["properties"]), None)):
+            example = {key: ["BASE64"] if key == "images" else "BASE64"}
+            schema["examples"] = [example | ({"label": "a_class"} if "label" in schema["properties"] else {})]
+    spec["info"]["x-input"] = "image"
 
 
 def bind(options: Options) -> socket.socket:

@@ -12,12 +12,14 @@ from newleaf.server.background import log
 from newleaf.server.live import Live
 
 _LONGEST_LINE = 2**27
+_NOUNS = {"discover": "look through the inbox", "remove": "removal", "delete": "deletion"}
 
 
 @dataclass
 class Job:
     id: int
     command: str
+    release: int  # that was live when it started
     running: bool = True
     step: str = "Starting"
     done: int = 0
@@ -39,8 +41,10 @@ class Jobs:
     def start(self, command: str, *arguments: object, **options: object) -> Job:
         """`command` is a method of Project."""
         if self.last and self.last.running:
-            raise BusyError(f"A {self.last.command} is still running. Try again when it has finished.")
-        self.last = job = Job(self.last.id + 1 if self.last else 1, command)
+            raise BusyError(
+                f"A {_NOUNS.get(self.last.command, self.last.command)} is still running. Try again after it."
+            )
+        self.last = job = Job(self.last.id + 1 if self.last else 1, command, self.live.model.release)
         self._task = asyncio.create_task(self._run(job, [str(self.live.folder), command, arguments, options]))
         return job
 

@@ -82,7 +82,7 @@ def predict_routes(service: Service) -> APIRouter:
         """Metrics in Prometheus's text format."""
         if service.project:
             with suppress(NewleafError):
-                service.metrics.inbox.set(service.project.queries.inbox_size())
+                service.metrics.inbox.set(service.project.queries.project.inbox_size())
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return routes

@@ -36,10 +36,13 @@ class Recorder:
         self._corrections, self._correcting = 0, ThreadPoolExecutor(1)
         self.nag = Nag("Traffic could not be recorded")
         self._gathered, self._bytes, self._lock = Counter[Input](), 0, threading.Lock()
+        self._answers = Counter[str | None]()
         self._tidy_at = 0.0
 
     def notice(self, model: Model, inputs: Sequence[Input], answers: Sequence[Prediction]) -> None:
         doubtful_above = model.calibration.doubtful_above
+        with self._lock:
+            self._answers.update(answer.label for answer in answers)
         for given, answer in zip(inputs, answers, strict=True):
             if answer.novelty > doubtful_above and not is_empty(given):
                 self._gather(storable(given))
@@ -74,8 +77,14 @@ class Recorder:
         """In parts, the shortest texts first, so that a shutdown that runs out of time loses the fewest."""
         with self._lock:
             gathered, self._gathered, self._bytes = self._gathered, Counter(), 0
+            answers, self._answers = self._answers, Counter()
         for part in chunks(sorted(gathered, key=lambda given: len(text_of(given))), times=4):
             self._store(Counter({given: gathered[given] for given in part}))
+        if answers and self.project and not self.files:
+            try:
+                self.project.count_answers(answers, self.settings())
+            except NewleafError as error:
+                self.nag(error)
 
     def keep_up(self) -> None:
         self.flush()

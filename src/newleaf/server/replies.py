@@ -12,13 +12,13 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from newleaf.data.text import shortened
-from newleaf.errors import BusyError, LimitError, NewleafError, StorageError
+from newleaf.errors import BusyError, LimitError, NewleafError, StaleError, StorageError
 
 RASA_VERSION = "3.6.21"
 RASA_PARSE = "/model/parse"
 _RASA_PATHS = RASA_PARSE, "/status"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
-_STATUSES = {LimitError: 413, BusyError: 429, StorageError: 503, OSError: 503, NewleafError: 400}
+_STATUSES = {StaleError: 409, LimitError: 413, BusyError: 429, StorageError: 503, OSError: 503, NewleafError: 400}
 
 
 class Json(JSONResponse):

@@ -39,6 +39,7 @@ class Service:
         self.live, self.metrics, self.settings = Live(folder), Metrics(), read_settings(folder)
         self.metrics.release.set_function(lambda: self.live.model.release)
         self.batcher, self.jobs = Batcher(self.live, self.metrics), Jobs(self.live)
+        self.checks = Jobs(self.live)  # these only read, so they run beside any other job
         self.project = Project(folder) if self.live.project else None
         if options.record and not self.project:
             raise NewleafError(f"{folder} is an export, which has no inbox. Record to files with --record-to FOLDER.")
@@ -60,6 +61,7 @@ class Service:
             if self.duckling:
                 await stack.enter_async_context(self.duckling.client)
             stack.push_async_callback(self.jobs.stop)
+            stack.push_async_callback(self.checks.stop)
             yield
 
     async def answer(self, sent: Sent, clock: Clock = _RUNNING, *, is_traffic: bool = True) -> Answered:
@@ -75,10 +77,10 @@ class Service:
                 self.recorder.notice(model, inputs, answers)
         return model, answers
 
-    async def explain(self, sent: Sent, clock: Clock, *, quoting: bool) -> Answered:
+    async def explain(self, sent: Sent, clock: Clock, *, quoting: bool, is_traffic: bool = True) -> Answered:
         """Only with `quoting` do the nearest examples have their texts, which are other people's."""
         check_count(len(sent), MAX_EXPLAINED)
-        model, answers = await self.answer(sent, clock)
+        model, answers = await self.answer(sent, clock, is_traffic=is_traffic)
         shown = model if quoting else replace(model, example_source=None)
         with self.batcher.place(_EXPLAINING_WEIGHT * len(sent)):
             inputs = await self.inputs(sent)

@@ -1,6 +1,5 @@
 """Candidates in the database. A number is never used twice, so a withdrawn candidate keeps its row."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -31,7 +30,7 @@ class Member:
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(inputs.stored_form(self.input)[0].encode()).hexdigest()[:16]
+        return inputs.id_of(self.input)
 
 
 @dataclass(frozen=True)
@@ -121,10 +120,24 @@ def mark_shown(db: Connection) -> None:
     db.execute("UPDATE candidate_members SET shown = TRUE WHERE NOT shown")
 
 
-def outline(db: Connection) -> list[tuple[int, State, int]]:
-    """Each one's number, state and size, which is cheap enough to ask for often."""
-    query = "SELECT number, state, count(*) FROM candidates JOIN candidate_members ON candidate = number GROUP BY 1"
-    return db.execute(query).fetchall()
+def outline(db: Connection) -> list[tuple[int, State, int, str]]:
+    """Each one's number, state, size and record, which is cheap enough to ask for often."""
+    size = "SELECT count(*) FROM candidate_members WHERE candidate = number"
+    return db.execute(f"SELECT number, state, ({size}), record FROM candidates WHERE state != 'withdrawn'").fetchall()
+
+
+def holding(db: Connection, held: Iterable[Input]) -> dict[int, StoredCandidate]:
+    """The candidates that have any of these inputs."""
+    lines = json.dumps([inputs.stored_form(given)[0] for given in held])
+    query = "SELECT candidate FROM candidate_members WHERE taken AND line IN (SELECT value FROM json_each(?))"
+    return _where(db, f"number IN ({query})", lines)
+
+
+def take_from_open(db: Connection, decided: Collection[Input]) -> None:
+    """An input that has been decided on leaves any open candidate. A client's correction goes on waiting."""
+    for number, candidate in holding(db, decided).items():
+        if candidate.state == "open" and candidate.origin != "feedback":
+            put(db, number, without(candidate, decided))
 
 
 def next_number(db: Connection) -> int:
@@ -144,6 +157,16 @@ def put(db: Connection, number: int, candidate: StoredCandidate) -> None:
 def withdraw(db: Connection, numbers: Iterable[int]) -> None:
     for number in numbers:
         put(db, number, StoredCandidate([], "", False))
+
+
+def mark_merged(db: Connection, numbers: Iterable[int], into: int) -> None:
+    query = "UPDATE candidates SET record = json_set(record, '$.merged_into', ?) WHERE number = ?"
+    db.executemany(query, [(into, number) for number in numbers])
+
+
+def merged_into(db: Connection, number: int) -> int | None:
+    query = "SELECT json_extract(record, '$.merged_into') FROM candidates WHERE number = ?"
+    return db.execute(query, [number]).fetchone()[0]
 
 
 def drop_orphans(db: Connection) -> None:

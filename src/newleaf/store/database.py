@@ -1,4 +1,8 @@
-"""The project's folder and its database. Every change is one transaction, and one command writes at a time."""
+"""The project's folder and its database. Every change is one transaction, and one command writes at a time.
+
+There are two locks. A command holds both, but lets go of the candidates' lock while it fits a release. A person's
+decision about a candidate takes only that one, so it can be made during a grow.
+"""
 
 import errno
 import os
@@ -9,16 +13,19 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from newleaf.errors import BusyError, DamageError, NewleafError, StorageError
 from newleaf.files import DATABASE_FILE, DRAFT_PREFIX, is_project, recover, version_of, write_whole
 from newleaf.store.migrations import FIRST_TABLES, FORMAT, migrate, version_of_tables
 
-_LOCK = "newleaf.lock"
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_LOCK, _CANDIDATES_LOCK = "newleaf.lock", f"{DATABASE_FILE}.lock"
 IMAGES = "image-store"
 _FOLDERS = ("releases", "encoders", "cache", "contact-sheets", IMAGES)
-_WAIT_FOR_WRITER = 2  # seconds
+_WAIT_FOR_WRITER, _WAIT_FOR_DECISION = 2, 60  # seconds
 _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS
 _MAKE_ROOM = "If the disk is full, free some space, as newleaf prune does, and run the command again."
 _RESTORE = "Restore it from a copy. Until then, a release's folder with its encoder's, as encoder/, is an export."
@@ -28,6 +35,7 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.folder, self.file = folder, folder / DATABASE_FILE
         self.releases, self.encoders, self.cache, self.sheets, _ = (folder / name for name in _FOLDERS)
+        self._candidates_lock: BaseFileLock | None = None  # while `writing`
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -84,7 +92,11 @@ class Database:
                 self._claim_folder()
             else:
                 self._require()
-        with self._disk_faults(), self._locked():
+        with (
+            self._disk_faults(),
+            self._locked(_LOCK, _WAIT_FOR_WRITER),
+            self._locked(_CANDIDATES_LOCK, _WAIT_FOR_DECISION) as self._candidates_lock,
+        ):
             with self._connect() as connection:
                 is_new = not self._has_tables(connection)  # another command may have made it while this one waited
             try:
@@ -98,24 +110,48 @@ class Database:
                     shutil.rmtree(self.folder, ignore_errors=True)
                 raise
 
+    @contextmanager
+    def deciding(self) -> Iterator[None]:
+        """Hold the candidates' lock alone."""
+        self._require()
+        with self._disk_faults(), self._locked(_CANDIDATES_LOCK, _WAIT_FOR_WRITER):
+            yield
+
+    @contextmanager
+    def admitting_decisions(self) -> Iterator[None]:
+        """For long work inside `writing`. Candidates and pending examples that were read before it may change."""
+        assert self._candidates_lock
+        self._candidates_lock.release()
+        yield
+        self._acquire(self._candidates_lock, _WAIT_FOR_DECISION)
+
+    def has_writer(self) -> bool:
+        try:
+            with self._locked(_LOCK, 0):
+                return False
+        except BusyError:
+            return True
+
     def compact(self) -> None:
         """Write the file anew, without whatever its free space still holds."""
         with self._connect() as connection:
             connection.execute("VACUUM")
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
+    def _locked(self, name: str, seconds: float) -> Iterator["BaseFileLock"]:
+        from filelock import FileLock
 
-        lock = FileLock(self.folder / _LOCK)
+        self._acquire(lock := FileLock(self.folder / name), seconds)
         try:
-            lock.acquire(_WAIT_FOR_WRITER)
-        except Timeout:
-            raise BusyError(f"Another command is changing {self.folder}. Try again when it has finished.") from None
-        try:
-            yield
+            yield lock
         finally:
             lock.release()
+
+    def _acquire(self, lock: "BaseFileLock", seconds: float) -> None:
+        try:
+            lock.acquire(seconds)
+        except TimeoutError:
+            raise BusyError(f"Another command is changing {self.folder}. Try again when it has finished.") from None
 
     @contextmanager
     def _disk_faults(self) -> Iterator[None]:

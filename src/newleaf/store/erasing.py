@@ -86,6 +86,7 @@ def unname_candidates(db: Connection, is_erased: Callable[[str], bool]) -> None:
 def class_names(db: Connection) -> set[str]:
     """All that the project has ever had or been asked for, and still records."""
     query = "SELECT json_extract(line, '$.label') FROM examples UNION SELECT label FROM standing"
+    query += " UNION SELECT label FROM answers"
     for key in ("label", "asked", "nearest_label"):
         query += f" UNION SELECT json_extract(record, '$.{key}') FROM candidates"
     names = {name for (name,) in db.execute(query) if name}
@@ -99,7 +100,8 @@ def rename_classes(db: Connection, names: Mapping[str, str]) -> None:
     if not names:
         return
     for old, new in names.items():
-        db.execute("UPDATE standing SET label = ? WHERE label = ?", [new, old])
+        for table in ("standing", "answers"):
+            db.execute(f"UPDATE {table} SET label = ? WHERE label = ?", [new, old])
         query = "SELECT id, line FROM examples WHERE json_extract(line, '$.label') = ?"
         for row, line in db.execute(query, [old]).fetchall():
             line = json.dumps(json.loads(line) | {"label": new}, ensure_ascii=False)

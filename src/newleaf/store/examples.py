@@ -1,15 +1,18 @@
 """Examples in the database: those of each release, those waiting for the next, and the team's test set."""
 
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from newleaf.data import Example, Input
 from newleaf.data.inputs import path_of
 from newleaf.store import inputs, releases
 
 TAUGHT = "teach"  # stands as the candidate of what was labelled one input at a time
+EDITED = "edit"  # and of an example that was given another label or other slots on the review page
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +44,8 @@ def of_release(db: Connection, release: int) -> list[Entry]:
 
 
 def added_by(db: Connection, release: releases.Release) -> list[Entry]:
-    """The entries that it has and its parent does not, but for those whose label was edited here."""
-    return [entry for entry in _only_in(db, release.release, release.parent) if not entry.edited]
+    """The entries that it has and its parent does not, but for those that a command such as rename relabelled."""
+    return [e for e in _only_in(db, release.release, release.parent) if not e.edited or e.candidate == EDITED]
 
 
 def dropped_by(db: Connection, release: releases.Release) -> list[Entry]:
@@ -90,14 +93,29 @@ def candidates_in(db: Connection, release: int | None) -> set[str]:
     return {candidate for (candidate,) in rows}
 
 
-def pending_counts(db: Connection) -> dict[str | None, int]:
-    """By candidate."""
-    return dict(db.execute("SELECT candidate, count(*) FROM pending GROUP BY candidate"))
+class Batch(NamedTuple):
+    """The examples that one candidate gave to one class."""
+
+    candidate: str | None
+    label: str | None
+    size: int
 
 
-def pending_labels(db: Connection) -> list[str]:
-    query = "SELECT DISTINCT json_extract(line, '$.label') FROM pending JOIN examples ON id = example ORDER BY 1"
-    return [label for (label,) in db.execute(query) if label]
+def pending_batches(db: Connection) -> list[Batch]:
+    query = "SELECT candidate, json_extract(line, '$.label'), count(*) FROM pending JOIN examples ON id = example"
+    return [Batch(*row) for row in db.execute(f"{query} GROUP BY 1, 2")]
+
+
+def accepted_batches(db: Connection, release: int) -> list[Batch]:
+    query = "SELECT candidate, json_extract(line, '$.label'), count(*) FROM members JOIN examples ON id = example"
+    rows = db.execute(f"{query} WHERE release = ? AND candidate NOT NULL GROUP BY 1, 2", [release])
+    return [Batch(*row) for row in rows]
+
+
+def pending_checksum(db: Connection) -> int:
+    """It changes with any pending example."""
+    (lines,) = db.execute("SELECT group_concat(line) FROM pending JOIN examples ON id = example").fetchone()
+    return zlib.crc32((lines or "").encode())
 
 
 def add_to_release(
@@ -121,18 +139,38 @@ def add_to_release(
     )
 
 
-def pending(db: Connection) -> list[Entry]:
-    rows = db.execute("SELECT line, path, candidate FROM pending JOIN examples ON id = example ORDER BY line")
-    return [Entry(parse(db, line, path, candidate or "restored"), candidate) for line, path, candidate in rows]
+def pending(db: Connection, *, claimed: bool = False) -> list[Entry]:
+    """With `claimed`, only those that the last grow set out to learn."""
+    tables = "pending JOIN claimed USING (example)" if claimed else "pending"
+    rows = db.execute(f"SELECT line, path, candidate FROM {tables} JOIN examples ON id = example ORDER BY line")
+    return [Entry(parse(db, line, path, name or "restored"), name, edited=name == EDITED) for line, path, name in rows]
 
 
-def set_pending(db: Connection, entries: Sequence[Entry]) -> None:
+def claim_pending(db: Connection) -> list[Entry]:
+    db.execute("INSERT OR IGNORE INTO claimed SELECT example FROM pending")
+    return pending(db)
+
+
+def add_pending(db: Connection, entries: Sequence[Entry]) -> None:
     _keep(db, [entry.example for entry in entries])
-    db.execute("DELETE FROM pending")
     db.executemany(
         "INSERT OR REPLACE INTO pending SELECT id, ? FROM examples WHERE line = ?",
         [(entry.candidate, entry.example.line) for entry in entries],
     )
+
+
+def drop_pending(db: Connection, entries: Iterable[Entry]) -> None:
+    db.executemany(
+        "DELETE FROM pending WHERE example = (SELECT id FROM examples WHERE line = ?)",
+        [(entry.example.line,) for entry in entries],
+    )
+
+
+def replace_pending(db: Connection, old: Collection[Entry], new: Collection[Entry]) -> None:
+    """Those that are in both stay as they are, and so does whatever else has been queued since `old` was read."""
+    before, after = set(old), set(new)
+    drop_pending(db, [entry for entry in pending(db) if entry in before and entry not in after])
+    add_pending(db, [entry for entry in new if entry not in before])
 
 
 def drop_unused(db: Connection) -> None:

@@ -1,10 +1,11 @@
 """The inbox of traffic: each distinct input once, with how often and when it was seen."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from newleaf.data import Input
 from newleaf.data.inputs import chunks, key_of
@@ -23,6 +24,37 @@ class Size:
 def counts(db: Connection) -> Counter[Input]:
     rows = db.execute("SELECT line, path, count FROM inbox")
     return Counter({inputs.input_from(db, line, path): count for line, path, count in rows})
+
+
+class Row(NamedTuple):
+    """An input of the inbox, in a form that is quick to read and to search."""
+
+    line: str
+    path: str | None
+    text: str | None
+    image: str | None
+    frequency: int
+
+    @property
+    def key(self) -> str:
+        return self.image or key_of(self.text or "")
+
+
+def rows(db: Connection) -> list[Row]:
+    """What came as traffic: the commonest first, and then the newest."""
+    query = "SELECT line, path, json_extract(line, '$.text'), json_extract(line, '$.image'), count FROM inbox"
+    return list(map(Row._make, db.execute(f"{query} WHERE count > 0 ORDER BY count DESC, id DESC")))
+
+
+def by_id(db: Connection, ids: Set[str]) -> dict[str, Input]:
+    found = ((inputs.id_of_line(line), line, path) for line, path in db.execute("SELECT line, path FROM inbox"))
+    return {name: inputs.input_from(db, line, path) for name, line, path in found if name in ids}
+
+
+def frequency(db: Connection, given: Input) -> int:
+    """0 if the inbox does not hold it."""
+    row = db.execute("SELECT count FROM inbox WHERE line = ?", inputs.stored_form(given)[:1]).fetchone()
+    return row[0] if row else 0
 
 
 def any_input(db: Connection) -> Input | None:

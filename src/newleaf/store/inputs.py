@@ -3,6 +3,7 @@
 An image's plain form is a file named by its digest. It is written before the row that refers to it, and never changes.
 """
 
+import hashlib
 import json
 import os
 import re
@@ -52,6 +53,15 @@ def stored_image(db: Connection, digest: str) -> Image:
 
 def stored_form(given: Input) -> tuple[str, str | None]:
     return json.dumps(record_of(given), ensure_ascii=False), path_of(given)
+
+
+def id_of(given: Input) -> str:
+    """What the review page knows an input by."""
+    return id_of_line(stored_form(given)[0])
+
+
+def id_of_line(line: str) -> str:
+    return hashlib.sha256(line.encode()).hexdigest()[:16]
 
 
 def record_from(db: Connection, line: str, path: str | None) -> dict[str, Any]:

@@ -36,7 +36,10 @@ CREATE INDEX members_by_line ON candidate_members (line);
 
 
 def _to_format_2(db: Connection) -> None:
-    """The gate keeps a standing reference and the traffic that it saw move, and a release what it self-trained on."""
+    """The gate keeps a standing reference and the traffic that it saw move, and a release what it self-trained on.
+
+    A grow claims the pending examples that it learns, and a server counts each day's answers.
+    """
     db.execute(
         "CREATE TABLE standing (release INTEGER NOT NULL, example INTEGER NOT NULL, label TEXT, fold INTEGER NOT NULL, "
         "since INTEGER NOT NULL, answer_right INTEGER NOT NULL, guess_right INTEGER NOT NULL, slots TEXT, "
@@ -53,6 +56,11 @@ def _to_format_2(db: Connection) -> None:
         "CREATE TRIGGER forget_self_labelled AFTER DELETE ON inbox "
         "BEGIN DELETE FROM self_labelled WHERE input = old.id; END"
     )
+    db.execute("CREATE TABLE claimed (example INTEGER PRIMARY KEY)")
+    db.execute(
+        "CREATE TRIGGER forget_claim AFTER DELETE ON pending BEGIN DELETE FROM claimed WHERE example = old.example; END"
+    )
+    db.execute("CREATE TABLE answers (day TEXT, label TEXT, count INTEGER, PRIMARY KEY (day, label)) WITHOUT ROWID")
     for number, stored in db.execute("SELECT number, record FROM releases").fetchall():
         record, unmeasured = json.loads(stored), {"before": None, "after": None}
         record["gate"] |= {"strays": None, "traffic": None, "remedy": None, "on_traffic": None}

@@ -133,6 +133,24 @@ def live(db: Connection) -> int | None:
     return row[0] if row else None
 
 
+def live_version(db: Connection) -> object:
+    """It changes with the live release, and when an erase takes examples or names out of that."""
+    return db.execute("SELECT number, record FROM releases WHERE number = ?", [live(db)]).fetchone()
+
+
+def founded(db: Connection) -> str:
+    """When the first release was made."""
+    return db.execute("SELECT json_extract(record, '$.created') FROM releases WHERE number = 1").fetchone()[0]
+
+
+def first_with_traffic(db: Connection, numbers: Sequence[int]) -> int | None:
+    """The first of these that has an example which is traffic."""
+    traffic = "SELECT id FROM examples WHERE json_extract(line, '$.traffic')"
+    among = "SELECT value FROM json_each(?)"
+    query = f"SELECT min(release) FROM members WHERE release IN ({among}) AND example IN ({traffic})"
+    return db.execute(query, [json.dumps(numbers)]).fetchone()[0]
+
+
 def live_history(db: Connection) -> list[int]:
     """Those that rollbacks would return to, and then the live one."""
     return [number for (number,) in db.execute("SELECT release FROM live ORDER BY position")]
@@ -141,6 +159,16 @@ def live_history(db: Connection) -> list[int]:
 def make_live(db: Connection, number: int) -> None:
     if live(db) != number:
         db.execute("INSERT INTO live (release) VALUES (?)", [number])
+
+
+def mark_was_live(db: Connection, number: int) -> None:
+    """The history of what is live forgets a release that is rolled back."""
+    update(db, number, was_live=True)
+
+
+def once_live(db: Connection) -> set[int]:
+    marked = db.execute("SELECT number FROM releases WHERE json_extract(record, '$.was_live')")
+    return {*live_history(db), *(number for (number,) in marked)}
 
 
 def step_back(db: Connection) -> int:

@@ -1,7 +1,7 @@
 """Put what a server recorded into the inbox, and keep that within its cap and its retention time."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from sqlite3 import Connection
 
@@ -10,7 +10,7 @@ from newleaf.data import Example, Input
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.errors import BusyError
 from newleaf.settings import Settings
-from newleaf.store import cache, candidates, erasing, inbox, inputs, releases
+from newleaf.store import answers, cache, candidates, erasing, inbox, inputs, releases
 from newleaf.store.candidates import Member
 from newleaf.store.database import Database
 
@@ -31,6 +31,11 @@ def record(database: Database, sightings: Sequence[Sighting], settings: Settings
     if overfull:
         with suppress(BusyError):
             tidy(database, settings)
+
+
+def count_answers(database: Database, counts: Mapping[str | None, int], settings: Settings) -> None:
+    with database.change() as db:
+        answers.add(db, timestamp()[:10], counts, timestamp(settings.oldest_kept)[:10])
 
 
 def take_in(db: Connection, sightings: Sequence[Sighting]) -> int:

@@ -1,22 +1,28 @@
-"""What a person does with candidates: accept, dismiss, undo, split and join them, or make one."""
+"""What a person decides about a candidate: accept or dismiss it, take that back, or make one from typed examples.
+
+A page names what it showed: the ids of the members as `shown`, or the candidate's `version_of` as `expect`. If the
+candidate has changed since, the decision is refused with a StaleError.
+"""
 
 import re
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, get_args
 
 from newleaf.data import Example, Slot
 from newleaf.data.inputs import key_of, name_of
 from newleaf.data.recordings import Sighting, timestamp
 from newleaf.data.text import excerpt
-from newleaf.errors import NewleafError
+from newleaf.errors import NewleafError, StaleError
+from newleaf.project.inbox.labels import in_words, take_back_pending
 from newleaf.project.inbox.suggest import fill_slots
 from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import Member, Origin, State, StoredCandidate
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry
+from newleaf.store.examples import TAUGHT, Entry
 
 Marks = Mapping[str, Sequence[Slot]]
 
@@ -70,6 +76,12 @@ def sheet_name(number: int) -> str:
     return f"c{number}.png"
 
 
+def version_of(candidate: StoredCandidate) -> int:
+    """It changes with the candidate's members, and with what was decided about them."""
+    members = sorted((member.id, member.taken) for member in candidate.members)
+    return zlib.crc32(repr((candidate.state, candidate.state == "accepted" and candidate.label, members)).encode())
+
+
 def accept(
     database: Database,
     name: str,
@@ -78,15 +90,17 @@ def accept(
     slots: Marks,
     shown: Collection[str] | None = None,
 ) -> Candidate:
-    with database.writing():
+    with database.deciding():
         with database.change() as db:
             number, candidate = _as_shown(db, name, shown)
-            kept = {member.input for member in (candidate.members if members is None else _chosen(candidate, members))}
-            marked = _chosen(candidate, slots) if slots else []
+            marked = chosen(candidate, slots) if slots else []
             marks = {m.input: tuple(slots[key]) for m in marked for key in (name_of(m.input), m.id) if key in slots}
-            edited = [replace(m, taken=m.input in kept, slots=marks.get(m.input, m.slots)) for m in candidate.members]
+            edited = [replace(m, slots=marks.get(m.input, m.slots)) for m in _taking(candidate, members)]
             candidate = replace(candidate, members=edited, label=label, state="accepted", reviewed=True)
+            if shown is not None and candidate.origin != "feedback":
+                candidate = _sparing_labelled(db, candidate)
             _queue(db, {number: candidate})
+            candidates.take_from_open(db, set(candidate.inputs))
         fill_slots(database, [number])
     return Candidate.of(database, number, candidate)
 
@@ -104,83 +118,39 @@ def accept_unreviewed(db: Connection, shown: Mapping[int, StoredCandidate]) -> d
 
 def add_examples(database: Database, examples: Sequence[Example]) -> Candidate:
     """Examples of one label, as a candidate that is already accepted, so that they can be undone like any other."""
-    label, members = (
-        examples[0].label,
-        {example.input: Member(example.input, slots=example.slots) for example in examples},
-    )
+    label = examples[0].label
+    members = {example.input: Member(example.input, slots=example.slots) for example in examples}
     candidate = replace(StoredCandidate.of_corrections([*members.values()], label), label=label, state="accepted")
-    with database.writing():
+    with database.deciding():
         with database.change() as db:
             inbox.add(db, [Sighting(given, 0, timestamp()) for given in members], recorded=False)
             _queue(db, {(number := candidates.next_number(db)): candidate})
+            candidates.take_from_open(db, members)
         fill_slots(database, [number])
     return Candidate.of(database, number, candidate)
 
 
-def dismiss(database: Database, name: str, shown: Collection[str] | None = None) -> Candidate:
-    with database.writing(), database.change() as db:
+def dismiss(database: Database, name: str, members: Collection[str] | None, shown: Collection[str] | None) -> Candidate:
+    with database.deciding(), database.change() as db:
         number, candidate = _as_shown(db, name, shown)
-        return _saved(database, db, number, replace(candidate, state="dismissed"))
+        return saved(database, db, number, replace(candidate, members=_taking(candidate, members), state="dismissed"))
 
 
-def undo(database: Database, name: str) -> Candidate:
-    with database.writing(), database.change() as db:
-        number, candidate = find(db, name, "accepted", "dismissed")
-        live, name = releases.live(db), f"c{number}"
-        if live and name in example_store.candidates_in(db, live):
-            raise NewleafError(f"{name} is part of the live release, {live}. Roll that back first.")
-        waiting = [entry for entry in example_store.pending(db) if entry.candidate != name]
-        example_store.set_pending(db, waiting + _displaced(db, number, candidate, waiting))
-        example_store.drop_unused(db)
-        # Their rows may have expired while they were examples.
-        inbox.add(db, [Sighting(given, 0, timestamp()) for given in candidate.inputs], recorded=True)
-        members = [replace(member, taken=True, shown=True) for member in candidate.members]
-        return _saved(database, db, number, replace(candidate, members=members, state="open"))
+def undo(database: Database, name: str, expect: int | None = None) -> Candidate:
+    with database.deciding(), database.change() as db:
+        return _reopen(database, db, name, expect)
 
 
-def withdraw(database: Database, name: str) -> Candidate:
+def withdraw(database: Database, name: str, expect: int | None = None) -> Candidate:
     """Undo `add_examples`."""
-    undone = undo(database, name)
-    with database.writing(), database.change() as db:
-        candidates.withdraw(db, [find(db, name, "open")[0]])
+    with database.deciding(), database.change() as db:
+        undone = _reopen(database, db, name, expect)
+        candidates.withdraw(db, [int(undone.id[1:])])
         inbox.delete_unseen(db)
     return undone
 
 
-def split(
-    database: Database, name: str, members: Collection[str], former: Mapping[str, Any] | None = None
-) -> Candidate:
-    """Move these members into a new candidate, which is returned. To undo a join, it takes its `former` details."""
-    with database.writing(), database.change() as db:
-        number, candidate = find(db, name, "open")
-        moved = _chosen(candidate, members)
-        if not (rest := candidates.without(candidate, {member.input for member in moved})).members:
-            raise NewleafError(f"That is every member of c{number}. A split leaves some behind.")
-        candidates.put(db, number, _by_hand(rest))
-        words, new = " ".join(key_of(member.input) for member in moved), candidates.next_number(db)
-        keywords = [keyword for keyword in candidate.keywords if keyword in words]
-        name = f"{candidate.name}_{new}" if candidate.is_new else candidate.name
-        part = (
-            StoredCandidate(moved, **former)
-            if former
-            else replace(candidate, name=name, keywords=keywords, members=moved)
-        )
-        return _saved(database, db, new, _by_hand(part))
-
-
-def join(database: Database, names: Sequence[str]) -> Candidate:
-    """The first takes the members of the others."""
-    with database.writing(), database.change() as db:
-        found = dict(find(db, name, "open") for name in names)
-        if len(found) < 2:
-            raise NewleafError("It takes two candidates or more to join them.")
-        (number, first), *others = found.items()
-        members = {member.input: member for candidate in found.values() for member in candidate.members}
-        candidates.withdraw(db, dict(others))
-        return _saved(database, db, number, _by_hand(replace(first, members=[*members.values()])))
-
-
-def find(db: Connection, name: str, *states: State) -> tuple[int, StoredCandidate]:
+def find(db: Connection, name: str, *states: State, expect: int | None = None) -> tuple[int, StoredCandidate]:
     """By its id or, if it is open and new, by its suggested name."""
     found = int(name[1:]) if re.fullmatch("c[0-9]{1,15}", name) else 0
     if (candidate := candidates.find(db, found)) is None:
@@ -190,6 +160,8 @@ def find(db: Connection, name: str, *states: State) -> tuple[int, StoredCandidat
             ids = ", ".join(f"c{number}" for number in still_open)
             advice = f"Open: {ids}." if ids else "Run newleaf discover."
             raise NewleafError(f"There is no candidate {excerpt(name)}. {advice}")
+    if expect not in (None, version_of(candidate)):
+        raise _stale(db, found, candidate)
     if candidate.state not in states:
         raise NewleafError(
             {
@@ -200,23 +172,7 @@ def find(db: Connection, name: str, *states: State) -> tuple[int, StoredCandidat
     return found, candidate
 
 
-def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple[int, StoredCandidate]:
-    """Corrections arrive at any time. Those that the person has not seen go on waiting, in a new candidate.
-
-    `shown` has the ids of those that a page showed. Without it, they are those that the last discover listed.
-    """
-    number, candidate = find(db, name, "open")
-    seen = None if shown is None else set(shown)
-    late = [member for member in candidate.members if not (member.shown if seen is None else member.id in seen)]
-    if not late or candidate.origin != "feedback":
-        return number, candidate
-    if len(late) == len(candidate.members):
-        raise NewleafError(f"The corrections in {name} are new. Look at them first: newleaf discover lists them.")
-    candidates.put(db, candidates.next_number(db), replace(candidate, members=late))
-    return number, candidates.without(candidate, {member.input for member in late})
-
-
-def _chosen(candidate: StoredCandidate, names: Collection[str]) -> list[Member]:
+def chosen(candidate: StoredCandidate, names: Collection[str]) -> list[Member]:
     """A member goes by its text or path, or by its id."""
     wanted = {names} if isinstance(names, str) else set(names)
     aliases = [{name_of(member.input), member.id} for member in candidate.members]
@@ -227,13 +183,84 @@ def _chosen(candidate: StoredCandidate, names: Collection[str]) -> list[Member]:
     return [member for member, known_as in zip(candidate.members, aliases, strict=True) if known_as & wanted]
 
 
-def _by_hand(candidate: StoredCandidate) -> StoredCandidate:
-    return replace(candidate, origin="review") if candidate.origin == "discovery" else candidate
-
-
-def _saved(database: Database, db: Connection, number: int, candidate: StoredCandidate) -> Candidate:
+def saved(database: Database, db: Connection, number: int, candidate: StoredCandidate) -> Candidate:
     candidates.put(db, number, candidate)
     return Candidate.of(database, number, candidate)
+
+
+def what_became_of(db: Connection, number: int, candidate: StoredCandidate) -> str:
+    """For a person who last saw it in another state."""
+    if into := candidate.state == "withdrawn" and candidates.merged_into(db, number):
+        return f"It was merged into c{into} meanwhile."
+    return {
+        "open": "It was reopened, or its members changed, meanwhile.",
+        "accepted": f"It was accepted as {in_words(candidate.label)} meanwhile.",
+        "dismissed": "It was dismissed meanwhile.",
+        "withdrawn": "It is no longer proposed: its inputs were regrouped, labelled or deleted meanwhile.",
+    }[candidate.state]
+
+
+def _stale(db: Connection, number: int, candidate: StoredCandidate) -> StaleError:
+    return StaleError(f"Nothing was done to c{number}. {what_became_of(db, number, candidate)}")
+
+
+def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple[int, StoredCandidate]:
+    """Corrections arrive at any time. Those that the person has not seen go on waiting, in a new candidate.
+
+    Without `shown`, the person has seen those that the last discover listed.
+    """
+    if shown is None:
+        number, candidate = find(db, name, "open")
+        late = [member for member in candidate.members if not member.shown]
+    else:
+        (number, candidate), seen = find(db, name, *get_args(State)), set(shown)
+        late = [member for member in candidate.members if member.id not in seen]
+        has_lost_members = len(candidate.members) - len(late) < len(seen)
+        if candidate.state != "open" or has_lost_members or (late and candidate.origin != "feedback"):
+            raise _stale(db, number, candidate)
+    if not late or candidate.origin != "feedback":
+        return number, candidate
+    if len(late) == len(candidate.members):
+        raise NewleafError(f"The corrections in {name} are new. Look at them first: newleaf discover lists them.")
+    candidates.put(db, candidates.next_number(db), replace(candidate, members=late))
+    return number, candidates.without(candidate, {member.input for member in late})
+
+
+def _taking(candidate: StoredCandidate, names: Collection[str] | None) -> list[Member]:
+    """Its members, of which only these are taken. None takes them all."""
+    kept = {member.input for member in (candidate.members if names is None else chosen(candidate, names))}
+    return [replace(member, taken=member.input in kept) for member in candidate.members]
+
+
+def _sparing_labelled(db: Connection, candidate: StoredCandidate) -> StoredCandidate:
+    """A look through the inbox may propose an input that someone labelled while it ran. That label holds."""
+    labelled = {e.example.input for e in example_store.pending(db) if e.candidate == TAUGHT and e.example.reviewed}
+    if not (rest := candidates.without(candidate, labelled)).inputs:
+        raise StaleError("Nothing was accepted. Each of these inputs was labelled meanwhile.")
+    return rest
+
+
+def _reopen(database: Database, db: Connection, name: str, expect: int | None) -> Candidate:
+    number, candidate = find(db, name, "accepted", "dismissed", expect=expect)
+    live, name = releases.live(db), f"c{number}"
+    if live and name in example_store.candidates_in(db, live):
+        raise NewleafError(f"{name} is part of the live release, {live}. Roll that back first.")
+    take_back_pending(database, db, [entry for entry in example_store.pending(db) if entry.candidate == name])
+    example_store.add_pending(db, _displaced(db, number, candidate, example_store.pending(db)))
+    # Their rows may have expired while they were examples.
+    inbox.add(db, [Sighting(given, 0, timestamp()) for given in candidate.inputs], recorded=True)
+    members = [replace(member, taken=True, shown=True) for member in _still_free(db, number, candidate)]
+    return saved(database, db, number, replace(candidate, members=members, state="open"))
+
+
+def _still_free(db: Connection, number: int, candidate: StoredCandidate) -> list[Member]:
+    """Its members, but for those that it left out and that have since joined another candidate or been labelled."""
+    if not (left_out := [member.input for member in candidate.members if not member.taken]):
+        return candidate.members
+    entries = example_store.pending(db) + (example_store.of_release(db, live) if (live := releases.live(db)) else [])
+    others = [other for held_by, other in candidates.holding(db, left_out).items() if held_by != number]
+    settled = {entry.example.key for entry in entries} | {key_of(given) for other in others for given in other.inputs}
+    return [member for member in candidate.members if member.taken or key_of(member.input) not in settled]
 
 
 def _entries(accepted: Mapping[int, StoredCandidate]) -> list[Entry]:
@@ -258,7 +285,8 @@ def _queue(db: Connection, accepted: Mapping[int, StoredCandidate]) -> None:
     """Where an input already waits under another label, the later decision holds."""
     arriving = _entries(accepted)
     labels = {entry.example.key: entry.example.label for entry in arriving}
-    waiting = [e for e in example_store.pending(db) if labels.get(e.example.key, e.example.label) == e.example.label]
-    example_store.set_pending(db, waiting + arriving)
+    overruled = [e for e in example_store.pending(db) if labels.get(e.example.key, e.example.label) != e.example.label]
+    example_store.drop_pending(db, overruled)
+    example_store.add_pending(db, arriving)
     for number, candidate in accepted.items():
         candidates.put(db, number, candidate)

@@ -35,12 +35,10 @@ def _fill(database: Database, names: set[str]) -> None:
         head, label = model.heads.slots, entry.example.label or ""
         return tuple(slot for slot in suggested(answers[entry]) if not head or head.allows(label, slot.name))
 
-    filled = [
-        replace(entry, example=replace(entry.example, suggested_slots=fitting(entry))) if entry in answers else entry
-        for entry in pending
-    ]
     with database.change() as db:
-        example_store.set_pending(db, filled)
+        waiting = [entry for entry in example_store.pending(db) if entry in answers]
+        filled = [replace(entry, example=replace(entry.example, suggested_slots=fitting(entry))) for entry in waiting]
+        example_store.replace_pending(db, waiting, filled)
 
 
 def suggested(answer: Prediction) -> tuple[Slot, ...]:

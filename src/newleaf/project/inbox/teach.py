@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from newleaf import progress
-from newleaf.checking.answers import spelling
+from newleaf.checking.names import spelling
 from newleaf.data import Example, FilePath, Input
 from newleaf.data.inputs import Given, key_of, name_of
 from newleaf.data.text import excerpt, listing
@@ -19,6 +19,7 @@ from newleaf.errors import NewleafError
 from newleaf.model import Model, Prediction
 from newleaf.parallel import one_blas_thread
 from newleaf.project.features import FeatureSource
+from newleaf.project.inbox.labels import put_pending, take_back_pending
 from newleaf.project.upkeep.restore import set_aside
 from newleaf.store import examples as example_store
 from newleaf.store import inbox
@@ -28,6 +29,7 @@ from newleaf.training.traffic import believed_outside
 
 Labeller = Callable[[Any], str | None]
 MOST_QUESTIONS = 5000
+_QUICK_SAMPLE, _QUICK_CHUNKS = 5000, 10  # inputs; and 600,000 characters, or 1,000 images
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,14 @@ class Questions:
         write_sheet(Path(destination), [(question.content, question.guess or "") for question in self.inputs])
 
 
-def ask(database: Database, model: Model, count: int, labeller: Labeller | None) -> Questions:
+def ask(database: Database, model: Model, count: int, labeller: Labeller | None, *, quick: bool = False) -> Questions:
+    """A `quick` choice is made among a sample of a large inbox."""
     if type(count) is not int or not 1 <= count <= MOST_QUESTIONS:
         raise NewleafError(f"The count is {count!r}, and must be a whole number from 1 to {MOST_QUESTIONS:,}.")
     with database.transaction() as db:
         aside = [entry for entry in set_aside(db) if entry.example.traffic]
     notes = [f"{len(aside):,} labels of traffic are set aside. newleaf restore takes them back."] if aside else []
-    waiting = _unlabelled(database, model.release, aside, by_anyone=labeller is not None)
+    waiting = _unlabelled(database, model.release, aside, by_anyone=labeller is not None, quick=quick)
     if not waiting:
         return Questions(
             [], 0, 0, [*notes, "The inbox has nothing left to label. newleaf discover adds a file of traffic."]
@@ -78,29 +81,28 @@ def ask(database: Database, model: Model, count: int, labeller: Labeller | None)
 def queue(database: Database, model: Model, given: Given, label: str | None, *, reviewed: bool = True) -> None:
     """It takes the place of any label that waits for the same input."""
     example = Example(model.input_of(given), label, None, reviewed=reviewed, traffic=True)
-    with database.writing(), database.change() as db:
-        pending = example_store.pending(db)
-        if reviewed or not any(e.example.key == example.key and e.example.reviewed for e in pending):
-            others = [entry for entry in pending if entry.example.key != example.key]
-            example_store.set_pending(db, [*others, Entry(example, TAUGHT)])
+    with database.change() as db:
+        if reviewed or not any(e.example.key == example.key and e.example.reviewed for e in example_store.pending(db)):
+            put_pending(db, [Entry(example, TAUGHT)])
 
 
 def take_back(database: Database, model: Model, given: Given) -> None:
     content = model.input_of(given)
-    with database.writing(), database.change() as db:
-        pending = example_store.pending(db)
-        kept = [entry for entry in pending if (entry.candidate, entry.example.key) != (TAUGHT, key_of(content))]
-        if len(kept) == len(pending):
+    with database.change() as db:
+        waiting = [e for e in example_store.pending(db) if (e.candidate, e.example.key) == (TAUGHT, key_of(content))]
+        if not waiting:
             raise NewleafError(f"No label from teach waits for {excerpt(name_of(content))}.")
-        example_store.set_pending(db, kept)
-        example_store.drop_unused(db)
+        take_back_pending(database, db, waiting)
 
 
-def _unlabelled(database: Database, release: int, aside: list[Entry], *, by_anyone: bool) -> Counter[Input]:
+def _unlabelled(
+    database: Database, release: int, aside: list[Entry], *, by_anyone: bool, quick: bool
+) -> Counter[Input]:
     """Each with its frequency. The commonest spelling stands for the rest. A person may check the machine's labels."""
     with database.transaction() as db:
         entries = example_store.of_release(db, release) + example_store.pending(db) + aside
-        examples, counts = [entry.example for entry in entries] + example_store.tests(db), inbox.counts(db)
+        examples = [entry.example for entry in entries] + example_store.tests(db)
+        counts = inbox.sample(db, _QUICK_SAMPLE, _QUICK_CHUNKS) if quick else inbox.counts(db)
     settled = {example.key for example in examples if example.reviewed or by_anyone}
     standing_for, waiting = dict[str, Input](), Counter[Input]()
     for given in sorted(counts, key=lambda given: (-counts[given], key_of(given), name_of(given))):

@@ -1,6 +1,7 @@
 """Train and grow, and the steps that every release goes through."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from newleaf.parallel import one_blas_thread
 from newleaf.project.release.build import build
@@ -23,20 +24,25 @@ def train(database: Database, request: Request) -> Outcome:
 
 def grow(database: Database, request: Request) -> Outcome:
     with database.writing():
-        state, request = with_traffic_marked(database, read_state(database), request)
+        state = read_state(database, request.expect_live)
+        if state.pending:
+            with database.change() as db:
+                state = replace(state, pending=example_store.claim_pending(db))
+        state, request = with_traffic_marked(database, state, request)
         plan = plan_grow(state, request)
         if not state.live or plan.changes_examples or plan.has_new_conditions or request.tuning:
             return make_release(database, plan)
         with database.change() as db:
-            example_store.set_pending(db, [])
+            example_store.replace_pending(db, state.pending, [])
         return no_release(state.live, plan.notes)
 
 
 def make_release(database: Database, plan: Plan) -> Outcome:
-    """The caller holds the writer's lock."""
-    built = build(database, plan)
-    with one_blas_thread():
-        compared = compare(plan, built.release)
+    """The caller holds the writer's lock. What people decide meanwhile waits for the next grow."""
+    with database.admitting_decisions():
+        built = build(database, plan)
+        with one_blas_thread():
+            compared = compare(plan, built.release)
     return commit(database, plan, built, compared)
 
 

@@ -11,6 +11,7 @@ from newleaf.project.release.build import Built
 from newleaf.project.release.changes import Changes
 from newleaf.project.release.compare import Compared
 from newleaf.project.release.plan import Plan
+from newleaf.project.release.renames import Step, with_todays_labels
 from newleaf.project.release.tune import TuningReport
 from newleaf.settings import RECORDING, write_settings
 from newleaf.store import examples as example_store
@@ -57,8 +58,11 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
         standing.add(db, number, compared.standing)
         if plan.request.tests is not None and not (refused and state.tests):  # a wrong test file may be at fault
             example_store.set_tests(db, plan.tests, number)
-        example_store.set_pending(db, plan.pending)
+        example_store.replace_pending(db, state.pending, plan.pending)
         if goes_live:
+            if renamed := plan.changes.renamed:  # someone may have used an old name meanwhile
+                pending = example_store.pending(db)
+                example_store.replace_pending(db, pending, with_todays_labels(pending, [Step(renamed)], set()))
             releases.make_live(db, number)
             write_settings(database.folder, built.choice.settings)  # last, so that a fault before it changes none
     notes = [*built.choice.notes, *plan.notes, *built.notes, *_notes(plan, gate)]

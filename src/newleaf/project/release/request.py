@@ -16,6 +16,7 @@ class Request:
     allow: Collection[str] = ()
     force: bool = False
     promote: bool = True
+    expect_live: int | None = None  # the release that the change was decided against
     examples: Sequence[Example] = ()
     terms: Sequence[Term] = ()
     fields: tuple[str, ...] = ()  # the columns that the examples were joined from

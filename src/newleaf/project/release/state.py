@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 from newleaf.data import Example, Image, Input, Term
 from newleaf.project.release.fitted import FittedRelease
+from newleaf.project.release.switch import check_live
 from newleaf.settings import Settings, read_settings
 from newleaf.store import examples as example_store
 from newleaf.store import inbox, releases, self_labelled, standing
@@ -48,9 +49,10 @@ def traffic_sample(db: Connection) -> dict[Input, int]:
     return inbox.sample(db, _MOST_REPLAYED, _CHUNKS_REPLAYED)
 
 
-def read_state(database: Database) -> ProjectState:
+def read_state(database: Database, expect_live: int | None = None) -> ProjectState:
     settings = read_settings(database.folder)
     with database.transaction() as db:
+        check_live(db, expect_live)
         number, next_number, held = releases.live(db), releases.next_number(db), inbox.any_input(db)
         live, listed = FittedRelease.stored(database, db, number) if number else None, releases.listed(db)
         descent = releases.descent_of(listed, number)

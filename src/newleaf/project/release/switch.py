@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from sqlite3 import Connection
 from typing import Any
 
+from newleaf.errors import StaleError
 from newleaf.project.release.renames import steps_between, with_todays_labels
 from newleaf.settings import OF_TYPES, Settings, read_settings, write_settings
 from newleaf.store import examples as example_store
@@ -11,18 +12,30 @@ from newleaf.store import releases
 from newleaf.store.database import Database
 
 
-def promote(database: Database, number: int) -> int:
+def check_live(db: Connection, expected: int | None) -> None:
+    """Refuse a change that was decided on while another release was live."""
+    if expected is None or expected == (live := releases.live(db)):
+        return
+    was_left = expected not in releases.live_history(db)
+    event = f"Release {expected} was rolled back" if was_left else f"A newer release replaced release {expected}"
+    raise StaleError(f"{event} meanwhile, and release {live} is live. Nothing was changed. Look again first.")
+
+
+def promote(database: Database, number: int, expect_live: int | None = None) -> int:
     """The options that the release was made with are saved now, if they were not then."""
     with database.writing(), database.change() as db:
+        check_live(db, expect_live)
         release, earlier = releases.find(db, number), releases.live(db)
         releases.make_live(db, release.release)
         return _take_up(database, db, earlier, release.unsaved_settings)
 
 
-def rollback(database: Database) -> int:
+def rollback(database: Database, expect_live: int | None = None, to: int | None = None) -> int:
     with database.writing(), database.change() as db:
+        check_live(db, expect_live)
         earlier = releases.live(db)
-        releases.step_back(db)
+        if to not in (None, target := releases.step_back(db)):
+            raise StaleError(f"A rollback would now return to release {target}, not {to}. Nothing was changed.")
         return _take_up(database, db, earlier, {})
 
 
@@ -32,8 +45,9 @@ def _take_up(database: Database, db: Connection, earlier: int | None, options: M
     classes = releases.load_model(database, db, release.release).classes
     steps = steps_between(releases.descent(db, earlier), releases.descent(db, release.release))
     pending = example_store.pending(db)
-    if (renamed := with_todays_labels(pending, steps, set(classes))) != pending:
-        example_store.set_pending(db, renamed)
+    example_store.replace_pending(db, pending, with_todays_labels(pending, steps, set(classes)))
+    if earlier:
+        releases.mark_was_live(db, earlier)
     settings = read_settings(database.folder)
     options = {**options, "revisions": {**settings.revisions, **options.get("revisions", {})}}
     options |= Settings.among(release.settings, ("self_train", "as_typed", *OF_TYPES))

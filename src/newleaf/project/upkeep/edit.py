@@ -17,7 +17,7 @@ from newleaf.project.release.renames import NO_RENAMES, Step
 from newleaf.project.release.request import Request
 from newleaf.project.release.state import ProjectState, read_state
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry, set_pending
+from newleaf.store.examples import Entry, replace_pending
 
 
 def rename(database: Database, request: Request, old: str, new: str) -> Outcome:
@@ -54,10 +54,10 @@ def relabel(database: Database, request: Request, given: Given, label: str | Non
         return edit.release("relabel", entries)
 
 
-def delete(database: Database, request: Request, given: Given) -> Outcome:
+def delete(database: Database, request: Request, given: Sequence[Given]) -> Outcome:
     with _editing(database, request, []) as edit:
-        key = _find(edit.live, given)
-        return edit.release("delete", [entry for entry in edit.live.entries if entry.example.key != key])
+        keys = {_find(edit.live, example) for example in given}
+        return edit.release("delete", [entry for entry in edit.live.entries if entry.example.key not in keys])
 
 
 def delete_unreviewed(database: Database, request: Request) -> Outcome:
@@ -65,7 +65,7 @@ def delete_unreviewed(database: Database, request: Request) -> Outcome:
     with _editing(database, replace(request, force=True), []) as edit:
         pending = [entry for entry in edit.state.pending if entry.example.reviewed]
         with database.change() as db:
-            set_pending(db, pending)
+            replace_pending(db, edit.state.pending, pending)
         kept = [entry for entry in edit.live.entries if entry.example.reviewed]
         removed = sorted(_labels(edit.live) - {entry.example.label for entry in kept})
         return replace(edit, state=replace(edit.state, pending=pending)).release("delete", kept, Step({}, removed))
@@ -88,7 +88,7 @@ class _Edit:
 def _editing(database: Database, request: Request, labels: Collection[str]) -> Iterator[_Edit]:
     """Hold the writer's lock, having checked that these classes can be changed."""
     with database.writing():
-        state = read_state(database)
+        state = read_state(database, request.expect_live)
         if state.live is None:
             raise NewleafError("No release is live, so there is nothing to change. Run newleaf train first.")
         known = _labels(state.live)
@@ -121,12 +121,14 @@ def _edited(entry: Entry, label: str | None, *, reviewed: bool) -> Entry:
 
 
 def _find(live: FittedRelease, given: Given) -> str:
-    """The key of an example, from its text, its file, or the path that it went by."""
+    """The key of an example, from its text, its file, the path that it went by, or an image's digest."""
     examples = [entry.example for entry in live.entries]
     if len(by_path := {example.key for example in examples if path_of(example.input) == str(given)}) == 1:
         return by_path.pop()
-    wanted = live.model.input_of(given)
-    if (key := key_of(wanted)) not in (keys := {example.key for example in examples}):
+    keys = {example.key for example in examples}
+    if isinstance(given, str) and given in keys:
+        return given
+    if (key := key_of(wanted := live.model.input_of(given))) not in keys:
         close = get_close_matches(key, keys, 1, 0.8) if len(key) < 300 and isinstance(wanted, str) else []
         hint = "".join(f" Did you mean {excerpt(text)}?" for text in close)
         raise NewleafError(f"Release {live.model.release} has no example {excerpt(name_of(wanted))}.{hint}")

@@ -1,15 +1,16 @@
 // Talking to the server, and what it last said of the project.
 
-import { toast } from "./dom.js";
+import { news, problem } from "./toast.js";
 
 const TOKEN = "newleaf-review-token";
+const BUSY = 429, TRIES_WHILE_BUSY = 5;
 
-export const app = { state: null, refresh: async () => {}, changes: 0, ownJob: null };
+/** app.js gives it `refresh`, `show` and `failed`. */
+export const app = { state: null, startedJob: null };
 export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
 export const forgetToken = () => sessionStorage.removeItem(TOKEN);
 export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
-
-export const allClasses = () => [...new Set([...app.state.classes, ...app.state.waiting_classes])];
+export const allClasses = () => [...app.state.classes, ...app.state.waiting_classes];
 
 export async function request(path, body) {
   const headers = { "Content-Type": "application/json" };
@@ -28,15 +29,28 @@ export const get = async (path, body) => (await request(path, body)).json();
 export async function change(path, body = {}) {
   try {
     const result = await get(path, body);
-    if (result.command) app.ownJob = { id: result.id, from: location.hash };
-    else app.changes += 1;
+    if (result.command) app.startedJob = result.id;
     return result;
   } finally {
     await app.refresh();
   }
 }
 
-/** A handler that shows its own failure, and does not start again while it runs. */
+/** A change to a candidate. It waits for a look through the inbox to end, and for a grow to be saved. */
+export async function decide(path, body) {
+  for (let tries = 1; ; tries += 1) {
+    try {
+      const result = await change(path, body);
+      if (tries > 1) news(null);
+      return result;
+    } catch (error) {
+      if (error.status !== BUSY || (tries >= TRIES_WHILE_BUSY && app.state?.job?.command !== "discover") || tries > 60 * TRIES_WHILE_BUSY) throw error;
+      news("The project is busy. Your decision will be made in a moment.");
+    }
+  }
+}
+
+/** A handler that shows its failure, and does not start again while it runs. */
 export function action(work) {
   let running = false;
   return async (event) => {
@@ -46,16 +60,23 @@ export function action(work) {
     try {
       await work(event);
     } catch (error) {
-      toast(error.message, { bad: true });
+      if (error.message) problem(error.message);
     } finally {
       running = false;
     }
   };
 }
 
-export function asDataUrl(file) {
-  return new Promise((resolve, reject) => {
-    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: () => reject(reader.error) });
-    reader.readAsDataURL(file);
-  });
+/** A function that fetches and then draws. A reply that a later call has overtaken is not drawn. */
+export function loader(fetchIt, draw) {
+  let latest = 0;
+  return async (...given) => {
+    const mine = ++latest;
+    try {
+      const result = await fetchIt(...given);
+      if (mine === latest && app.state) draw(result, ...given);
+    } catch (error) {
+      if (mine === latest) app.failed(error);
+    }
+  };
 }

@@ -1,42 +1,68 @@
 // The frame of the review page: signing in, polling, progress, and the choice of view.
+//
+// A view has an `element` and `update(changed)`, which is called after each poll. It may have `onKey(event)`, which
+// returns false for a key that it does not use, and `show(detail)`, to follow the address without being made anew.
 
-import { action, allClasses, app, change, forgetToken, get, hasToken, keepToken } from "./api.js";
+import { action, allClasses, app, forgetToken, get, hasToken, keepToken } from "./api.js";
+import { candidatesView } from "./candidates.js";
 import { classesView } from "./classes.js";
-import { counted, empty, field, fill, h, toast } from "./dom.js";
+import { counted, field, fill, h, heading, isTyping } from "./dom.js";
+import { useDraftsOf } from "./drafts.js";
+import { examplesView } from "./examples.js";
+import { askToGrow } from "./grow.js";
 import { inboxView } from "./inbox.js";
+import { overviewView } from "./overview.js";
 import { releasesView } from "./releases.js";
+import { teachView } from "./teach.js";
+import { news, problem } from "./toast.js";
 import { tryView } from "./try.js";
 
-const VIEWS = new Map(Object.entries({ inbox: inboxView, classes: classesView, releases: releasesView, try: tryView }));
-const VERBS = { discover: "Looking for candidates", grow: "Growing", rename: "Renaming", merge: "Merging", remove: "Removing" };
+const classOrClasses = (detail) => (detail ? examplesView(detail.startsWith("=") ? detail.slice(1) : null) : classesView());
+const VIEWS = { overview: overviewView, teach: teachView, candidates: candidatesView, inbox: inboxView, classes: classOrClasses, releases: releasesView, try: tryView };
+const VERBS = { discover: "Looking for candidates", grow: "Growing", rename: "Renaming", merge: "Merging", remove: "Removing", delete: "Deleting" };
+const POLL_MILLISECONDS = 1500, POLL_DURING_JOB = 400;
 const $ = (selector) => document.querySelector(selector);
-const isTyping = (element) => element.matches("input:not([type=checkbox]), textarea, select");
 const lists = { classes: h("datalist", { id: "classes" }), slots: h("datalist", { id: "slots" }) };
-let view, timer, latest = 0, reportedJob;
+let view, timer, latest = 0, reportedJob, shownProject, touchedDuring;
 
 app.refresh = async () => {
   clearTimeout(timer);
-  const own = ++latest;
+  const mine = ++latest;
   try {
     const state = await get("state");
-    if (own !== latest) return;
-    const changed = state.version !== app.state?.version;
-    if (app.state?.job?.running && !state.job) toast("The server restarted before it had finished. Nothing was lost: try again.", { bad: true });
+    if (mine !== latest) return;
+    const project = `${state.project} ${state.founded}`, changed = state.version !== app.state?.version;
+    if (project !== (shownProject ??= project)) return location.replace(location.pathname);
+    if (app.state?.job?.running && !state.job) problem("The server restarted before it had finished. Nothing was lost: try again.");
+    useDraftsOf(project);
     app.state = state;
     $("#offline").hidden = true;
-    showFrame(state, changed);
-    await (view ? view.update(changed) : route());
+    showFrame(state);
+    if (view) view.update(changed);
+    else route();
     reportJob(state.job);
   } catch (error) {
-    if (error.status === 401 || error.status === 403) return signIn(error);
-    if (app.state) app.state.version = null; // so that the next poll draws what this one could not
-    fill($("#offline"), `${error.message} This page keeps trying.`).hidden = false;
-    $("#job").hidden = true;
+    if (mine !== latest || !app.failed(error)) return;
   }
-  if (own === latest) timer = setTimeout(app.refresh, app.state?.job?.running ? 300 : 1500);
+  if (mine === latest) timer = setTimeout(app.refresh, app.state?.job?.running ? POLL_DURING_JOB : POLL_MILLISECONDS);
 };
 
-function showFrame(state, changed) {
+/** Show why a read failed. Returns whether trying again may help. */
+app.failed = (error) => {
+  if (error.status === 401 || error.status === 403) return signIn(error), false;
+  if (app.state) app.state.version = null; // so that the next poll draws what this one could not
+  fill($("#offline"), `${error.message} This page keeps trying.`).hidden = false;
+  $("#job").hidden = true;
+  return true;
+};
+
+/** Go to an address, and draw it anew even if the page is there already. */
+app.show = (hash) => {
+  if (location.hash !== hash) history.pushState(null, "", hash);
+  route();
+};
+
+function showFrame(state) {
   const { job } = state;
   document.title = `${state.project} · newleaf`;
   document.body.classList.remove("signed-out");
@@ -45,8 +71,8 @@ function showFrame(state, changed) {
   fill($("#open"), state.open || null);
   fill($("#live"), `Release ${state.release} is live`);
   const text = state.pending ? `Grow with ${counted(state.pending, "example")}` : "Grow";
-  Object.assign($("#grow"), { textContent: text, disabled: !state.pending || Boolean(job?.running) });
-  $("#grow").title = state.pending ? "" : "Accept a candidate first";
+  if ($("#grow").textContent !== text) fill($("#grow"), text);
+  Object.assign($("#grow"), { disabled: Boolean(job?.running), className: state.pending ? "primary" : "" });
   $("#job").hidden = !job?.running;
   if (job?.running) {
     const said = `${VERBS[job.command]}: ${job.step.toLowerCase()}. Release ${state.release} keeps answering.`;
@@ -54,58 +80,76 @@ function showFrame(state, changed) {
     if (job.total > 1) $("#job progress").value = job.done / job.total;
     else $("#job progress").removeAttribute("value");
   }
-  if (!changed) return;
-  const options = (values) => values.map((value) => h("option", { value }));
-  fill(lists.classes, options(allClasses()));
-  fill(lists.slots, options(state.slots));
+  offer(lists.classes, allClasses());
+  offer(lists.slots, state.slots);
 }
 
+function offer(list, values) {
+  if (list.offered !== (list.offered = JSON.stringify(values))) fill(list, values.map((value) => h("option", { value })));
+}
+
+/** Whoever started a job is taken to its release, unless they have gone on working. */
 function reportJob(job) {
   const ended = job ? job.id - job.running : 0;
   const isNews = reportedJob !== undefined && ended > reportedJob && !job.running;
   reportedJob = ended;
   if (!isNews) return;
-  const isOwn = app.ownJob?.id === job.id, link = `releases/${job.result?.release}`;
-  if (job.error) toast(job.error, { bad: true });
+  const release = job.result?.release, hash = `#releases/${release}`;
+  if (job.error) problem(job.error);
   else if (job.command === "discover") view?.looked?.();
-  else if (!job.result.release) toast("There was nothing new to learn.");
-  else if (isOwn && app.ownJob.from === location.hash && !$("dialog") && !isTyping(document.activeElement)) location.hash = link;
-  else toast(`Release ${job.result.release} ${job.result.release === app.state.release ? "is live" : "was refused"}.`, { link });
+  else if (!release) news("There was nothing new to learn.");
+  else if (app.startedJob === job.id && touchedDuring !== job.id) app.show(hash);
+  else news(`Release ${release} ${release === app.state.release ? "is live" : "was refused"}.`, hash);
 }
 
-async function route() {
+function route() {
   if (!app.state) return;
-  const [asked, detail] = location.hash.slice(1).split("/");
-  const name = VIEWS.has(asked) ? asked : "inbox";
-  if (view?.name !== name) {
-    view = Object.assign(VIEWS.get(name)(), { name });
-    fill($("main"), view.element);
-    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  const [asked, ...rest] = location.hash.slice(1).split("/");
+  const name = Object.hasOwn(VIEWS, asked) ? asked : "overview", detail = decoded(rest.join("/"));
+  if (view?.name === name && view.show) return view.show(detail);
+  const isFirst = !view;
+  view = Object.assign(VIEWS[name](detail), { name });
+  fill($("main"), view.element);
+  for (const link of document.querySelectorAll("header nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  scrollTo(0, 0);
+  if (view.focus) view.focus();
+  else if (!isFirst) ($("main h1:not(:empty)") ?? $("main")).focus({ preventScroll: true });
+  view.update(true);
+}
+
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
   }
-  view.detail = detail;
-  await view.update(true);
 }
 
 function signIn(error) {
+  clearTimeout(timer);
+  latest += 1;
   view = app.state = null;
   document.body.classList.add("signed-out");
+  $("#offline").hidden = $("#job").hidden = true;
+  $("dialog")?.close();
   const box = h("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "current-password" });
   const onsubmit = action(() => (keepToken(box.value.trim()), app.refresh()));
-  const cause = error.status === 403 ? error.message : hasToken() && "That is not the review token.";
+  const cause = error.status === 403 ? error.message : hasToken() && "That is not the review token. It may have been changed.";
   const form = h("form.stack", { onsubmit }, field("Review token", box), h("p.problem", { role: "alert" }, cause), h("button.primary", "Sign in"));
-  fill($("main"), empty("Sign in", h("p", "Whoever runs this server has the token."), form));
+  fill($("main"), h("div.card.empty", heading("Sign in"), h("p", "Whoever runs this server has the token."), form));
   box.focus();
 }
 
 document.body.append(...Object.values(lists));
-$("#grow").addEventListener("click", action(() => (fill($("#toast")), change("grow"))));
+$("#grow").addEventListener("click", () => askToGrow());
 $("#sign-out").addEventListener("click", () => (forgetToken(), app.refresh()));
-// The second half of a double click would land on the next candidate's button.
-addEventListener("click", (event) => event.detail > 1 && event.target.matches(".decide button") && (event.preventDefault(), event.stopPropagation()), true);
-addEventListener("hashchange", action(route));
+// The second half of a double click would land on the next candidate's or question's button.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest(".decide button, .option") && (event.preventDefault(), event.stopPropagation()), true);
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => (touchedDuring = app.startedJob), true);
+addEventListener("hashchange", route);
 addEventListener("keydown", (event) => {
-  if (isTyping(event.target) || event.ctrlKey || event.metaKey || event.altKey || $("dialog")) return;
-  if (event.key === "u") $("#undo")?.click();
-  else view?.onKey?.(event);
+  if (!view || isTyping(event.target) || event.ctrlKey || event.metaKey || event.altKey || $("dialog")) return;
+  if (view.onKey && view.onKey(event) !== false) event.preventDefault();
+  else if (event.key === "u") $("#undo")?.click();
 });
 app.refresh();

@@ -1,71 +1,74 @@
-// The live release's classes: how well each does, and adding, renaming, merging and removing them.
+// The live release's classes with how well each does, and adding examples by hand.
 
-import { action, app, asDataUrl, change, get } from "./api.js";
-import { ask, button, chooser, counted, field, fill, h, labelFrom, labelled, meter, nameBox, number, percent, table, toast } from "./dom.js";
+import { action, app, decide, get, loader } from "./api.js";
+import { ask } from "./dialog.js";
+import { asDataUrl, button, classLink, counted, field, fill, h, heading, labelled, meter, number, percent, table } from "./dom.js";
+import { drafts, keeping } from "./drafts.js";
+import { nameField } from "./names.js";
+import { done } from "./toast.js";
+
+const PAGE = 100;
+const ORDERS = {
+  "By name": () => 0,
+  "Weakest first": (a, b) => (a.recall ?? 2) - (b.recall ?? 2),
+  "Smallest first": (a, b) => a.examples - b.examples,
+  "Largest first": (a, b) => b.examples - a.examples,
+};
+const MEANING = "On examples held out of training, recall is how many of a class's inputs are answered with its name, unknown how many get no class, and precision how many of those that it takes belong to it.";
 
 export function classesView() {
-  const filter = h("input", { type: "search", placeholder: "Find a class", "aria-label": "Find a class", oninput: () => draw() });
-  const body = h("div", h("p.muted", "Scoring the classes…"));
-  const meaning = "On examples held out of training: recall is how many of a class's inputs are answered with its name, unknown how many get no class, and precision how many of those it takes are its own.";
-  const element = h("section.card.narrow", h("div.row.spread", h("h1", "Classes"), h("div.row", filter, button("Add a class…", add))), h("p.muted", meaning), body);
-  let classes = [], release;
+  const restart = () => ((shown = PAGE), draw());
+  const filter = keeping("class filter", h("input", { type: "search", placeholder: "Find a class", "aria-label": "Find a class", oninput: restart }));
+  const order = keeping("class order", h("select", { "aria-label": "Order", onchange: restart }, Object.keys(ORDERS).map((text) => h("option", text))));
+  const body = h("div"), waiting = h("div"), more = button("Show more", () => ((shown += PAGE), draw()));
+  let scores, release, shown = PAGE;
 
   function draw() {
-    const shown = classes.filter((own) => labelled(own.label).toLowerCase().includes(filter.value.trim().toLowerCase()));
-    const tool = (verb, label, work) => h("button.link", { "aria-label": `${verb} ${label}`, onclick: () => work(label) }, verb);
-    const rows = shown.map(({ label, examples, recall, unknown, precision }) => [
-      label === null ? h("em", "out of scope") : h("strong", label),
-      number(examples),
-      meter(recall),
-      percent(unknown),
-      meter(precision),
-      label !== null && [tool("Rename", label, rename), tool("Merge", label, merge), tool("Remove", label, remove)],
-    ]);
-    const waiting = app.state.waiting_classes.filter((label) => !app.state.classes.includes(label));
-    fill(body, waiting.length > 0 && h("p.good.notice", `New with the next grow: ${waiting.join(", ")}`), rows.length ? table(["Class", ">Examples", ">Recall", ">Unknown", ">Precision", ">"], rows) : h("p.muted", "No class has that in its name."));
+    const wanted = filter.value.trim().toLowerCase();
+    const found = (scores ?? app.state.classes.map((label) => ({ label }))).filter(({ label }) => labelled(label).toLowerCase().includes(wanted));
+    const row = ({ label, examples, recall, unknown, precision }) => [classLink(label), scores ? number(examples) : "…", scores && meter(recall), scores && percent(unknown), scores && meter(precision)];
+    const rows = found.sort(ORDERS[order.value]).slice(0, shown).map(row);
+    fill(body, rows.length ? table(["Class", ">Examples", ">Recall", "~Unknown", "~Precision"], rows) : h("p.muted", "No class has that in its name."));
+    more.hidden = found.length <= shown;
   }
 
-  async function update(changed) {
-    if (release === app.state.release) return changed && draw();
-    const wanted = app.state.release;
-    classes = await get("classes");
-    release = wanted;
-    draw();
+  const load = loader(() => get("classes"), (reply) => ((scores = reply), draw()));
+
+  function update(changed) {
+    if (!changed) return;
+    const links = app.state.waiting_classes.map((label, place) => [place > 0 && ", ", classLink(label)]);
+    fill(waiting, links.length > 0 && h("p.good.notice", "New with the next grow: ", links));
+    if (release !== app.state.release) (scores = null), draw();
+    if (!scores) load();
+    release = app.state.release;
   }
 
-  return { element, update };
+  const top = h("div.row.spread", heading("Classes"), button("Add a class…", () => addExamples()));
+  const element = h("section.card.narrow", top, h("p.muted", `Open a class to see and change its examples. ${MEANING}`), h("div.row.search", filter, order), waiting, body, more);
+  return { element, update, onKey: (event) => event.key === "/" && filter.select() };
 }
 
-/** Queue examples of one class, given as {texts} or {images}. */
-export async function teach(label, inputs) {
-  const { id, size } = await change("teach", { label, ...inputs });
-  toast(`Queued ${counted(size, "example")} of ${labelled(label)}. Press Grow to learn.`, { undo: action(() => change(`candidates/${id}/withdraw`)) });
+/** Queue examples, given as {texts} or {images}, of the class {label, new}. */
+export async function queueExamples(wanted, inputs, afterUndo) {
+  const { id, size, label, version } = await decide("teach", { ...wanted, ...inputs });
+  const undo = action(async () => (await decide(`candidates/${id}/withdraw`, { expect: version }), afterUndo?.()));
+  done(`Queued ${counted(size, "example")} of ${labelled(label)} for the next grow.`, undo);
 }
 
-function add() {
-  const name = nameBox("classes"), { images } = app.state;
-  const given = images ? h("input", { type: "file", accept: "image/*", multiple: true, required: true }) : h("textarea", { rows: 8, required: true });
-  const body = [field("Class", name), field(images ? "Example pictures" : "Examples, one on each line", given), h("small.muted", "Five can do; twenty varied ones do better.")];
-  ask("Add a class", body, "Add", async () => {
+/** With no `label`, it adds a class. What is typed stays until it is added. */
+export function addExamples(label, changed) {
+  const { images } = app.state, key = `examples of ${JSON.stringify(label)}`, isNew = label === undefined;
+  const name = nameField("Class", { value: isNew ? "" : labelled(label) });
+  const given = images ? h("input", { type: "file", accept: "image/*", multiple: true, required: true }) : keeping(key, h("textarea", { rows: 8, required: true }));
+  const advice = h("small.muted", "Five can do for a class, and twenty varied ones do better.");
+  const body = [isNew && [name.field, name.hint], field(images ? "Example pictures" : "Examples, one on each line", given), advice];
+  if (isNew) keeping("new class", name.box);
+  ask(isNew ? "Add a class" : `Add to ${labelled(label)}`, body, "Add", async () => {
+    const wanted = isNew ? await name.resolve() : { label, new: false };
     const inputs = images ? { images: await Promise.all([...given.files].map(asDataUrl)) } : { texts: given.value.split("\n").filter((line) => line.trim()) };
-    await teach(labelFrom(name.value), inputs);
+    await queueExamples(wanted, inputs, () => ((drafts.typed[key] = images ? "" : given.value), changed?.()));
+    delete drafts.typed[key];
+    if (isNew) delete drafts.typed["new class"];
+    changed?.();
   });
-}
-
-function rename(label) {
-  const name = nameBox(null, { value: label });
-  ask(`Rename ${label}`, field("New name", name), "Rename", () => {
-    if (app.state.classes.includes(name.value.trim())) throw new Error("A class has that name already. To join the two, use Merge.");
-    return change("classes/rename", { label, to: name.value.trim() });
-  });
-}
-
-function merge(label) {
-  const into = chooser(app.state.classes.filter((own) => own !== label).map((own) => [own, own]));
-  ask(`Merge ${label}`, [field("Its examples join", into), h("p", "This makes a new release, which goes live if the gate passes.")], "Merge", () => change("classes/merge", { label, to: into.value }));
-}
-
-function remove(label) {
-  const body = h("p", "This makes a new release without it, which goes live if the gate passes. Rolling back brings it back.");
-  ask(`Remove ${label}`, body, "Remove", () => change("classes/remove", { label }), ".danger");
 }

@@ -1,6 +1,6 @@
 // Building the page. Strings only ever become text nodes, so nothing that a user wrote can become markup.
 
-const SVG_TAGS = new Set(["svg", "g", "circle", "text", "title", "rect"]);
+const SVG_TAGS = new Set(["svg", "g", "circle", "text", "title", "rect", "line", "polyline", "polygon"]);
 
 /** h("button.primary", {onclick}, "Save"). Children that are null or false are left out. */
 export function h(selector, ...children) {
@@ -23,71 +23,47 @@ export function fill(element, ...children) {
 }
 
 export const number = (value) => value.toLocaleString("en");
-export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
+export const percent = (share, digits = 1) => (share == null ? "–" : `${(100 * share).toFixed(digits)}%`);
+export const rounded = (share) => percent(share, 0);
+export const interval = ({ low, high }) => `${rounded(low)} to ${rounded(high)}`;
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+export const listing = (names, most = 8) => names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
 export const labelled = (label) => label ?? "out of scope";
-export const labelFrom = (typed) => (typed.trim().toLowerCase() === labelled(null) ? null : typed.trim());
 export const button = (text, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, text);
+export const heading = (...text) => h("h1", { tabindex: -1 }, text);
 export const empty = (title, ...body) => h("div.empty", h("h2", title), body);
-export const meter = (share) => h("span.meter", h("progress", { value: share ?? 0, "aria-hidden": "true" }), percent(share));
-
-/** A heading that starts with ">" is a number's. */
-export function table(headings, rows) {
-  const cell = (tag, column, content) => h(headings[column].startsWith(">") ? `${tag}.n` : tag, content);
-  return h(
-    "div.scroll",
-    h(
-      "table",
-      h("thead", h("tr", headings.map((heading, column) => cell("th", column, heading.replace(">", ""))))),
-      h("tbody", rows.map((row) => h("tr", row.map((content, column) => cell("td", column, content))))),
-    ),
-  );
-}
-
-let toastTimer;
-
-export function toast(message, { undo, bad, link } = {}) {
-  const holder = document.querySelector("#toast");
-  const close = () => fill(holder);
-  const undoing = undo && h("button", { id: "undo", title: "Key: u", onclick: () => (close(), undo()) }, "Undo");
-  fill(holder, h(bad ? "div.bad" : "div", h("span", message), link && button("Show", () => (close(), (location.hash = link))), undoing, button("Close", close)));
-  clearTimeout(toastTimer);
-  if (!bad) toastTimer = setTimeout(close, 12000);
-}
-
-/** A dialog that stays open, showing the cause, if `submit` fails. */
-export function ask(title, body, verb, submit, kind = ".primary") {
-  const problem = h("p.problem", { role: "alert" });
-  const confirm = h(`button${kind}`, verb);
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    confirm.disabled = true;
-    try {
-      await submit();
-      dialog.close();
-    } catch (error) {
-      fill(problem, error.message);
-      confirm.disabled = false;
-      confirm.focus();
-    }
-  };
-  const dialog = h(
-    "dialog",
-    { "aria-label": title, onclose: () => dialog.remove() },
-    h("form", { onsubmit }, h("h2", title), body, problem, h("div.row.end", button("Cancel", () => dialog.close()), confirm)),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
-}
-
+export const loading = (text = "Loading…") => h("p.muted.loading", text);
 export const field = (text, control) => h("label.field", h("span", text), control);
+export const bar = (share) => h("progress.bar", { value: share ?? 0, "aria-hidden": "true" });
+export const meter = (share) => h("span.meter", bar(share), percent(share));
+export const isTyping = (element) => element.matches("input:not([type=checkbox], [type=radio]), textarea, select");
+
+/** A class's name, which may wrap between its words. */
+export const named = (label) => h("span.name", labelled(label).split(/(?<=[_./:])/).map((part, place) => [place > 0 && h("wbr"), part]));
+export const classHash = (label) => (label === null ? "#classes/out-of-scope" : `#classes/=${encodeURIComponent(label)}`);
+export const classLink = (label) => h("a", { href: classHash(label) }, named(label));
+
+/** A heading that starts with ">" is a number's, and one that starts with "~" a number's that a phone leaves out. */
+export function table(headings, rows) {
+  const kinds = headings.map((text) => ({ ">": ".n", "~": ".n.wide" })[text[0]] ?? "");
+  const head = h("tr", headings.map((text, column) => h(`th${kinds[column]}`, text.replace(/^[>~]/, ""))));
+  return h("table", h("thead", head), h("tbody", rows.map((row) => h("tr", row.map((content, column) => h(`td${kinds[column]}`, content))))));
+}
 
 /** It starts with nothing chosen. Each option is [value, text]. */
 export function chooser(options) {
   return h("select", { required: true }, h("option", { value: "" }, "Choose…"), options.map(([value, text]) => h("option", { value }, text)));
 }
 
-/** A text box that offers the names that exist. */
-export function nameBox(list, attributes = {}) {
-  return h("input", { list, required: true, maxlength: 200, pattern: ".*\\S.*", autocomplete: "off", spellcheck: "false", ...attributes });
+export function asDataUrl(file) {
+  return new Promise((resolve, reject) => {
+    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: () => reject(reader.error) });
+    reader.readAsDataURL(file);
+  });
+}
+
+/** It calls `work` once the calls have stopped for a moment. */
+export function debounced(work, milliseconds) {
+  let timer;
+  return () => (clearTimeout(timer), (timer = setTimeout(work, milliseconds)));
 }

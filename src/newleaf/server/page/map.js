@@ -14,8 +14,8 @@ export function mapView() {
 
   async function update(currentId, openCandidates) {
     [current, open] = [currentId, openCandidates];
-    const { version, inbox, unsurveyed, job } = app.state;
-    const wanted = `${version} ${inbox - unsurveyed}`;
+    const { release, job } = app.state;
+    const wanted = `${release} ${job?.id} ${open.map((candidate) => candidate.version)}`;
     if (wanted !== loaded && !loading && !job?.running) {
       [loading, loaded] = [true, wanted];
       if (!points) fill(picture, h("p.muted", "Drawing…"));
@@ -47,15 +47,15 @@ function draw(points, current, open) {
   };
   const quantile = (values, share) => values.sort((a, b) => a - b)[Math.floor(share * values.length)];
   const groups = open
-    .map((own) => ({ ...own, members: placed.filter((point) => point.candidate === own.id) }))
-    .filter((own) => own.members.length)
-    .map((own) => ({ ...own, x: quantile(own.members.map((p) => p.x), 0.5), y: quantile(own.members.map((p) => p.y), 0.15) }))
+    .map((group) => ({ ...group, members: placed.filter((point) => point.candidate === group.id) }))
+    .filter((group) => group.members.length)
+    .map((group) => ({ ...group, x: quantile(group.members.map((p) => p.x), 0.5), y: quantile(group.members.map((p) => p.y), 0.15) }))
     .sort((a, b) => (b.id === current) - (a.id === current));
   const focus = groups[0] ?? { x: WIDTH / 2, y: HEIGHT / 2 };
   const distance = (point) => Math.hypot(point.x - focus.x, point.y - focus.y);
   const classes = placed.filter((point) => point.kind === "class").sort((a, b) => distance(a) - distance(b));
   const captions = [
-    groups.map((own) => caption(own.name, own, own.id === current ? ".current" : ".candidate")),
+    groups.map((group) => caption(group.name, group, group.id === current ? ".current" : ".candidate")),
     classes.slice(0, groups.length ? 12 : 60).map((point) => caption(point.name, point, "")),
   ];
   return h(
@@ -63,11 +63,11 @@ function draw(points, current, open) {
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${groups.length} candidates among ${classes.length} classes` },
     placed.filter((point) => point.kind === "input" && !point.candidate).map((point) => dot(point, "", 2)),
     classes.map((point) => dot(point, ".class", 3.5)),
-    groups.toReversed().map((own) =>
+    groups.toReversed().map((group) =>
       h(
-        `g.colour${own.id.slice(1) % COLOURS}${own.id === current ? ".current" : ""}`,
-        { onclick: () => (location.hash = `inbox/${own.id}`) },
-        own.members.map((point) => dot(point, ".member", own.id === current ? 3.6 : 2.8)),
+        `g.colour${group.id.slice(1) % COLOURS}${group.id === current ? ".current" : ""}`,
+        { onclick: () => (location.hash = `candidates/${group.id}`) },
+        group.members.map((point) => dot(point, ".member", group.id === current ? 3.6 : 2.8)),
       ),
     ),
     captions,

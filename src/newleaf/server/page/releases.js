@@ -1,7 +1,10 @@
-// The releases, and what the gate said of each.
+// The releases, what each changed, and making another one live.
 
-import { action, app, change, get } from "./api.js";
-import { ask, button, counted, fill, h, labelled, number, percent, table } from "./dom.js";
+import { action, app, change, get, loader } from "./api.js";
+import { ask } from "./dialog.js";
+import { button, counted, fill, h, heading, labelled, listing, loading, number } from "./dom.js";
+import { gateFigures, movedTraffic } from "./gate.js";
+import { done } from "./toast.js";
 
 const VERDICTS = {
   passed: [".good", "Gate passed", "The classes that it already knew were not damaged."],
@@ -9,127 +12,119 @@ const VERDICTS = {
   forced: [".warn", "Gate overruled", "It does damage, which was accepted."],
   "no baseline": ["", "No baseline", "There was nothing to compare it with."],
 };
-
-export function releasesView() {
-  const list = h("nav.list", { "aria-label": "Releases" });
-  const detail = h("section.card");
-
-  async function update(changed) {
-    if (!changed) return;
-    const releases = (await get("releases")).reverse();
-    const numbered = (wanted) => releases.find((own) => own.release === wanted);
-    const current = numbered(Number(view.detail)) ?? numbered(app.state.release);
-    const focused = [list, detail].find((part) => part.contains(document.activeElement));
-    const link = (own) =>
-      h(
-        "a",
-        { href: `#releases/${own.release}`, "aria-current": own === current && "true" },
-        h("strong", `Release ${own.release}`),
-        own.release === app.state.release ? h("span.chip.good", "live") : own.gate.verdict === "refused" && h("span.chip.bad", "refused"),
-        h("small", `${own.command} · ${when(own)}${own.pruned ? " · pruned" : ""}`),
-      );
-    fill(list, releases.map(link));
-    fill(detail, describe(current));
-    focused?.querySelector("h1, [aria-current]").focus();
-  }
-
-  const view = { element: h("div.releases", h("aside", list), detail), update };
-  return view;
-}
+const TONES = { live: ".good", refused: ".bad", "rolled back": ".warn", "not used": "" };
+const MOVES_IN_DIALOG = 4;
 
 const when = (release) => new Date(release.created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+const statusChip = ({ status }) => status in TONES && h(`span.chip${TONES[status]}`, status);
+
+export function releasesView(detail) {
+  const list = h("nav.list", { "aria-label": "Releases" }), card = h("section.card.middle", loading());
+  let wanted = Number(detail) || app.state.release, drawn;
+
+  const load = loader(
+    async () => {
+      const releases = (await get("releases")).reverse();
+      return [releases, await get(`releases/${releases.some(({ release }) => release === wanted) ? wanted : app.state.release}`)];
+    },
+    ([releases, current]) => {
+      if (drawn === (drawn = JSON.stringify([releases, current, app.state.rollback_to, app.state.job?.result]))) return;
+      const focused = [list, card].find((part) => part.contains(document.activeElement));
+      const link = (release) =>
+        h(
+          "a",
+          { href: `#releases/${release.release}`, "aria-current": release.release === current.release && "true" },
+          h("strong", `Release ${release.release}`),
+          statusChip(release),
+          h("small", `${release.command} · ${when(release)}${release.pruned ? " · pruned" : ""}`),
+        );
+      fill(list, releases.map(link));
+      fill(card, describe(current));
+      focused?.querySelector("h1, [aria-current]").focus({ preventScroll: true });
+    },
+  );
+
+  function show(number) {
+    wanted = Number(number) || app.state.release;
+    scrollTo(0, 0);
+    load();
+  }
+
+  return { element: h("div.releases", h("div.sidebar", list), card), update: (changed) => changed && load(), show };
+}
 
 function describe(release) {
-  const { gate, changes } = release, isLive = release.release === app.state.release;
-  const [tone, verdict, meaning] = VERDICTS[gate.verdict];
-  const added = release.parent ? changes.new_classes : [];
-  const changed = [
-    added.length > 0 && `New classes: ${added.join(", ")}`,
-    release.parent && changes.new_slots.length > 0 && `New slots: ${changes.new_slots.join(", ")}`,
-    release.parent && changes.added > 0 && `${counted(changes.added, "example")} added`,
-    release.self_labelled > 0 && `Self-trained on ${counted(release.self_labelled, "input")}, under the machine's own labels`,
-    changes.removed.length > 0 && `Removed: ${changes.removed.join(", ")}`,
+  const { gate, changes, status } = release, [tone, verdict, meaning] = VERDICTS[gate.verdict];
+  const notes = app.state.job?.result?.release === release.release && (status === "live" || status === "refused") ? app.state.job.result.notes : [];
+  const damage = [...gate.damage.map(({ message }) => message), ...gate.excused.map(({ message }) => `Allowed: ${message}`)];
+  return [
+    h("div.row.spread", heading(`Release ${release.release}`, statusChip(release)), switcher(release)),
+    h("p.muted", `${counted(release.classes, "class")} · ${counted(release.examples, "example")} · ${when(release)}`),
+    h(`div.verdict${tone}`, h("h2", verdict), h("p", meaning), h("ul", damage.map((line) => h("li", line)))),
+    setAside(release.set_aside),
+    h("ul", [...changesInWords(release), ...notes].map((line) => h("li", line))),
+    status === "live" && release.parent && changes.new_classes.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
+    gateFigures(gate),
+  ];
+}
+
+function changesInWords({ parent, changes, self_labelled, settings, command }) {
+  return [
+    parent && changes.new_classes.length > 0 && `New classes: ${listing(changes.new_classes, 20)}`,
+    parent && changes.new_slots.length > 0 && `New slots: ${listing(changes.new_slots)}`,
+    parent && changes.added > 0 && `${counted(changes.added, "example")} added`,
+    parent && changes.updated > 0 && `${counted(changes.updated, "example")} updated`,
+    command === "delete" && `${counted(changes.dropped, "example")} deleted`,
+    self_labelled > 0 && `Self-trained on ${counted(self_labelled, "input")}, under the machine's own labels`,
+    settings.min_confidence > 0 && `Answers unknown below a confidence of ${Math.round(100 * settings.min_confidence)}%`,
+    changes.removed.length > 0 && `Removed: ${listing(changes.removed)}`,
     ...Object.entries(changes.renamed).map(([old, now]) => `${old} is now ${now}`),
     ...changes.relabelled.filter((move) => !Object.hasOwn(changes.renamed, move.old)).map((move) => `${counted(move.count, "example")} moved from ${labelled(move.old)} to ${labelled(move.new)}`),
   ].filter(Boolean);
-  const notes = app.state.job?.result?.release === release.release ? app.state.job.result.notes : [];
-  const setAside = gate.verdict === "refused" && !isLive && changes.added + changes.relabelled.length > 0;
-  return [
-    h("div.row.spread", h("h1", { tabindex: -1 }, `Release ${release.release}`, isLive && h("span.chip.good", "live")), switcher(release, isLive)),
-    h("p.muted", `${counted(release.classes, "class")} · ${counted(release.examples, "example")} · ${when(release)}`),
-    h(
-      `div.verdict${tone}`,
-      h("h2", verdict),
-      h("p", meaning),
-      h("ul", [...gate.damage.map((own) => h("li", own.message)), ...gate.excused.map((own) => h("li", `Allowed: ${own.message}`))]),
-      setAside && h("p", "What it added is set aside. Reopen it under Decided, in the ", h("a", { href: "#inbox" }, "inbox"), ", to correct it."),
-    ),
-    h("ul", [...changed, ...notes].map((line) => h("li", line))),
-    isLive && added.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
-    h("p", gate.on_traffic ? onTraffic(gate.on_traffic) : "These figures are of the examples. For how it does on real traffic, label some with newleaf teach."),
-    gate.comparisons.map(comparison),
-    gate.strays?.before != null && h("p", `The unknown answer catches ${percent(gate.strays.after)} of the built-in strays, and caught ${percent(gate.strays.before)} before.`),
-    gate.traffic && traffic(gate.traffic),
-    gate.untested.length > 0 && h("p.muted", `Too small to judge: ${gate.untested.join(", ")}`),
-  ];
 }
 
-function switcher(release, isLive) {
-  if (release.pruned) return h("p.muted", "Pruned: only its record is left.");
-  const target = isLive ? app.state.rollback_to : release.release;
-  const overrules = !isLive && release.gate.verdict === "refused";
-  const confirm = async () => {
-    const theirs = await get(`releases/${target}/classes`), ours = app.state.classes;
-    const missing = (from, to) => from.filter((label) => !to.includes(label)).join(", ");
+/** What it added and no release or queue holds now, as a list of [candidate, count]. */
+function setAside(aside) {
+  const live = app.state.release, candidates = aside.map(([name]) => name).filter(Boolean), total = aside.reduce((sum, [, count]) => sum + count, 0);
+  const restore = action(async () => done(`Queued ${counted((await change("restore", { live, candidates })).size, "example")}. Correct any that are wrong before you grow.`));
+  const links = candidates.filter((name) => /^c\d+$/.test(name)).map((name, place) => [place ? ", " : " To correct a candidate, reopen it: ", h("a", { href: `#candidates/${name}` }, name)]);
+  const fromFiles = !candidates.length && [" They came from files, and ", h("code", "newleaf restore"), " takes them back."];
+  const said = h("span", `${counted(total, "example")} that it added ${total === 1 ? "is" : "are"} set aside.`, links, fromFiles);
+  return total > 0 && h("div.warn.notice.row.spread", said, candidates.length > 0 && button("Use in the next grow", restore));
+}
+
+function switcher({ release, status, pruned, gate }) {
+  if (pruned) return h("p.muted", "Pruned: only its record is left.");
+  const isLive = status === "live", overrules = !isLive && gate.verdict === "refused";
+  const live = isLive ? release : app.state.release, target = isLive ? app.state.rollback_to : release;
+
+  function confirm() {
+    const effects = h("div", loading("Working out what would change…")), verb = isLive ? "Roll back" : "Make live";
+    const preview = get(`releases/${target}/switch`).then(
+      (reply) => fill(effects, effectsOf(reply)),
+      (error) => fill(effects, h("p.problem", error.message)),
+    );
     const body = [
-      h("p", `Release ${target} answers at once, in place of release ${app.state.release}, which is kept.`),
+      h("p", `Release ${target} answers at once, in place of release ${live}, which is kept.`),
       overrules && h("p.problem", "The gate refused it. Requests that are answered rightly today will be answered wrongly."),
-      missing(ours, theirs) && h("p.problem", `No longer answered: ${missing(ours, theirs)}`),
-      missing(theirs, ours) && h("p", `Newly answered: ${missing(theirs, ours)}`),
+      effects,
     ];
-    const verb = isLive ? "Roll back" : "Make live";
-    const submit = async () => (location.hash = `releases/${(await change(isLive ? "rollback" : `releases/${target}/promote`)).live}`);
-    ask(verb, body, verb, submit, overrules ? ".danger" : ".primary");
-  };
-  return target && button(isLive ? `Roll back to release ${target}…` : overrules ? "Make live anyway…" : "Make live…", action(confirm));
+    const submit = async () => {
+      await preview;
+      app.show(`#releases/${(await (isLive ? change("rollback", { live, to: target }) : change(`releases/${target}/promote`, { live }))).live}`);
+    };
+    ask(isLive ? `Roll back to release ${target}` : `Make release ${target} live`, body, verb, submit, overrules ? ".danger" : ".primary");
+  }
+
+  return target && button(isLive ? `Roll back to release ${target}…` : overrules ? "Make live anyway…" : "Make live…", confirm);
 }
 
-function comparison(part) {
-  const pair = (name, { before, after }, label) => [name, percent(before), percent(after), label ? percent(part.unknown[label]) : ""];
-  const where = part.name === "test" ? "the test set" : "examples held out of training";
-  if (!part.compared) return h("p", `On ${where}, ${percent(part.overall_accuracy)} of ${number(part.examples)} are answered rightly.`);
-  const isHeldOut = part.name === "held out", flipped = part.flipped ?? part.negative_flips;
-  const fall = ([, change]) => change.after - change.before;
-  const rows = [
-    pair("Right answers on the old classes", part.accuracy),
-    part.slot_f1.after != null && pair("Slot F1 on the old classes", part.slot_f1),
-    part.in_scope_rejected.after != null && pair("In scope, called unknown", part.in_scope_rejected),
-    part.out_of_scope_caught.after != null && pair("Out of scope, called unknown", part.out_of_scope_caught),
-    ...Object.entries(part.recall).filter((item) => fall(item) < 0).sort((a, b) => fall(a) - fall(b)).slice(0, 5).map(([label, change]) => pair(label, change, label)),
-    ...Object.entries(part.new_classes).map(([label, after]) => pair(`${label} (new)`, { after }, label)),
-  ];
-  const flips = part.flips.map((flip) => [h("span.text", flip.input.slice(0, 300)), labelled(flip.label), flip.wrong === "slots" ? "wrong slots" : (flip.now ?? "unknown")]);
+function effectsOf({ classes_lost, classes_gained, examples_lost, traffic }) {
+  const total = examples_lost.reduce((sum, [, count]) => sum + count, 0);
   return [
-    h("h2", `On ${where}`),
-    table(["", ">Before", ">After", ">Unknown"], rows.filter(Boolean)),
-    h("p", `Of ${number(part.compared)} old answers, ${number(part.negative_flips)} turned wrong and ${number(part.positive_flips)} turned right.`),
-    isHeldOut && part.flipped != null && part.flipped < part.negative_flips && h("p.muted", `The release has learnt these examples, and itself gets ${number(part.flipped)} of them wrong.`),
-    flips.length > 0 && table([isHeldOut && part.flipped == null ? "Lost by the held-out heads" : "Was right, now wrong", "Should be", "Now"], flips),
-    flipped > flips.length && h("p.muted", `These are the first ${flips.length} of ${number(flipped)}.`),
-  ];
-}
-
-function onTraffic({ labels, answered_right: { value, low, high } }) {
-  return `On traffic, by ${counted(labels, "label")}: ${percent(value)} is answered right (${percent(low)} to ${percent(high)}).`;
-}
-
-function traffic({ replayed, moved, unknown_before, unknown_after, moves }) {
-  const rows = moves.map((move) => [move.before ?? "unknown", move.after ?? "unknown", number(move.count), move.inputs.map((input) => h("div.text", input.slice(0, 300)))]);
-  const isCut = moves.reduce((sum, move) => sum + move.count, 0) < moved;
-  return [
-    h("h2", "On traffic from the inbox"),
-    h("p", `Of ${counted(replayed, "input")}, ${number(moved)} get another answer. Unknown ones go from ${number(unknown_before)} to ${number(unknown_after)}.`),
-    rows.length > 0 && table(["Was", "Is now", ">Inputs", "Such as"], rows),
-    isCut && h("p.muted", `These are the ${rows.length} largest moves.`),
+    classes_lost.length > 0 && h("p.problem", `No longer answered: ${listing(classes_lost)}`),
+    classes_gained.length > 0 && h("p", `Newly answered: ${listing(classes_gained)}`),
+    total > 0 && h("p", `This sets aside ${counted(total, "example")}: ${listing(examples_lost.map(([label, count]) => `${number(count)} of ${labelled(label)}`), 5)}.`),
+    traffic && movedTraffic(traffic, MOVES_IN_DIALOG),
   ];
 }

@@ -1,6 +1,9 @@
 // Showing and marking slots. The server counts code points, where JavaScript's strings count UTF-16 units.
 
-import { ask, button, field, fill, h, nameBox } from "./dom.js";
+import { app, get } from "./api.js";
+import { ask } from "./dialog.js";
+import { button, field, fill, h } from "./dom.js";
+import { drafts } from "./drafts.js";
 
 // A letter of a script that puts spaces between its words.
 const IN_WORD = /[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Devanagari}\p{M}\p{Nd}]/u;
@@ -8,6 +11,9 @@ const listeners = new WeakMap();
 const length = (text) => [...text].length;
 const overlap = (a, b) => a.start < b.end && b.start < a.end;
 const byStart = (slots) => [...slots].sort((a, b) => a.start - b.start);
+
+/** As the server takes them. */
+export const spans = (slots) => slots?.map(({ name, start, end, role, group }) => ({ name, start, end, role, group })) ?? null;
 
 export function markedText(text, slots, areSuggested = false) {
   const letters = [...text], parts = [];
@@ -60,17 +66,18 @@ function selectedSpan(element, text) {
 
 /** Words are chosen by selecting them or, from the keyboard, by typing them. */
 export function editSlots(text, given, selection, save) {
-  let slots = given.map(({ name, start, end, role, group }) => ({ name, start, end, role, group }));
+  let slots = spans(given);
   const cut = (span) => [...text].slice(span.start, span.end).join("");
   const shown = h("p.text.large", { dir: "auto" });
   const list = h("p.chips");
   const words = h("input", { autocomplete: "off", autofocus: !selection, oninput: () => (selection = null) });
-  const name = nameBox("slots", { required: false, autofocus: Boolean(selection) });
+  const name = h("input", { list: "slots", maxlength: 200, autocomplete: "off", spellcheck: "false", autofocus: Boolean(selection) });
   const problem = h("p.problem", { role: "alert" });
+  let warnedOf;
 
   function draw() {
-    const remove = (slot) => () => ((slots = slots.filter((own) => own !== slot)), draw(), words.focus());
-    fill(shown, markedText(text, selection ? [...slots.filter((own) => !overlap(own, selection)), { name: "?", ...selection }] : slots));
+    const remove = (slot) => () => ((slots = slots.filter((other) => other !== slot)), draw(), words.focus());
+    fill(shown, markedText(text, selection ? [...slots.filter((slot) => !overlap(slot, selection)), { name: "?", ...selection }] : slots));
     fill(list, byStart(slots).map((slot) => h("button.chip", { type: "button", "aria-label": `Remove ${slot.name}: ${cut(slot)}`, onclick: remove(slot) }, `${slot.name}: ${cut(slot)} ✕`)));
   }
 
@@ -90,29 +97,42 @@ export function editSlots(text, given, selection, save) {
     return found.sort((a, b) => a.rank - b.rank)[0]?.span;
   }
 
-  function add() {
+  /** A name that is like another slot's is taken at the second try. */
+  async function checkedName() {
+    const marked = new Set([...slots, ...Object.values(drafts.marks).flat()].map((slot) => slot.name));
+    const { label, meant } = await get("names", { name: name.value, of: "slot", marked: [...marked] });
+    if (!meant || warnedOf === label) return label;
+    warnedOf = label;
+    throw new Error(`Did you mean the slot ${meant}? If ${label} is another one, press again.`);
+  }
+
+  async function add() {
     const span = selection ?? typedSpan();
     if (!span) throw new Error("Select words in the text, or type them exactly as they stand there.");
     if (!name.value.trim()) throw new Error("Give the slot a name, such as city.");
-    slots = [...slots.filter((slot) => !overlap(slot, span)), { name: name.value.trim(), ...span }];
+    const slot = { name: await checkedName(), ...span };
+    slots = [...slots.filter((other) => !overlap(other, span)), slot];
     selection = null;
     words.value = name.value = "";
     draw();
   }
 
-  const addAnother = () => {
+  const addAnother = async () => {
     try {
-      add();
+      await add();
       fill(problem);
       words.focus();
     } catch (error) {
       fill(problem, error.message);
     }
   };
-  const advice = h("small.muted", "Mark every slot in this text. The model learns that the other words are none.");
+  const advice = h("small.muted", `Mark every slot in this text. The model learns that the other words are none. A new slot needs at least ${app.state.enough_marks} marks, with different values.`);
   const body = [shown, list, h("div.row", field("Words", words), field("Slot name", name), button("Add", addAnother)), advice, problem];
   onSelection(shown, text, choose);
   draw();
   if (selection) words.value = cut(selection);
-  ask("Mark slots", body, "Save", () => (words.value && add(), save(slots)));
+  ask("Mark slots", body, "Save", async () => {
+    if (words.value.trim() || name.value.trim()) await add();
+    await save(slots);
+  });
 }

@@ -1,0 +1,40 @@
+// The dialog that starts a grow. It names what will be learnt.
+
+import { app, change } from "./api.js";
+import { ask } from "./dialog.js";
+import { counted, fill, h, named, number, rounded, table } from "./dom.js";
+
+const LISTED = 8;
+
+/** With `min_confidence`, the grow also sets that. */
+export function askToGrow(min_confidence) {
+  const summary = h("div");
+  const selfTrain = h("input", { type: "checkbox", checked: app.state.self_train });
+  let shown;
+
+  function draw() {
+    const { release, waiting, waiting_classes, pending } = app.state;
+    const isNew = ([label]) => waiting_classes.includes(label);
+    const listed = [...waiting.filter(isNew), ...waiting.filter((item) => !isNew(item)).slice(0, LISTED)];
+    const rows = listed.map((item) => [[named(item[0]), isNew(item) && h("span.chip.good", "new class")], number(item[1])]);
+    shown = { live: release, new_classes: waiting_classes };
+    fill(
+      summary,
+      h("p", `${pending ? `The next release learns ${counted(pending, "example")}.` : "No example is waiting."} Release ${release} keeps answering until it passes the gate.`),
+      min_confidence !== undefined && h("p.warn.notice", min_confidence ? `It answers unknown where it is less than ${rounded(min_confidence)} sure.` : "It no longer asks for a least confidence."),
+      rows.length > 0 && table(["Class", ">Examples"], rows),
+      waiting.length > listed.length && h("p.muted", `It also adds to ${counted(waiting.length - listed.length, "other class")}.`),
+    );
+  }
+
+  draw();
+  const option = h("label.check", selfTrain, h("span", h("strong", "Self-train"), h("small.muted", "Also learn from the inbox's unlabelled inputs, under the model's own labels. It takes several times as long.")));
+  const dialog = ask("Grow", [summary, option], "Grow", async () => {
+    try {
+      await change("grow", { ...shown, self_train: selfTrain.checked, min_confidence });
+    } catch (error) {
+      throw (draw(), error);
+    }
+  });
+  dialog.querySelector(".primary").focus();
+}

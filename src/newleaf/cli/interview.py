@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from newleaf import NewleafError, Project
+from newleaf.checking.names import read_name
 from newleaf.cli.terminal import percent, say, say_table
 from newleaf.data.text import listing, normalised, shortened
 
@@ -77,12 +78,19 @@ class Interview:
     def _typed_name(self, *, is_new: bool) -> str | None:
         """Any part of an existing name will do, if only one class has it. An empty line goes back."""
         while typed := typer.prompt("New class" if is_new else "Class", "", show_default=False).strip():
-            same = [name for name in self.classes if normalised(name) == normalised(typed)]
-            if is_new and not same:
-                return typed
-            matches = same or [name for name in self.classes if normalised(typed) in normalised(name)]
+            read = read_name(typed, self.classes)
+            if read.kind == "known" or (is_new and read.kind == "new"):
+                return read.label
+            if (
+                is_new
+                and read.kind == "doubtful"
+                and typer.confirm(f"It is like {read.meant or 'out of scope'}. Is it new?")
+            ):
+                return read.label
+            matches = [name for name in self.classes if normalised(typed) in normalised(name) and not is_new]
             if len(matches) == 1:
                 return matches[0]
             close = matches or get_close_matches(typed, self.classes)
-            say(f"Which one? {listing(close)}" if close else "No class has that in its name.", "yellow")
+            advice = "Type another name, or nothing to go back." if is_new else "No class has that in its name."
+            say(f"Which one? {listing(close)}" if close else advice, "yellow")
         return None

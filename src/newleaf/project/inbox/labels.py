@@ -109,8 +109,8 @@ def find_inputs(db: Connection, live: LiveExamples, ids: set[str]) -> Mapping[st
 
 def check_unchanged(given: Input, entry: Entry | None, expect: int | None) -> None:
     if version_of(entry) != expect:
-        event = f"was labelled {in_words(entry.example.label)}, or marked," if entry else "lost its label"
-        raise StaleError(f"{excerpt(name_of(given))} {event} meanwhile. Nothing was changed.")
+        event = f"Its label is now {in_words(entry.example.label)}" if entry else "It has no label now"
+        raise StaleError(f"Someone changed {excerpt(name_of(given))} meanwhile. {event}, and your change was not made.")
 
 
 def _is_claimed(db: Connection, waiting: Entry | None) -> bool:

@@ -6,7 +6,7 @@
 import { action, allClasses, app, forgetToken, get, hasToken, keepToken } from "./api.js";
 import { candidatesView } from "./candidates.js";
 import { classesView } from "./classes.js";
-import { counted, field, fill, h, heading, isTyping } from "./dom.js";
+import { counted, field, fill, h, heading, isTyping, number } from "./dom.js";
 import { useDraftsOf } from "./drafts.js";
 import { examplesView } from "./examples.js";
 import { askToGrow } from "./grow.js";
@@ -34,6 +34,7 @@ app.refresh = async () => {
     const project = `${state.project} ${state.founded}`, changed = state.version !== app.state?.version;
     if (project !== (shownProject ??= project)) return location.replace(location.pathname);
     if (app.state?.job?.running && !state.job) problem("The server restarted before it had finished. Nothing was lost: try again.");
+    if (state.release !== app.state?.release) news(null);
     useDraftsOf(project);
     app.state = state;
     $("#offline").hidden = true;
@@ -70,9 +71,9 @@ function showFrame(state) {
   fill($("#project"), state.project);
   fill($("#open"), state.open || null);
   fill($("#live"), `Release ${state.release} is live`);
-  const text = state.pending ? `Grow with ${counted(state.pending, "example")}` : "Grow";
-  if ($("#grow").textContent !== text) fill($("#grow"), text);
-  Object.assign($("#grow"), { disabled: Boolean(job?.running), className: state.pending ? "primary" : "" });
+  const grow = state.pending ? `Grow with ${counted(state.pending, "example")}` : "Grow";
+  $("#grow span").textContent = state.pending ? number(state.pending) : "";
+  Object.assign($("#grow"), { ariaLabel: grow, title: grow, disabled: Boolean(job?.running), className: state.pending ? "primary" : "" });
   $("#job").hidden = !job?.running;
   if (job?.running) {
     const said = `${VERBS[job.command]}: ${job.step.toLowerCase()}. Release ${state.release} keeps answering.`;

@@ -25,8 +25,9 @@ export function candidatesView(detail) {
     const hadFocus = middle.contains(document.activeElement);
     pane = /^c\d+$/.test(id) ? candidatePane(id, open, hadFocus) : null;
     shownEmpty = null;
-    if (pane) fill(middle, pane.element);
-    if (candidates) draw();
+    fill(middle, pane?.element ?? loading());
+    if (!pane) load(); // the list may still hold one that was just decided
+    else if (candidates) draw();
     scrollTo(0, 0);
     if (pane && middle.getBoundingClientRect().top > innerHeight / 2) middle.scrollIntoView();
     list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", container: "nearest" });
@@ -56,7 +57,7 @@ export function candidatesView(detail) {
     fill(summary, `${counted(inbox, "input")} in the inbox.`);
     look.textContent = unsurveyed ? `Look through ${number(unsurveyed)} new` : "Look for candidates";
     look.disabled = !inbox || Boolean(job?.running);
-    if (!candidates) return;
+    if (!candidates || (!pane && open().length)) return;
     if (!pane && shownEmpty !== (shownEmpty = `${inbox} ${pending} ${job?.running}`)) fill(middle, heading("Candidates"), nothingToReview());
     map.update(pane?.id, open());
   }

@@ -29,6 +29,7 @@ const undoing = (id, path, body, restoreDrafts) => action(async () => (await dec
 export function decisions(pane) {
   const { id } = pane, path = `candidates/${id}`;
   const name = nameField("Class");
+  let checkedAt;
   const all = () => pane.candidate.members.map((member) => member.id);
   const ids = (ticked) => all().filter((member) => draftOf(id).unticked.has(member) !== ticked);
   const others = () => pane.openCandidates().filter((other) => other.id !== id);
@@ -93,6 +94,8 @@ export function decisions(pane) {
     const { is_new, keywords, name: proposed } = pane.candidate, ticked = ids(true).length;
     const value = draftOf(id).name ?? (is_new && !keywords.length ? "" : proposed);
     if (name.box.value !== value && name.box !== document.activeElement) (name.box.value = value), name.check();
+    else if (checkedAt !== app.state.version) name.check();
+    checkedAt = app.state.version;
     accepting.textContent = `Accept ${number(ticked)}`;
     accepting.disabled = outOfScope.disabled = dismissing.disabled = !ticked;
     splitting.disabled = !ticked || ticked === all().length;

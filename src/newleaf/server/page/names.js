@@ -27,8 +27,9 @@ export function nameField(title, { value = "", expectsKnown = false, completes =
 
   function tell(name) {
     if (name.typed !== box.value) return;
-    if (JSON.stringify([name, confirmed]) !== JSON.stringify(told)) fill(hint, describe(name));
-    told = [name, confirmed];
+    const now = [name, confirmed, app.state.release];
+    if (JSON.stringify(now) !== JSON.stringify(told)) fill(hint, describe(name));
+    told = now;
   }
 
   function describe(name) {

@@ -13,7 +13,7 @@ const VERDICTS = {
   "no baseline": ["", "No baseline", "There was nothing to compare it with."],
 };
 const TONES = { live: ".good", refused: ".bad", "rolled back": ".warn", "not used": "" };
-const MOVES_IN_DIALOG = 4;
+const MOVES_IN_DIALOG = 3;
 
 const when = (release) => new Date(release.created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 const statusChip = ({ status }) => status in TONES && h(`span.chip${TONES[status]}`, status);
@@ -100,20 +100,19 @@ function switcher({ release, status, pruned, gate }) {
 
   function confirm() {
     const effects = h("div", loading("Working out what would change…")), verb = isLive ? "Roll back" : "Make live";
-    const preview = get(`releases/${target}/switch`).then(
-      (reply) => fill(effects, effectsOf(reply)),
-      (error) => fill(effects, h("p.problem", error.message)),
-    );
     const body = [
       h("p", `Release ${target} answers at once, in place of release ${live}, which is kept.`),
       overrules && h("p.problem", "The gate refused it. Requests that are answered rightly today will be answered wrongly."),
       effects,
     ];
     const submit = async () => {
-      await preview;
       app.show(`#releases/${(await (isLive ? change("rollback", { live, to: target }) : change(`releases/${target}/promote`, { live }))).live}`);
     };
-    ask(isLive ? `Roll back to release ${target}` : `Make release ${target} live`, body, verb, submit, overrules ? ".danger" : ".primary");
+    const dialog = ask(isLive ? `Roll back to release ${target}` : `Make release ${target} live`, body, verb, submit, overrules ? ".danger" : ".primary");
+    const confirming = Object.assign(dialog.querySelector(".primary, .danger"), { disabled: true });
+    get(`releases/${target}/switch`)
+      .then(effectsOf, (error) => h("p.problem", error.message))
+      .then((content) => (fill(effects, content), (confirming.disabled = false)));
   }
 
   return target && button(isLive ? `Roll back to release ${target}…` : overrules ? "Make live anyway…" : "Make live…", confirm);

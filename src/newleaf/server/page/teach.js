@@ -1,8 +1,8 @@
 // Teach: one input at a time, and one key for each answer.
 
-import { action, app, get, loader } from "./api.js";
+import { action, allClasses, app, get, loader } from "./api.js";
 import { ask } from "./dialog.js";
-import { bar, button, counted, empty, fill, h, heading, interval, loading, named, number, rounded } from "./dom.js";
+import { bar, button, empty, fill, h, heading, interval, loading, named, number, rounded } from "./dom.js";
 import { drafts, keeping } from "./drafts.js";
 import { emptyInbox } from "./inbox.js";
 import { OUT_OF_SCOPE, giveLabels, setAsideNotice } from "./labelling.js";
@@ -12,7 +12,7 @@ import { markableDraft } from "./rows.js";
 import { problem } from "./toast.js";
 
 export const ENOUGH_LABELS = 100;
-const RECENT = 5, MOST_PASSED = 2000, STALE = 409;
+const FEW_LABELS = 50, RECENT = 5, MOST_PASSED = 2000, STALE = 409;
 const answered = []; // {question, label, undo}, where a skip has no label
 let current, upcoming = []; // they outlast a visit to another section
 
@@ -55,8 +55,8 @@ export function teachView() {
       answered.push({ question, label: wanted.label, undo: await giveLabels([question], wanted, true) });
       problem(null);
     } catch (error) {
-      // If it was the class that went, and not the input, the question stays.
-      if (error.status !== STALE || error.message.startsWith("The class")) throw error;
+      const classIsGone = wanted.new === false && wanted.label !== null && !allClasses().includes(wanted.label);
+      if (error.status !== STALE || classIsGone) throw error;
       problem(error.message);
     }
     next();
@@ -144,6 +144,7 @@ export function teachView() {
     if (!event.repeat) keys[event.key]();
   }
 
+  if (current?.release !== app.state.release && !drafts.marks[current?.id]) current = undefined;
   if (current) draw();
   const main = h("section.card", heading("Teach"), h("p.muted", "Which class is this? Press its key, or Enter for the first."), aside, card);
   return { element: h("div.teach", main, h("div.stack.wide-gaps", h("section.card", h("h2", "Labels of traffic"), progress), recent)), update, onKey };
@@ -158,16 +159,15 @@ function nothingLeft(deal) {
 /** How many labels have been given, and what they have bought. */
 function gains({ labels, gain, on_traffic, needed }) {
   const { taught } = app.state, total = labels + taught;
-  const figure = (text, share) => h("div.compare", h("span", text), bar(share), h("strong", rounded(share)));
+  const figure = (text, right) => [h("span", text), bar(right / gain.inputs), h("strong", `${number(right)} of ${number(gain.inputs)}`)];
   return [
     h("p.figure", h("strong", number(total)), " given"),
     bar(total / ENOUGH_LABELS),
     h("p.muted", `${number(labels)} learnt, and ${number(taught)} waiting for a grow. About ${ENOUGH_LABELS} do most of the work.`),
     h("h2", "What they have bought"),
     gain && [
-      figure(`Release ${gain.release}`, gain.before / gain.inputs),
-      figure("Now", gain.after / gain.inputs),
-      h("p.muted", `The share answered right among ${counted(gain.inputs, "labelled input")}, each by a model that had not seen it. Hard inputs are asked for most.`),
+      h("div.compare", figure(`Release ${gain.release}`, gain.before), figure("Now", gain.after)),
+      h("p.muted", `Labelled inputs that are answered right, each by a model that had not seen it.${gain.inputs < FEW_LABELS ? " With so few, a small change is chance." : ""}`),
     ],
     on_traffic
       ? h("p", `On the whole inbox, about ${rounded(on_traffic.answered_right.value)} is answered right (${interval(on_traffic.answered_right)}).`)

@@ -1,12 +1,14 @@
 """The project as a whole: its state and scores, and the changes that make a release or switch to one."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter
 from pydantic import Field
 
+from newleaf.errors import NewleafError
 from newleaf.project import Project
 from newleaf.server.bodies import Body, Name
 from newleaf.server.replies import Json
@@ -58,7 +60,11 @@ def release_routes(service: Service, project: Project) -> APIRouter:
         recording = "inbox" if options.record else "files" if options.record_to else None
         checking = bool(service.checks.last and service.checks.last.running)
         server = {"recording": recording, "job": job, "checking": checking}
-        return Json(queries.project.state(service.live.model) | server)
+        if (found := queries.project.state(model := service.live.model))["release"] != model.release:
+            with suppress(NewleafError):  # the server's log says why a release cannot answer
+                service.live.refresh()  # or the page would get one release's number with another's classes
+                found = queries.project.state(service.live.model)
+        return Json(found | server)
 
     @routes.get("/overview")
     def overview() -> Json:

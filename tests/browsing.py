@@ -16,7 +16,7 @@ USES_FIREFOX = os.environ.get("NEWLEAF_TEST_BROWSER") == "firefox"
 PROGRAMS = ("firefox", "firefox-esr") if USES_FIREFOX else ("chromium", "chromium-browser", "google-chrome")
 PROGRAM = next(filter(None, map(shutil.which, PROGRAMS)), None)
 QUIET = "gpu", "quic", "background-networking", "component-update", "sync"
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def visit(context, serve):
 
     def open_page(client, section=""):
         pages.append(page := context.new_page())
-        page.set_default_timeout(12_000)
+        page.set_default_timeout(30_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
         page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))

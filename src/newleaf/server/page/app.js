@@ -70,7 +70,7 @@ function showFrame(state) {
   $("#sign-out").hidden = !hasToken();
   fill($("#project"), state.project);
   fill($("#open"), state.open || null);
-  fill($("#live"), `Release ${state.release} is live`);
+  fill($("#live"), `Release ${state.release}`, h("span.wide", " is live"));
   const grow = state.pending ? `Grow with ${counted(state.pending, "example")}` : "Grow";
   $("#grow span").textContent = state.pending ? number(state.pending) : "";
   Object.assign($("#grow"), { ariaLabel: grow, title: grow, disabled: Boolean(job?.running), className: state.pending ? "primary" : "" });

@@ -33,7 +33,7 @@ export function examplesView(label) {
     drawn(reply) {
       [release, checking] = [app.state.release, reply.checking];
       const found = reply.doubtful > 0 && h("p.warn.notice", `${counted(reply.doubtful, "label")} may be wrong, and ${reply.doubtful === 1 ? "comes" : "come"} first.`);
-      fill(note, found || h("p.muted", checking ? "Checking for wrong labels…" : reply.total > 0 && "No label here looks wrong."));
+      fill(note, found || (reply.total > 0 && h("p.muted", checking ? "Checking for wrong labels…" : "No label here looks wrong.")));
       const isLive = app.state.classes.includes(label);
       fill(tools, button("Add examples…", () => addExamples(label, list.reload)), isLive && [button("Rename…", () => rename(label)), button("Merge…", () => merge(label)), button("Remove…", () => removeClass(label))]);
     },
@@ -42,7 +42,7 @@ export function examplesView(label) {
   function remove(rows) {
     const live = release, expect = Object.fromEntries(rows.map((row) => [row.id, row.version]));
     const body = h("p", `${GATED} Earlier releases keep the examples, so rolling back brings them back.`);
-    ask(`Delete ${counted(rows.length, "example")}`, body, "Delete", () => change("examples/delete", { live, expect }), ".danger");
+    ask(`Delete ${counted(rows.length, "example")}`, body, "Delete", async () => (await change("examples/delete", { live, expect }), list.untick(rows)), ".danger");
   }
 
   // When the check ends, the list is put in its new order only if nobody is working in it.
@@ -52,14 +52,8 @@ export function examplesView(label) {
     else if (hasNewOrder && !note.querySelector("button")) fill(note, h("p.muted", "The check has ended. ", button("Show likely wrong labels first", action(list.reload), ".link")));
   }
 
-  function onKey(event) {
-    if (event.key === "/") box.select();
-    else if (event.key === "n") list.focusName();
-    else return false;
-  }
-
   const top = h("div.row.spread", heading(named(label)), tools);
-  return { element: h("section.card.narrow", h("a.back", { href: "#classes" }, "← Classes"), top, h("div.row.search", box), note, list.element), update, onKey };
+  return { element: h("section.card.narrow", h("a.back", { href: "#classes" }, "← Classes"), top, h("div.row.search", box), note, list.element), update, onKey: list.keysWith(box) };
 }
 
 function whyEmpty(label) {

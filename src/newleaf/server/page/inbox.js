@@ -37,15 +37,9 @@ export function inboxView() {
     if (release === undefined || (isOutdated && !list.isInUse())) loading ??= list.reload().finally(() => (loading = null));
   }
 
-  function onKey(event) {
-    if (event.key === "/") box.select();
-    else if (event.key === "n") list.focusName();
-    else return false;
-  }
-
   const form = h("form.row.search", { role: "search", onsubmit: (event) => (event.preventDefault(), search()) }, box, by, among);
   const about = h("p.muted", "The requests that the project has kept, the commonest first. Select some to label them.");
-  return { element: h("section.card.narrow", heading("Inbox"), about, form, note, list.element), update, onKey };
+  return { element: h("section.card.narrow", heading("Inbox"), about, form, note, list.element), update, onKey: list.keysWith(box) };
 }
 
 export function waitingChip(row, text = labelled(row.label)) {

@@ -59,12 +59,15 @@ export function labellingList({ key, path, query, details, drawn, nothing, tools
   more.hidden = true;
 
   async function apply(rows, wanted, said) {
+    const place = list.rows().indexOf(rows[0]);
     try {
       const undo = await giveLabels(rows, wanted);
       if (!("slots" in wanted)) onTick(rows, false);
       done(undo ? `${said}. The next grow learns that.` : "Nothing changed.", undo && action(() => undo().finally(reload)));
     } finally {
       await reload();
+      // The form goes with the selection, and the keyboard's place must not go with it.
+      if (form.hidden && (form.contains(document.activeElement) || document.activeElement === document.body)) list.element.children[place]?.querySelector("input")?.focus({ preventScroll: true });
     }
   }
 
@@ -113,5 +116,7 @@ export function labellingList({ key, path, query, details, drawn, nothing, tools
   }
 
   const isInUse = () => chosen().length > 0 || Boolean(document.querySelector("dialog"));
-  return { element: h("div", header, list.element, status, more, form), reload, isInUse, focusName: () => name.box.select() };
+  const untick = (rows) => (onTick(rows, false), list.showTicks());
+  const keysWith = (searchBox) => (event) => (event.key === "/" ? searchBox.select() : event.key === "n" && name.box.select());
+  return { element: h("div", header, list.element, status, more, form), reload, isInUse, untick, keysWith };
 }

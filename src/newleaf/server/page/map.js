@@ -3,7 +3,7 @@
 import { app, get } from "./api.js";
 import { fill, h } from "./dom.js";
 
-const WIDTH = 440, HEIGHT = 480, MARGIN = 22, LETTER = 6, LINE = 13, COLOURS = 8;
+const WIDTH = 440, HEIGHT = 480, MARGIN = 22, LETTER = 7.2, LINE = 15, COLOURS = 8;
 
 export function mapView() {
   const picture = h("div.map");

@@ -12,14 +12,14 @@ import { markableDraft } from "./rows.js";
 import { problem } from "./toast.js";
 
 export const ENOUGH_LABELS = 100;
-const FEW_LABELS = 50, RECENT = 5, MOST_PASSED = 2000, STALE = 409;
+const FEW_LABELS = 50, RECENT = 5, NEW_OFFERED = 2, MOST_PASSED = 2000, STALE = 409;
 const answered = []; // {question, label, undo}, where a skip has no label
 let current, upcoming = []; // they outlast a visit to another section
 
 export function teachView() {
   const card = h("div", loading("Choosing the inputs whose labels would help most…"));
   const progress = h("div"), recent = h("div"), aside = h("div");
-  let keys = {}, learnt, release, isBusy = false, isExhausted = false, dealing, dealtAt;
+  let keys = {}, learnt, release, isBusy = false, isExhausted = false, dealing, dealtAt, scoredAfter;
 
   const deal = loader(
     () => get("questions", { reviewer: drafts.reviewer, holding: current?.id, passed: drafts.passed }),
@@ -101,15 +101,21 @@ export function teachView() {
       keys[key] = work;
       return h(`button.option${kind}`, { type: "button", onclick: work, "aria-keyshortcuts": key }, h("kbd", { "aria-hidden": "true" }, key), content);
     };
+    // The release cannot guess a class that waits for a grow, so the latest of those are offered too.
+    const guesses = [question.guess, ...question.others].filter(Boolean), { waiting_classes } = app.state;
+    const latest = [...answered.map(({ label }) => label).reverse(), ...waiting_classes].filter((label) => waiting_classes.includes(label));
+    const offered = [...new Set([...guesses, ...latest])].slice(0, guesses.length + NEW_OFFERED);
+    const remark = (label, place) => (place === 0 ? `${rounded(question.confidence)} sure` : !guesses.includes(label) && "new with the next grow");
     const guess = (label, place) =>
-      option(`${place + 1}`, [named(label), place === 0 && h("small", `${rounded(question.confidence)} sure`)], step(() => answer(question, { label, new: false })), place ? "" : ".first");
+      option(`${place + 1}`, [named(label), h("small", remark(label, place))], step(() => answer(question, { label, new: false })), place ? "" : ".first");
     const shown = h("div.question", { tabindex: -1 }, text ? text.element : h("figure", picture(question, true), enlarger(question)));
     const hadFocus = card.contains(document.activeElement) || document.activeElement.matches("body, h1");
     fill(
       card,
+      h("p.muted", "Which class is this?", h("span.keys", " Press its key, or Enter for the first.")),
       shown,
       h("p.muted", `Release ${question.release} answers ${question.answer ?? "unknown"}. Why it asks: ${question.why}.`),
-      h("div.options", [question.guess, ...question.others].filter(Boolean).map(guess)),
+      h("div.options", offered.map(guess)),
       h(
         "div.options.others",
         option("o", "Out of scope", step(() => answer(question, OUT_OF_SCOPE))),
@@ -132,9 +138,10 @@ export function teachView() {
   const loadScores = loader(() => get("teaching"), (reply) => (fill(aside, setAsideNotice((learnt = reply).set_aside)), fill(progress, gains(learnt))));
 
   function update(changed) {
-    const { inbox, version, pending } = app.state;
+    const { inbox, version, pending, job } = app.state;
     if (learnt && changed) fill(progress, gains(learnt));
-    if (release !== app.state.release || (changed && (!learnt || learnt.set_aside.length || !pending))) loadScores();
+    const jobHasEnded = job?.result?.release && scoredAfter !== (scoredAfter = job.id);
+    if (release !== app.state.release || jobHasEnded || (changed && (!learnt || learnt.set_aside.length || !pending))) loadScores();
     if (release !== app.state.release || (!current && (changed || dealtAt !== `${inbox} ${version}`))) dealing ??= deal().finally(() => (dealing = null));
     [release, dealtAt] = [app.state.release, `${inbox} ${version}`];
   }
@@ -146,7 +153,7 @@ export function teachView() {
 
   if (current?.release !== app.state.release && !drafts.marks[current?.id]) current = undefined;
   if (current) draw();
-  const main = h("section.card", heading("Teach"), h("p.muted", "Which class is this? Press its key, or Enter for the first."), aside, card);
+  const main = h("section.card", heading("Teach"), aside, card);
   return { element: h("div.teach", main, h("div.stack.wide-gaps", h("section.card", h("h2", "Labels of traffic"), progress), recent)), update, onKey };
 }
 

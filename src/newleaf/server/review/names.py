@@ -27,7 +27,7 @@ def checked_label(project: Project, model: Model, body: Labelling) -> str | None
 
 def checked_new_name(project: Project, model: Model, old: str, body: Labelling) -> str:
     """What the class `old` is to be called."""
-    name = project.queries.project.class_name(body.label or "", model, other_than=old)
+    name = project.queries.project.class_name(body.label or "out of scope", model, other_than=old)
     if name.label is None:
         raise NewleafError("A class cannot be called out of scope. Remove it, or relabel its examples.")
     if name.kind == "known":

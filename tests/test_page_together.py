@@ -77,6 +77,14 @@ def test_a_candidate_can_be_more_of_a_class_that_waits(visit, project, client):
     says(page, "This adds to the class topic")
     press(page, "Accept")
     says(page, "Accepted 8 inputs as topic")
+    says(page, "All reviewed")
+
+    project.undo("c2")
+    project.rename("topic", "renamed")
+    go(page, "candidates/c2")
+    press(page, "Accept")
+    says(page, "There is no class topic")
+    assert stored(project)[2].state == "open"
 
 
 @pytest.mark.parametrize("meanwhile", ["grow", "rollback"])

@@ -146,6 +146,15 @@ def test_an_erased_input_is_no_longer_asked_about_or_found(proposed):
     assert all(texts and erased not in texts for texts in shown())
 
 
+def test_labels_that_were_set_aside_are_not_asked_for_again(proposed):
+    def ask():
+        return proposed.queries.questions.deal(proposed.model(), "me", None, [])[0]["text"]
+
+    proposed.label(first := ask(), "a")
+    proposed.grow(promote=False)
+    assert ask() != first and proposed.queries.releases.labels_set_aside() == [("teach", 1)]
+
+
 def test_a_recording_server_counts_its_answers_and_an_erase_reaches_their_names(project, serve):
     project.rename("a", "jo_doe")
     with_record, without = serve(project.path, record=True), serve(project.path)

@@ -10,7 +10,7 @@ from newleaf.model import Model
 from newleaf.project.inbox import labels, teach
 from newleaf.project.inbox.teach import MOST_QUESTIONS, Question
 from newleaf.project.queries.rows import Row, row_of, suggest_slots
-from newleaf.store import inbox, inputs
+from newleaf.store import inbox, inputs, releases
 from newleaf.store.database import Database
 from newleaf.store.live_examples import LiveExamples
 
@@ -21,7 +21,7 @@ _RESERVED_SECONDS = 600
 class QuestionQueue:
     def __init__(self, database: Database, live: LiveExamples) -> None:
         self.database, self.live = database, live
-        self._chosen: tuple[int, dict[str, Question]] = 0, {}  # for a release, by the input's id
+        self._chosen: tuple[object, dict[str, Question]] = None, {}  # for which releases, and by the input's id
         self._reserved: dict[str, tuple[float, set[str]]] = {}  # by reviewer, until when, and which
         self._lock = threading.Lock()
 
@@ -32,10 +32,12 @@ class QuestionQueue:
             self._reserved = {who: held for who, held in self._reserved.items() if held[0] > now and who != reviewer}
             barred = mine.union(passed)
             taken = barred.union(*(ids for _, ids in self._reserved.values()))
-            if len(rows := self._open(model, taken)) < _DEALT:
+            with self.database.transaction() as db:
+                version = model.release, releases.next_number(db)  # a refused release sets labels aside
+            if version != self._chosen[0] or len(rows := self._open(model, taken)) < _DEALT:
                 count = min(_CHOSEN + len(taken), MOST_QUESTIONS)
                 chosen = teach.ask(self.database, model, count, None, quick=True).inputs
-                self._chosen = model.release, {inputs.id_of(question.content): question for question in chosen}
+                self._chosen = version, {inputs.id_of(question.content): question for question in chosen}
                 # The last few are shared, since whoever was dealt them may have left.
                 rows = self._open(model, taken) or ([] if holding else self._open(model, barred))
             self._reserved[reviewer] = now + _RESERVED_SECONDS, mine | {row["id"] for row in rows}
@@ -43,10 +45,9 @@ class QuestionQueue:
         return rows
 
     def _open(self, model: Model, barred: Collection[str]) -> list[Row]:
-        release, chosen = self._chosen
+        free = [question for name, question in self._chosen[1].items() if name not in barred]
         with self.database.transaction() as db:
-            free = [question for name, question in chosen.items() if name not in barred and release == model.release]
-            return [row | {"release": release} for row in self._unanswered(db, free)[:_DEALT]]
+            return [row | {"release": model.release} for row in self._unanswered(db, free)[:_DEALT]]
 
     def _unanswered(self, db: Connection, questions: list[Question]) -> list[Row]:
         """Those that are still in the inbox, and that no person has labelled."""

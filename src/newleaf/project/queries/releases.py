@@ -43,8 +43,13 @@ class ReleaseQueries:
         return vars(release) | {"status": status, "set_aside": aside.most_common()}
 
     def labels_set_aside(self) -> list[tuple[str, int]]:
-        """How many of the labels that were given one by one are set aside, under the names that restore takes."""
+        """How many of the labels that were given one by one are set aside, under the names that restore takes.
+
+        Once the project has grown on without them, only their release's page offers them.
+        """
         with self.database.transaction() as db:
+            if releases.live(db) == releases.next_number(db) - 1:
+                return []
             return Counter(e.candidate for e in set_aside(db) if e.candidate in (TAUGHT, EDITED)).most_common()
 
     def switch(self, model: Model, number: int) -> dict[str, Any]:

@@ -28,7 +28,8 @@ const undoing = (id, path, body, restoreDrafts) => action(async () => (await dec
 
 export function decisions(pane) {
   const { id } = pane, path = `candidates/${id}`;
-  const name = nameField("Class");
+  // The class that it is more of may have been renamed or removed since it was proposed.
+  const name = nameField("Class", { expectsKnown: () => !pane.candidate.is_new && pane.candidate.origin !== "feedback" && name.box.value === pane.candidate.name });
   let checkedAt;
   const all = () => pane.candidate.members.map((member) => member.id);
   const ids = (ticked) => all().filter((member) => draftOf(id).unticked.has(member) !== ticked);

@@ -3,6 +3,7 @@
 import { app, change } from "./api.js";
 import { ask } from "./dialog.js";
 import { counted, fill, h, named, number, rounded, table } from "./dom.js";
+import { done } from "./toast.js";
 
 const LISTED = 8;
 
@@ -32,6 +33,7 @@ export function askToGrow(min_confidence) {
   const dialog = ask("Grow", [summary, option], "Grow", async () => {
     try {
       await change("grow", { ...shown, self_train: selfTrain.checked, min_confidence });
+      done(null); // what it is learning can no longer be undone
     } catch (error) {
       throw (draw(), error);
     }

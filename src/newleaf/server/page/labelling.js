@@ -41,7 +41,7 @@ export function labellingList({ key, path, query, details, drawn, nothing, tools
     else onTick([row], Boolean((drafts.marks[row.id] = slots))), list.showTicks();
   };
   const list = rowList({ isTicked: (row) => row.id in selected, onTick, details, isLocked, saveMarks });
-  const name = nameField("Class", { expectsKnown: true });
+  const name = nameField("Class", { expectsKnown: () => true });
   const count = h("strong"), extra = h("span.row"), status = h("div", loading()), more = button("", action(extend));
   const label = (wanted) => apply(chosen(), wanted, `Labelled ${counted(chosen().length, "input")} as ${labelled(wanted.label)}`);
   const takeBack = button("Take back", action(() => apply(chosen().filter((row) => row.is_waiting), { take_back: true }, "Took the change back")));

@@ -8,16 +8,16 @@ let boxes = 0;
 
 /**
  * `resolve` gives {label, new}. Where the person must first choose, it shows the choice and throws.
- * With `expectsKnown`, any new class must be confirmed. With `completes`, part of a name will do if one class has it.
+ * While `expectsKnown()`, any new class must be confirmed. With `completes`, part of a name will do if one class has it.
  */
-export function nameField(title, { value = "", expectsKnown = false, completes = false, renaming } = {}) {
+export function nameField(title, { value = "", expectsKnown = () => false, completes = false, renaming } = {}) {
   const hint = h("div.hint", { id: `hint-${++boxes}`, "aria-live": "polite" });
   const attributes = { value, required: true, maxlength: 200, pattern: ".*\\S.*", autocomplete: "off", spellcheck: "false" };
   const box = h("input", { ...attributes, list: !renaming && "classes", "aria-describedby": hint.id });
   let told, confirmed;
 
   const containing = (typed) => allClasses().filter((label) => label.toLowerCase().replaceAll("_", " ").includes(typed.trim().toLowerCase().replaceAll("_", " ")));
-  const needsChoice = (name) => name.typed !== confirmed && (name.kind === "doubtful" || (name.kind === "new" && expectsKnown));
+  const needsChoice = (name) => name.typed !== confirmed && (name.kind === "doubtful" || (name.kind === "new" && expectsKnown()));
 
   async function read(typed) {
     const name = { ...(await get("names", { name: typed, other_than: renaming })), typed };

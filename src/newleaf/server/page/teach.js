@@ -83,7 +83,7 @@ export function teachView() {
   });
 
   function askName(question, isNew) {
-    const name = nameField(isNew ? "Its name" : "Class, or any part of its name", { expectsKnown: !isNew, completes: !isNew });
+    const name = nameField(isNew ? "Its name" : "Class, or any part of its name", { expectsKnown: () => !isNew, completes: !isNew });
     const key = `class of ${question.id}`;
     keeping(key, name.box);
     ask(isNew ? "A new class" : "Another class", [!question.image && h("p.text.quoted", question.name), name.field, name.hint], "Label", async () => {
@@ -153,8 +153,8 @@ export function teachView() {
 
   if (current?.release !== app.state.release && !drafts.marks[current?.id]) current = undefined;
   if (current) draw();
-  const main = h("section.card", heading("Teach"), aside, card);
-  return { element: h("div.teach", main, h("div.stack.wide-gaps", h("section.card", h("h2", "Labels of traffic"), progress), recent)), update, onKey };
+  const main = h("section.card", heading("Teach"), card);
+  return { element: h("div.teach", main, h("div.stack.wide-gaps", aside, h("section.card", h("h2", "Labels of traffic"), progress), recent)), update, onKey };
 }
 
 function nothingLeft(deal) {

@@ -44,7 +44,7 @@ function explanation({ ranking, slots, images, explanation: { read, words, neare
 }
 
 function correction(inputs) {
-  const name = nameField("Wrong? The right class is", { expectsKnown: true });
+  const name = nameField("Wrong? The right class is", { expectsKnown: () => true });
   const buttons = [h("button", "Teach"), button("Out of scope", action(() => queueExamples(OUT_OF_SCOPE, inputs)))];
   return h("form.decide", { onsubmit: action(async () => queueExamples(await name.resolve(), inputs)) }, h("div.row", name.field, buttons), name.hint);
 }

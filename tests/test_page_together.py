@@ -258,6 +258,14 @@ def test_a_decision_during_a_grow_waits_for_the_next(visit, project, client):
     assert project.model().classes == [*"abcd"] and project.grow().changes.new_classes == ["e"]
 
 
+def test_a_decision_waits_for_a_command_that_holds_the_candidates(visit, project, client):
+    page = open_candidate(visit, client)
+    with project._database.writing():
+        press(page, "Out of scope")
+        says(page, "Your decision will be made in a moment")
+    says(page, "Accepted 12 inputs as out of scope")
+
+
 def test_a_candidate_low_in_a_long_list_comes_into_view(visit, project, serve):
     with project._database.change() as db:
         for number, text in enumerate(corpus.strays(40), 1):

@@ -64,7 +64,7 @@ def test_the_server_takes_no_slip_for_a_class_unless_it_is_confirmed(project, se
 def test_what_a_grow_is_learning_cannot_be_taken_back_but_all_else_can(proposed):
     proposed.accept("c1", "d")
     with while_fitting(proposed):
-        with pytest.raises(BusyError, match="is learning"):
+        with pytest.raises(StaleError, match="is learning"):
             proposed.undo("c1")
         proposed.accept("c2", "e")
         proposed.undo("c2")

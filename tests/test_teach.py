@@ -77,20 +77,37 @@ def test_at_a_terminal_each_answer_is_one_key_and_quitting_loses_nothing(busy):
     asked, (ours, theirs) = busy.teach(9).inputs, os.openpty()
     command = [sys.executable, "-m", "newleaf", "teach", busy.path, "--count", "9"]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
-        keys = ["\r", "2", "o", "s", "o", "u", "n", "Fresh\r", "c", "fre\r", "?", "\x03"]
+        keys = [
+            "\r",
+            "2",
+            "o",
+            "s",
+            "o",
+            "u",
+            "n",
+            "Fresh\r",
+            "n",
+            "Freshh\r",
+            "no\r",
+            "FRESH\r",
+            "c",
+            "fre\r",
+            "?",
+            "\x03",
+        ]
         for key in keys:
             seen = b""
-            while not re.search(rb"quit|lass: ", seen):
+            while not re.search(rb"quit|lass: |N]: ", seen):
                 assert select.select([ours], [], [], 60)[0], seen
                 seen += os.read(ours, 4096)
-            wait_until_it_reads(theirs, whole_line=b"lass: " in seen)
+            wait_until_it_reads(theirs, whole_line=b"quit" not in seen)
             os.write(ours, key.encode())
         assert process.wait(60) == 0
     for descriptor in (ours, theirs):
         os.close(descriptor)
-    labels = [asked[0].guess, asked[1].others[0], None, "skipped", "Fresh", "Fresh"]
+    labels = [asked[0].guess, asked[1].others[0], None, "skipped", "Fresh", "Fresh", "Fresh"]
     assert waiting(busy) == {q.input: label for q, label in zip(asked, labels, strict=False) if label != "skipped"}
-    assert busy.grow(force=True).changes.added == 5 and sum(example.traffic for example in busy.examples()) == 5
+    assert busy.grow(force=True).changes.added == 6 and sum(example.traffic for example in busy.examples()) == 6
 
 
 def wait_until_it_reads(terminal, whole_line):

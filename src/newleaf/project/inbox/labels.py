@@ -11,7 +11,7 @@ from sqlite3 import Connection
 from newleaf.data import Example, Input, Slot
 from newleaf.data.inputs import key_of, name_of
 from newleaf.data.text import excerpt
-from newleaf.errors import BusyError, NewleafError, StaleError
+from newleaf.errors import NewleafError, StaleError
 from newleaf.store import candidates, inbox, inputs
 from newleaf.store import examples as example_store
 from newleaf.store.database import Database
@@ -60,7 +60,7 @@ def take_back_pending(database: Database, db: Connection, entries: Collection[En
     if not entries:
         return
     if not set(entries).isdisjoint(example_store.pending(db, claimed=True)) and database.has_writer():
-        raise BusyError("The grow that is running is learning that. When it has ended, change it or roll back.")
+        raise StaleError("The grow that is running is learning that. When it has ended, change it or roll back.")
     example_store.drop_pending(db, entries)
     example_store.drop_unused(db)
 

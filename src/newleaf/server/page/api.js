@@ -38,15 +38,20 @@ export async function change(path, body = {}) {
 
 /** A change to a candidate. It waits for a look through the inbox to end, and for a grow to be saved. */
 export async function decide(path, body) {
-  for (let tries = 1; ; tries += 1) {
-    try {
-      const result = await change(path, body);
-      if (tries > 1) news(null);
-      return result;
-    } catch (error) {
-      if (error.status !== BUSY || (tries >= TRIES_WHILE_BUSY && app.state?.job?.command !== "discover") || tries > 60 * TRIES_WHILE_BUSY) throw error;
-      news("The project is busy. Your decision will be made in a moment.");
+  let tries = 0, hasWaited = false;
+  try {
+    for (;;) {
+      try {
+        return await change(path, body);
+      } catch (error) {
+        // Each try waits two seconds. Only a command from outside this server is given up on.
+        if (error.status !== BUSY || (!app.state?.job?.running && ++tries >= TRIES_WHILE_BUSY)) throw error;
+        hasWaited = true;
+        news("The project is busy. Your decision will be made in a moment.");
+      }
     }
+  } finally {
+    if (hasWaited) news(null);
   }
 }
 

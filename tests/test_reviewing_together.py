@@ -3,6 +3,7 @@
 import corpus
 import pytest
 from browsing import while_fitting
+from serving import wait_for
 
 from newleaf import Example, NewleafError, Slot
 from newleaf.checking.names import Name, read_name
@@ -71,6 +72,15 @@ def test_what_a_grow_is_learning_cannot_be_taken_back_but_all_else_can(proposed)
         proposed.label(FIRST[0], "b")
     assert waiting(proposed) == {"b": 1} and "d" in proposed.model().classes
     assert proposed.grow(force=True).changes.relabelled[0].new == "b"
+
+
+def test_a_grow_from_the_page_learns_only_what_waited_when_it_was_asked_for(proposed, serve):
+    client = serve(proposed.path)
+    proposed.accept("c1", "d")
+    client.review("grow", {"live": 1, "new_classes": ["d"]})
+    proposed.accept("c2", "e")  # before the grow's process has started
+    wait_for(lambda: not client.review("state")["job"]["running"])
+    assert (proposed.model().classes, waiting(proposed)) == ([*"abcd"], {"e": 8})
 
 
 def test_a_label_that_is_given_during_a_rename_follows_it(proposed):

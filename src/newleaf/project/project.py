@@ -132,8 +132,12 @@ class Project:
         force: bool = False,
         promote: bool = True,
         expect_live: int | None = None,
+        queued: Collection[str] | None = None,
     ) -> "Outcome":
-        """Make a release from the live one, these examples, and whatever was accepted or restored."""
+        """Make a release from the live one, these examples, and whatever was accepted or restored.
+
+        `queued` has the ids of the examples that were waiting when a page asked for the grow. Later ones go on waiting.
+        """
         from newleaf.project.release import commands
         from newleaf.project.release.request import settings_from
         from newleaf.project.release.slot_types import type_options
@@ -146,7 +150,7 @@ class Project:
             )
             options |= type_options(reading, slot_types, locale, timezone)
             request = _request([reading], test, options, tune, None, allow, force, promote, fields, expect_live)
-            return commands.grow(self._database, request)
+            return commands.grow(self._database, request, None if queued is None else set(queued))
 
         return _launched(command) if tune else command()
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -146,9 +146,17 @@ def pending(db: Connection, *, claimed: bool = False) -> list[Entry]:
     return [Entry(parse(db, line, path, name or "restored"), name, edited=name == EDITED) for line, path, name in rows]
 
 
-def claim_pending(db: Connection) -> list[Entry]:
-    db.execute("INSERT OR IGNORE INTO claimed SELECT example FROM pending")
-    return pending(db)
+def pending_ids(db: Connection) -> list[str]:
+    return [inputs.id_of_line(line) for (line,) in db.execute("SELECT line FROM pending JOIN examples ON id = example")]
+
+
+def claim_pending(db: Connection, ids: Set[str] | None) -> list[Entry]:
+    """Those that `pending_ids` gave, or with None all."""
+    rows = db.execute("SELECT example, line FROM pending JOIN examples ON id = example").fetchall()
+    chosen = [(example,) for example, line in rows if ids is None or inputs.id_of_line(line) in ids]
+    db.execute("DELETE FROM claimed")
+    db.executemany("INSERT INTO claimed VALUES (?)", chosen)
+    return pending(db, claimed=True)
 
 
 def add_pending(db: Connection, entries: Sequence[Entry]) -> None:

@@ -71,6 +71,10 @@ class ProjectQueries:
         with self.database.transaction() as db:
             return {batch.label for batch in example_store.pending_batches(db) if batch.label} - {*model.classes}
 
+    def queued(self) -> list[str]:
+        with self.database.transaction() as db:
+            return example_store.pending_ids(db)
+
     def check_unchanged(self, model: Model, live: int, new_classes: list[str] | None = None) -> None:
         """Refuse a change that was decided on under another release, or without sight of a class that it would add."""
         with self.database.transaction() as db:

@@ -1,6 +1,6 @@
 """Train and grow, and the steps that every release goes through."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 from newleaf.parallel import one_blas_thread
@@ -22,12 +22,12 @@ def train(database: Database, request: Request) -> Outcome:
         return make_release(database, plan_train(*with_traffic_marked(database, read_state(database), request)))
 
 
-def grow(database: Database, request: Request) -> Outcome:
+def grow(database: Database, request: Request, queued: Set[str] | None = None) -> Outcome:
     with database.writing():
         state = read_state(database, request.expect_live)
         if state.pending:
             with database.change() as db:
-                state = replace(state, pending=example_store.claim_pending(db))
+                state = replace(state, pending=example_store.claim_pending(db, queued))
         state, request = with_traffic_marked(database, state, request)
         plan = plan_grow(state, request)
         if not state.live or plan.changes_examples or plan.has_new_conditions or request.tuning:

@@ -108,7 +108,8 @@ def release_routes(service: Service, project: Project) -> APIRouter:
     async def grow(body: Grow) -> Json:
         least = body.min_confidence
         threshold = {} if least is None else {"min_confidence": least, "min_precision": 0.0}
-        return await started("grow", body, self_train=body.self_train, **threshold)
+        queued = await asyncio.to_thread(queries.project.queued)  # now, since its process takes a moment to start
+        return await started("grow", body, queued=queued, self_train=body.self_train, **threshold)
 
     @routes.post("/classes/rename", status_code=202)
     async def rename(body: Renaming) -> Json:

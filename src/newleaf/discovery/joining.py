@@ -43,8 +43,8 @@ def classes_made_twice(groups: Groups, weights: Weights) -> list[tuple[int, int,
     rank = np.argsort(np.lexsort((classes.sizes, ~classes.machine_made)))
     these, those = these[rank[these] < rank[those]], those[rank[these] < rank[those]]
     # About 1 for two random parts of one class, and 0 for classes that never vote for each other.
-    mingled = groups.votes[these, those] + groups.votes[those, these]
-    into, mingled = likeliest(len(classes), these, those, mingled)
+    votes = groups.votes[these, those] + groups.votes[those, these]
+    into, mingled = likeliest(len(classes), these, those, votes)
     leaving = np.flatnonzero(mingled > weights.settings.merge_above).tolist()
     scores = np.minimum(0.5 + mingled, 1)
     return [(number, int(into[number]), float(scores[number])) for number in leaving if into[number] not in leaving]

@@ -39,6 +39,7 @@ def _to_format_2(db: Connection) -> None:
     """The gate keeps a standing reference and the traffic that it saw move, and a release what it self-trained on.
 
     The inbox keeps what discover's last full look made of it.
+    A grow claims the pending examples that it learns, and a server counts each day's answers.
     """
     db.execute(
         "CREATE TABLE standing (release INTEGER NOT NULL, example INTEGER NOT NULL, label TEXT, fold INTEGER NOT NULL, "
@@ -58,6 +59,11 @@ def _to_format_2(db: Connection) -> None:
     )
     db.execute("CREATE TABLE last_look (basis TEXT NOT NULL)")
     db.execute("ALTER TABLE inbox ADD COLUMN was_unknown INTEGER")
+    db.execute("CREATE TABLE claimed (example INTEGER PRIMARY KEY)")
+    db.execute(
+        "CREATE TRIGGER forget_claim AFTER DELETE ON pending BEGIN DELETE FROM claimed WHERE example = old.example; END"
+    )
+    db.execute("CREATE TABLE answers (day TEXT, label TEXT, count INTEGER, PRIMARY KEY (day, label)) WITHOUT ROWID")
     for number, stored in db.execute("SELECT number, record FROM releases").fetchall():
         record, unmeasured = json.loads(stored), {"before": None, "after": None}
         record["gate"] |= {"strays": None, "traffic": None, "remedy": None, "on_traffic": None}

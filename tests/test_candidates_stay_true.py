@@ -76,11 +76,11 @@ def looked_through(monkeypatch):
 
 
 def test_a_second_look_is_only_at_what_is_new(project, looked_through):
-    (first,) = (before := project.discover(NEW[:40] + texts(classes("abc", 50, seed=1)) + strays(10))).candidates
+    first, *others = (before := project.discover(NEW[:40] + texts(classes("abc", 50, seed=1)) + strays(10))).candidates
     again = project.discover()
-    assert (again.candidates, again.inbox, again.unknown) == ([first], before.inbox, before.unknown)
+    assert (again.candidates, again.inbox, again.unknown) == ([first, *others], before.inbox, before.unknown)
     later = project.discover([*NEW[40:50], *OTHER[:20], NEW[0].upper()])
-    assert [(c.id == first.id, set(c.members)) for c in later.candidates] == [
+    assert [(c.id == first.id, set(c.members)) for c in later.candidates if c.is_new] == [
         (True, {*NEW[:50], NEW[0].upper()}),
         (False, set(OTHER[:20])),
     ]
@@ -129,3 +129,15 @@ def test_a_class_that_a_person_renamed_is_never_merged_away(project):
     )
     project.rename("x", "named")
     assert [(c.name, c.merges) for c in project.discover(NEW[60:70]).candidates if c.merges] == [("named", "large")]
+
+
+def test_what_a_dismissal_spared_is_proposed_again(project):
+    project.dismiss(project.discover(NEW[:40]).candidates[0].id, members=NEW[:25])
+    assert [set(candidate.members) for candidate in project.discover().candidates] == [set(NEW[25:40])]
+
+
+def test_undoing_an_accept_makes_more_of_it_a_new_class_again(project):
+    accepted = project.accept(project.discover(NEW[:40]).candidates[0].id, "d")
+    project.discover(NEW[40:70])
+    project.undo(accepted.id)
+    assert [candidate.is_new for candidate in still_open(project)] == [True, True]

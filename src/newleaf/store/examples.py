@@ -112,6 +112,16 @@ def pending_batches(db: Connection) -> list[Batch]:
     return [Batch(*row) for row in db.execute(f"{query} GROUP BY 1, 2")]
 
 
+def labels_in_use(db: Connection) -> set[str]:
+    """The live release's classes, and those that wait for a grow."""
+    rows = db.execute(
+        "SELECT DISTINCT json_extract(line, '$.label') FROM examples WHERE id IN "
+        "(SELECT example FROM members WHERE release = ? UNION ALL SELECT example FROM pending)",
+        [releases.live(db)],
+    )
+    return {label for (label,) in rows if label}
+
+
 def accepted_batches(db: Connection, release: int) -> list[Batch]:
     query = "SELECT candidate, json_extract(line, '$.label'), count(*) FROM members JOIN examples ON id = example"
     rows = db.execute(f"{query} WHERE release = ? AND candidate NOT NULL GROUP BY 1, 2", [release])

@@ -11,17 +11,20 @@ from newleaf.project.release.fitted import FittedRelease
 from newleaf.store import candidates
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import StoredCandidate
+from newleaf.store.database import Database
 
 _SAMPLE = 20  # members that show whether a release has learnt a candidate's topic
 
 
 def answered_anew(
-    still_open: Mapping[int, StoredCandidate], release: FittedRelease, taught: Collection[str | None]
+    database: Database, release: FittedRelease, taught: Collection[str | None]
 ) -> dict[int, StoredCandidate]:
     """The new candidates that a class which was just `taught` now takes with no doubt. They become more of it."""
+    with database.transaction() as db:
+        still_open = candidates.listed(db, "open") if taught else {}
     changed, doubtful_above = {}, release.model.calibration.doubtful_above
     for number, candidate in still_open.items():
-        if candidate.is_new and taught:
+        if candidate.is_new:
             sample = release.labelled(candidate.inputs[:: 1 + len(candidate.inputs) // _SAMPLE])
             sure = Counter(answer.label for answer in sample if answer.novelty <= doubtful_above)
             for label, count in sure.most_common(1):
@@ -30,12 +33,11 @@ def answered_anew(
     return changed
 
 
-def refresh(db: Connection, classes: Collection[str], renamed: Mapping[str, str], labelled: Sequence[Example]) -> None:
-    """`classes` are the live release's, and `labelled` the examples that have just come."""
-    names, keys = {*classes, *example_store.pending_labels(db)}, {example.key for example in labelled}
-    for number, before in candidates.listed(db, "open").items():
-        if before.origin == "feedback":
-            continue
+def refresh(db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[Example] = ()) -> None:
+    """A candidate is more of a class if and only if it has a class's name. `labelled` inputs leave it."""
+    still_open = {number: c for number, c in candidates.listed(db, "open").items() if c.origin != "feedback"}
+    names, keys = example_store.labels_in_use(db) if still_open else set(), {example.key for example in labelled}
+    for number, before in still_open.items():
         name = before.name if before.is_new else renamed.get(before.name, before.name)
         nearest = name if name in names else renamed.get(before.nearest_label or "", before.nearest_label)
         members = [member for member in before.members if key_of(member.input) not in keys]

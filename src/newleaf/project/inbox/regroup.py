@@ -88,7 +88,7 @@ def put_back(database: Database, former: Sequence[Grouping], expect: Mapping[str
 
 
 def _by_hand(candidate: StoredCandidate) -> StoredCandidate:
-    return replace(candidate, origin="review") if candidate.origin == "discovery" else candidate
+    return replace(candidate, origin="review", merges=None) if candidate.origin == "discovery" else candidate
 
 
 def _named_anew(

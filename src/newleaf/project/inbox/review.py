@@ -17,6 +17,7 @@ from newleaf.data.recordings import Sighting, timestamp
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError, StaleError
 from newleaf.project.inbox.labels import in_words, take_back_pending
+from newleaf.project.inbox.refresh import refresh
 from newleaf.project.inbox.suggest import fill_slots
 from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
@@ -252,7 +253,9 @@ def _reopen(database: Database, db: Connection, name: str, expect: int | None) -
     # Their rows may have expired while they were examples.
     inbox.add(db, [Sighting(given, 0, timestamp()) for given in candidate.inputs], recorded=True)
     members = [replace(member, taken=True, shown=True) for member in _still_free(db, number, candidate)]
-    return saved(database, db, number, replace(candidate, members=members, state="open"))
+    candidates.put(db, number, reopened := replace(candidate, members=members, state="open"))
+    refresh(db)
+    return Candidate.of(database, number, candidates.find(db, number) or reopened)
 
 
 def _still_free(db: Connection, number: int, candidate: StoredCandidate) -> list[Member]:
@@ -292,3 +295,4 @@ def _queue(db: Connection, accepted: Mapping[int, StoredCandidate]) -> None:
     example_store.add_pending(db, arriving)
     for number, candidate in accepted.items():
         candidates.put(db, number, candidate)
+    refresh(db)

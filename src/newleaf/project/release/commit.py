@@ -50,12 +50,8 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
     goes_live = plan.request.promote and not refused
     number, record = state.next_number, _record(plan, built, gate, goes_live)
     progress.report("Saving")
-    added = {entry.example.line for entry in plan.entries} - {entry.example.line for entry in state.entries}
-    labelled, answered = [entry.example for entry in plan.entries if entry.example.line in added], {}
-    if goes_live and plan.command in ("train", "grow"):
-        with database.transaction() as db:
-            still_open = candidates.listed(db, "open")
-        answered = answered_anew(still_open, built.release, {example.label for example in labelled})
+    taught = plan.arriving or plan.request.examples if goes_live else ()
+    answered = answered_anew(database, built.release, {example.label for example in taught})
     releases.write_files(database, built.release.model, built.release.held_out_heads)
     with database.change() as db:
         releases.add(db, record, built.choice.encoder)
@@ -71,10 +67,9 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
                 pending = example_store.pending(db)
                 example_store.replace_pending(db, pending, with_todays_labels(pending, [Step(renamed)], set()))
             releases.make_live(db, number)
-            for candidate_number, candidate in answered.items():
-                if candidates.find(db, candidate_number) == still_open[candidate_number]:
-                    candidates.put(db, candidate_number, candidate)
-            refresh(db, built.release.model.classes, plan.changes.renamed, labelled)
+            for pair in answered.items():
+                candidates.put(db, *pair)
+            refresh(db, renamed, taught)
             write_settings(database.folder, built.choice.settings)  # last, so that a fault before it changes none
     notes = [*built.choice.notes, *plan.notes, *built.notes, *_notes(plan, gate)]
     counts = record.examples, record.classes

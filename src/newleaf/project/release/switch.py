@@ -47,7 +47,7 @@ def _take_up(database: Database, db: Connection, earlier: int | None, options: M
     steps = steps_between(releases.descent(db, earlier), releases.descent(db, release.release))
     pending = example_store.pending(db)
     example_store.replace_pending(db, pending, with_todays_labels(pending, steps, set(classes)))
-    refresh(db, classes, {old: new for step in steps for old, new in step.renamed.items()}, [])
+    refresh(db, {old: new for step in steps for old, new in step.renamed.items()})
     if earlier:
         releases.mark_was_live(db, earlier)
     settings = read_settings(database.folder)

@@ -46,8 +46,8 @@ export function candidatesView(detail) {
   }
 
   function link(candidate) {
-    const { id, origin, score, is_new, state, size, trend } = candidate;
-    const kind = origin === "feedback" ? "corrections" : `${score != null && score < UNSURE_BELOW ? "perhaps " : ""}${is_new ? "a new class" : "more of this class"}`;
+    const { id, origin, score, is_new, merges, state, size, trend } = candidate;
+    const kind = origin === "feedback" ? "corrections" : `${score != null && score < UNSURE_BELOW ? "perhaps " : ""}${is_new ? "a new class" : merges ? `the same class as ${merges}` : "more of this class"}`;
     const about = FATES[state] ?? [kind, trend === "rising" && h("span.rising", " · rising")];
     return h("a", { href: `#candidates/${id}`, "aria-current": id === pane?.id && "true" }, h("strong", named(titleOf(candidate))), h("span.count", number(size)), h("small", about));
   }

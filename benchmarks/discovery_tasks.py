@@ -46,6 +46,7 @@ class Source:
     is_narrow: bool = False  # all its classes are drawn from those nearest to one
     is_uneven: bool = False  # some classes have one example, as after teach
     traffic: int = 1  # times the usual amount
+    is_tiny: bool = False  # it has only inboxes of a few dozen inputs, and many of those
     is_bot: bool = False  # examples are a few wordings, and traffic is skewed and misspelt
 
 
@@ -75,6 +76,7 @@ def scenario(intent: str) -> str:
 
 
 _SMALL = [(6, 20), (0, 0)]
+_FOR_TINY = [(0, 0), (0, 0), (4, 10), (12, 25)]
 FITTED_ON = [
     Source("clinc150", "requests", labelled("clinc150"), [(110, 50), (60, 10), (25, 3), (50, 70), *_SMALL]),
     Source(
@@ -88,6 +90,9 @@ FITTED_ON = [
     Source("massive-de", "German", labelled("massive-de", most=90), [(35, 50), (20, 10), (0, 0)], has_strays=False),
     Source("massive-en, scenarios", "topics", labelled("massive-en", scenario, 250), [(13, 150), (12, 25), (13, 80)]),
     Source("debian", "topics", debian_titles, [(15, 120), (14, 30), (15, 80), (14, 100), (0, 0)]),
+    Source("clinc150, tiny", "tiny inboxes", labelled("clinc150"), _FOR_TINY, is_tiny=True),
+    Source("massive-en, tiny", "tiny inboxes", labelled("massive-en"), _FOR_TINY, is_tiny=True),
+    Source("debian, tiny", "tiny inboxes", debian_titles, [(0, 0), (5, 20)], is_tiny=True),
     Source("snips", "heavy traffic", labelled("snips", most=600), [(3, 40), (0, 0)], traffic=5),
     Source("massive-en, heavy", "heavy traffic", labelled("massive-en", most=400), [(12, 30)], traffic=3),
     Source("ccat50", "long texts", labelled("ccat50", most=50), [(25, 35), (15, 15), (0, 0)]),
@@ -182,6 +187,11 @@ def _inboxes(
         drawn |= dict.fromkeys(chance.sample(strays, min(stray_count, len(strays))))
         return {as_typed(given, chance): label for given, label in drawn.items()} if source.is_bot else drawn
 
+    if source.is_tiny:
+        for _ in range(5):
+            yield "tiny", inbox(chance.randint(2, 5), (7, 15), chance.randint(0, 6), chance.choice([0, 10, 40]))
+            yield "nothing new", inbox(0, (0, 0), chance.randint(0, 4), chance.randint(20, 45))
+        return
     usual = int(np.clip(len(known) // 3, 4, 10)) if known else 8
     yield "usual", inbox(usual, (25, 60), 15, 150)
     yield (

@@ -23,7 +23,8 @@ def chances_of_being_new(groups: Groups, weights: Weights) -> Numbers:
         "links_within": links,
         "links_within_traffic": links / (1.01 - to_known),
         "cohesion": log_of(groups.cohesion(found)),
-        "tightness": log_of(groups.tightness[found] / groups.graph.tightness),
+        "tightness": log_of(groups.tightness[found]),
+        "votes_within": groups.votes[found, found],
         "size": np.log(groups.sizes[found].clip(max=_LARGE)),
     }
     coherent = weights.coherent.chances(Question(signals, groups, (found,)))

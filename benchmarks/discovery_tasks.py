@@ -47,6 +47,7 @@ class Source:
     is_uneven: bool = False  # some classes have one example, as after teach
     traffic: int = 1  # times the usual amount
     is_tiny: bool = False  # it has only inboxes of a few dozen inputs, and many of those
+    is_first_round: bool = False  # its inboxes hold many times its examples, and a third as many new classes
     is_bot: bool = False  # examples are a few wordings, and traffic is skewed and misspelt
 
 
@@ -77,6 +78,7 @@ def scenario(intent: str) -> str:
 
 _SMALL = [(6, 20), (0, 0)]
 _FOR_TINY = [(0, 0), (0, 0), (4, 10), (12, 25)]
+_FEW_SHOT = [(30, 10), (35, 8), (25, 15), (30, 10), (36, 10), (24, 6)]
 FITTED_ON = [
     Source("clinc150", "requests", labelled("clinc150"), [(110, 50), (60, 10), (25, 3), (50, 70), *_SMALL]),
     Source(
@@ -93,6 +95,18 @@ FITTED_ON = [
     Source("clinc150, tiny", "tiny inboxes", labelled("clinc150"), _FOR_TINY, is_tiny=True),
     Source("massive-en, tiny", "tiny inboxes", labelled("massive-en"), _FOR_TINY, is_tiny=True),
     Source("debian, tiny", "tiny inboxes", debian_titles, [(0, 0), (5, 20)], is_tiny=True),
+    Source(
+        "clinc150, first round", "first rounds", labelled("clinc150"), _FEW_SHOT, is_narrow=True, is_first_round=True
+    ),
+    Source("massive-en, first round", "first rounds", labelled("massive-en"), _FEW_SHOT[:3], is_first_round=True),
+    Source(
+        "cifar100, first round",
+        "first rounds",
+        labelled("cifar100"),
+        _FEW_SHOT[:2],
+        has_strays=False,
+        is_first_round=True,
+    ),
     Source("snips", "heavy traffic", labelled("snips", most=600), [(3, 40), (0, 0)], traffic=5),
     Source("massive-en, heavy", "heavy traffic", labelled("massive-en", most=400), [(12, 30)], traffic=3),
     Source("ccat50", "long texts", labelled("ccat50", most=50), [(25, 35), (15, 15), (0, 0)]),
@@ -187,6 +201,10 @@ def _inboxes(
         drawn |= dict.fromkeys(chance.sample(strays, min(stray_count, len(strays))))
         return {as_typed(given, chance): label for given, label in drawn.items()} if source.is_bot else drawn
 
+    if source.is_first_round:
+        yield "large", inbox(len(known) // 3, (50, 100), 70, 0)
+        yield "usual", inbox(len(known) // 3, (25, 50), 35, 20)
+        return
     if source.is_tiny:
         for _ in range(5):
             yield "tiny", inbox(chance.randint(2, 5), (7, 15), chance.randint(0, 6), chance.choice([0, 10, 40]))

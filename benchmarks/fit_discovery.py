@@ -80,19 +80,16 @@ class Recorder:
         shares[:known] = np.eye(known, shares.shape[1])
         main, purity = shares.argmax(1), shares.max(1)
         if self.name.endswith("member"):
-            answers, of_group = groups.graph.answers, second[0]
-            right = truth[first] == main[of_group]
-            # Of a known class's traffic, only what the release is unsure of is ever proposed.
-            weights = 1.0 * ((of_group >= known) | answers.doubtful[first] | (answers.guesses[first] != of_group))
+            right, weights = truth[first] == main[second[0]], np.ones(len(first))
         else:
             weights = groups.sizes[first].clip(max=_HEAVIEST)
             if self.name == "coherent":
                 right = np.interp(purity[first], [0.4, 0.7], [0, 1])
             else:
                 right = (main[first] == main[second[0]]) & (np.minimum(purity[first], purity[second[0]]) >= 0.4)
-        if len(rows := np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_ROWS_OF_A_QUESTION]):
+        if len(rows := np.random.default_rng(0).permutation(len(first))[:_ROWS_OF_A_QUESTION]):
             signals = {name: values[rows] for name, values in question.signals.items()}
-            scale = np.count_nonzero(weights) / len(rows)
+            scale = len(first) / len(rows)
             self.noted.append(Answered(self.task, signals, right[rows].astype(float), scale * weights[rows]))
         return self.scorer.chances(question) if self.scorer else right.astype(float)
 

@@ -1,11 +1,14 @@
 """What is open follows accepts, grows and edits; a second look is short; and a schedule mends its own mistakes."""
 
+from dataclasses import replace
+
 import pytest
 from corpus import classes, rows, strays, texts
 
-from newleaf import Example
-from newleaf.project.inbox import propose
+from newleaf import Example, Project
+from newleaf.project.inbox import propose, review
 from newleaf.project.inbox.review import Candidate
+from newleaf.project.release.threshold import keeping_answers
 from newleaf.store import candidates
 from newleaf.store.database import Database
 
@@ -141,3 +144,35 @@ def test_undoing_an_accept_makes_more_of_it_a_new_class_again(project):
     project.discover(NEW[40:70])
     project.undo(accepted.id)
     assert [candidate.is_new for candidate in still_open(project)] == [True, True]
+
+
+def test_a_harmful_candidate_goes_back_and_the_rest_of_the_round_goes_live(project):
+    (good,) = project.discover(NEW[:40], accept_all=True).candidates
+    twins = texts(rows("a", 0, 120, seed=5))
+    project.discover(twins)
+    with Database(project.path).change() as db:
+        harmful = candidates.StoredCandidate([candidates.Member(text) for text in twins], "twin", True)
+        review.accept_unreviewed(db, {9: harmful})
+    outcome = project.grow()
+    assert outcome.live and outcome.changes.new_classes == [good.name] and any("c9 (twin)" in n for n in outcome.notes)
+    assert outline(project.discover(accept_all=True).candidates) == [("twin", True, set(twins))]
+    assert project.grow().gate is None
+
+
+def test_a_class_with_few_examples_and_much_traffic_is_offered_it(encoder, tmp_path):
+    (project := Project(tmp_path / "p")).train(classes("abc", 8), encoder=encoder)
+    traffic = texts(rows("a", 0, 40, seed=1))
+    (more,) = project.discover(traffic + texts(rows("b", 1, 6, seed=1))).candidates
+    assert (more.name, more.is_new) == ("a", False) and set(more.members) <= set(traffic) and more.size >= 30
+
+
+def test_what_the_machine_labelled_turns_no_answered_traffic_unknown(project):
+    old = project._fitted(None)
+    traffic = texts(classes("abc", 30, seed=1))
+    strict = replace(old.model.calibration, unknown_below=old.model.calibration.doubtful_below + 1)
+    new = replace(old, model=replace(old.model, calibration=strict))
+    before, unkept, kept = (
+        sum(answer.label is not None for answer in release.labelled(traffic))
+        for release in (old, new, keeping_answers(old, new, traffic))
+    )
+    assert unkept < before == kept

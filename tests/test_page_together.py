@@ -82,9 +82,8 @@ def test_a_candidate_can_be_more_of_a_class_that_waits(visit, project, client):
     project.undo("c2")
     project.rename("topic", "renamed")
     go(page, "candidates/c2")
-    press(page, "Accept")
-    says(page, "There is no class topic")
-    assert stored(project)[2].state == "open"
+    poll(page)
+    says(page, "This adds to the class renamed")
 
 
 @pytest.mark.parametrize("meanwhile", ["grow", "rollback"])

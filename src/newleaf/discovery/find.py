@@ -19,6 +19,7 @@ from newleaf.model.vectors import Rows, Vectors, nearest, rows_by_number
 MAX_CLUSTERED = 8000  # the linkage holds every pair in memory
 FEWEST_MEMBERS = 5, 8  # in a small inbox, and in a large one, where more strays are alike by chance
 _MOST_THINNED = 3 * MAX_CLUSTERED
+_ENOUGH_EXAMPLES, _FEWEST_UNKNOWN = 30, 4
 _TEMPLATE = 20  # times the copies that a usual input has
 
 
@@ -100,13 +101,19 @@ def _members(mapped: Mapped, groups: Groups, kept: Rows, weights: Weights) -> tu
 
 
 def _worth_adding(mapped: Mapped, number: int, rows: Rows) -> Rows:
-    """Of a class's traffic, what the live release is unsure of or misses, if that is enough to teach it something."""
-    answers, examples = mapped.inputs.answers.take(rows), mapped.inputs.classes.sizes[number]
-    is_missed = answers.unknown | (answers.guesses != number)
-    missed, unsure = rows[is_missed], rows[is_missed | answers.doubtful]
-    distinct_missed, distinct_unsure = (len(np.unique(mapped.originals[of])) for of in (missed, unsure))
-    is_enough = distinct_missed >= min(FEWEST_MEMBERS) or distinct_unsure >= max(examples, min(FEWEST_MEMBERS))
-    return unsure if is_enough or not examples else rows[:0]
+    """Of a class's traffic, what would teach the live release something, if there is enough of it.
+
+    That is all of it for a class that is short of examples, and otherwise the doubtful, if several are unknown. An
+    input that the release takes for another class is left out: the release is right about as often as the graph.
+    """
+    if not (examples := mapped.inputs.classes.sizes[number]):
+        return rows
+    answers = mapped.inputs.answers
+    rows = rows[answers.guesses[rows] == number]
+    distinct, unknown = (len(np.unique(mapped.originals[of])) for of in (rows, rows[answers.unknown[rows]]))
+    if examples < _ENOUGH_EXAMPLES and distinct >= max(2 * examples, min(FEWEST_MEMBERS)):
+        return rows
+    return rows[answers.doubtful[rows]] if unknown >= _FEWEST_UNKNOWN else rows[:0]
 
 
 def _templates(mapped: Mapped, found: list[Group]) -> Iterator[Group]:

@@ -79,6 +79,17 @@ class Groups:
         """Which known classes each group resembles, as a unit vector. A class's wordings resemble the same ones."""
         return unit(self.centres @ self.graph.resemblance)
 
+    @cached_property
+    def guessed(self) -> Numbers:
+        """For each group and class, the share of the group's traffic that has the class as its best guess."""
+        return self.traffic_mean_of(one_hot(self.graph.answers.guesses, len(self.graph.classes))).toarray()
+
+    @cached_property
+    def surely_answered(self) -> Numbers:
+        """Likewise, of the answers that leave no doubt."""
+        labels = np.where(self.graph.answers.doubtful, NO_CLASS, self.graph.answers.guesses)
+        return self.traffic_mean_of(one_hot(labels, len(self.graph.classes))).toarray()
+
     def cohesion(self, these: Rows, those: Rows | None = None) -> Numbers:
         """Between groups or within them: 0 if the embeddings share nothing, and 1 if as much as in a class."""
         means = self._embeddings

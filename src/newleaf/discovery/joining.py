@@ -80,6 +80,7 @@ def _between(groups: Groups, these: Rows, those: Rows) -> Question:
     small, large = np.where(is_smaller, these, those), np.where(is_smaller, those, these)
     cohesion, rivals = groups.cohesion(small, large), groups.kinship[small]
     rivals[np.arange(len(small)), large] = 0
+    graph, guessed, sure = groups.graph, groups.guessed, groups.surely_answered
     alike_profiles = np.vecdot(groups.profiles[small], groups.profiles[large])
     signals = {
         "cohesion": cohesion,
@@ -87,6 +88,8 @@ def _between(groups: Groups, these: Rows, those: Rows) -> Question:
         "closeness": np.vecdot(groups.centres[small], groups.centres[large]) / groups.graph.tightness,
         "smoothed_distance": np.log(1.01 - np.vecdot(groups.places[small], groups.places[large])),
         "votes_across": log_of(groups.votes[small, large] + groups.votes[large, small]),
+        "guessed_alike": (np.minimum(guessed[small], guessed[large]).sum(1) - 0.4) * trust_in(graph.classes.known),
+        "answered_apart": np.abs(sure[small] - sure[large]).sum(1),
         "best_rival": rivals.max(1, initial=0).clip(0, 1),
         "alike_profiles": (alike_profiles - 0.5) * trust_in(groups.graph.resemblance.shape[1]),
     }
@@ -97,7 +100,6 @@ def _against_class(groups: Groups, these: Rows, classes: Rows) -> Question:
     """Whether each group is traffic of that known class."""
     graph, known = groups.graph, groups.graph.classes.known
     traffic, anchors = groups.traffic_sizes[:known] + 1, (groups.sizes - groups.traffic_sizes)[:known]
-    guessed = groups.traffic_mean_of(one_hot(graph.answers.guesses, len(graph.classes))).toarray()
     of_class = one_hot(graph.anchor_classes, len(graph.classes)).T
     votes_of_examples = (of_class @ graph.votes[graph.size :] @ groups.members).toarray()
     signals = {
@@ -105,10 +107,11 @@ def _against_class(groups: Groups, these: Rows, classes: Rows) -> Question:
         "distance": log_of(1 - groups.kinship[these, classes]),
         "links_to_class": log_of(groups.links[these, classes]),
         "class_holds_together": groups.votes[classes, classes],
-        "guessed": guessed[these, classes],
+        "guessed": groups.guessed[these, classes],
         # If it were this share of the class's traffic, how surprising it would be that no example lies in it.
         "missing_examples": np.log1p(anchors[classes] * np.log1p(groups.sizes[these] / traffic[classes])),
         "examples_inside": np.log1p(votes_of_examples[classes, these].clip(0)),
+        "others_inside": np.log1p(votes_of_examples.clip(0).sum(0)[these] - votes_of_examples[classes, these].clip(0)),
         # A class with less traffic than the others may have it all here.
         "deserted": np.log(np.median(traffic / anchors) / (traffic / anchors)[classes]).clip(0),
     }

@@ -13,6 +13,7 @@ from newleaf.project.release.plan import Plan, plan_grow, plan_train
 from newleaf.project.release.request import Request
 from newleaf.project.release.state import read_state
 from newleaf.project.release.traffic import with_traffic_marked
+from newleaf.project.release.unattended import MOST_RETRIES, without_the_blamed
 from newleaf.store import examples as example_store
 from newleaf.store.database import Database
 
@@ -40,9 +41,13 @@ def grow(database: Database, request: Request, queued: Set[str] | None = None) -
 def make_release(database: Database, plan: Plan) -> Outcome:
     """The caller holds the writer's lock. What people decide meanwhile waits for the next grow."""
     with database.admitting_decisions():
-        built = build(database, plan)
-        with one_blas_thread():
-            compared = compare(plan, built.release)
+        for retries_left in range(MOST_RETRIES, -1, -1):
+            built = build(database, plan)
+            with one_blas_thread():
+                compared = compare(plan, built.release)
+            if not (retries_left and (again := without_the_blamed(plan, compared.gate))):
+                break
+            plan = again
     return commit(database, plan, built, compared)
 
 

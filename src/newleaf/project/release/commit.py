@@ -14,6 +14,7 @@ from newleaf.project.release.compare import Compared
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.renames import Step, with_todays_labels
 from newleaf.project.release.tune import TuningReport
+from newleaf.project.release.unattended import reopen_returned
 from newleaf.settings import RECORDING, write_settings
 from newleaf.store import candidates, releases, self_labelled, standing
 from newleaf.store import examples as example_store
@@ -62,6 +63,7 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
         if plan.request.tests is not None and not (refused and state.tests):  # a wrong test file may be at fault
             example_store.set_tests(db, plan.tests, number)
         example_store.replace_pending(db, state.pending, plan.pending)
+        reopen_returned(db, plan)
         if goes_live:
             if renamed := plan.changes.renamed:  # someone may have used an old name meanwhile
                 pending = example_store.pending(db)

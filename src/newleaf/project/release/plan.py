@@ -39,6 +39,7 @@ class Plan:
     pending: Sequence[Entry]  # what goes on waiting for a grow
     notes: Sequence[str]
     arriving: Sequence[Example] = ()  # what a grow brings
+    returned: Sequence[Entry] = ()  # what was pending, and goes back to its candidate
 
     @cached_property
     def reading(self) -> tuple[Preparer, list[str]]:

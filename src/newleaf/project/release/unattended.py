@@ -1,0 +1,38 @@
+"""One bad candidate should not hold up an unattended round: plan the grow again without it."""
+
+from dataclasses import replace
+from sqlite3 import Connection
+
+from newleaf.data.text import listing
+from newleaf.evaluation.gate_report import GateReport
+from newleaf.project.release.plan import Plan, plan_grow
+from newleaf.store import candidates
+from newleaf.store import examples as example_store
+
+MOST_RETRIES = 3
+_DOUBTFUL = 0.5  # the score of a returned candidate, which is too low to be accepted unattended again
+
+
+def without_the_blamed(plan: Plan, gate: GateReport) -> Plan | None:
+    """Without the unreviewed candidates whose classes did the damage. None if there are none, or nothing else."""
+    takers, state = {damage.taken_by for damage in gate.damage} - {None}, plan.state
+    blamed = [e for e in state.pending if e.example.label in takers and not e.example.reviewed and _number(e.candidate)]
+    if gate.verdict != "refused" or plan.command != "grow" or not blamed or len(blamed) == len(state.pending):
+        return None
+    returned, left_out = [*plan.returned, *blamed], set(blamed)
+    again = plan_grow(replace(state, pending=[e for e in state.pending if e not in left_out]), plan.request)
+    named = listing(sorted({f"{entry.candidate} ({entry.example.label})" for entry in returned}))
+    note = f"The gate found harm in {named}, which nobody had reviewed. That is left out, and open again."
+    return replace(again, returned=returned, notes=[*again.notes, note])
+
+
+def reopen_returned(db: Connection, plan: Plan) -> None:
+    example_store.drop_pending(db, plan.returned)
+    for number in {_number(entry.candidate) for entry in plan.returned}:
+        if candidate := candidates.find(db, number):
+            candidates.put(db, number, replace(candidate, state="open", origin="review", label=None, score=_DOUBTFUL))
+
+
+def _number(candidate: str | None) -> int:
+    """0 for an example that came from no candidate."""
+    return int(candidate[1:]) if candidate and candidate[1:].isdigit() else 0

@@ -1,6 +1,6 @@
 """Tasks with known answers for fitting discovery: a project that lacks some classes, and an inbox that holds them.
 
-Only training rows and CLINC150's dev strays are used.
+Only training rows and CLINC150's dev strays are used, and Debian's package descriptions, which apt fetches.
 """
 
 import pickle
@@ -61,15 +61,23 @@ def labelled(name: str, label_of: Callable[[str], str] = str, most: int = 150) -
     return read
 
 
-def debian_titles(_: Path) -> ByClass:
-    """One short description for each source package, under its section."""
-    rows = defaultdict(dict)
-    for record in subprocess.check_output(["apt-cache", "dumpavail"], text=True).split("\n\n"):
-        fields = dict(re.findall(r"^(Package|Source|Section|Description): (.*)", record, re.MULTILINE))
-        if fields.get("Section") in _SECTIONS.split():
-            rows[fields["Section"]].setdefault(fields.get("Source", fields["Package"]), fields["Description"])
-    titles = {label: sorted(set(own.values())) for label, own in rows.items()}
-    return {label: random.Random(0).sample(own, min(len(own), 200)) for label, own in titles.items()}
+def debian(part: int) -> Callable[[Path], ByClass]:
+    """For each source package, its title (part 0) or its long description (part 1), under its section."""
+
+    def read(_: Path) -> ByClass:
+        (lists := CACHE.resolve() / "apt").joinpath("partial").mkdir(parents=True, exist_ok=True)
+        options = [f"-oDir::State::Lists={lists}", f"-oDir::Cache={lists}", "-oAcquire::Languages=en"]
+        subprocess.run(["apt-get", "-qq", *options, "update"], check=True)
+        records, rows = subprocess.check_output(["apt-cache", *options, "search", "--full", "."], text=True), defaultdict(dict)
+        for record in records.split("\n\n"):
+            fields = dict(re.findall(r"^([\w-]+): (.*(?:\n .*)*)", record, re.MULTILINE))
+            if fields.get("Section") in _SECTIONS.split():
+                text = fields.get("Description-en", fields.get("Description", "")).partition("\n")[::2][part]
+                rows[fields["Section"]].setdefault(fields.get("Source", fields["Package"]), " ".join(text.split()))
+        texts = {label: sorted(set(filter(None, of_label.values()))) for label, of_label in rows.items()}
+        return {label: random.Random(0).sample(found, min(len(found), 200)) for label, found in texts.items()}
+
+    return read
 
 
 def scenario(intent: str) -> str:
@@ -91,10 +99,10 @@ FITTED_ON = [
     Source("massive-en, uneven", "few examples", labelled("massive-en"), [(30, 30)], is_uneven=True),
     Source("massive-de", "German", labelled("massive-de", most=90), [(35, 50), (20, 10), (0, 0)], has_strays=False),
     Source("massive-en, scenarios", "topics", labelled("massive-en", scenario, 250), [(13, 150), (12, 25), (13, 80)]),
-    Source("debian", "topics", debian_titles, [(15, 120), (14, 30), (15, 80), (14, 100), (0, 0)]),
+    Source("debian", "topics", debian(0), [(15, 120), (14, 30), (15, 80), (14, 100), (0, 0)]),
     Source("clinc150, tiny", "tiny inboxes", labelled("clinc150"), _FOR_TINY, is_tiny=True),
     Source("massive-en, tiny", "tiny inboxes", labelled("massive-en"), _FOR_TINY, is_tiny=True),
-    Source("debian, tiny", "tiny inboxes", debian_titles, [(0, 0), (5, 20)], is_tiny=True),
+    Source("debian, tiny", "tiny inboxes", debian(0), [(0, 0), (5, 20)], is_tiny=True),
     Source(
         "clinc150, first round", "first rounds", labelled("clinc150"), _FEW_SHOT, is_narrow=True, is_first_round=True
     ),
@@ -107,6 +115,7 @@ FITTED_ON = [
         has_strays=False,
         is_first_round=True,
     ),
+    Source("debian, paragraphs", "topics", debian(1), [(15, 120), (15, 120), (14, 40), (0, 0)]),
     Source("snips", "heavy traffic", labelled("snips", most=600), [(3, 40), (0, 0)], traffic=5),
     Source("massive-en, heavy", "heavy traffic", labelled("massive-en", most=400), [(12, 30)], traffic=3),
     Source("ccat50", "long texts", labelled("ccat50", most=50), [(25, 35), (15, 15), (0, 0)]),

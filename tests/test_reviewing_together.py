@@ -137,6 +137,30 @@ def test_an_edit_of_an_example_waits_is_undone_and_is_never_dropped_in_silence(p
     assert project.restore(candidates="edit") == [Example(text, "b")]
 
 
+@pytest.mark.parametrize("slots", [(), (Slot("city", 7, 10), Slot("day", 11, 16))], ids=["removed", "added"])
+def test_a_train_from_files_stops_for_slots_that_were_edited(project, slots):
+    example, others = Example("fly to NYC today", "a", (Slot("city", 7, 10),)), project.examples()
+    project.grow([example], force=True)
+    project.relabel_shown([change_to(project, example.text, "a", slots)])
+    for learn in (project.grow, None):
+        with pytest.raises(NewleafError, match=r"1 examples .* 'fly to NYC today' with the slots"):
+            project.train([*others, example])
+        if learn:
+            learn(force=True)
+    project.train([*others, Example(example.text.upper(), "a", slots)])
+    assert project.examples(new=True) == []
+
+
+def test_a_train_from_files_needs_only_the_last_label_of_an_example(project):
+    text = corpus.rows("a", 0, 1)[0].text
+    others = [example for example in project.examples() if example.text != text]
+    project.relabel_shown([change_to(project, text, "b")])
+    project.grow(force=True)
+    project.label(text, "c")
+    project.train([*others, Example(text, "c")])
+    assert project.examples(new=True) == []
+
+
 def test_marking_an_example_keeps_its_group_and_its_slots_values(project):
     example = Example("fly to NYC today", "a", (Slot("city", 7, 10, "New York"),), "a group")
     project.grow([example], force=True)

@@ -8,7 +8,7 @@ from newleaf.checking.finding import quoted
 from newleaf.checking.notes import few_groups, label_slips, oddities, scarce_slots
 from newleaf.data import Example, Term
 from newleaf.data.inputs import check_kind, name_of
-from newleaf.data.text import excerpt
+from newleaf.data.text import excerpt, normalised
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import UNKNOWN
 from newleaf.preparing import AS_TYPED, Preparer
@@ -21,7 +21,7 @@ from newleaf.project.release.request import Request
 from newleaf.project.release.slot_types import check_types, with_earlier_types, with_types
 from newleaf.project.release.state import ProjectState
 from newleaf.settings import OF_TYPES, Settings
-from newleaf.store.examples import Entry, trained_on
+from newleaf.store.examples import EDITED, Entry, trained_on
 from newleaf.training.preparer import fit_preparer
 
 
@@ -196,18 +196,41 @@ def _check_local_work(state: ProjectState, request: Request) -> None:
     """Stop a train that would drop what was accepted or edited in the project, and is in none of the team's files."""
     labelled = {(example.key, example.label) for example in request.examples}
     in_files = {key for key, _ in labelled}
+    waiting = {entry.example.key for entry in state.pending}
+    latest = [*(entry for entry in state.entries if entry.example.key not in waiting), *state.pending]
     dropped = [
         entry.example
-        for entry in [*state.entries, *state.pending]
+        for entry in latest
         if (entry.candidate and entry.example.key not in in_files)
         or (entry.edited and (entry.example.key, entry.example.label) not in labelled)
     ]
-    if dropped and not request.force:
+    lost = list(dict.fromkeys(dropped + _marks_missing(latest, request.examples)))
+    if lost and not request.force:
+        work = f"the label {quoted(lost[0].label)}" if dropped else "the slots that were marked in it"
         raise NewleafError(
-            f"{len(dropped):,} examples that were accepted or edited in this project are not in these files, such as "
-            f"{excerpt(name_of(dropped[0].input))} with the label {quoted(dropped[0].label)}. Write them out with "
+            f"{len(lost):,} examples that were accepted or edited in this project are not in these files, such as "
+            f"{excerpt(name_of(lost[0].input))} with {work}. Write them out with "
             "newleaf convert --new and put them in your files, in place of any old rows, or pass --force."
         )
+
+
+def _marks_missing(entries: Sequence[Entry], in_files: Sequence[Example]) -> list[Example]:
+    """The examples whose slots were set in the project, and that no row of the files marks alike."""
+    # Only in an edit does the lack of any slot say that someone removed them.
+    marked = [
+        entry.example
+        for entry in entries
+        if entry.candidate and (entry.example.slots or (entry.candidate == EDITED and entry.example.slots == ()))
+    ]
+    keys = {example.key for example in marked}
+    kept = {_marks(example) for example in in_files if example.key in keys}
+    return [example for example in marked if _marks(example) not in kept]
+
+
+def _marks(example: Example) -> tuple[object, ...]:
+    """By their words, since a file may hold the same text with other spaces or capitals."""
+    slots = example.slots or ()
+    return example.key, *((s.name, normalised(example.text[s.start : s.end]), s.role, s.group) for s in slots)
 
 
 def _returning(state: ProjectState, request: Request) -> list[str]:

@@ -169,6 +169,14 @@ def test_marking_an_example_keeps_its_group_and_its_slots_values(project):
     assert (edited.slots, edited.group) == ((*example.slots, Slot("day", 11, 16)), "a group")
 
 
+def test_only_labels_that_stand_for_the_traffic_are_counted_as_such(proposed):
+    proposed.label(FIRST[0], "a")
+    proposed.relabel_shown([LabelChange(inputs.id_of(FIRST[1]), None, "a")])
+    state = proposed.queries.project.state(proposed.model())
+    proposed.grow(force=True)
+    assert (state["pending"], state["taught"], proposed.queries.scores.teaching()["labels"]) == (2, 1, 1)
+
+
 def test_an_erased_input_is_no_longer_asked_about_or_found(proposed):
     queries, model = proposed.queries, proposed.model()
 

@@ -112,6 +112,12 @@ def pending_batches(db: Connection) -> list[Batch]:
     return [Batch(*row) for row in db.execute(f"{query} GROUP BY 1, 2")]
 
 
+def pending_traffic(db: Connection) -> int:
+    """How many labels wait that were given to inputs which stand for the traffic."""
+    query = "SELECT count(*) FROM pending JOIN examples ON id = example WHERE candidate = ?"
+    return db.execute(f"{query} AND json_extract(line, '$.traffic')", [TAUGHT]).fetchone()[0]
+
+
 def labels_in_use(db: Connection) -> set[str]:
     """The live release's classes, and those that wait for a grow."""
     rows = db.execute(

@@ -14,7 +14,6 @@ from newleaf.settings import read_settings
 from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
 from newleaf.store.database import Database
-from newleaf.store.examples import TAUGHT
 
 
 class ProjectQueries:
@@ -29,7 +28,7 @@ class ProjectQueries:
         with self.database.transaction() as db:
             size, outline, batches = inbox.size(db), candidates.outline(db), example_store.pending_batches(db)
             history, newest, pruned = releases.live_history(db), releases.next_number(db) - 1, releases.pruned(db)
-            founded = releases.founded(db)
+            founded, taught = releases.founded(db), example_store.pending_traffic(db)
             version = outline, batches, example_store.pending_checksum(db), releases.live_version(db), history, newest
         waiting, settings = Counter[str | None](), read_settings(self.database.folder)
         for batch in batches:
@@ -52,7 +51,7 @@ class ProjectQueries:
             "unsurveyed": size.unsurveyed,
             "open": sum(state == "open" for _, state, *_ in outline),
             "pending": waiting.total(),
-            "taught": sum(batch.size for batch in batches if batch.candidate == TAUGHT),
+            "taught": taught,
             "version": zlib.crc32(repr((version, pruned, model.release)).encode()),
         }
 

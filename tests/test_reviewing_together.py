@@ -177,6 +177,21 @@ def test_only_labels_that_stand_for_the_traffic_are_counted_as_such(proposed):
     assert (state["pending"], state["taught"], proposed.queries.scores.teaching()["labels"]) == (2, 1, 1)
 
 
+@pytest.mark.parametrize("by_meaning", [False, True])
+def test_every_label_that_waits_is_listed_though_the_inbox_lacks_its_input(proposed, by_meaning):
+    text = corpus.rows("a", 0, 1)[0].text
+    proposed.label(FIRST[0], "a")
+    proposed.relabel_shown([change_to(proposed, text, "b")])
+
+    def listed(words):
+        found = proposed.queries.inputs.search(
+            proposed.model(), words, by_meaning=by_meaning, like=None, waiting=True, start=0
+        )
+        return [(row["text"], row["label"]) for row in found["rows"]]
+
+    assert listed("") == [(FIRST[0], "a"), (text, "b")] and listed(text)[0] == (text, "b")
+
+
 def test_an_erased_input_is_no_longer_asked_about_or_found(proposed):
     queries, model = proposed.queries, proposed.model()
 

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from newleaf.data import Input
-from newleaf.data.inputs import chunks, key_of
+from newleaf.data.inputs import chunks, key_of, record_of
 from newleaf.data.recordings import MAX_RECORDED_BYTES, Sighting
 from newleaf.store import candidates, inputs
 
@@ -34,6 +34,12 @@ class Row(NamedTuple):
     text: str | None
     image: str | None
     frequency: int
+
+    @classmethod
+    def unseen(cls, given: Input) -> "Row":
+        """For an input that never came as traffic."""
+        record = record_of(given)
+        return cls(*inputs.stored_form(given), record.get("text"), record.get("image"), 0)
 
     @property
     def key(self) -> str:

@@ -36,7 +36,7 @@ class InputQueries:
     def search(
         self, model: Model, words: str, *, by_meaning: bool, like: str | None, waiting: bool, start: int
     ) -> dict[str, Any]:
-        """The inbox's unlabelled inputs or, with `waiting`, those whose label waits for a grow.
+        """The inbox's unlabelled inputs or, with `waiting`, every input whose label waits for a grow.
 
         `like` is the id of an input, which stands in for the words. `unread` counts the inputs that a search by meaning
         has not reached yet. Asking again goes on from there.
@@ -44,6 +44,8 @@ class InputQueries:
         with self.database.transaction() as db:
             learnt, pending, rows = self.live.by_key(db), labels.pending_by_key(db), inbox.rows(db)
             wanted = labels.find_inputs(db, self.live, {like})[like] if like else words
+        if waiting:
+            rows += _beside_the_inbox(rows, pending)
         if like or (by_meaning and words.strip() and not model.takes_images):
             rows, unread = self._nearest(model, wanted, rows)
         else:
@@ -135,6 +137,12 @@ class InputQueries:
 def doubt_id(name: str, label: str | None) -> str:
     """What a doubt about an example's label goes by, so that it need not hold the text."""
     return inputs.id_of_line(repr((name, label)))
+
+
+def _beside_the_inbox(rows: Sequence[inbox.Row], pending: Mapping[str, Entry]) -> list[inbox.Row]:
+    """What waits and is in none of these rows, such as the examples that were typed or edited."""
+    keys = {row.key for row in rows}
+    return [inbox.Row.unseen(entry.example.input) for key, entry in pending.items() if key not in keys]
 
 
 def _matcher(query: str) -> Callable[[str, str | None], bool]:

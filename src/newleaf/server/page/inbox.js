@@ -29,7 +29,7 @@ export function inboxView() {
       fill(note, likeThat, unread > 0 && h("p.warn.notice", `${counted(unread, "input")} not read yet. The order may still change.`));
     },
   });
-  const nothingFound = () => (box.value.trim() ? `No input has those words.${images ? "" : " Try searching by meaning."}` : among.value === "waiting" ? "No label of an input waits for a grow." : "Every input has a label.");
+  const nothingFound = () => (box.value.trim() ? `No input has those words.${images ? "" : " Try searching by meaning."}` : among.value === "waiting" ? "No label waits for a grow." : "Every input has a label.");
 
   let loading;
   function update() {

@@ -101,6 +101,8 @@ def test_labelling_in_teach_and_growing_mends_real_mistakes(visit, project, serv
     press(page, "Grow")
     says(page, "Answers unknown below a confidence of 95%")
     assert [project.releases()[-1].settings[name] for name in ("min_confidence", "self_train")] == [0.95, True]
+    press(page, "Roll back to release 2")
+    says(page, "will no longer ask for a least confidence")
 
 
 def test_the_inbox_is_searched_and_several_inputs_are_labelled(visit, project, serve):

@@ -167,6 +167,9 @@ def test_marking_an_example_keeps_its_group_and_its_slots_values(project):
     project.relabel_shown([change_to(project, example.text, "a", (Slot("city", 7, 10), Slot("day", 11, 16)))])
     (edited,) = [new for new in project.examples(new=True) if new.text == example.text]
     assert (edited.slots, edited.group) == ((*example.slots, Slot("day", 11, 16)), "a group")
+    project.grow(force=True)
+    effects = project.queries.releases.switch(project.model(), 2)
+    assert (effects["examples_lost"], effects["marked_otherwise"], effects["min_confidence"]) == ([], 1, None)
 
 
 def test_only_labels_that_stand_for_the_traffic_are_counted_as_such(proposed):

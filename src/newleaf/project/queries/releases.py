@@ -59,8 +59,11 @@ class ReleaseQueries:
             steps = steps_between(releases.descent(db, model.release), releases.descent(db, number))
             ours = with_todays_labels(example_store.of_release(db, model.release), steps, {*other.classes})
             theirs = example_store.of_release(db, number)
+            least = [releases.find(db, n).settings.get("min_confidence", 0) for n in (model.release, number)]
         kept, keys = {(e.example.key, e.example.label) for e in theirs}, {e.example.key for e in [*ours, *theirs]}
         lost = Counter(e.example.label for e in ours if (e.example.key, e.example.label) not in kept)
+        marks = {(e.example.input, e.example.label): e.example.slots or () for e in theirs}
+        pairs = ((e.example.slots or (), marks.get((e.example.input, e.example.label))) for e in ours)
         traffic = [given for given in sample if key_of(given) not in keys]
         before, after = (
             m.without_slots().answer(traffic, FeatureSource.of(m, self.database.cache).features(traffic))
@@ -73,6 +76,8 @@ class ReleaseQueries:
             "classes_lost": sorted({*model.classes} - {*other.classes}),
             "classes_gained": sorted({*other.classes} - {*model.classes}),
             "examples_lost": lost.most_common(),
+            "marked_otherwise": sum(then not in (None, now) for now, then in pairs),
+            "min_confidence": least[1] if least[0] != least[1] else None,
             "traffic": summary([Replayed(*row, False) for row in zip(traffic, before, after, strict=True)]),
         }
 

@@ -41,13 +41,17 @@ function onTraffic({ labels, answered_right: share }) {
   return `On traffic, by ${counted(labels, "label")}: ${rounded(share.value)} is answered right (${interval(share)}).`;
 }
 
+/** What a release with this `min_confidence` does, for a dialog that would make it live. */
+export const leastConfidence = (least) => (least ? `The model will answer unknown where it is less than ${rounded(least)} sure.` : "The model will no longer ask for a least confidence.");
+
 /** How the inbox's inputs are answered by one release, and by another. */
 export function movedTraffic({ replayed, moved, unknown_before, unknown_after, moves }, most = moves.length) {
   const shown = moves.slice(0, most), isCut = shown.reduce((sum, move) => sum + move.count, 0) < moved;
   const move = ({ before, after, count, inputs }) =>
     h("li", h("div.row.spread", h("strong", named(before ?? "unknown"), " → ", named(after ?? "unknown")), h("span.count", number(count))), inputs.map((input) => h("div.text.muted", input.slice(0, 300))));
+  const unknown = unknown_before === unknown_after ? "" : ` Unknown ones go from ${number(unknown_before)} to ${number(unknown_after)}.`;
   return [
-    h("p", `Of ${counted(replayed, "input")} from the inbox, ${number(moved)} get another answer. Unknown ones go from ${number(unknown_before)} to ${number(unknown_after)}.`),
+    h("p", `Of ${counted(replayed, "input")} from the inbox, ${moved ? number(moved) : "none"} ${moved > 1 ? "get" : "gets"} another answer.${unknown}`),
     h("ul.moves", shown.map(move)),
     isCut && h("p.muted", `These are the ${shown.length} largest moves.`),
   ];

@@ -2,7 +2,8 @@
 
 import { app, change } from "./api.js";
 import { ask } from "./dialog.js";
-import { counted, fill, h, named, number, rounded, table } from "./dom.js";
+import { counted, fill, h, named, number, table } from "./dom.js";
+import { leastConfidence } from "./gate.js";
 import { done } from "./toast.js";
 
 const LISTED = 8;
@@ -21,8 +22,8 @@ export function askToGrow(min_confidence) {
     shown = { live: release, new_classes: waiting_classes };
     fill(
       summary,
-      h("p", `${pending ? `The next release learns ${counted(pending, "example")}.` : "No example is waiting."} Release ${release} keeps answering until it passes the gate.`),
-      min_confidence !== undefined && h("p.warn.notice", min_confidence ? `It answers unknown where it is less than ${rounded(min_confidence)} sure.` : "It no longer asks for a least confidence."),
+      h("p", `${pending ? `The next release learns ${counted(pending, "example")}.` : "No example is waiting."} Release ${release} keeps answering until the new one passes the gate.`),
+      min_confidence !== undefined && h("p.warn.notice", leastConfidence(min_confidence)),
       rows.length > 0 && table(["Class", ">Examples"], rows),
       waiting.length > listed.length && h("p.muted", `It also adds to ${counted(waiting.length - listed.length, "other class")}.`),
     );

@@ -3,7 +3,7 @@
 import { action, app, change, get, loader } from "./api.js";
 import { ask } from "./dialog.js";
 import { button, counted, fill, h, heading, labelled, listing, loading, number } from "./dom.js";
-import { gateFigures, movedTraffic } from "./gate.js";
+import { gateFigures, leastConfidence, movedTraffic } from "./gate.js";
 import { done } from "./toast.js";
 
 const VERDICTS = {
@@ -118,12 +118,14 @@ function switcher({ release, status, pruned, gate }) {
   return target && button(isLive ? `Roll back to release ${target}…` : overrules ? "Make live anyway…" : "Make live…", confirm);
 }
 
-function effectsOf({ classes_lost, classes_gained, examples_lost, traffic }) {
+function effectsOf({ classes_lost, classes_gained, examples_lost, marked_otherwise, min_confidence, traffic }) {
   const total = examples_lost.reduce((sum, [, count]) => sum + count, 0);
   return [
     classes_lost.length > 0 && h("p.problem", `No longer answered: ${listing(classes_lost)}`),
     classes_gained.length > 0 && h("p", `Newly answered: ${listing(classes_gained)}`),
     total > 0 && h("p", `This sets aside ${counted(total, "example")}: ${listing(examples_lost.map(([label, count]) => `${number(count)} of ${labelled(label)}`), 5)}.`),
+    marked_otherwise > 0 && h("p", `This changes the slots of ${counted(marked_otherwise, "example")}.`),
+    min_confidence !== null && h("p", leastConfidence(min_confidence)),
     traffic && movedTraffic(traffic, MOVES_IN_DIALOG),
   ];
 }

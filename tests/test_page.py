@@ -101,6 +101,7 @@ def test_labelling_in_teach_and_growing_mends_real_mistakes(visit, project, serv
     press(page, "Grow")
     says(page, "Answers unknown below a confidence of 95%")
     assert [project.releases()[-1].settings[name] for name in ("min_confidence", "self_train")] == [0.95, True]
+    says(page, "The least confidence may do that rightly")
     press(page, "Roll back to release 2")
     says(page, "will no longer ask for a least confidence")
 

@@ -60,12 +60,19 @@ function describe(release) {
   return [
     h("div.row.spread", heading(`Release ${release.release}`, statusChip(release)), switcher(release)),
     h("p.muted", `${counted(release.classes, "class")} · ${counted(release.examples, "example")} · ${when(release)}`),
-    h(`div.verdict${tone}`, h("h2", verdict), h("p", meaning), h("ul", damage.map((line) => h("li", line)))),
+    h(`div.verdict${tone}`, h("h2", verdict), h("p", meaning), gate.verdict === "passed" && moreUnknown(release), h("ul", damage.map((line) => h("li", line)))),
     setAside(release.set_aside),
     h("ul", [...changesInWords(release), ...notes].map((line) => h("li", line))),
     status === "live" && release.parent && changes.new_classes.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
     gateFigures(gate),
   ];
+}
+
+/** Why the figures can fall in a release that passed. */
+function moreUnknown({ gate, settings }) {
+  const cause = settings.min_confidence > 0 ? "least confidence" : gate.on_traffic && (settings.follow_traffic || settings.min_precision > 0) && "threshold from labelled traffic";
+  const hasRisen = gate.comparisons.some(({ compared, in_scope_rejected: share }) => compared && share.after > share.before);
+  return Boolean(cause) && hasRisen && h("p", `More of the examples are called unknown. The ${cause} may do that rightly, so the gate judges the classes without it. The figures below include it.`);
 }
 
 function changesInWords({ parent, changes, self_labelled, settings, command }) {

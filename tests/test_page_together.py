@@ -194,6 +194,19 @@ def test_a_merge_and_a_split_are_undone_with_every_tick_mark_and_name(visit, pro
     is_as_it_was()
 
 
+def test_the_map_stays_still_after_a_decision(visit, client):
+    def places():
+        return page.locator(".map circle.class").evaluate_all("(dots) => dots.map((dot) => dot.outerHTML).sort()")
+
+    page = open_candidate(visit, client)
+    expect(page.get_by_role("img", name="2 candidates among 3 classes")).to_be_visible()
+    before = places()
+    class_box(page).fill("d")
+    press(page, "Accept")
+    expect(page.get_by_role("img", name="1 candidate among 3 classes")).to_be_visible()
+    assert places() == before
+
+
 def test_both_halves_of_a_split_are_named_anew(visit, project, client):
     project.join("c1", "c2")
     page = visit(client, "candidates/c1")

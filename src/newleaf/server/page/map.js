@@ -1,7 +1,7 @@
 // The inbox among the known classes. Near means alike; the axes mean nothing.
 
 import { app, get } from "./api.js";
-import { fill, h } from "./dom.js";
+import { counted, fill, h } from "./dom.js";
 
 const WIDTH = 440, HEIGHT = 480, MARGIN = 22, LETTER = 7.2, LINE = 15, COLOURS = 8;
 
@@ -10,7 +10,15 @@ export function mapView() {
   const legend = h("p.legend.muted", h("span.key.class"), "known class", h("span.key.member"), "candidate", h("span.key"), "other input");
   const keys = h("p.muted.keys", h("kbd", "j"), h("kbd", "k"), " next, previous ", h("kbd", "n"), " name ", h("kbd", "u"), " undo");
   const element = h("section.card.side", h("h2", "Map"), h("p.muted", "Inputs that are alike lie close together."), picture, legend, keys);
-  let points, loaded, drawn, loading = false, current, open;
+  let points, loaded, drawn, loading = false, current, open, places = new Map(), placesOf;
+
+  /** Each reply is laid out anew. While it brings no new point, the old places stay, so that a decision does not turn the map. */
+  function steadied(fresh, release) {
+    const key = (point) => `${point.kind} ${point.name}`;
+    if (placesOf === release && fresh.every((point) => places.has(key(point)))) return fresh.map((point) => ({ ...point, ...places.get(key(point)) }));
+    [places, placesOf] = [new Map(fresh.map(({ x, y, ...point }) => [key(point), { x, y }])), release];
+    return fresh;
+  }
 
   async function update(currentId, openCandidates) {
     [current, open] = [currentId, openCandidates];
@@ -20,7 +28,7 @@ export function mapView() {
       [loading, loaded] = [true, wanted];
       if (!points) fill(picture, h("p.muted", "Drawing…"));
       try {
-        [points, drawn] = [await get("map"), null];
+        [points, drawn] = [steadied(await get("map"), release), null];
       } catch (error) {
         fill(picture, h("p.problem", `The map could not be drawn. ${error.message}`));
       }
@@ -60,7 +68,7 @@ function draw(points, current, open) {
   ];
   return h(
     "svg",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${groups.length} candidates among ${classes.length} classes` },
+    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${counted(groups.length, "candidate")} among ${counted(classes.length, "class")}` },
     placed.filter((point) => point.kind === "input" && !point.candidate).map((point) => dot(point, "", 2)),
     classes.map((point) => dot(point, ".class", 3.5)),
     groups.toReversed().map((group) =>

@@ -318,6 +318,7 @@ def test_two_reviewers_never_overrule_each_other_unseen(visit, project, client):
     assert set(waiting(project).values()) == {"mine"}
     press(other, "Reopen")
     expect(class_box(other)).to_have_value("theirs")
+    expect(other.get_by_text("Nothing was done to c1")).to_have_count(0)
     press(one, "Undo")
     says(one, "It was reopened")
 

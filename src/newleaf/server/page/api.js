@@ -26,9 +26,11 @@ export async function request(path, body) {
 
 export const get = async (path, body) => (await request(path, body)).json();
 
+/** A change that the person asked for. Once one is made, an earlier one's problem is out of date. */
 export async function change(path, body = {}) {
   try {
     const result = await get(path, body);
+    problem(null);
     if (result.command) app.startedJob = result.id;
     return result;
   } finally {

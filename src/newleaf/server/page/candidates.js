@@ -78,7 +78,7 @@ export function candidatesView(detail) {
     // With nothing on screen to disturb, new traffic is looked through unasked.
     if (!app.state.open && !job?.running && unsurveyed >= Math.max(5, inbox / 10) && inbox !== lookedAt) {
       lookedAt = inbox;
-      change("discover").catch(() => {});
+      get("discover", {}).then(app.refresh, () => {});
     }
   }
 

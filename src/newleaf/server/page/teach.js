@@ -53,7 +53,6 @@ export function teachView() {
   async function answer(question, wanted) {
     try {
       answered.push({ question, label: wanted.label, undo: await giveLabels([question], wanted, true) });
-      problem(null);
     } catch (error) {
       const classIsGone = wanted.new === false && wanted.label !== null && !allClasses().includes(wanted.label);
       if (error.status !== STALE || classIsGone) throw error;

@@ -129,9 +129,10 @@ def test_the_inbox_is_searched_and_several_inputs_are_labelled(visit, project, s
 
     page.get_by_label("Show", exact=True).select_option("waiting")
     expect(ticks(page)).to_have_count(3)
-    ticks(page).first.check()
+    ticks(page).last.check()
     press(page, "Take back")
     expect(ticks(page)).to_have_count(2)
+    expect(ticks(page).last).to_be_focused()
     press(page, "Undo")
     expect(ticks(page)).to_have_count(3)
 
@@ -206,6 +207,7 @@ def test_slots_are_marked_in_code_points(visit, slot_kind, serve, tmp_path):
     press(page, "Remove city")
     press(page, "Save")
     says(page, "changes with the next grow")
+    expect(page.get_by_role("checkbox", name=known.text)).to_be_focused()
     assert [e.slots for e in project.examples(new=True) if e.text == known.text] == [()]
 
     go(page, "try")

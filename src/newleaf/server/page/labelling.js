@@ -42,7 +42,7 @@ export function labellingList({ key, path, query, details, drawn, nothing, tools
   };
   const list = rowList({ isTicked: (row) => row.id in selected, onTick, details, isLocked, saveMarks });
   const name = nameField("Class", { expectsKnown: () => true });
-  const count = h("strong"), extra = h("span.row"), status = h("div", loading()), more = button("", action(extend));
+  const count = h("strong"), extra = h("span.row"), status = h("div", { tabindex: -1 }, loading()), more = button("", action(extend));
   const label = (wanted) => apply(chosen(), wanted, `Labelled ${counted(chosen().length, "input")} as ${labelled(wanted.label)}`);
   const takeBack = button("Take back", action(() => apply(chosen().filter((row) => row.is_waiting), { take_back: true }, "Took the change back")));
   const form = h(
@@ -67,7 +67,8 @@ export function labellingList({ key, path, query, details, drawn, nothing, tools
     } finally {
       await reload();
       // The form goes with the selection, and the keyboard's place must not go with it.
-      if (form.hidden && (form.contains(document.activeElement) || document.activeElement === document.body)) list.element.children[place]?.querySelector("input")?.focus({ preventScroll: true });
+      const nearest = (list.element.children[place] ?? list.element.lastElementChild)?.querySelector("input:enabled") ?? status;
+      if (form.hidden && (form.contains(document.activeElement) || document.activeElement === document.body)) nearest.focus({ preventScroll: true });
     }
   }
 

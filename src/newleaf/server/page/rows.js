@@ -36,6 +36,9 @@ export function rowList({ isTicked, onTick, details = () => null, isLocked = () 
     showTicks();
   }
 
+  // Saving may draw the list anew, without the button to which a dialog would return.
+  const regainFocus = (row) => element.contains(document.activeElement) || ticks.get(row.id)?.focus();
+
   function item(row) {
     const isEditable = isTicked && !isLocked(row);
     const box = isTicked && h("input", { type: "checkbox", checked: isTicked(row), disabled: !isEditable, "aria-label": row.name, onclick: (event) => tick(row, event) });
@@ -43,7 +46,7 @@ export function rowList({ isTicked, onTick, details = () => null, isLocked = () 
     if (box) ticks.set(row.id, box);
     if (row.image) return h("li", h("label", { title: row.name }, picture(row), box, times), enlarger(row), h("div.details", details(row)));
     const text = markable(row, isEditable && saveMarks);
-    const marking = isEditable && h("button.link.on-hover", { type: "button", "aria-label": `Mark slots in ${row.name}`, onclick: () => text.edit() }, "Slots");
+    const marking = isEditable && h("button.link.on-hover", { type: "button", "aria-label": `Mark slots in ${row.name}`, onclick: () => text.edit().addEventListener("close", () => regainFocus(row)) }, "Slots");
     return h("li", box, text.element, h("div.details", marking, details(row), times));
   }
 

@@ -131,7 +131,7 @@ export function editSlots(text, given, selection, save) {
   onSelection(shown, text, choose);
   draw();
   if (selection) words.value = cut(selection);
-  ask("Mark slots", body, "Save", async () => {
+  return ask("Mark slots", body, "Save", async () => {
     if (words.value.trim() || name.value.trim()) await add();
     await save(slots);
   });

@@ -195,6 +195,8 @@ def test_slots_are_marked_in_code_points(visit, slot_kind, serve, tmp_path):
     poll(page)
     expect(question(page)).to_contain_text("qzxv")
     page.keyboard.type("mtomorrow")
+    while page.get_by_role("button", name="Remove").count():  # whatever the model suggests
+        press(page, "Remove")
     page.get_by_label("Slot name").fill("City")
     press(page, "Save")
     expect(page.locator(".question mark:not(.suggested)")).to_have_text("tomorrow")

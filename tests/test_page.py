@@ -101,6 +101,9 @@ def test_labelling_in_teach_and_growing_mends_real_mistakes(visit, project, serv
     press(page, "Grow")
     says(page, "Answers unknown below a confidence of 95%")
     assert [project.releases()[-1].settings[name] for name in ("min_confidence", "self_train")] == [0.95, True]
+    says(page, "The least confidence may do that rightly")
+    press(page, "Roll back to release 2")
+    says(page, "will no longer ask for a least confidence")
 
 
 def test_the_inbox_is_searched_and_several_inputs_are_labelled(visit, project, serve):
@@ -126,9 +129,10 @@ def test_the_inbox_is_searched_and_several_inputs_are_labelled(visit, project, s
 
     page.get_by_label("Show", exact=True).select_option("waiting")
     expect(ticks(page)).to_have_count(3)
-    ticks(page).first.check()
+    ticks(page).last.check()
     press(page, "Take back")
     expect(ticks(page)).to_have_count(2)
+    expect(ticks(page).last).to_be_focused()
     press(page, "Undo")
     expect(ticks(page)).to_have_count(3)
 
@@ -191,6 +195,8 @@ def test_slots_are_marked_in_code_points(visit, slot_kind, serve, tmp_path):
     poll(page)
     expect(question(page)).to_contain_text("qzxv")
     page.keyboard.type("mtomorrow")
+    while page.get_by_role("button", name="Remove").count():  # whatever the model suggests
+        press(page, "Remove")
     page.get_by_label("Slot name").fill("City")
     press(page, "Save")
     expect(page.locator(".question mark:not(.suggested)")).to_have_text("tomorrow")
@@ -203,6 +209,7 @@ def test_slots_are_marked_in_code_points(visit, slot_kind, serve, tmp_path):
     press(page, "Remove city")
     press(page, "Save")
     says(page, "changes with the next grow")
+    expect(page.get_by_role("checkbox", name=known.text)).to_be_focused()
     assert [e.slots for e in project.examples(new=True) if e.text == known.text] == [()]
 
     go(page, "try")

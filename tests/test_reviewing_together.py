@@ -137,12 +137,62 @@ def test_an_edit_of_an_example_waits_is_undone_and_is_never_dropped_in_silence(p
     assert project.restore(candidates="edit") == [Example(text, "b")]
 
 
+@pytest.mark.parametrize("slots", [(), (Slot("city", 7, 10), Slot("day", 11, 16))], ids=["removed", "added"])
+def test_a_train_from_files_stops_for_slots_that_were_edited(project, slots):
+    example, others = Example("fly to NYC today", "a", (Slot("city", 7, 10),)), project.examples()
+    project.grow([example], force=True)
+    project.relabel_shown([change_to(project, example.text, "a", slots)])
+    for learn in (project.grow, None):
+        with pytest.raises(NewleafError, match=r"1 examples .* 'fly to NYC today' with the slots"):
+            project.train([*others, example])
+        if learn:
+            learn(force=True)
+    project.train([*others, Example(example.text.upper(), "a", slots)])
+    assert project.examples(new=True) == []
+
+
+def test_a_train_from_files_needs_only_the_last_label_of_an_example(project):
+    text = corpus.rows("a", 0, 1)[0].text
+    others = [example for example in project.examples() if example.text != text]
+    project.relabel_shown([change_to(project, text, "b")])
+    project.grow(force=True)
+    project.label(text, "c")
+    project.train([*others, Example(text, "c")])
+    assert project.examples(new=True) == []
+
+
 def test_marking_an_example_keeps_its_group_and_its_slots_values(project):
     example = Example("fly to NYC today", "a", (Slot("city", 7, 10, "New York"),), "a group")
     project.grow([example], force=True)
     project.relabel_shown([change_to(project, example.text, "a", (Slot("city", 7, 10), Slot("day", 11, 16)))])
     (edited,) = [new for new in project.examples(new=True) if new.text == example.text]
     assert (edited.slots, edited.group) == ((*example.slots, Slot("day", 11, 16)), "a group")
+    project.grow(force=True)
+    effects = project.queries.releases.switch(project.model(), 2)
+    assert (effects["examples_lost"], effects["marked_otherwise"], effects["min_confidence"]) == ([], 1, None)
+
+
+def test_only_labels_that_stand_for_the_traffic_are_counted_as_such(proposed):
+    proposed.label(FIRST[0], "a")
+    proposed.relabel_shown([LabelChange(inputs.id_of(FIRST[1]), None, "a")])
+    state = proposed.queries.project.state(proposed.model())
+    proposed.grow(force=True)
+    assert (state["pending"], state["taught"], proposed.queries.scores.teaching()["labels"]) == (2, 1, 1)
+
+
+@pytest.mark.parametrize("by_meaning", [False, True])
+def test_every_label_that_waits_is_listed_though_the_inbox_lacks_its_input(proposed, by_meaning):
+    text = corpus.rows("a", 0, 1)[0].text
+    proposed.label(FIRST[0], "a")
+    proposed.relabel_shown([change_to(proposed, text, "b")])
+
+    def listed(words):
+        found = proposed.queries.inputs.search(
+            proposed.model(), words, by_meaning=by_meaning, like=None, waiting=True, start=0
+        )
+        return [(row["text"], row["label"]) for row in found["rows"]]
+
+    assert listed("") == [(FIRST[0], "a"), (text, "b")] and listed(text)[0] == (text, "b")
 
 
 def test_an_erased_input_is_no_longer_asked_about_or_found(proposed):

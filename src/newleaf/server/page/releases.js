@@ -3,7 +3,7 @@
 import { action, app, change, get, loader } from "./api.js";
 import { ask } from "./dialog.js";
 import { button, counted, fill, h, heading, labelled, listing, loading, number } from "./dom.js";
-import { gateFigures, movedTraffic } from "./gate.js";
+import { gateFigures, leastConfidence, movedTraffic } from "./gate.js";
 import { done } from "./toast.js";
 
 const VERDICTS = {
@@ -60,12 +60,19 @@ function describe(release) {
   return [
     h("div.row.spread", heading(`Release ${release.release}`, statusChip(release)), switcher(release)),
     h("p.muted", `${counted(release.classes, "class")} · ${counted(release.examples, "example")} · ${when(release)}`),
-    h(`div.verdict${tone}`, h("h2", verdict), h("p", meaning), h("ul", damage.map((line) => h("li", line)))),
+    h(`div.verdict${tone}`, h("h2", verdict), h("p", meaning), gate.verdict === "passed" && moreUnknown(release), h("ul", damage.map((line) => h("li", line)))),
     setAside(release.set_aside),
     h("ul", [...changesInWords(release), ...notes].map((line) => h("li", line))),
     status === "live" && release.parent && changes.new_classes.length > 0 && !app.state.images && h("p.muted", "If a Rasa bot uses this server, add the new classes to the intents in its domain.yml."),
     gateFigures(gate),
   ];
+}
+
+/** Why the figures can fall in a release that passed. */
+function moreUnknown({ gate, settings }) {
+  const cause = settings.min_confidence > 0 ? "least confidence" : gate.on_traffic && (settings.follow_traffic || settings.min_precision > 0) && "threshold from labelled traffic";
+  const hasRisen = gate.comparisons.some(({ compared, in_scope_rejected: share }) => compared && share.after > share.before);
+  return Boolean(cause) && hasRisen && h("p", `More of the examples are called unknown. The ${cause} may do that rightly, so the gate judges the classes without it. The figures below include it.`);
 }
 
 function changesInWords({ parent, changes, self_labelled, settings, command }) {
@@ -118,12 +125,14 @@ function switcher({ release, status, pruned, gate }) {
   return target && button(isLive ? `Roll back to release ${target}…` : overrules ? "Make live anyway…" : "Make live…", confirm);
 }
 
-function effectsOf({ classes_lost, classes_gained, examples_lost, traffic }) {
+function effectsOf({ classes_lost, classes_gained, examples_lost, marked_otherwise, min_confidence, traffic }) {
   const total = examples_lost.reduce((sum, [, count]) => sum + count, 0);
   return [
     classes_lost.length > 0 && h("p.problem", `No longer answered: ${listing(classes_lost)}`),
     classes_gained.length > 0 && h("p", `Newly answered: ${listing(classes_gained)}`),
     total > 0 && h("p", `This sets aside ${counted(total, "example")}: ${listing(examples_lost.map(([label, count]) => `${number(count)} of ${labelled(label)}`), 5)}.`),
+    marked_otherwise > 0 && h("p", `This changes the slots of ${counted(marked_otherwise, "example")}.`),
+    min_confidence !== null && h("p", leastConfidence(min_confidence)),
     traffic && movedTraffic(traffic, MOVES_IN_DIALOG),
   ];
 }

@@ -68,7 +68,10 @@ def debian(part: int) -> Callable[[Path], ByClass]:
         (lists := CACHE.resolve() / "apt").joinpath("partial").mkdir(parents=True, exist_ok=True)
         options = [f"-oDir::State::Lists={lists}", f"-oDir::Cache={lists}", "-oAcquire::Languages=en"]
         subprocess.run(["apt-get", "-qq", *options, "update"], check=True)
-        records, rows = subprocess.check_output(["apt-cache", *options, "search", "--full", "."], text=True), defaultdict(dict)
+        records, rows = (
+            subprocess.check_output(["apt-cache", *options, "search", "--full", "."], text=True),
+            defaultdict(dict),
+        )
         for record in records.split("\n\n"):
             fields = dict(re.findall(r"^([\w-]+): (.*(?:\n .*)*)", record, re.MULTILINE))
             if fields.get("Section") in _SECTIONS.split():

@@ -28,20 +28,22 @@ from newleaf.parallel import one_blas_thread
 
 # The value in use, and then the others that --ablate tries. Where a rule can be turned off, one of them does that.
 SETTINGS: dict[str, Sequence[Any]] = {
-    "copy_containment": (0.8, 0.9, 9),
+    "copy_containment": (0.8, 9),
     "copies_abound": (0.4, 0),
-    "anchors": (40, 20, 60),
-    "whitening": (0.4, 0, 1),
-    "denoising": (1.0, 0, 1.5),
-    "spelling": (0.3, 0, 0.5),
-    "voters": (20, 12, 40),
+    "anchors": (40, 20),
+    "whitening": (0.4, 0),
+    "denoising": (1.0, 0, 2),
+    "stronger_denoising": (3.0,),
+    "stronger_if_gaining": (0.02, 1),
+    "spelling": (0.3, 0),
+    "voters": (20, 40),
     "ridge": (0.15, 1.0),
-    "linked": (12, 8, 18),
-    "smoothing_steps": (4, 0, 8),
+    "linked": (12, 18),
+    "smoothing_steps": (4, 0),
     "fragment_size": (5, 8),
     "usual_cohesion": (0.35, 0.5),
     "join_above": (0.45, 0.35, 0.55),
-    "member_above": (0.45, 0.35, 0.55),
+    "member_above": (0.45, 0.35),
     "merge_above": (0.4,),
 }
 CHOSEN = Settings(**{name: values[0] for name, values in SETTINGS.items()})

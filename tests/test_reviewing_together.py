@@ -225,3 +225,14 @@ def test_a_recording_server_counts_its_answers_and_an_erase_reaches_their_names(
     assert (overview["total"], overview["unknown"], overview["busiest"]) == (4, 1, [["jo_doe", 3]])
     project.erase("jo_doe", containing=True, confirm=[f.id for f in project.erase("jo_doe", containing=True).possible])
     assert b"jo_doe" not in (project.path / "newleaf.db").read_bytes()
+
+
+def test_a_later_label_holds_over_one_that_was_set_aside_or_learnt(project):
+    (text,) = corpus.texts(corpus.rows("a", 0, 1, seed=9))
+    project.discover([text])
+    project.label(text, "a")
+    project.grow()
+    project.label(text, "b")
+    assert [example.label for example in project.examples(new=True)] == ["b"]
+    project.rollback()
+    assert project.set_aside() == []

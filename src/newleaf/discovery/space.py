@@ -8,12 +8,13 @@ from newleaf.discovery.inputs import Inputs
 from newleaf.discovery.weights import Settings, trust_in
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary, fold
-from newleaf.model.vectors import Vectors, rows_by_number, unit
+from newleaf.model.vectors import Rows, Vectors, nearest, rows_by_number, unit
 
 _MEANING_WIDTH = 192
 _SPELLING_WIDTH = 256
 _WIDTH_ALONE, _WEIGHT_ALONE = 1024, 1.5  # of spelling, where the embedding is only spelling too, blind to rarity
 _INPUTS_TO_A_CLASS = 3
+_FEWEST_TRIED, _MOST_TRIED = 100, 1500  # anchors, on which the two strengths of denoising are compared
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,31 @@ def learn_space(inputs: Inputs, sample: Features, settings: Settings) -> Space:
     """`sample` is the traffic and the anchors that will be in the graph."""
     embeddings, known = sample.embeddings, inputs.classes.known
     origin, whitening = inputs.unrelated.mean(0), np.eye(embeddings.shape[1], dtype=np.float32)
-    if known:
-        by_class = [inputs.anchors.embeddings[rows] for rows in rows_by_number(inputs.anchor_classes, known)]
+    if of_known := rows_by_number(inputs.anchor_classes, known):
+        by_class = [inputs.anchors.embeddings[rows] for rows in of_known]
         variances, axes = _variances(np.vstack([examples - examples.mean(0) for examples in by_class]))
         whitening = (axes / np.sqrt(1 + settings.whitening * trust_in(known) * variances)).astype(np.float32)
         origin += (1 - 1 / known) * (np.mean([examples.mean(0) for examples in by_class], 0) - origin)
     else:  # the mean of a few inputs may be the very thing that they share
         origin += trust_in(len(embeddings) // _INPUTS_TO_A_CLASS) * (embeddings.mean(0) - origin)
     variances, axes = _variances(unit((embeddings - origin) @ whitening))
-    denoising = (axes * (variances / (variances + 1)) ** settings.denoising)[:, -_MEANING_WIDTH:]
+    denoising, stronger = (
+        (axes * (variances / (variances + 1)) ** strength)[:, -_MEANING_WIDTH:]
+        for strength in (settings.denoising, settings.stronger_denoising)
+    )
+    # Broad topics show in a few main directions, and close classes need the lesser ones. The examples tell which.
+    if len(rows := np.concatenate([np.zeros(0, np.intp), *of_known])[:_MOST_TRIED]) >= _FEWEST_TRIED:
+        anchors, classes = (inputs.anchors.embeddings[rows] - origin) @ whitening, inputs.anchor_classes[rows]
+        if _purity(anchors @ stronger, classes) - _purity(anchors @ denoising, classes) > settings.stronger_if_gaining:
+            denoising = stronger
     spelling = (settings.spelling, _SPELLING_WIDTH) if inputs.is_neural else (_WEIGHT_ALONE, _WIDTH_ALONE)
     return Space(origin, whitening, denoising, Vocabulary.of(sample.ngrams), *spelling)
+
+
+def _purity(anchors: Vectors, classes: Rows) -> float:
+    """The share of an anchor's neighbours that are of its class, looking as far as half a typical class."""
+    neighbours, _ = nearest(unit(anchors), max(1, int(np.median(np.unique(classes, return_counts=True)[1])) // 2))
+    return float(np.mean(classes[neighbours] == classes[:, None]))
 
 
 def _variances(vectors: Vectors) -> tuple[Vectors, Vectors]:

@@ -28,6 +28,8 @@ class Settings:
     anchors: int  # examples of each class in the graph
     whitening: float  # how far the ways in which one class's examples differ are played down
     denoising: float  # how far the directions that few inputs use are played down
+    stronger_denoising: float
+    stronger_if_gaining: float  # in the share of an anchor's neighbours that are of its class
     spelling: float  # its weight beside meaning
     voters: int  # the nearest neighbours that vote on an input's group
     ridge: float  # the larger, the more evenly they share the vote

@@ -479,7 +479,11 @@ class Project:
         with self._database.transaction() as db:
             entries = example_store.of_release(db, releases.find_kept(db, release).release)
             if new:
-                entries = [entry for entry in entries + example_store.pending(db) if entry.candidate or entry.edited]
+                pending = example_store.pending(db)
+                reviewed = {entry.example.input for entry in pending if entry.example.reviewed}
+                waiting = {entry.example.input for entry in pending}
+                entries = [e for e in entries if e.example.input not in (reviewed if e.example.reviewed else waiting)]
+                entries = [entry for entry in entries + pending if entry.candidate or entry.edited]
             return [entry.example for entry in entries]
 
     def terms(self, release: int | None = None) -> list[Term]:

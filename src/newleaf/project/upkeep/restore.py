@@ -41,9 +41,10 @@ def set_aside(db: Connection) -> list[Entry]:
         if is_kept and release.command == "train":
             accepted = [replace(e, edited=False) for e in example_store.dropped_by(db, release) if e.candidate]
             dropped |= as_today(accepted, release.parent)
-    present, keys = {e.example.line for e in current + example_store.pending(db)}, {e.example.key for e in current}
+    present, keys = {e.example.line for e in current}, {e.example.key for e in current}
+    waiting = {entry.example.key for entry in example_store.pending(db)}  # a later label holds
     aside = {line: entry for line, entry in dropped.items() if entry.example.key not in keys} | aside
-    return [aside[line] for line in sorted(aside.keys() - present)]
+    return [aside[line] for line in sorted(aside.keys() - present) if aside[line].example.key not in waiting]
 
 
 def _may_have_set_aside(listed: Sequence[Release], descent: Sequence[Release]) -> bool:

@@ -43,6 +43,7 @@ SETTINGS: dict[str, Sequence[Any]] = {
     "fragment_size": (5, 8),
     "usual_cohesion": (0.35, 0.5),
     "join_above": (0.45, 0.35, 0.55),
+    "new_above": (0.6, 0.5),
     "member_above": (0.45, 0.35),
     "merge_above": (0.4,),
 }

@@ -95,7 +95,7 @@ def test_a_second_look_is_only_at_what_is_new(project, looked_through):
 
 @pytest.mark.parametrize("change", ["dismiss", "accept", "grow"])
 def test_a_decision_or_a_release_brings_a_full_look(project, looked_through, change):
-    first, _ = project.discover(NEW[:40] + OTHER[:30] + texts(classes("abc", 50, seed=1))).candidates
+    first, *_ = project.discover(NEW[:40] + OTHER[:30] + texts(classes("abc", 50, seed=1))).candidates
     {
         "dismiss": lambda: project.dismiss(first.id),
         "accept": lambda: project.accept(first.id, "d"),

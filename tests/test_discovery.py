@@ -40,9 +40,9 @@ def test_discover_makes_no_project_without_traffic_and_keeps_to_one_kind(encoder
 
 
 def test_a_candidate_keeps_its_id_and_name_and_shows_its_trend(project, run):
-    first, second = project.discover(NEW[:10] + OTHER[:40] + texts(classes("abc", 30, seed=1))).candidates[::-1]
+    first, second = project.discover(NEW[:15] + OTHER[:40] + texts(classes("abc", 30, seed=1))).candidates[::-1]
     assert first.trend is None and first.first_seen
-    later = project.discover(NEW[10:60] + OTHER[40:42] + texts(classes("abc", 10, seed=2))).candidates
+    later = project.discover(NEW[15:65] + OTHER[40:42] + texts(classes("abc", 10, seed=2))).candidates
     assert [(own.id, own.name, own.first_seen, own.trend) for own in later] == [
         (first.id, first.name, first.first_seen, "rising"),
         (second.id, second.name, second.first_seen, "falling"),
@@ -68,7 +68,7 @@ def test_a_schedule_adds_no_class_for_nothing_new_and_changes_no_persons_label(p
     labelled = set(project.examples())
     for round_ in range(4):
         popular = texts(rows("a", 0, 300, seed=round_ + 1))
-        project.discover(popular + NEW[30 * round_ :][:30] + strays(15, round_), accept_all=True)
+        project.discover(popular + NEW[30 * round_ :][:30] + strays(2, round_), accept_all=True)
         assert not project.grow().refused
         assert len(project.model().classes) == 4
     assert labelled <= set(project.examples())

@@ -19,7 +19,8 @@ from newleaf.model.vectors import Rows, Vectors, nearest, rows_by_number
 MAX_CLUSTERED = 8000  # the linkage holds every pair in memory
 FEWEST_MEMBERS = 5, 8  # in a small inbox, and in a large one, where more strays are alike by chance
 _MOST_THINNED = 3 * MAX_CLUSTERED
-_ENOUGH_EXAMPLES, _FEWEST_UNKNOWN = 30, 4
+_ENOUGH_EXAMPLES = 30
+_UNKNOWN_SHARE = 0.25  # of a class's doubtful traffic; by design, a sixth is unknown
 _TEMPLATE = 20  # times the copies that a usual input has
 
 
@@ -68,7 +69,7 @@ def map_traffic(inputs: Inputs, settings: Settings) -> Mapped:
 def group(mapped: Mapped, weights: Weights) -> Found:
     groups, classes = join(mapped.fragments, weights), mapped.inputs.classes
     newness = np.append(np.ones(len(classes)), chances_of_being_new(groups, weights))
-    owners, chances = _members(mapped, groups, np.flatnonzero(newness > 0.5), weights)
+    owners, chances = _members(mapped, groups, np.flatnonzero(newness > weights.settings.new_above), weights)
     fewest, found = np.clip(np.sqrt(mapped.graph.answers.doubtful.sum()) / 2, *FEWEST_MEMBERS), []
     for number, rows in enumerate(rows_by_number(owners, groups.count)):
         if number >= len(classes) and len(np.unique(mapped.originals[rows])) >= fewest:
@@ -103,7 +104,7 @@ def _members(mapped: Mapped, groups: Groups, kept: Rows, weights: Weights) -> tu
 def _worth_adding(mapped: Mapped, number: int, rows: Rows) -> Rows:
     """Of a class's traffic, what would teach the live release something, if there is enough of it.
 
-    That is all of it for a class that is short of examples, and otherwise the doubtful, if several are unknown. An
+    That is all of it for a class that is short of examples, and otherwise the doubtful, if many are unknown. An
     input that the release takes for another class is left out: the release is right about as often as the graph.
     """
     if not (examples := mapped.inputs.classes.sizes[number]):
@@ -113,7 +114,9 @@ def _worth_adding(mapped: Mapped, number: int, rows: Rows) -> Rows:
     distinct, unknown = (len(np.unique(mapped.originals[of])) for of in (rows, rows[answers.unknown[rows]]))
     if examples < _ENOUGH_EXAMPLES and distinct >= max(2 * examples, min(FEWEST_MEMBERS)):
         return rows
-    return rows[answers.doubtful[rows]] if unknown >= _FEWEST_UNKNOWN else rows[:0]
+    doubtful = rows[answers.doubtful[rows]]
+    is_failing = unknown >= min(FEWEST_MEMBERS) and answers.unknown[doubtful].mean() >= _UNKNOWN_SHARE
+    return doubtful if is_failing else rows[:0]
 
 
 def _templates(mapped: Mapped, found: list[Group]) -> Iterator[Group]:

@@ -38,6 +38,7 @@ class Settings:
     fragment_size: int  # on average
     usual_cohesion: float  # how alike a class's inputs are, where few classes show that
     join_above: float  # a chance
+    new_above: float  # a chance
     member_above: float  # a chance
     merge_above: float  # the votes between two classes, from which one that the machine made is part of the other
 

@@ -71,6 +71,7 @@ def survey(source: FeatureSource, held: Holdings, method: Method) -> Survey:
     keys = sorted(variants.keys() - looked_at.keys())
     is_full = len(variants) < _SMALL_INBOX or len(keys) > _NEW_SHARE * len(variants) or method.clustering == "spectral"
     keys, standing = (sorted(variants), {}) if is_full else (keys, decided.open_proposals)
+    standing = {number: _with_variants(candidate, variants) for number, candidate in standing.items()}
     proposals: list[Proposal] = [*standing.items()]
     is_unknown, doubtful = {key: looked_at.get(key, False) for key in variants}, 0
     if keys:
@@ -93,6 +94,18 @@ def survey(source: FeatureSource, held: Holdings, method: Method) -> Survey:
         len(variants),
         {given: is_unknown[key] for key, alike in variants.items() for given in alike} if is_full else None,
     )
+
+
+def _with_variants(candidate: StoredCandidate, variants: Mapping[str, Sequence[Input]]) -> StoredCandidate:
+    """With any that have come since it was proposed."""
+    held = set(candidate.inputs)
+    new = {
+        given: Member(given, member.unknown)
+        for member in candidate.members
+        for given in variants.get(key_of(member.input), ())
+        if given not in held
+    }
+    return replace(candidate, members=[*candidate.members, *new.values()]) if new else candidate
 
 
 class _Writer:

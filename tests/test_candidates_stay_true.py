@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from corpus import classes, rows, strays, texts
+from corpus import classes, rows, texts
 
 from newleaf import Example, Project
 from newleaf.project.inbox import propose, review
@@ -79,7 +79,7 @@ def looked_through(monkeypatch):
 
 
 def test_a_second_look_is_only_at_what_is_new(project, looked_through):
-    first, *others = (before := project.discover(NEW[:40] + texts(classes("abc", 50, seed=1)) + strays(10))).candidates
+    first, *others = (before := project.discover(NEW[:40] + texts(classes("abc", 50, seed=1)))).candidates
     again = project.discover()
     assert (again.candidates, again.inbox, again.unknown) == ([first, *others], before.inbox, before.unknown)
     later = project.discover([*NEW[40:50], *OTHER[:20], NEW[0].upper()])

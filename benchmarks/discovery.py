@@ -1,6 +1,7 @@
 """Discovery: hide some classes, mix their rows into unlabelled traffic, and run discover once."""
 
 import random
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -14,6 +15,7 @@ from sklearn.cluster import HDBSCAN, KMeans
 import newleaf
 from newleaf import Example
 from newleaf.data.inputs import name_of
+from newleaf.project.features import FeatureSource
 
 HIDDEN, HIDDEN_OF_FEW = 10, 5
 CHOICES = 0, 1, 2  # how far the hidden classes are shifted in sorted order
@@ -103,8 +105,27 @@ def measure(data: Path, name: str, choice: int) -> dict[str, Any]:
         return {"commit": common.commit(), **results, "no labels": discover(unlabelled, new)}
 
 
+def second_look(data: Path) -> dict[str, Any]:
+    """CPU seconds, once the inputs are encoded, of a look at a whole inbox and of the next, after 90 more inputs."""
+    texts = [example.input for split in ("dev", "test") for example in common.read(data / "clinc150", split)]
+    texts += [example.input for name in ("massive-en", "banking77") for example in common.read(data / name, "train")]
+    arriving = [example.input for example in common.read(data / "clinc150", "out_of_scope_dev")[:90]]
+    results = {}
+    with common.scratch_project() as project:
+        project.train(common.read(data / "clinc150", "train"))
+        FeatureSource.of(project.model(), project.path / "cache").features([*texts, *arriving])
+        for size in 7_500, 29_000:
+            with common.scratch_project(project) as copy:
+                for name, traffic in ("whole", texts[:size]), ("90 more", arriving):
+                    started = time.process_time()
+                    copy.discover(traffic)
+                    results[f"{size}, {name}"] = round(time.process_time() - started, 1)
+    return {"commit": common.commit(), **results}
+
+
 if __name__ == "__main__":
     options = common.parser(__doc__).parse_args()
     names = "clinc150", "banking77", "amazon-reviews", "caltech101"
     runs = {f"{name} {choice}": partial(measure, options.data, name, choice) for name in names for choice in CHOICES}
+    runs["second look"] = partial(second_look, options.data)
     common.run("discovery", runs, options.again, workers=2)

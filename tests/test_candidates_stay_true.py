@@ -176,3 +176,10 @@ def test_what_the_machine_labelled_turns_no_answered_traffic_unknown(project):
         for release in (old, new, keeping_answers(old, new, traffic))
     )
     assert unkept < before == kept
+
+
+def test_a_label_that_is_given_during_an_unattended_look_holds(project, monkeypatch):
+    find_groups = propose.find_groups
+    monkeypatch.setattr(propose, "find_groups", lambda i, w: project.label(NEW[0], "a") or find_groups(i, w))
+    project.discover(NEW[:40], accept_all=True)
+    assert [(e.label, e.reviewed) for e in project.examples(new=True) if e.text == NEW[0]] == [("a", True)]

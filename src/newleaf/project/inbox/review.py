@@ -287,10 +287,12 @@ def _displaced(db: Connection, number: int, undone: StoredCandidate, waiting: Se
 
 
 def _queue(db: Connection, accepted: Mapping[int, StoredCandidate]) -> None:
-    """Where an input already waits under another label, the later decision holds."""
-    arriving = _entries(accepted)
+    """Where an input already waits under another label, the later decision holds, unless it is the machine's."""
+    pending = example_store.pending(db)
+    by_a_person = {entry.example.key for entry in pending if entry.example.reviewed}
+    arriving = [entry for entry in _entries(accepted) if entry.example.reviewed or entry.example.key not in by_a_person]
     labels = {entry.example.key: entry.example.label for entry in arriving}
-    overruled = [e for e in example_store.pending(db) if labels.get(e.example.key, e.example.label) != e.example.label]
+    overruled = [e for e in pending if labels.get(e.example.key, e.example.label) != e.example.label]
     example_store.drop_pending(db, overruled)
     example_store.add_pending(db, arriving)
     for number, candidate in accepted.items():

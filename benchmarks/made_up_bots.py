@@ -15,6 +15,16 @@ from newleaf import Example
 CLASSES, HIDDEN, ANCHORS = 22, 25, 3
 
 
+def examples_and_halves(data: Path, name: str, seed: int | None) -> tuple[list[Example], list[Example], list[Example]]:
+    """A bot's examples, and two halves of its traffic. With no seed it is a real one."""
+    if seed is None:
+        examples, traffic = common.read(data / name, "train"), common.read(data / name, "test")
+    else:
+        examples, traffic = made_up_bot(data, name, seed)
+    random.Random(0).shuffle(traffic)
+    return examples, traffic[: len(traffic) // 2], traffic[len(traffic) // 2 :]
+
+
 def made_up_bot(data: Path, name: str, seed: int) -> tuple[list[Example], list[Example]]:
     """Its examples, and its traffic with the true labels. Only training rows and dev strays are used."""
     chance, rows = random.Random(f"{name} {seed}"), defaultdict(dict)

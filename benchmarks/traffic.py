@@ -11,7 +11,7 @@ from statistics import mean
 from typing import Any
 
 import common
-from made_up_bots import made_up_bot
+from made_up_bots import examples_and_halves
 
 import newleaf
 from newleaf import Example
@@ -76,12 +76,7 @@ def one_half(examples: list[Example], poured: list[Example], test: list[Example]
 
 
 def measure(data: Path, name: str, seed: int | None, commit: str) -> dict[str, Any]:
-    if seed is None:
-        examples, traffic = common.read(data / name, "train"), common.read(data / name, "test")
-    else:
-        examples, traffic = made_up_bot(data, name, seed)
-    random.Random(0).shuffle(traffic)
-    first, second = traffic[: len(traffic) // 2], traffic[len(traffic) // 2 :]
+    examples, first, second = examples_and_halves(data, name, seed)
     halves = one_half(examples, first, second), one_half(examples, second, first)
     means = {
         way: {key: round(50 * sum(h[way][key] for h in halves), 1) for key in row} for way, row in halves[0].items()

@@ -12,7 +12,7 @@ from statistics import mean
 from typing import Any
 
 import common
-from made_up_bots import made_up_bot
+from made_up_bots import examples_and_halves
 from scipy.optimize import linear_sum_assignment
 
 from newleaf import Example
@@ -100,12 +100,7 @@ def one_round(examples: list[Example], poured: list[Example], test: list[Example
 
 def measure_bot(data: Path, name: str, seed: int | None) -> dict[str, Any]:
     """Each half of the traffic is poured in once, and the other scored."""
-    if seed is None:
-        examples, traffic = common.read(data / name, "train"), common.read(data / name, "test")
-    else:
-        examples, traffic = made_up_bot(data, name, seed)
-    random.Random(0).shuffle(traffic)
-    first, second = traffic[: len(traffic) // 2], traffic[len(traffic) // 2 :]
+    examples, first, second = examples_and_halves(data, name, seed)
     halves = one_round(examples, first, second), one_round(examples, second, first)
     return {"commit": common.commit(), **{key: round(mean(half[key] for half in halves), 1) for key in halves[0]}}
 

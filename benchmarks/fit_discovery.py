@@ -29,14 +29,13 @@ from newleaf.parallel import one_blas_thread
 # The value in use, and then the others that --ablate tries. Where a rule can be turned off, one of them does that.
 SETTINGS: dict[str, Sequence[Any]] = {
     "copy_containment": (0.8, 9),
-    "copies_abound": (0.4, 0),
     "anchors": (40, 20),
     "whitening": (0.4, 0),
     "denoising": (1.0, 0, 2),
     "stronger_denoising": (3.0,),
     "stronger_if_gaining": (0.02, 1),
     "spelling": (0.3, 0),
-    "voters": (20, 40),
+    "voters": (40, 20),
     "ridge": (0.15, 1.0),
     "linked": (12, 18),
     "smoothing_steps": (4, 0),

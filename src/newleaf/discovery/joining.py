@@ -9,6 +9,7 @@ from newleaf.model.vectors import Rows, highest
 
 _MOST_ROUNDS = 30
 _PARTNERS = 3  # the most akin groups, and classes, that each group is compared with
+_USUALLY_SHARED = 0.4  # of two neighbouring groups' guesses
 
 
 def join(groups: Groups, weights: Weights) -> Groups:
@@ -75,23 +76,22 @@ def _most_akin(groups: Groups, these: Rows, among: Rows) -> tuple[Rows, Rows]:
 
 def _between(groups: Groups, these: Rows, those: Rows) -> Question:
     """Whether each pair of groups is one class."""
-    sizes = groups.sizes
+    graph, sizes = groups.graph, groups.sizes
     is_smaller = (sizes[these] < sizes[those]) | ((sizes[these] == sizes[those]) & (these < those))
     small, large = np.where(is_smaller, these, those), np.where(is_smaller, those, these)
     cohesion, rivals = groups.cohesion(small, large), groups.kinship[small]
     rivals[np.arange(len(small)), large] = 0
-    graph, guessed, sure = groups.graph, groups.guessed, groups.surely_answered
-    alike_profiles = np.vecdot(groups.profiles[small], groups.profiles[large])
+    # Only traffic has answers, and a class that waits for a grow may have none.
+    have_answers = (groups.traffic_sizes[small] > 0) & (groups.traffic_sizes[large] > 0)
+    shared_guesses = np.minimum(groups.guessed[small], groups.guessed[large]).sum(1)
     signals = {
         "cohesion": cohesion,
         "log_cohesion": log_of(cohesion),
-        "closeness": np.vecdot(groups.centres[small], groups.centres[large]) / groups.graph.tightness,
+        "closeness": np.vecdot(groups.centres[small], groups.centres[large]) / graph.tightness,
         "smoothed_distance": np.log(1.01 - np.vecdot(groups.places[small], groups.places[large])),
-        "votes_across": log_of(groups.votes[small, large] + groups.votes[large, small]),
-        "guessed_alike": (np.minimum(guessed[small], guessed[large]).sum(1) - 0.4) * trust_in(graph.classes.known),
-        "answered_apart": np.abs(sure[small] - sure[large]).sum(1),
         "best_rival": rivals.max(1, initial=0).clip(0, 1),
-        "alike_profiles": (alike_profiles - 0.5) * trust_in(groups.graph.resemblance.shape[1]),
+        "guessed_alike": have_answers * (shared_guesses - _USUALLY_SHARED) * trust_in(graph.classes.known),
+        "answered_apart": have_answers * np.abs(groups.surely_answered[small] - groups.surely_answered[large]).sum(1),
     }
     return Question(signals, groups, (small, large))
 

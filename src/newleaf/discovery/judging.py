@@ -23,8 +23,6 @@ def chances_of_being_new(groups: Groups, weights: Weights) -> Numbers:
         "links_within": links,
         "links_within_traffic": links / (1.01 - to_known),
         "cohesion": log_of(groups.cohesion(found)),
-        "tightness": log_of(groups.tightness[found]),
-        "votes_within": groups.votes[found, found],
         "size": np.log(groups.sizes[found].clip(max=_LARGE)),
     }
     coherent = weights.coherent.chances(Question(signals, groups, (found,)))
@@ -57,11 +55,9 @@ def likeliest_groups(
 
 def _with_answers(question: Question, answers: Answers) -> Question:
     """Of a known class, the live release has an opinion too."""
-    groups, (rows, classes) = question.groups, question.about
+    rows, classes = question.about
     signals = {
         "confidence_in_another": (answers.guesses[rows] != classes) * answers.confidence[rows],
         "unknown": answers.unknown[rows].astype(np.float32),
-        # A class that has swallowed a new neighbour has much unknown traffic.
-        "unknown_in_class": groups.traffic_mean_of(groups.graph.answers.unknown)[classes],
     }
     return replace(question, signals={**question.signals, **signals})

@@ -24,7 +24,6 @@ _SMALL = 0.03
 @dataclass(frozen=True)
 class Settings:
     copy_containment: float  # the share of a text's n-grams that a copy of it has
-    copies_abound: float  # the share of such copies in the traffic, from which they are not taken for paraphrases
     anchors: int  # examples of each class in the graph
     whitening: float  # how far the ways in which one class's examples differ are played down
     denoising: float  # how far the directions that few inputs use are played down

@@ -183,3 +183,37 @@ def test_a_label_that_is_given_during_an_unattended_look_holds(project, monkeypa
     monkeypatch.setattr(propose, "find_groups", lambda i, w: project.label(NEW[0], "a") or find_groups(i, w))
     project.discover(NEW[:40], accept_all=True)
     assert [(e.label, e.reviewed) for e in project.examples(new=True) if e.text == NEW[0]] == [("a", True)]
+
+
+def test_a_short_look_keeps_a_dismissal_and_outlives_an_erase(project, looked_through):
+    first, second, *_ = project.discover(NEW[:40] + OTHER[:30] + texts(classes("abc", 50, seed=1))).candidates
+    project.dismiss(first.id)
+    project.discover()
+    assert [c.id for c in project.discover(NEW[40:55]).candidates if c.is_new] == [second.id] and looked_through[
+        -1
+    ] == 15
+    project.erase(OTHER[0])
+    assert [set(c.members) for c in project.discover().candidates if c.is_new] == [set(OTHER[1:30])]
+
+
+def test_more_of_a_topic_that_was_split_is_no_third_class(project):
+    project.split(project.discover(NEW[:40]).candidates[0].id, NEW[:20])
+    assert [candidate.size for candidate in project.discover(NEW[40:60]).candidates] == [20, 20]
+
+
+def test_a_schedule_does_not_bring_back_what_was_rolled_back(project):
+    project.discover(NEW[:40], accept_all=True)
+    project.grow()
+    project.rollback()
+    assert [(c.state, c.is_new, c.size) for c in project.discover(NEW[40:60], accept_all=True).candidates] == [
+        ("open", True, 20)
+    ]
+
+
+def test_a_merge_is_not_tried_twice_and_goes_with_its_release(project):
+    made_twice(project, reviewed=False)
+    project.grow()
+    project.rollback()
+    assert [c.state for c in project.discover(accept_all=True).candidates if c.merges] == ["open"]
+    project.relabel(NEW[0], "a", force=True)
+    assert not any(candidate.merges for candidate in still_open(project))

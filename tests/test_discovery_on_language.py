@@ -65,7 +65,8 @@ def test_another_language_is_no_class_and_greetings_come_last(gym):
         *("bitte mach das fenster zu", "die kinder spielen im garten", "ich lese gerade ein gutes buch"),
     ]
     greetings = ["hi", "hello", "hey", "hi there", "hello there", "good morning", "good evening", "hey there", "hiya"]
-    first, *others = gym.discover(foreign + 20 * greetings + TOPICS["parking"]).candidates
+    first, *others = gym.discover(foreign + 20 * greetings + TOPICS["parking"], accept_all=True).candidates
+    assert first.state == "accepted" and all(candidate.state == "open" for candidate in others)
     assert len(set(first.members) & set(TOPICS["parking"])) >= 11
     assert not any(len(set(candidate.members) & set(foreign)) > 2 for candidate in others)
 

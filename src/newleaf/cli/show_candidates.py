@@ -16,8 +16,9 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
         if candidate.merges:
             kind = f"{sure}the same class as {candidate.merges}, which the machine made, and whose examples these are"
         seen = f", seen {candidate.frequency:,} times" if candidate.frequency > candidate.size else ""
+        score = "" if candidate.score is None else f"; score {candidate.score:.2f}"
         say()
-        say(f"{candidate.id}  {candidate.name}  ({counted(candidate.size, 'input')}{seen}; {kind})", "bold")
+        say(f"{candidate.id}  {candidate.name}  ({counted(candidate.size, 'input')}{seen}; {kind}{score})", "bold")
         if candidate.trend and candidate.first_seen:
             say(f"  first seen on {candidate.first_seen[:10]}, and {candidate.trend}")
         if not candidate.merges and (answered := candidate.size - candidate.unknown):
@@ -54,7 +55,7 @@ def show_choices(project: Project, discovery: Discovery) -> None:
     if accepted := sum(c.state == "accepted" for c in discovery.candidates):
         say(f"Accepted {counted(accepted, 'candidate')}, marked as not reviewed.")
     if discovery.accepted and (left := len(discovery.candidates) - accepted):
-        say(f"Left {counted(left, 'doubtful candidate')} open, for a person to judge.")
+        say(f"Left {counted(left, 'candidate')} open, for a person to judge.")
     if accepted:
         say_next("Next", "grow", project.path)
     else:

@@ -1,32 +1,29 @@
 """What earlier candidates, and people's decisions about them, mean for today's groups."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Set
 
 from newleaf.data.inputs import key_of
 from newleaf.store.candidates import StoredCandidate
 
 
 class Decided:
-    def __init__(self, earlier: Mapping[int, StoredCandidate]) -> None:
-        keys = {number: set(map(key_of, c.inputs)) for number, c in earlier.items() if c.state != "accepted"}
+    def __init__(self, earlier: Mapping[int, StoredCandidate], example_keys: Set[str]) -> None:
+        keys = {number: set(map(key_of, candidate.inputs)) for number, candidate in earlier.items()}
         still_open = {number: c for number, c in earlier.items() if c.state == "open"}
+        by_hand = {number: c for number, c in still_open.items() if c.origin != "discovery"}
         dismissed = {number: c for number, c in earlier.items() if c.state == "dismissed"}
         self.rejected = set[str]().union(*(keys[number] for number in dismissed))
-        # Where some members were spared, the person has not turned the topic down.
-        self.unwanted = [keys[number] for number, c in dismissed.items() if all(m.taken for m in c.members)]
-        self.in_unwanted = set[str]().union(*self.unwanted)
-        self.edited = set[str]().union(*(keys[number] for number, c in still_open.items() if c.origin != "discovery"))
+        self.spoken_for = self.rejected.union(*(keys[number] for number in by_hand))  # inputs that are not proposed
+        # Their topics are not proposed again. A dismissal that spared some members did not turn the topic down.
+        self.held_back = {
+            number: c for number, c in (by_hand | dismissed).items() if c.is_new and all(m.taken for m in c.members)
+        }
+        # What the machine accepted, and is no longer an example. Its topic is left for a person to judge.
+        by_machine = {number: c for number, c in earlier.items() if c.state == "accepted" and not c.reviewed}
+        self.taken_back = {n: c for n, c in by_machine.items() if c.is_new and keys[n].isdisjoint(example_keys)}
+        self.merges_tried = {c.merges for c in by_machine.values()}
         self.open_proposals = {number: c for number, c in still_open.items() if c.origin == "discovery"}
         self.unclaimed = {number: keys[number] for number in self.open_proposals}
-
-    def free(self, rows: Sequence[int], keys: Sequence[str]) -> list[int]:
-        """Those of a group's rows that can be proposed. None can, if it is mostly something that was dismissed."""
-        held = {keys[row] for row in rows}
-        if 2 * len(held & self.in_unwanted) >= len(held) or any(
-            2 * len(old & held) >= len(old) for old in self.unwanted
-        ):
-            return []
-        return [row for row in rows if keys[row] not in self.rejected and keys[row] not in self.edited]
 
     def continued(self, keys: set[str]) -> int | None:
         """The open candidate that it shares most with, if that is most of either."""

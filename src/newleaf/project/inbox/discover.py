@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from sqlite3 import Connection
 from typing import Any
 
@@ -39,7 +40,8 @@ from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.training.preparer import untrained_preparer, with_templates
 
-LIKELY = 0.7  # the score below which a candidate is left for a person to judge
+LIKELY = candidates.LIKELY
+_LEAST_MENDED = 0.2  # of a new class's traffic, for it to be accepted unattended
 _REPEATED_LISTED = 10
 
 
@@ -99,17 +101,17 @@ def discover(
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
         waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
-        basis = _basis(live, pending, earlier, source, method)
+        basis = partial(_basis, live, pending, source, method)
         with database.transaction() as db:
-            looked_at = inbox.looked_at(db, basis)
+            looked_at = inbox.looked_at(db, basis(earlier))
         trained = [entry for entry in entries if not entry.withheld]
         with one_blas_thread():
             found = survey(source, Holdings(model, trained, pending, waiting, earlier, looked_at), method)
         with database.change() as db:
             inbox.mark_surveyed(db, counts.keys() - looked_at.keys())
-            if found.looked_at is not None:
-                inbox.set_looked_at(db, basis, found.looked_at)
             stored = _replace_proposals(db, found.proposals, earlier)
+            closed = {number: c for number, c in earlier.items() if c.state != "open"}
+            inbox.set_looked_at(db, basis(closed | stored), found.looked_at)
             shown = {number: c for number, c in stored.items() if c.origin != "feedback"}
             if accept_all:
                 shown |= review.accept_unreviewed(db, {n: c for n, c in shown.items() if _is_safe_to_accept(c)})
@@ -181,19 +183,20 @@ def _feature_source(
 def _basis(
     live: int | None,
     pending: Sequence[Entry],
-    earlier: Mapping[int, StoredCandidate],
     source: FeatureSource,
     method: Method,
+    stored: Mapping[int, StoredCandidate],
 ) -> str:
     """A checksum of all but the traffic that a look depends on. While it stays the same, the last full look stands."""
-    decided = [(n, c.state, len(c.inputs)) for n, c in earlier.items() if c.state != "open" or c.origin == "review"]
+    decided = sorted((number, c.state, c.origin) for number, c in stored.items() if c.origin != "feedback")
     reading = source.encoder.spec, sorted(source.preparer.steps), source.preparer.templates.to_record()
     parts = live, [entry.example.line for entry in pending], decided, reading, method, fitted_weights()
     return f"{zlib.crc32(ascii(parts).encode()):08x}"
 
 
 def _is_safe_to_accept(candidate: StoredCandidate) -> bool:
-    return candidate.score is None or candidate.score >= LIKELY
+    is_small_talk = candidate.is_new and candidate.mends < _LEAST_MENDED
+    return (candidate.score is None or candidate.score >= LIKELY) and not is_small_talk
 
 
 def _replace_proposals(

@@ -19,7 +19,7 @@ class Target(NamedTuple):
 
     label: str | None = None
     out_of_scope: str | None = None  # the id of a candidate that was accepted as that
-    open_candidate: int | None = None
+    candidate: int | None = None  # one whose members are no examples
 
 
 def gather(
@@ -28,13 +28,13 @@ def gather(
     traffic: Sequence[Input],
     entries: Sequence[Entry],
     pending: Sequence[Entry],
-    still_open: Mapping[int, Sequence[Input]],
+    candidates: Mapping[int, Sequence[Input]],
     anchors: int,
 ) -> tuple[Inputs, list[Target]]:
-    """`entries` are the live release's. The candidates that are `still_open` take part as classes."""
+    """`entries` are the live release's. The members of these `candidates` take part as classes."""
     replaced = {entry.example.key for entry in pending}
     today = [*(entry for entry in entries if entry.example.key not in replaced), *pending]
-    members = _by_target(today) | {Target(open_candidate=number): inputs for number, inputs in still_open.items()}
+    members = _by_target(today) | {Target(candidate=number): inputs for number, inputs in candidates.items()}
     nulls, of_machine, learnt = members.pop(Target(), []), machine_made(today), set(model.classes if model else ())
     known = sorted((target for target in members if target.label in learnt), key=str)
     targets = [*known, *sorted(members.keys() - known, key=str)]

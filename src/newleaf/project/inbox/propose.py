@@ -21,7 +21,7 @@ from newleaf.project import encoders
 from newleaf.project.features import FeatureSource
 from newleaf.project.inbox.decided import Decided
 from newleaf.project.inbox.gather import Target, gather
-from newleaf.store.candidates import Member, StoredCandidate
+from newleaf.store.candidates import FOR_A_PERSON, Member, StoredCandidate
 from newleaf.store.examples import Entry
 
 Proposal = tuple[int | None, StoredCandidate]  # with the number of the candidate that it continues
@@ -59,7 +59,7 @@ class Survey:
     unknown: Counter[Input]  # each input that was answered unknown, with its frequency
     doubtful: int
     inputs: int  # distinct ones
-    looked_at: dict[Input, bool] | None  # None if it looked only at what is new
+    looked_at: dict[Input, bool]  # empty if it looked only at what is new
 
 
 def survey(source: FeatureSource, held: Holdings, method: Method) -> Survey:
@@ -67,7 +67,8 @@ def survey(source: FeatureSource, held: Holdings, method: Method) -> Survey:
     variants = defaultdict(list)
     for given in sorted(held.inbox, key=lambda given: (-held.inbox[given], name_of(given))):
         variants[key_of(given)].append(given)
-    decided, looked_at = Decided(held.candidates), {key_of(given): was for given, was in held.looked_at.items()}
+    decided = Decided(held.candidates, {entry.example.key for entry in [*held.entries, *held.pending]})
+    looked_at = {key_of(given): was for given, was in held.looked_at.items()}
     keys = sorted(variants.keys() - looked_at.keys())
     is_full = len(variants) < _SMALL_INBOX or len(keys) > _NEW_SHARE * len(variants) or method.clustering == "spectral"
     keys, standing = (sorted(variants), {}) if is_full else (keys, decided.open_proposals)
@@ -75,9 +76,12 @@ def survey(source: FeatureSource, held: Holdings, method: Method) -> Survey:
     proposals: list[Proposal] = [*standing.items()]
     is_unknown, doubtful = {key: looked_at.get(key, False) for key in variants}, 0
     if keys:
-        still_open = {number: c.inputs for number, c in standing.items() if c.is_new}
+        topics = standing | decided.held_back | decided.taken_back
+        members = {
+            number: candidate.inputs for number, candidate in topics.items() if candidate.is_new and candidate.inputs
+        }
         traffic, anchors = [variants[key][0] for key in keys], fitted_weights().settings.anchors
-        inputs, targets = gather(source, held.model, traffic, held.entries, held.pending, still_open, anchors)
+        inputs, targets = gather(source, held.model, traffic, held.entries, held.pending, members, anchors)
         progress.report("Looking for groups")
         if method.clustering == "spectral":
             found = Found(spectral_groups(inputs.traffic.embeddings, inputs.answers, method.count), [])
@@ -92,7 +96,7 @@ def survey(source: FeatureSource, held: Holdings, method: Method) -> Survey:
         Counter({alike[0]: sum(held.inbox[given] for given in alike) for alike in unknown}),
         doubtful,
         len(variants),
-        {given: is_unknown[key] for key, alike in variants.items() for given in alike} if is_full else None,
+        {given: is_unknown[key] for key, alike in variants.items() for given in alike} if is_full else {},
     )
 
 
@@ -130,15 +134,19 @@ class _Writer:
     def proposals(self, found: Found, decided: Decided, standing: Mapping[int, StoredCandidate]) -> list[Proposal]:
         """The `standing` candidates stay, and gain what joins them."""
         kept, fresh = dict(standing), list[tuple[Group, list[int]]]()
-        gains = {Target(open_candidate=n) if c.is_new else Target(c.name): n for n, c in kept.items() if not c.merges}
-        in_standing = {key_of(given) for candidate in kept.values() for given in candidate.inputs}
-        for group in sorted(filter(self._is_wanted, found.groups), key=lambda group: -len(group.rows)):
-            rows = decided.free(typical_first(self.inputs.traffic.embeddings, group.rows), self.keys)
-            rows = [row for row in rows if self.keys[row] not in in_standing]
-            if group.of_class is not None and (number := gains.get(self.targets[group.of_class])):
+        gains = {Target(candidate=n) if c.is_new else Target(c.name): n for n, c in kept.items() if not c.merges}
+        spoken_for = decided.spoken_for.union(key_of(given) for c in kept.values() for given in c.inputs)
+        for group in sorted(found.groups, key=lambda group: -len(group.rows)):
+            typical = typical_first(self.inputs.traffic.embeddings, group.rows)
+            rows = [row for row in typical if self.keys[row] not in spoken_for]
+            target = Target() if group.of_class is None else self.targets[group.of_class]
+            if number := gains.get(target):
                 kept[number] = replace(kept[number], members=[*kept[number].members, *self._members(rows)])
             elif len(rows) >= min(FEWEST_MEMBERS):
-                fresh.append((group, rows))
+                if target.candidate in decided.taken_back:
+                    fresh.append((Group(group.rows, None, FOR_A_PERSON), rows))
+                elif target.label or (group.of_class is None and not self._is_only_a_language(rows)):
+                    fresh.append((group, rows))
         numbers = [None if standing else decided.continued({self.keys[row] for row in rows}) for _, rows in fresh]
         # Names are kept first, so that a newcomer cannot take one.
         earlier = {number: self.held.candidates[number] for number in [*kept, *filter(None, numbers)]}
@@ -146,11 +154,8 @@ class _Writer:
         made = [(n, self._candidate(*pair, names.get(n or 0))) for pair, n in zip(fresh, numbers, strict=True)]
         return [*kept.items(), *made, *(() if standing else self._merges(found, decided))]
 
-    def _is_wanted(self, group: Group) -> bool:
-        if group.of_class is not None:
-            return not self.targets[group.of_class].out_of_scope
-        texts, reads_only_english = self._texts(group.rows.tolist()), self.source.encoder.spec.name == encoders.ENGLISH
-        return not (reads_only_english and are_foreign(texts, self.example_texts))
+    def _is_only_a_language(self, rows: Sequence[int]) -> bool:
+        return self.source.encoder.spec.name == encoders.ENGLISH and are_foreign(self._texts(rows), self.example_texts)
 
     def _candidate(self, group: Group, rows: list[int], name: str | None) -> StoredCandidate:
         answers, texts = self.inputs.answers.take(np.array(rows)), self._texts(rows)
@@ -174,10 +179,11 @@ class _Writer:
             label, name = self.targets[number].label, self.targets[into].label or ""
             entries = [*self.held.entries, *self.held.pending]
             examples = {entry.example.input: entry.example for entry in entries if entry.example.label == label}
-            if decided.free(range(len(examples)), keys := [example.key for example in examples.values()]):
+            if decided.spoken_for.isdisjoint(keys := {example.key for example in examples.values()}):
+                score = FOR_A_PERSON if label in decided.merges_tried else round(chance, 3)
                 members = [Member(given, slots=example.slots) for given, example in examples.items()]
-                merge = StoredCandidate(members, name, False, name, score=round(chance, 3), merges=label)
-                yield decided.continued(set(keys)), merge
+                merge = StoredCandidate(members, name, False, name, score=score, merges=label)
+                yield decided.continued(keys), merge
 
     def _members(self, rows: Sequence[int]) -> list[Member]:
         unknown, inbox = self.inputs.answers.unknown, self.held.inbox

@@ -41,11 +41,14 @@ def refresh(db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[
         name = before.name if before.is_new else renamed.get(before.name, before.name)
         nearest = name if name in names else renamed.get(before.nearest_label or "", before.nearest_label)
         members = [member for member in before.members if key_of(member.input) not in keys]
-        if before.merges and not {before.merges, name} <= names:
-            members = []
         after = replace(before, members=members, name=name, is_new=name not in names)
         if (after := replace(after, nearest_label=nearest if nearest in names else None)) != before:
             candidates.put(db, number, after)
+
+
+def withdraw_merges(db: Connection) -> None:
+    """They were about another release's examples, whose labels a person may have changed since."""
+    candidates.withdraw(db, [number for number, c in candidates.listed(db, "open").items() if c.merges])
 
 
 def _more_of(label: str, candidate: StoredCandidate, release: FittedRelease) -> StoredCandidate:

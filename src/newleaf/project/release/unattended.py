@@ -10,7 +10,6 @@ from newleaf.store import candidates
 from newleaf.store import examples as example_store
 
 MOST_RETRIES = 3
-_DOUBTFUL = 0.5  # the score of a returned candidate, which is too low to be accepted unattended again
 
 
 def without_the_blamed(plan: Plan, gate: GateReport) -> Plan | None:
@@ -30,7 +29,9 @@ def reopen_returned(db: Connection, plan: Plan) -> None:
     example_store.drop_pending(db, plan.returned)
     for number in {_number(entry.candidate) for entry in plan.returned}:
         if candidate := candidates.find(db, number):
-            candidates.put(db, number, replace(candidate, state="open", origin="review", label=None, score=_DOUBTFUL))
+            candidates.put(
+                db, number, replace(candidate, state="open", origin="review", label=None, score=candidates.FOR_A_PERSON)
+            )
 
 
 def _number(candidate: str | None) -> int:

@@ -40,9 +40,9 @@ def test_discover_makes_no_project_without_traffic_and_keeps_to_one_kind(encoder
 
 
 def test_a_candidate_keeps_its_id_and_name_and_shows_its_trend(project, run):
-    first, second = project.discover(NEW[:15] + OTHER[:40] + texts(classes("abc", 30, seed=1))).candidates[::-1]
+    first, second = project.discover(NEW[:25] + OTHER[:40] + texts(classes("abc", 30, seed=1))).candidates[::-1]
     assert first.trend is None and first.first_seen
-    later = project.discover(NEW[15:65] + OTHER[40:42] + texts(classes("abc", 10, seed=2))).candidates
+    later = project.discover(NEW[25:110] + OTHER[40:42] + texts(classes("abc", 10, seed=2))).candidates
     assert [(own.id, own.name, own.first_seen, own.trend) for own in later] == [
         (first.id, first.name, first.first_seen, "rising"),
         (second.id, second.name, second.first_seen, "falling"),
@@ -60,7 +60,7 @@ def test_a_trend_needs_more_than_chance():
 
 
 def test_frequent_traffic_ranks_first(project):
-    first, second = project.discover(NEW[:15] * 10 + OTHER[:40]).candidates
+    first, second = project.discover(NEW[:25] * 10 + OTHER[:40]).candidates
     assert set(first.members) <= set(NEW) and first.size < second.size and 0.5 < first.score <= 1
 
 

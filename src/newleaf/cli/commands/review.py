@@ -30,7 +30,7 @@ def discover(
         list[Path] | None,
         Argument(metavar="[TRAFFIC]...", help="Inputs: .txt (one a line), a table, JSON, a folder or a zip."),
     ] = None,
-    accept_all: Annotated[bool, Option("--accept-all", help="Accept every candidate, as not reviewed.")] = False,
+    accept_all: Annotated[bool, Option("--accept-all", help="Accept likely candidates, as not reviewed.")] = False,
     redact: Annotated[bool, Option("--redact", help="Mask emails, long numbers and your patterns first.")] = False,
     encoder: Annotated[str | None, Option(metavar="NAME", help="For a project that has no release yet.")] = None,
     everything: Annotated[bool, Option("--all", help="List every member, not only the most typical.")] = False,

@@ -48,6 +48,7 @@ class Source:
     traffic: int = 1  # times the usual amount
     is_tiny: bool = False  # it has only inboxes of a few dozen inputs, and many of those
     is_first_round: bool = False  # its inboxes hold many times its examples, and a third as many new classes
+    repeats: int = 0  # if any, it has only that many inboxes of the usual size
     is_bot: bool = False  # examples are a few wordings, and traffic is skewed and misspelt
 
 
@@ -119,6 +120,11 @@ FITTED_ON = [
         is_first_round=True,
     ),
     Source("debian, paragraphs", "topics", debian(1), [(15, 120), (15, 120), (14, 40), (0, 0)]),
+    Source(
+        "clinc150, many classes", "many classes", labelled("clinc150"), [(136, 75), (130, 75), (136, 40)], repeats=3
+    ),
+    Source("clinc150, no labels", "no labels", labelled("clinc150"), [(0, 0)] * 6, is_narrow=True, repeats=2),
+    Source("massive-en, no labels", "no labels", labelled("massive-en"), [(0, 0)] * 3, is_narrow=True, repeats=2),
     Source("snips", "heavy traffic", labelled("snips", most=600), [(3, 40), (0, 0)], traffic=5),
     Source("massive-en, heavy", "heavy traffic", labelled("massive-en", most=400), [(12, 30)], traffic=3),
     Source("ccat50", "long texts", labelled("ccat50", most=50), [(25, 35), (15, 15), (0, 0)]),
@@ -223,7 +229,10 @@ def _inboxes(
             yield "nothing new", inbox(0, (0, 0), chance.randint(0, 4), chance.randint(20, 45))
         return
     usual = int(np.clip(len(known) // 3, 4, 10)) if known else 8
-    yield "usual", inbox(usual, (25, 60), 15, 150)
+    for _ in range(source.repeats or 1):
+        yield "usual", inbox(usual, (25, 60), 15, 150)
+    if source.repeats:
+        return
     yield (
         "tiny",
         inbox(chance.randint(2, 4), (6, 12), chance.uniform(0, 25) / max(1, len(known)), chance.randint(0, 10)),

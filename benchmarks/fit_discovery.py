@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import mean
-from typing import Any
+from typing import Any, NamedTuple
 
 import common
 import numpy as np
@@ -23,25 +23,27 @@ from newleaf.discovery import weights as weights_module
 from newleaf.discovery.find import Found, Mapped, group, map_traffic
 from newleaf.discovery.groups import one_hot
 from newleaf.discovery.inputs import choose_anchors
-from newleaf.discovery.weights import Question, Scorer, Settings, Weights
+from newleaf.discovery.weights import Question, Scorer, Settings, Weights, mix_for
 from newleaf.parallel import one_blas_thread
 
 # The value in use, and then the others that --ablate tries. Where a rule can be turned off, one of them does that.
 SETTINGS: dict[str, Sequence[Any]] = {
     "copy_containment": (0.8, 9),
+    "copies_abound": (0.4, 0),
     "anchors": (40, 20),
     "whitening": (0.4, 0),
     "denoising": (1.0, 0, 2),
     "stronger_denoising": (3.0,),
     "stronger_if_gaining": (0.02, 1),
     "spelling": (0.3, 0),
-    "voters": (40, 20),
+    "voters": (20, 40),
     "ridge": (0.15, 1.0),
     "linked": (12, 18),
     "smoothing_steps": (4, 0),
     "fragment_size": (5, 8),
     "usual_cohesion": (0.35, 0.5),
     "join_above": (0.45, 0.35, 0.55),
+    "join_above_with_no_examples": (0.7, 0.45),
     "new_above": (0.6, 0.5),
     "member_above": (0.45, 0.35),
     "merge_above": (0.4,),
@@ -50,7 +52,8 @@ CHOSEN = Settings(**{name: values[0] for name, values in SETTINGS.items()})
 SCORERS = "same_class", "known_class", "coherent", "member", "known_member"
 ROUNDS = 3  # each fits on the questions that came up under the scorers of the round before
 _ROWS_OF_A_QUESTION, _HEAVIEST = 150, 33
-_PENALTY = 1e-3
+_PENALTY, _MOST_CASES = 1e-3, 30_000
+_LEEWAY = 0.6  # how freely a weight may differ with the size of the project
 
 Prepared = list[tuple[Task, Mapped]]
 
@@ -63,6 +66,18 @@ class Answered:
     signals: dict[str, np.ndarray]
     right: np.ndarray
     weights: np.ndarray
+
+
+class Table(NamedTuple):
+    """A row for each case."""
+
+    signals: np.ndarray
+    mixes: np.ndarray  # of sizes of project
+    right: np.ndarray
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return Table(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True)
@@ -112,31 +127,48 @@ def questions(prepared: Prepared, settings: Settings, weights: Weights | None) -
     return noted
 
 
-def table(answered: Sequence[Answered], names: Collection[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Signals, right answers and weights. A large task counts for only a little more than a small one."""
+def table(answered: Sequence[Answered], names: Collection[str]) -> Table:
+    """A large task counts for only a little more than a small one."""
     totals = Counter[int]()
     for item in answered:
         totals[id(item.task)] += item.weights.sum()
-    signals = np.vstack([np.column_stack([item.signals[name] for name in names]) for item in answered])
-    weights = np.concatenate([item.weights / totals[id(item.task)] ** 0.7 for item in answered])
-    return signals.astype(float), np.concatenate([item.right for item in answered]), weights
+    return Table(
+        np.vstack([np.column_stack([item.signals[name] for name in names]) for item in answered]).astype(float),
+        np.vstack([np.tile(mix_for(item.task.inputs.classes), (len(item.right), 1)) for item in answered]),
+        np.concatenate([item.right for item in answered]),
+        np.concatenate([item.weights / totals[id(item.task)] ** 0.7 for item in answered]),
+    )
 
 
-def regression(signals: np.ndarray, right: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """A right answer between 0 and 1 counts partly as each."""
-    scale, both = signals.std(0) + 1e-9, np.append(weights * right, weights * (1 - right)) / weights.sum()
-    rows = np.flatnonzero(both)
+def regression(cases: Table) -> np.ndarray:
+    """A row for each signal and then the bias, with a column for each size of project.
+
+    Each weight is a shared part and a smaller one for that size. A right answer between 0 and 1 counts partly as each.
+    """
+    if len(cases.right) > _MOST_CASES:
+        chances = np.minimum(1, _MOST_CASES * cases.weights / cases.weights.sum())
+        cases = cases._replace(weights=cases.weights / chances).take(
+            np.random.default_rng(0).random(len(chances)) < chances
+        )
+    signals, mixes, right, weights = cases
+    centre, scale = signals.mean(0), signals.std(0) + 1e-9
+    terms = np.column_stack([(signals - centre) / scale, np.ones(len(right))])
+    terms = np.hstack([terms, *(_LEEWAY * terms * mix[:, None] for mix in mixes.T)])
+    rows = np.flatnonzero(both := np.append(weights * right, weights * (1 - right)) / weights.sum())
     fitted = LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky")
-    fitted.fit((signals / scale)[rows % len(right)], rows < len(right), both[rows])
-    return fitted.coef_[0] / scale, float(fitted.intercept_[0])
+    fitted.fit(terms[rows % len(right)], rows < len(right), both[rows])
+    shared, *parts = fitted.coef_.reshape(4, -1)
+    scaled = (shared + _LEEWAY * np.array(parts)).T
+    slopes = scaled[:-1] / scale[:, None]
+    return np.vstack([slopes, scaled[-1] + fitted.intercept_ - centre @ slopes])
 
 
 def fit(noted: dict[str, list[Answered]], settings: Settings, without: str | None = None) -> Weights:
     scorers = {}
     for name, answered in noted.items():
-        names = [*answered[0].signals]
-        weights, bias = regression(*table([item for item in answered if item.task.data_set != without], names))
-        scorers[name] = Scorer(dict(zip(names, weights.round(3).tolist(), strict=True)), round(bias, 3))
+        names, used = [*answered[0].signals], [item for item in answered if item.task.data_set != without]
+        *weights, bias = regression(table(used, names)).round(3).tolist()
+        scorers[name] = Scorer(dict(zip(names, weights, strict=True)), bias)
     return Weights(settings, **scorers)
 
 
@@ -172,18 +204,18 @@ def scores_left_out(prepared: Prepared, noted: dict[str, list[Answered]], settin
 def signal_costs(answered: Sequence[Answered]) -> dict[str, float]:
     """By what percentage the log loss on left-out data sets rises without each signal."""
     names = [*answered[0].signals]
-    signals, right, weights = table(answered, names)
+    cases = table(answered, names)
     data_sets = np.concatenate([[item.task.data_set] * len(item.right) for item in answered])
 
-    def loss(columns: np.ndarray) -> float:
-        odds = np.zeros(len(right))
+    def loss(signals: np.ndarray) -> float:
+        odds = np.zeros(len(signals))
         for left_out in (data_sets == name for name in np.unique(data_sets)):
-            fitted, bias = regression(columns[~left_out], right[~left_out], weights[~left_out])
-            odds[left_out] = columns[left_out] @ fitted + bias
-        return float(weights @ (np.logaddexp(0, odds) - odds * right))
+            weights = cases.mixes[left_out] @ regression(cases._replace(signals=signals).take(~left_out)).T
+            odds[left_out] = np.vecdot(signals[left_out], weights[:, :-1]) + weights[:, -1]
+        return float(cases.weights @ (np.logaddexp(0, odds) - odds * cases.right))
 
-    whole = loss(signals)
-    return {name: round(100 * (loss(np.delete(signals, at, 1)) / whole - 1), 1) for at, name in enumerate(names)}
+    whole = loss(cases.signals)
+    return {name: round(100 * (loss(np.delete(cases.signals, at, 1)) / whole - 1), 1) for at, name in enumerate(names)}
 
 
 def all_tasks(data: Path) -> list[Task]:

@@ -9,7 +9,7 @@ import pytest
 from corpus import classes, rows, strays, texts
 
 from newleaf import Example, NewleafError, Project, read_examples, write_examples
-from newleaf.discovery import copies, find, inputs
+from newleaf.discovery import copies, find, inputs, projection
 from newleaf.discovery.trend import trend
 from newleaf.discovery.weights import fitted_weights
 
@@ -126,6 +126,21 @@ def test_names_are_phrases_of_the_texts(tmp_path, travel_examples):
     asks = "how do I {}", "I need to {}", "help me {}", "can I {} today", "please {}"
     traffic = [ask.format(what) for ask in asks for what in ("reset my password", "change my password")]
     assert [own.name for own in project.discover(traffic).candidates] in (["reset_password"], ["change_password"])
+
+
+def test_the_projections_gradient_is_that_of_its_loss():
+    import torch
+
+    random = np.random.default_rng(0)
+    batch, labels, start = (
+        random.normal(size=(12, 5)),
+        np.repeat(range(3), 4),
+        np.eye(5) + random.normal(size=(5, 5)) / 9,
+    )
+    points = torch.nn.functional.normalize(torch.tensor(batch) @ (weights := torch.tensor(start, requires_grad=True)))
+    chances = (points @ points.T / 0.1 - 1e9 * torch.eye(12)).log_softmax(1)
+    (-chances[torch.tensor((labels[:, None] == labels) & ~np.eye(12, dtype=bool))].mean()).backward()
+    assert projection._gradient(batch, labels, start) == pytest.approx(weights.grad.numpy(), abs=1e-4)
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from newleaf.model.ngrams import hash_ngrams
 from newleaf.model.vectors import Rows, Vectors
 
 _WIDTH, _AT_ONCE = 512, 512
-_SAME_PICTURE = 0.93  # a cosine
+_SAME = 0.93  # the cosine of two spellings, or two pictures, that are plainly one input
 _LEAST_ALIKE = 0.6  # the cosine of a text and its copy with the most added
 _MOST_CHANGED = 80  # n-grams, or a short sentence: texts that share only a long header are not copies
 _NUMBER = re.compile(r"\d+")
@@ -24,7 +24,7 @@ _NUMBER = re.compile(r"\d+")
 def originals_of(traffic: Features, settings: Settings) -> Rows:
     """For each input, the row of the shortest one that it is a copy of, which may be its own."""
     if not traffic.ngrams.nnz:
-        return _first_alike(traffic.embeddings, lambda rows, originals: _SAME_PICTURE)
+        return _first_alike(traffic.embeddings, lambda rows, originals: _SAME)
     ngrams = hash_ngrams([_NUMBER.sub("0", text.text) for text in traffic.texts])
     order = np.argsort(lengths := np.diff(ngrams.indptr), kind="stable")
     spellings, lengths = sketch(ngrams, _WIDTH)[order], lengths[order].clip(1).astype(np.float32)
@@ -33,7 +33,12 @@ def originals_of(traffic: Features, settings: Settings) -> Rows:
         least = np.maximum(_LEAST_ALIKE, 1 - _MOST_CHANGED / lengths[rows, None])
         return np.maximum(least, settings.copy_containment * np.sqrt(lengths[originals] / lengths[rows, None]))
 
+    def cosine_if_same(rows: Rows, originals: Rows) -> Vectors:
+        return np.maximum(_SAME, 1 - _MOST_CHANGED / lengths[rows, None])
+
     found = _first_alike(spellings, cosine_if_contained)
+    if np.mean(found != np.arange(len(found))) < settings.copies_abound:
+        found = _first_alike(spellings, cosine_if_same)
     return order[found][np.argsort(order)]
 
 

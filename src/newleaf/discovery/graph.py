@@ -29,6 +29,7 @@ class Graph:
     votes: csr_array  # for each point, the say that each neighbour has on its group
     links: csr_array  # for each point, its closest neighbours' shares of one
     smoothed: Vectors  # each point drawn along its links, so that a class's wordings come together
+    resemblance: Vectors  # a point times this has a score for each known class that people labelled
     embeddings: Vectors  # as the encoder gave them
     unrelated: float  # the cosine of embeddings from different classes
     related: float  # how much higher it is within a typical class
@@ -67,6 +68,7 @@ def build_graph(inputs: Inputs, rows: Rows, settings: Settings) -> Graph:
         votes_of(points, neighbours, cosines, settings),
         links,
         unit(smoothed),
+        _resemblance(points[len(rows) :], inputs.anchor_classes, inputs.classes),
         embeddings,
         unrelated,
         within_a_class(embeddings, unrelated),
@@ -84,6 +86,15 @@ def votes_of(points: Vectors, neighbours: Rows, cosines: Vectors, settings: Sett
         around, to_input = points[neighbours[start : start + _AT_ONCE]], cosines[start : start + _AT_ONCE, :, None]
         weights.append(np.linalg.solve(np.exp(around @ around.mT - 1) + ridge, np.exp(to_input - 1))[:, :, 0])
     return _matrix(neighbours, np.vstack(weights), len(points))
+
+
+def _resemblance(anchors: Vectors, numbers: Rows, classes: Classes) -> Vectors:
+    """Ridge regression from the anchors to their classes. One that the machine made may be half of a true one."""
+    trusted = np.flatnonzero(~classes.machine_made[: classes.known])
+    is_used = np.isin(numbers, trusted)
+    sums = (numbers[is_used] == trusted[:, None]).astype(np.float32) @ (used := anchors[is_used])
+    centred = sums - sums.sum(0) / max(1, len(trusted))
+    return np.linalg.solve(used.T @ used + np.eye(anchors.shape[1]), centred.T).astype(np.float32)
 
 
 def _links(neighbours: Rows, cosines: Vectors) -> csr_array:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, diags_array
 from newleaf.discovery.graph import Graph
 from newleaf.discovery.inputs import NO_CLASS
 from newleaf.discovery.weights import Numbers
-from newleaf.model.vectors import Rows, Vectors
+from newleaf.model.vectors import Rows, Vectors, unit
 
 _SMALLEST = 3
 _LEAST_ALIKE, _LONE_ALIKE = 0.03, 0.5  # cosines within a group: a floor to divide by, and a guess for one point
@@ -73,6 +73,11 @@ class Groups:
     @cached_property
     def places(self) -> Numbers:
         return self.mean_of(self.graph.smoothed)
+
+    @cached_property
+    def profiles(self) -> Vectors:
+        """Which known classes each group resembles, as a unit vector. A class's wordings resemble the same ones."""
+        return unit(self.centres @ self.graph.resemblance)
 
     @cached_property
     def guessed(self) -> Numbers:

@@ -4,12 +4,12 @@ import numpy as np
 
 from newleaf.discovery.groups import Groups, likeliest, one_hot
 from newleaf.discovery.inputs import NO_CLASS
-from newleaf.discovery.weights import Numbers, Question, Weights, log_of, trust_in
+from newleaf.discovery.weights import Numbers, Question, Weights, log_of, mix_for, trust_in
 from newleaf.model.vectors import Rows, highest
 
 _MOST_ROUNDS = 30
 _PARTNERS = 3  # the most akin groups, and classes, that each group is compared with
-_USUALLY_SHARED = 0.4  # of two neighbouring groups' guesses
+_USUALLY_ALIKE = 0.45  # two neighbouring groups' guesses, or profiles; with few classes these say little either way
 
 
 def join(groups: Groups, weights: Weights) -> Groups:
@@ -62,7 +62,10 @@ def _targets(groups: Groups, weights: Weights, with_classes: bool) -> Rows:
         pairs.append(known_chances(groups, weights))
     best, chances = likeliest(groups.count, *map(np.concatenate, zip(*pairs, strict=True)))
     is_mutual = (best[best] == numbers) & (best < numbers)
-    return np.where((chances > weights.settings.join_above) & ((best < len(classes)) | is_mutual), best, numbers)
+    bars = weights.settings.join_above, weights.settings.join_above_with_no_examples
+    return np.where(
+        (chances > np.interp(mix_for(classes)[0], [0, 1], bars)) & ((best < len(classes)) | is_mutual), best, numbers
+    )
 
 
 def _most_akin(groups: Groups, these: Rows, among: Rows) -> tuple[Rows, Rows]:
@@ -83,14 +86,17 @@ def _between(groups: Groups, these: Rows, those: Rows) -> Question:
     rivals[np.arange(len(small)), large] = 0
     # Only traffic has answers, and a class that waits for a grow may have none.
     have_answers = (groups.traffic_sizes[small] > 0) & (groups.traffic_sizes[large] > 0)
+    alike_profiles = np.vecdot(groups.profiles[small], groups.profiles[large])
     shared_guesses = np.minimum(groups.guessed[small], groups.guessed[large]).sum(1)
     signals = {
         "cohesion": cohesion,
         "log_cohesion": log_of(cohesion),
         "closeness": np.vecdot(groups.centres[small], groups.centres[large]) / graph.tightness,
         "smoothed_distance": np.log(1.01 - np.vecdot(groups.places[small], groups.places[large])),
+        "alike_profiles": (alike_profiles - _USUALLY_ALIKE) * trust_in(graph.resemblance.shape[1]),
+        "links_across": np.sqrt(np.maximum(groups.links[small, large], groups.links[large, small])),
         "best_rival": rivals.max(1, initial=0).clip(0, 1),
-        "guessed_alike": have_answers * (shared_guesses - _USUALLY_SHARED) * trust_in(graph.classes.known),
+        "guessed_alike": have_answers * (shared_guesses - _USUALLY_ALIKE) * trust_in(graph.classes.known),
         "answered_apart": have_answers * np.abs(groups.surely_answered[small] - groups.surely_answered[large]).sum(1),
     }
     return Question(signals, groups, (small, large))

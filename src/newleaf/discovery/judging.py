@@ -42,6 +42,7 @@ def likeliest_groups(
     signals = {
         "votes": tally.data[counted],
         "closeness": to_others / np.sqrt(groups.tightness[numbers]),
+        "relative_closeness": to_others / groups.tightness[numbers],
         "group_size": np.log(sizes),
     }
     chances, is_known = np.zeros(len(rows)), numbers < groups.graph.classes.known

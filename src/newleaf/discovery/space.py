@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from newleaf.discovery.inputs import Inputs
+from newleaf.discovery.projection import learn_projection
 from newleaf.discovery.weights import Settings, trust_in
 from newleaf.model.features import Features
 from newleaf.model.ngrams import Vocabulary, fold
@@ -44,6 +45,7 @@ def learn_space(inputs: Inputs, sample: Features, settings: Settings) -> Space:
         variances, axes = _variances(np.vstack([examples - examples.mean(0) for examples in by_class]))
         whitening = (axes / np.sqrt(1 + settings.whitening * trust_in(known) * variances)).astype(np.float32)
         origin += (1 - 1 / known) * (np.mean([examples.mean(0) for examples in by_class], 0) - origin)
+        whitening = whitening @ learn_projection(unit((inputs.anchors.embeddings - origin) @ whitening), of_known)
     else:  # the mean of a few inputs may be the very thing that they share
         origin += trust_in(len(embeddings) // _INPUTS_TO_A_CLASS) * (embeddings.mean(0) - origin)
     variances, axes = _variances(unit((embeddings - origin) @ whitening))

@@ -1,7 +1,7 @@
 """The numbers that discovery decides by. benchmarks/fit_discovery.py chooses them, and writes weights.json."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from newleaf.discovery.inputs import Classes
 from newleaf.model.vectors import Rows
 
 if TYPE_CHECKING:
@@ -19,11 +20,13 @@ if TYPE_CHECKING:
 Numbers = NDArray[np.floating]
 _PRIOR_CLASSES = 10
 _SMALL = 0.03
+_NO_EXAMPLES, _FEW_EXAMPLES, _MANY_EXAMPLES = 10, 300, 6000
 
 
 @dataclass(frozen=True)
 class Settings:
     copy_containment: float  # the share of a text's n-grams that a copy of it has
+    copies_abound: float  # the share of such copies in the traffic, from which they are not taken for paraphrases
     anchors: int  # examples of each class in the graph
     whitening: float  # how far the ways in which one class's examples differ are played down
     denoising: float  # how far the directions that few inputs use are played down
@@ -37,6 +40,7 @@ class Settings:
     fragment_size: int  # on average
     usual_cohesion: float  # how alike a class's inputs are, where few classes show that
     join_above: float  # a chance
+    join_above_with_no_examples: float  # higher, since nothing then shows how close two classes can be
     new_above: float  # a chance
     member_above: float  # a chance
     merge_above: float  # the votes between two classes, from which one that the machine made is part of the other
@@ -57,14 +61,15 @@ class Question:
 
 @dataclass(frozen=True)
 class Scorer:
-    """A logistic regression."""
+    """A logistic regression. Each weight has a value for a project with no examples, one with few and one with many."""
 
-    weights: Mapping[str, float]  # by signal
-    bias: float
+    weights: Mapping[str, Sequence[float]]  # by signal
+    bias: Sequence[float]
 
     def chances(self, question: Question) -> Numbers:
-        terms = (weight * question.signals[name] for name, weight in self.weights.items())
-        return expit(sum(terms, np.full(len(question.about[0]), self.bias)))
+        mix = mix_for(question.groups.graph.classes)
+        terms = (float(mix @ weights) * question.signals[name] for name, weights in self.weights.items())
+        return expit(sum(terms, np.full(len(question.about[0]), mix @ self.bias)))
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,12 @@ class Weights:
 @cache
 def fitted_weights() -> Weights:
     return Weights.from_record(json.loads((resources.files(__package__) / "weights.json").read_bytes()))
+
+
+def mix_for(classes: Classes) -> Numbers:
+    """How far this project is one with no examples, with few and with many. The three shares add up to 1."""
+    sizes = np.log([_NO_EXAMPLES, _FEW_EXAMPLES, _MANY_EXAMPLES])
+    return np.array([np.interp(np.log1p(classes.sizes.sum()), sizes, corner) for corner in np.eye(3)])
 
 
 def trust_in(classes: int) -> float:

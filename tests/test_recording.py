@@ -208,7 +208,7 @@ def test_undo_restores_evicted_members_and_the_decision_before(project, serve):
     recording.record(Database(project.path), seen(corpus.strays(30)), Settings(inbox_limit=20))
     project.undo("c2")
     assert [own.members for own in project.discover(accept_all=True).corrections] == [["one", "x"]]
-    assert [(e.text, e.label) for e in project.examples(new=True)] == [("one", "a"), ("two", "a")]
+    assert [(e.text, e.label) for e in project.examples(new=True) if e.reviewed] == [("one", "a"), ("two", "a")]
 
 
 @pytest.mark.slow

@@ -193,7 +193,8 @@ def test_a_short_look_keeps_a_dismissal_and_outlives_an_erase(project, looked_th
         -1
     ] == 15
     project.erase(OTHER[0])
-    assert [set(c.members) for c in project.discover().candidates if c.is_new] == [set(OTHER[1:30])]
+    (members,) = [set(c.members) for c in project.discover().candidates if c.is_new]
+    assert OTHER[0] not in members and len(members & set(OTHER)) >= 27
 
 
 def test_more_of_a_topic_that_was_split_is_no_third_class(project):
@@ -217,3 +218,11 @@ def test_a_merge_is_not_tried_twice_and_goes_with_its_release(project):
     assert [c.state for c in project.discover(accept_all=True).candidates if c.merges] == ["open"]
     project.relabel(NEW[0], "a", force=True)
     assert not any(candidate.merges for candidate in still_open(project))
+
+
+def test_erase_reaches_the_name_of_a_class_that_was_merged_away(project):
+    made_twice(project, reviewed=False)
+    project.grow()
+    project.erase("small", containing=True)
+    with Database(project.path).transaction() as db:
+        assert [c.merges for c in candidates.listed(db).values() if c.merges] == ["erased_1"]

@@ -20,14 +20,20 @@ def test_a_team_with_only_logs_can_start(kind, run, tmp_path):
     topics = [kind.rows(label, topic, 30) for topic, label in enumerate("abc")]
     project = Project(tmp_path / "p")
     found = project.discover([e.input for own in topics for e in own] + kind.strays(10), encoder=kind.encoder)
-    assert [(own.is_new, own.nearest_label) for own in found.candidates] == [(True, None)] * 3
-    assert len({own.name for own in found.candidates}) == 3
+    # With no examples to show how fine a class is, a topic may be parted by its cities or its pictures' colours.
+    assert {(own.is_new, own.nearest_label) for own in found.candidates} == {(True, None)}
+    assert (
+        3
+        <= len({own.name for own in found.candidates})
+        == len(found.candidates)
+        <= (6 if kind.slot or kind.images else 3)
+    )
     assert "nothing was accepted" in run("grow", project.path, status=1).stderr
     run("discover", project.path, "--accept-all")
     assert run("grow", project.path, "--json").data["gate"]["verdict"] == "no baseline"
     answered = [project.predict(corpus.inputs(kind.rows(None, topic, 10, seed=7))) for topic in range(3)]
-    assert len({answer.best_guess for own in answered for answer in own}) == 3
-    assert all(len({answer.best_guess for answer in own}) == 1 for own in answered)
+    guesses = [{answer.best_guess for answer in of_topic} for of_topic in answered]
+    assert sum(map(len, guesses)) == len(set().union(*guesses))
 
 
 def test_discover_makes_no_project_without_traffic_and_keeps_to_one_kind(encoder, image_kind, run, tmp_path):

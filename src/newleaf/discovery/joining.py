@@ -27,11 +27,8 @@ def join(groups: Groups, weights: Weights) -> Groups:
 def known_chances(groups: Groups, weights: Weights) -> tuple[Rows, Rows, Numbers]:
     """Found groups, the known classes most akin to each, and the chance that the group is traffic of that class."""
     these, those = _most_akin(groups, groups.found, np.arange(groups.graph.classes.known))
-    return (
-        these,
-        those,
-        weights.known_class.chances(_against_class(groups, these, those)) if len(these) else np.zeros(0),
-    )
+    chances = weights.known_class.chances(_against_class(groups, these, those)) if len(these) else np.zeros(0)
+    return these, those, chances
 
 
 def classes_made_twice(groups: Groups, weights: Weights) -> list[tuple[int, int, float]]:
@@ -63,9 +60,8 @@ def _targets(groups: Groups, weights: Weights, with_classes: bool) -> Rows:
     best, chances = likeliest(groups.count, *map(np.concatenate, zip(*pairs, strict=True)))
     is_mutual = (best[best] == numbers) & (best < numbers)
     bars = weights.settings.join_above, weights.settings.join_above_with_no_examples
-    return np.where(
-        (chances > np.interp(mix_for(classes)[0], [0, 1], bars)) & ((best < len(classes)) | is_mutual), best, numbers
-    )
+    is_likely = chances > np.interp(mix_for(classes)[0], [0, 1], bars)
+    return np.where(is_likely & ((best < len(classes)) | is_mutual), best, numbers)
 
 
 def _most_akin(groups: Groups, these: Rows, among: Rows) -> tuple[Rows, Rows]:

@@ -87,7 +87,7 @@ def class_names(db: Connection) -> set[str]:
     """All that the project has ever had or been asked for, and still records."""
     query = "SELECT json_extract(line, '$.label') FROM examples UNION SELECT label FROM standing"
     query += " UNION SELECT label FROM answers"
-    for key in ("label", "asked", "nearest_label"):
+    for key in ("label", "asked", "nearest_label", "merges"):
         query += f" UNION SELECT json_extract(record, '$.{key}') FROM candidates"
     names = {name for (name,) in db.execute(query) if name}
     for release in releases.listed(db):
@@ -107,7 +107,7 @@ def rename_classes(db: Connection, names: Mapping[str, str]) -> None:
             line = json.dumps(json.loads(line) | {"label": new}, ensure_ascii=False)
             db.execute("UPDATE examples SET line = ? WHERE id = ?", [line, row])
     for number, candidate in candidates.listed(db).items():
-        labels = {key: getattr(candidate, key) for key in ("name", "label", "asked", "nearest_label")}
+        labels = {key: getattr(candidate, key) for key in ("name", "label", "asked", "nearest_label", "merges")}
         if changes := {key: names[label] for key, label in labels.items() if label in names}:
             candidates.put(db, number, replace(candidate, **changes))  # type: ignore[arg-type]
     for release in releases.listed(db):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
+from torch import Tensor
 
 
 def match_classes(found: ArrayLike, truth: ArrayLike, free: Collection[int]) -> dict[int, int]:
@@ -13,7 +14,7 @@ def match_classes(found: ArrayLike, truth: ArrayLike, free: Collection[int]) -> 
 
     Negative numbers in `found` are no class. A class that shares no input with its partner stays unpaired.
     """
-    found, truth = np.asarray(found), np.asarray(truth)
+    found, truth = (np.asarray(part.cpu() if isinstance(part, Tensor) else part) for part in (found, truth))
     rows, columns = np.unique(found[found >= 0]).tolist(), sorted(free)
     shared = np.array([[np.sum((found == row) & (truth == column)) for column in columns] for row in rows])
     pairs = zip(*linear_sum_assignment(shared.reshape(len(rows), len(columns)), maximize=True), strict=True)

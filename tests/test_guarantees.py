@@ -420,6 +420,8 @@ def test_14_a_project_of_the_first_format_opens_whole_through_a_migration_that_i
     before = own.predict(batch)
     with closing(sqlite3.connect(own.path / "newleaf.db")) as db:
         db.executescript("DROP TABLE standing; DROP TABLE moved; DROP TRIGGER forget_moved")
+        db.executescript("DROP TABLE claimed; DROP TRIGGER forget_claim; DROP TABLE answers")
+        db.executescript("DROP TABLE last_look; ALTER TABLE inbox DROP COLUMN was_unknown")
         db.executescript("DROP TABLE self_labelled; DROP TRIGGER forget_self_labelled; PRAGMA user_version = 1")
     assert faults.suffer(lambda: own.promote(1), own.path, lambda step: step == "sql" and faults.kill(step), 0) is None
     assert Project(own.path).predict(batch) == before and own.examples() == examples

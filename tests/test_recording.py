@@ -100,7 +100,7 @@ def test_the_cap_drops_the_oldest_and_spares_candidates_and_files(project):
 def test_what_expires_leaves_no_trace_unless_it_was_accepted(kind, tmp_path):
     project = kind.copy(tmp_path / "project")
     database, files = Database(project.path), set(project.path.glob("image-store/*"))
-    recording.record(database, seen(corpus.inputs(kind.rows(None, 3, 20) + kind.rows(None, 4, 20)), 30), Settings())
+    recording.record(database, seen(corpus.inputs(kind.rows(None, 3, 40) + kind.rows(None, 4, 40)), 30), Settings())
     first, second = project.discover().candidates[:2]
     project.accept(first.id, "d", members=first.members[1:])
     recording.tidy(database, Settings(inbox_days=7))

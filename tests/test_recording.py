@@ -2,6 +2,7 @@ import json
 import os
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import corpus
@@ -100,8 +101,12 @@ def test_the_cap_drops_the_oldest_and_spares_candidates_and_files(project):
 def test_what_expires_leaves_no_trace_unless_it_was_accepted(kind, tmp_path):
     project = kind.copy(tmp_path / "project")
     database, files = Database(project.path), set(project.path.glob("image-store/*"))
-    recording.record(database, seen(corpus.inputs(kind.rows(None, 3, 40) + kind.rows(None, 4, 40)), 30), Settings())
-    first, second = project.discover().candidates[:2]
+    recording.record(database, seen(corpus.inputs(kind.rows(None, 3, 20) + kind.rows(None, 4, 20)), 30), Settings())
+    whole = project.discover().candidates[0]
+    second, first = (
+        project.split(whole.id, whole.members[:5]),
+        replace(whole, members=whole.members[5:], size=whole.size - 5),
+    )
     project.accept(first.id, "d", members=first.members[1:])
     recording.tidy(database, Settings(inbox_days=7))
     assert held(project) == {} and project.discover().candidates == []

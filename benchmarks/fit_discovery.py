@@ -1,8 +1,8 @@
 """Fit discovery's scorers on the tasks of discovery_tasks.py, and write src/newleaf/discovery/weights.json.
 
 With --ablate it writes no weights. It tries each setting's other values, and each scorer without each signal, always on
-data sets that the scorers were not fitted on. Change SETTINGS where another value gains 0.5 or more, and delete a
-signal whose removal costs next to nothing.
+data sets that the scorers were not fitted on. Change SETTINGS where another value gains a point or more. A signal
+whose removal costs next to nothing can go, but one at a time, since a like one may be standing in for it.
 """
 
 import json

@@ -13,7 +13,6 @@ from newleaf.store import inputs
 
 State = Literal["open", "accepted", "dismissed", "withdrawn"]
 Origin = Literal["discovery", "review", "feedback"]  # discover replaces only its own
-LIKELY = 0.7  # the score from which a candidate may be accepted unattended
 FOR_A_PERSON = 0.5  # the score of one that the gate or a person has turned down before
 _LINES = "SELECT line FROM candidate_members JOIN candidates ON number = candidate WHERE "
 OPEN_LINES, ACCEPTED_LINES = _LINES + "state = 'open'", _LINES + "state = 'accepted' AND taken"

@@ -37,10 +37,9 @@ from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
 from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry
 from newleaf.training.preparer import untrained_preparer, with_templates
 
-LIKELY = candidates.LIKELY
+LIKELY = 0.7  # the score from which a candidate may be accepted unattended
 _LEAST_MENDED = 0.2  # of a new class's traffic, for it to be accepted unattended
 _REPEATED_LISTED = 10
 
@@ -94,6 +93,7 @@ def discover(
         with database.transaction() as db:
             pending, earlier, counts = example_store.pending(db), candidates.listed(db), inbox.counts(db)
             sample, examples = traffic_sample(db), example_store.trained_on(entries)
+            pending_checksum = example_store.pending_checksum(db)
         preparer, templates = with_templates(
             source.preparer, examples, sample, source.classifier(model) if model else None
         )
@@ -101,7 +101,7 @@ def discover(
         settled = {entry.example.key for entry in entries + pending}
         settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
         waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
-        basis = partial(_basis, live, pending, source, method)
+        basis = partial(_basis, live, pending_checksum, source, method)
         with database.transaction() as db:
             looked_at = inbox.looked_at(db, basis(earlier))
         trained = [entry for entry in entries if not entry.withheld]
@@ -182,7 +182,7 @@ def _feature_source(
 
 def _basis(
     live: int | None,
-    pending: Sequence[Entry],
+    pending_checksum: int,
     source: FeatureSource,
     method: Method,
     stored: Mapping[int, StoredCandidate],
@@ -190,7 +190,7 @@ def _basis(
     """A checksum of all but the traffic that a look depends on. While it stays the same, the last full look stands."""
     decided = sorted((number, c.state, c.origin) for number, c in stored.items() if c.origin != "feedback")
     reading = source.encoder.spec, sorted(source.preparer.steps), source.preparer.templates.to_record()
-    parts = live, [entry.example.line for entry in pending], decided, reading, method, fitted_weights()
+    parts = live, pending_checksum, decided, reading, method, fitted_weights()
     return f"{zlib.crc32(ascii(parts).encode()):08x}"
 
 

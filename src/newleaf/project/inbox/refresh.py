@@ -40,9 +40,14 @@ def refresh(db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[
     for number, before in still_open.items():
         name = before.name if before.is_new else renamed.get(before.name, before.name)
         nearest = name if name in names else renamed.get(before.nearest_label or "", before.nearest_label)
-        members = [member for member in before.members if key_of(member.input) not in keys]
-        after = replace(before, members=members, name=name, is_new=name not in names)
-        if (after := replace(after, nearest_label=nearest if nearest in names else None)) != before:
+        after = replace(
+            before,
+            members=[member for member in before.members if key_of(member.input) not in keys],
+            name=name,
+            is_new=name not in names,
+            nearest_label=nearest if nearest in names else None,
+        )
+        if after != before:
             candidates.put(db, number, after)
 
 

@@ -11,8 +11,10 @@ from test_guarantees import python
 
 import newleaf
 from newleaf import Example, NewleafError, Project
+from newleaf.encoders.backends.spelling import SPEC, SpellingEncoder
 from newleaf.evaluation.trials import at_least
 from newleaf.model.slots import SlotType
+from newleaf.project.features import FeatureSource
 from newleaf.training import class_head, network, slot_head, tagger
 from newleaf.training.preparer import fit_preparer
 from newleaf.training.speller import extended_speller, is_plainly_english
@@ -341,3 +343,14 @@ def test_a_large_run_studies_easy_texts_less_often(slot_kind, monkeypatch):
     assert 300 < sum(studied) < 0.7 * 8 * 300
     head = replace(model.heads.slots, taggers=[found])
     assert parsed_exactly(replace(model, heads=replace(model.heads, slots=head)), slot_kind.examples(20, seed=3)) > 0.9
+
+
+def test_the_gate_has_the_old_release_read_a_new_example_with_its_own_speller():
+    old = [Example(text, "a") for text in ("send the new card", "the card was lost", "please call me")]
+    new = Example("send the crad", "b")
+    earlier, now = fit_preparer(old, [], []), fit_preparer([*old, new], [], [])
+    inputs = [example.input for example in [*old, new]]
+    source = FeatureSource(SpellingEncoder(None, SPEC), now, None).holding(inputs, with_tokens=False)
+    assert source.features([new.input]).texts[0].text == "send the crad"
+    as_earlier = [text.text for text in source.read_by(earlier, old).features(inputs).texts]
+    assert as_earlier == [*inputs[:3], "send the card"]

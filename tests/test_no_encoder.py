@@ -44,3 +44,12 @@ def test_many_hashes_are_found_as_a_few_are():
     in_pieces = [vocabulary.find(piece) for piece in np.array_split(hashes, 20)]
     for together, pieces in zip(vocabulary.find(hashes), zip(*in_pieces, strict=True), strict=True):
         assert len(hashes) > 20_000 and np.array_equal(together, np.concatenate(pieces))
+
+
+def test_many_texts_get_the_same_vectors_in_parts_as_all_at_once(monkeypatch):
+    texts = ["", *corpus.strays(200), "", ""]
+    vocabulary = Vocabulary.of(hash_ngrams(texts[:50]))
+    whole = vocabulary.vectors(hash_ngrams(texts))
+    monkeypatch.setattr("newleaf.encoders.ngrams._AT_ONCE", 30)
+    in_parts = vocabulary.vectors(hash_ngrams(texts))
+    assert in_parts.shape == whole.shape and whole.nnz and not (in_parts != whole).nnz

@@ -12,6 +12,7 @@ from corpus import saved, spans
 from newleaf import Example, NewleafError, read_examples
 from newleaf.checking.notes import oddities
 from newleaf.data import archive, read_inputs
+from newleaf.memory import seldom_collecting
 
 TABLE = 'text,label\n"it costs 5 €, right?",007\nwhere is the café,NA\nNo,null\n'
 EXPECTED = [("it costs 5 €, right?", "007"), ("where is the café", "NA"), ("No", "null")]
@@ -306,16 +307,20 @@ def test_an_escaped_colon_does_not_hide_a_repeated_key(tmp_path):
         read_examples(file)
 
 
-@pytest.mark.parametrize("enabled", [True, False])
-def test_reading_leaves_the_garbage_collector_as_it_was_even_when_it_fails(tmp_path, enabled):
+def test_reading_leaves_the_garbage_collector_as_it_was_even_when_it_fails(tmp_path):
     (file := tmp_path / "d.jsonl").write_text("{oops")
-    (gc.enable if enabled else gc.disable)()
-    try:
-        with pytest.raises(NewleafError):
-            read_examples(file)
-        assert gc.isenabled() == enabled
-    finally:
-        gc.enable()
+    usual = gc.get_threshold()
+    with pytest.raises(NewleafError):
+        read_examples(file)
+    assert gc.get_threshold() == usual
+
+
+def test_two_threads_that_end_in_the_order_they_began_leave_the_garbage_collector_as_it_was():
+    usual, first, second = gc.get_threshold(), seldom_collecting(), seldom_collecting()
+    first.__enter__(), second.__enter__()
+    assert gc.get_threshold() > usual
+    first.__exit__(None, None, None), second.__exit__(None, None, None)
+    assert gc.get_threshold() == usual
 
 
 def test_an_example_of_a_broken_image_is_refused_when_it_is_made():

@@ -79,12 +79,12 @@ def test_train_does_not_undo_edits_in_silence(project, encoder, run, tmp_path):
     first, second, *rest = files = classes("abc", 40)
     run("relabel", project.path, first.text, "--as", "b")
     run("delete", project.path, second.text)
-    with pytest.raises(NewleafError, match=r"1 examples that were accepted or edited.*convert --new"):
+    with pytest.raises(NewleafError, match=r"1 example that was accepted or edited.*convert --new"):
         project.train(files, encoder=encoder)
     run("convert", project.path, tmp_path / "new.yml", "--new")
     assert read_examples(tmp_path / "new.yml").examples == [replace(first, label="b")]
     outcome = project.train([second, *rest], tmp_path / "new.yml", encoder=encoder)
-    assert "1 examples that were deleted" in outcome.notes[-1] and not project.examples(new=True)
+    assert "1 example that was deleted" in outcome.notes[-1] and not project.examples(new=True)
 
 
 @pytest.mark.parametrize(

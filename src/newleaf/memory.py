@@ -1,4 +1,4 @@
-"""Keep a long-running process from holding more memory than it uses."""
+"""Control how a process holds and frees memory: bound what it holds, return what is free, and seldom collect."""
 
 import ctypes
 import gc
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 _LARGE_BLOCK = 4 * 2**20
+_SELDOM = 500_000  # new objects between two searches for cycles
 
 
 class Budget:
@@ -32,6 +33,19 @@ class Budget:
             with self._changed:
                 self._free += part
                 self._changed.notify_all()
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """For work that makes many objects and keeps them. Searching those for cycles would be a fifth of its time."""
+    usual = gc.get_threshold()
+    if is_changed := 0 < usual[0] < _SELDOM:  # or the program, or another thread, has already seen to it
+        gc.set_threshold(_SELDOM)
+    try:
+        yield
+    finally:
+        if is_changed:
+            gc.set_threshold(*usual)
 
 
 def set_up_for_serving() -> None:

@@ -8,7 +8,9 @@ Rows = NDArray[np.intp]
 
 
 def unit(vectors: NDArray[np.floating]) -> Vectors:
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)).astype(np.float32, copy=False)
+    """Each row at unit length."""
+    lengths = np.sqrt(np.square(vectors).sum(1, keepdims=True))
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)
 
 
 def mean_cosine(vectors: Vectors) -> float:

@@ -64,9 +64,9 @@ def show_next_steps(project: Project, outcome: Outcome) -> None:
     if outcome.gate is None:
         return
     if outcome.live:
-        model = project.model()
-        say_next("Try it", "predict", project.path, model.kind.sample)
-        traffic = "FOLDER" if model.kind.in_files else "TRAFFIC.txt"
+        kind = project.kind
+        say_next("Try it", "predict", project.path, kind.sample)
+        traffic = "FOLDER" if kind.in_files else "TRAFFIC.txt"
         say_next("Look for new classes", "discover", project.path, traffic)
         return
     if outcome.refused:

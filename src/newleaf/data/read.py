@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from newleaf.data.archive import File, is_readme
-from newleaf.data.collector import uncollected
 from newleaf.data.decoding import split_lines
 from newleaf.data.example import Example
 from newleaf.data.fields import Ticket
@@ -36,6 +35,7 @@ from newleaf.data.notebook import displayed
 from newleaf.data.terms import ALONGSIDE, TYPES, Term
 from newleaf.data.text import agreeing, excerpt, listing
 from newleaf.errors import NewleafError
+from newleaf.memory import seldom_collecting
 
 
 @displayed("fields", "examples: input label slots.name", "terms: kind text slot value", "notes")
@@ -181,7 +181,7 @@ def read_for(
     return Reading(examples, sorted(terms), intake.notes, intake.fields, intake.locale, intake.timezone)
 
 
-@uncollected()
+@seldom_collecting()
 def read_inputs(path: FilePath, notes: list[str] | None = None, options: ReadOptions | None = None) -> list[Input]:
     """The inputs of a file or folder, in order, whether or not it has labels. `notes` gets what was passed over."""
     intake = _for_inputs(notes, options)
@@ -274,7 +274,7 @@ def _examples_among(items: list[object], terms: list[Term], usual_split: str, in
     return [example for example in found if example is not None]
 
 
-@uncollected()
+@seldom_collecting()
 def _examples_in(source: Any, usual_split: str, intake: Intake) -> list[Example]:
     """Those of a path, a data frame, or a list of rows."""
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from newleaf.data.archive import File
-from newleaf.data.collector import uncollected
 from newleaf.data.example import Example
 from newleaf.data.formats.intake import ALL, Intake, PlacedError, ReadOptions
 from newleaf.data.formats.rasa_project import YAML
@@ -17,6 +16,7 @@ from newleaf.data.terms import Term
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError
 from newleaf.files import path_from, write_whole
+from newleaf.memory import seldom_collecting
 
 _JSONL, _EXCEL = ".jsonl", ".xlsx"
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -80,7 +80,7 @@ def write_sheet(path: Path, guesses: Sequence[tuple[Input, str]]) -> None:
     write_whole(path, excel.write(rows) if suffix == _EXCEL else delimited.write(rows, _SEPARATORS[suffix]))
 
 
-@uncollected()
+@seldom_collecting()
 def _content(path: Path, examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) -> bytes:
     if (suffix := path.suffix.lower()) in YAML:
         from newleaf.data.formats import rasa_writer
@@ -97,7 +97,7 @@ def _content(path: Path, examples: Sequence[Example], terms: Sequence[Term], not
     return excel.write(rows) if suffix == _EXCEL else delimited.write(rows, _SEPARATORS[suffix])
 
 
-@uncollected()
+@seldom_collecting()
 def _check_it_reads_back(path: Path, content: bytes, examples: Sequence[Example]) -> None:
     from newleaf.data.formats.recognise import rows_in
 

@@ -92,11 +92,6 @@ class Encoder(ABC):
             raise DamageError(self.folder, error) from error
 
 
-def embeddings_of(pooled: NDArray[np.float32]) -> NDArray[np.float16]:
-    """Each row at unit length."""
-    return (pooled / np.maximum(np.sqrt(np.square(pooled).sum(1, keepdims=True)), 1e-12)).astype(np.float16)
-
-
 def fingerprints(example: Example) -> list[int]:
     """Hashes of the example's key and of its group. Encoders store them, so they must never change."""
     names = [f"input {example.key}", *([f"group {example.group}"] if example.group else [])]

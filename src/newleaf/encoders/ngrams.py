@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _WORD, _ASCII_WORD = regex.compile(r"\w+"), re.compile(r"\w+", re.ASCII)  # the 
 _SMALL_CORPUS = 2000  # texts; in a larger one, an n-gram must occur twice to get weights
 _MANY, _TABLE_SHIFT = 20_000, 12
 _MAX_VOCABULARY = 100_000
+_AT_ONCE = 100_000  # n-grams; few enough that the work on them stays in the processor's cache
 _TITLE_WEIGHT, _OF_A_TITLE = 0.7, 120  # and the n-grams of a usual title; one such as "Help" counts for less
 
 
@@ -60,6 +62,13 @@ def sparse_rows(
     rows = copy(_empty(len(row_starts) - 1, width))
     rows.data, rows.indices, rows.indptr = values, columns.astype(np.int32, copy=False), row_starts.astype(np.int32)
     return rows
+
+
+def row_view(matrix: csr_array, start: int, end: int) -> csr_array:
+    """Those rows, which slicing would copy."""
+    starts = matrix.indptr[start : end + 1]
+    entries = slice(starts[0], starts[-1])
+    return sparse_rows(matrix.data[entries], matrix.indices[entries], starts - starts[0], matrix.shape[1])
 
 
 @lru_cache(16)
@@ -112,6 +121,13 @@ class Vocabulary:
 
     def vectors(self, ngrams: csr_array) -> csr_array:
         """Unit vectors, counting the unseen n-grams too: strange spelling weakens the evidence for every class."""
+        if ngrams.nnz > 2 * _AT_ONCE:
+            starts = np.unique(ngrams.indptr[:-1].searchsorted(np.arange(0, ngrams.indptr[-2] + 1, _AT_ONCE))).tolist()
+            parts = [row_view(ngrams, *rows) for rows in pairwise([*starts, ngrams.shape[0]])]
+            return vstack(list(on_all_cores(self._vectors, parts)), format="csr")
+        return self._vectors(ngrams)
+
+    def _vectors(self, ngrams: csr_array) -> csr_array:
         places, known = self.find(ngrams.indices)
         weights, unseen = self.rarity.take(places), (~known).nonzero()[0]
         weights[unseen] = 1

@@ -8,11 +8,12 @@ from itertools import accumulate, chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from newleaf.encoders.base import Encoded, embeddings_of
+from newleaf.encoders.base import Encoded
 from newleaf.encoders.runtime import Feed, GraphEncoder
 from newleaf.encoders.spec import GRAPH_FILE, TOKENIZER_FILE
 from newleaf.encoders.tokens import TextReader, Window
 from newleaf.parallel import on_all_cores
+from newleaf.vectors import unit
 
 _BATCH_TOKENS = 256  # small enough that a batch's activations stay in the processor's cache
 _GPU_BATCH_TOKENS = 8192
@@ -29,7 +30,9 @@ class TextEncoder(GraphEncoder):
         groups = [list(self.reader.windows(encoding)) for encoding in encodings]
         pooled, tokens = self._run(list(chain.from_iterable(groups)), with_tokens)
         starts = [0, *accumulate(map(len, groups))]
-        embeddings = embeddings_of(np.add.reduceat(pooled, starts[:-1]) if len(pooled) > len(groups) else pooled)
+        embeddings = unit(np.add.reduceat(pooled, starts[:-1]) if len(pooled) > len(groups) else pooled).astype(
+            np.float16
+        )
         if not with_tokens:
             return list(map(Encoded, embeddings))
         joined = (np.concatenate(tokens[start:stop]) for start, stop in pairwise(starts))
@@ -50,7 +53,7 @@ class TextEncoder(GraphEncoder):
 
     def _run(self, windows: list[Window], with_tokens: bool) -> tuple[NDArray[np.float32], list[NDArray[np.float16]]]:
         """Each window's pooled state, weighted by its length, and the features of the tokens that it answers for."""
-        session, pooler, skipped = self.session, self.pooler, self.reader.unpooled()
+        session, pooler, skipped = self.session, self.pooler, self.reader.unpooled
         wanted, results = list(self.token_layers) if with_tokens else ["last"], {}
 
         def run(batch: list[int]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +60,7 @@ class TextReader:
             self.spec.prompt
         )
 
+    @cached_property
     def unpooled(self) -> int:
         """How many tokens at the start of a window are left out of the pooling."""
         if self.spec.pools_prompt:

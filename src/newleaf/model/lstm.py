@@ -58,8 +58,10 @@ def _four(gates: Floats) -> list[Floats]:
 
 
 def _by_step(both: Floats) -> Floats:
-    forwards, backwards = np.split(both.transpose(1, 0, 2), 2, axis=2)
-    return np.stack([forwards, backwards[::-1]], axis=1)
+    by_word, width = both.transpose(1, 0, 2), both.shape[2] // 2
+    steps = np.empty((len(by_word), 2, len(both), width), both.dtype)
+    steps[:, 0], steps[:, 1] = by_word[:, :, :width], by_word[::-1, :, width:]
+    return steps
 
 
 def _by_text(steps: Floats) -> Floats:

@@ -56,8 +56,9 @@ def _fits(model: "Model", tagging: Tagging, match: Match, text: str) -> bool:
     slot, words = match.slots[0], text[match.start : match.end]
     is_unmarked = set(match.slots) <= set(model.heads.trust.unmarked)
     if match.is_typed:
-        names = {other.type.name for other in tagging.overlapping(match)}
-        is_taken = any(other.start <= match.start and match.end <= other.end for other in tagging.overlapping(match))
+        others = tagging.overlapping(match)
+        names = {other.type.name for other in others}
+        is_taken = any(other.start <= match.start and match.end <= other.end for other in others)
         if is_unmarked:
             return not is_taken
         if names.isdisjoint(match.slots) and (is_taken or tagging.lacks(match)):

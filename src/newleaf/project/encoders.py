@@ -14,8 +14,11 @@ from newleaf.encoders import Encoder, EncoderSpec, open_encoder
 from newleaf.encoders.backends.spelling import SPEC, SPELLING
 from newleaf.encoders.spec import write_spec
 from newleaf.files import draft_folder, path_from
+from newleaf.model import Model
+from newleaf.preparing.spelling import Speller
 from newleaf.settings import AUTO, Settings
 from newleaf.store.database import Database
+from newleaf.training.speller import is_plainly_english
 
 if TYPE_CHECKING:
     from newleaf.encoders.checkpoint import Checkpoint
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 VISION = "facebook/dinov2-small"
+_LANGUAGE_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,13 @@ def setting_for(encoder: str, project: Path) -> str:
     return path if path.startswith(".") or Path(path).is_absolute() else f"./{path}"
 
 
-def choose_for_train(database: Database, settings: Settings, examples: Sequence[Example]) -> EncoderChoice:
-    """The examples are all text, or all images."""
-    kind = kind_of(examples[0].input)
-    share = foreign_share(e.key for e in examples) if settings.encoder in (AUTO, ENGLISH) and kind.has_words else 0
+def choose_for_train(
+    database: Database, settings: Settings, examples: Sequence[Example], speller: Speller | None = None
+) -> EncoderChoice:
+    """The examples are all text, or all images. A `speller` that was fitted to them can make the choice quicker."""
+    kind, share = kind_of(examples[0].input), 0.0
+    if settings.encoder in (AUTO, ENGLISH) and kind.has_words and not _dictionary_shows_english(examples, speller):
+        share = foreign_share(example.key for example in examples)
     if settings.encoder != AUTO:
         choice = _obtain(database, settings, settings.encoder, english_only_note(share, "examples"))
         choice.encoder.kind.check([examples[0].input], f"The encoder {settings.encoder}")
@@ -55,18 +62,24 @@ def choose_for_train(database: Database, settings: Settings, examples: Sequence[
 
 
 def choose_for_grow(
-    database: Database, settings: Settings, live: Encoder, examples: Sequence[Example], added: Sequence[Example]
+    database: Database, settings: Settings, live: Model, examples: Sequence[Example], added: Sequence[Example]
 ) -> EncoderChoice:
     """The live release's encoder, unless it was chosen for English and the project no longer is."""
-    notes = []
-    if live.spec.name == ENGLISH:
+    notes, spec = [], live.encoder.spec
+    if spec.name == ENGLISH and not _dictionary_shows_english(added or examples, live.preparer.speller):
         if settings.encoder == AUTO and foreign_share(example.key for example in examples):
             return choose_for_train(database, settings, examples)
         notes = english_only_note(foreign_share(example.key for example in added), "new examples")
     pinned = settings.revisions.get(settings.encoder)
-    if settings.encoder != AUTO and (pinned is None or pinned not in (live.spec.revision, live.spec.tuned_from)):
+    if settings.encoder != AUTO and (pinned is None or pinned not in (spec.revision, spec.tuned_from)):
         notes.append(f"The settings name the encoder {settings.encoder}. Growing keeps the live one; train changes it.")
-    return EncoderChoice(live, settings, notes)
+    return EncoderChoice(live.encoder, settings, notes)
+
+
+def _dictionary_shows_english(examples: Sequence[Example], speller: Speller | None) -> bool:
+    """If so, the detector of languages is spared the half second that it takes to load."""
+    sample = examples[:: 1 + len(examples) // _LANGUAGE_SAMPLE]
+    return speller is not None and is_plainly_english([example.key for example in sample], speller.dictionary)
 
 
 def keeping_tuned(choice: EncoderChoice, live: Encoder) -> EncoderChoice:

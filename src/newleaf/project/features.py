@@ -2,10 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from newleaf.data import Example, FilePath, Input
@@ -13,11 +12,11 @@ from newleaf.data.inputs import text_of
 from newleaf.data.kinds import InputKind, kind_of
 from newleaf.encoders import Encoded, Encoder
 from newleaf.model import Model
-from newleaf.model.features import Encode, Features
+from newleaf.model.features import Features
 from newleaf.preparing import AS_TYPED, PreparedText, Preparer
 from newleaf.project import encoders
 from newleaf.settings import Settings
-from newleaf.store.cache import cached_encoding, cached_features
+from newleaf.store.cache import cached_encoding
 from newleaf.store.database import Database
 from newleaf.training.preparer import fit_preparer
 from newleaf.training.reference_inputs import ReferenceInputs
@@ -38,9 +37,14 @@ class FeatureSource:
     def features(self, inputs: Sequence[Input], *, with_tokens: bool = False) -> Features:
         if self.held and (found := self.held.features_of(inputs, self.preparer)) is not None:
             return self.with_tokens(found) if with_tokens else found
-        if self.cache is None:
-            return Features.of(inputs, self.encoder, self.preparer, with_tokens)
-        return cached_features(self.cache, self.encoder, self.preparer, inputs, with_tokens=with_tokens)
+        return Features.of(inputs, self.encoder, self.preparer, with_tokens, self._encode)
+
+    def read_by(self, preparer: Preparer, examples: Sequence[Example]) -> "FeatureSource":
+        """The same encoder and features, for another release, which has this preparer and learnt these examples."""
+        if not (self.held and preparer.reads_like(self.preparer)):
+            return replace(self, preparer=preparer)
+        # Their spellers differ, but neither changes a word of its own examples.
+        return replace(self, preparer=preparer, held=replace(self.held, read_alike={e.input for e in examples}))
 
     def holding(self, inputs: Sequence[Input], *, with_tokens: bool) -> "FeatureSource":
         """A source that keeps these inputs' features in memory, for work that asks for them again and again."""
@@ -53,10 +57,7 @@ class FeatureSource:
             return features
         texts, found = [text.text for text in features.texts], self.held.tokens if self.held else {}
         if missing := [text for text in dict.fromkeys(texts) if text not in found]:
-            encode: Encode = self.encoder.encode
-            if self.cache and self.encoder.knows_meaning:
-                encode = partial(cached_encoding, self.cache, self.encoder)
-            found.update(zip(missing, encode(missing, with_tokens=True), strict=True))
+            found.update(zip(missing, self._encode(missing, with_tokens=True), strict=True))
         return replace(features, encoded=[found[text] for text in texts])
 
     def classifier(self, model: Model) -> Callable[[Sequence[str]], list[str | None]]:
@@ -73,6 +74,11 @@ class FeatureSource:
         kinds = meaningless_inputs([] if speller.dictionary else [text.text for text in examples.texts])
         return [replace(self, preparer=AS_TYPED).features(texts) if texts else None for texts in kinds]
 
+    def _encode(self, inputs: Sequence[Input], *, with_tokens: bool) -> list[Encoded]:
+        if self.cache and self.encoder.knows_meaning:  # spelling is quicker to fold than to look up
+            return cached_encoding(self.cache, self.encoder, inputs, with_tokens=with_tokens)
+        return self.encoder.encode(inputs, with_tokens=with_tokens)
+
 
 @dataclass(frozen=True)
 class _Held:
@@ -80,6 +86,7 @@ class _Held:
     rows: Mapping[Input, int]
     preparer: Preparer
     tokens: dict[str, Encoded] = field(default_factory=dict)  # by prepared text, if the features have none
+    read_alike: Set[Input] = frozenset()  # by any preparer that it is asked about
 
     def features_of(self, inputs: Sequence[Input], preparer: Preparer) -> Features | None:
         """None unless it has them all, as that preparer reads them."""
@@ -89,7 +96,8 @@ class _Held:
         found = self.features if rows == list(range(len(self.features))) else self.features.take(rows)
         if preparer is self.preparer:
             return found
-        texts = [preparer.prepare(text_of(given)) for given in inputs]
+        pairs = zip(inputs, found.texts, strict=True)
+        texts = [text if given in self.read_alike else preparer.prepare(text_of(given)) for given, text in pairs]
         return replace(found, texts=texts) if all(map(PreparedText.reads_like, texts, found.texts)) else None
 
 
@@ -102,9 +110,10 @@ def temporary_source(
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Path(folder).resolve())
         settings = Settings().changed(encoder=encoder and encoders.setting_for(os.fspath(encoder), database.folder))
-        choice = encoders.choose_for_train(database, settings, examples)
+        preparer = fit_preparer(examples, [], [])
+        choice = encoders.choose_for_train(database, settings, examples, preparer.speller)
         notes += choice.notes
-        yield FeatureSource(choice.encoder, fit_preparer(examples, [], []), database.cache)
+        yield FeatureSource(choice.encoder, preparer, database.cache)
 
 
 def check_one_kind(examples: Sequence[Example], kind: InputKind | None) -> None:

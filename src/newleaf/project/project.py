@@ -12,6 +12,7 @@ from newleaf import progress
 from newleaf.data import Data, Example, FilePath, Reading, Term
 from newleaf.data.formats.intake import ReadOptions, TextColumn
 from newleaf.data.inputs import Given
+from newleaf.data.kinds import InputKind
 from newleaf.data.notebook import Listing
 from newleaf.data.read import Frame, inputs_of, read_for
 from newleaf.errors import NewleafError
@@ -859,6 +860,12 @@ class Project:
     def fields(self) -> tuple[str, ...]:
         """The columns that the live release's examples were joined from, such as a subject and a body."""
         return releases.load_fields(self._database, live) if (live := self.live) else ()
+
+    @property
+    def kind(self) -> InputKind:
+        """What the live release takes, as in `Model.kind`. It raises a NewleafError if none is live."""
+        with self._database.transaction() as db:
+            return releases.load_kind(self._database, db, releases.find(db, None).release)
 
     def releases(self) -> list[releases.Release]:
         """A list of every release's record, the oldest first.

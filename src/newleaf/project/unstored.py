@@ -1,6 +1,5 @@
 """Fit a model that belongs to no project. Its encoder lives in memory, and is kept for the next such fit."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Sequence
@@ -10,12 +9,13 @@ from newleaf.data import Example, FilePath, Input
 from newleaf.encoders import Encoded, Encoder
 from newleaf.model import Model
 from newleaf.model.packing import in_memory, packed_encoder, temporary_folder, write_files
-from newleaf.preparing import AS_TYPED
+from newleaf.preparing import AS_TYPED, Preparer
 from newleaf.project import encoders
 from newleaf.project.features import FeatureSource, check_one_kind
 from newleaf.project.release.build import fit
 from newleaf.project.release.entries import distinct, place
 from newleaf.settings import Settings
+from newleaf.store.cache import cache_key
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 from newleaf.training.preparer import fit_preparer
@@ -31,10 +31,10 @@ def fit_model(examples: Sequence[Example], encoder: FilePath | None, **settings:
     chosen, entries = Settings().changed(**settings), place(distinct(map(Entry, examples)), [], [])
     examples = [entry.example for entry in entries]
     preparer = AS_TYPED if chosen.as_typed else fit_preparer(examples, [], [])
-    return fit(FeatureSource(_encoder_for(examples, encoder), preparer, None), chosen, entries, [], 1).model
+    return fit(FeatureSource(_encoder_for(examples, preparer, encoder), preparer, None), chosen, entries, [], 1).model
 
 
-def _encoder_for(examples: Sequence[Example], name: FilePath | None) -> Encoder:
+def _encoder_for(examples: Sequence[Example], preparer: Preparer, name: FilePath | None) -> Encoder:
     """Choose as train does, in a project that already holds the latest encoder and so need not convert it again."""
     global _latest
     with _choosing, temporary_folder() as folder:
@@ -43,7 +43,7 @@ def _encoder_for(examples: Sequence[Example], name: FilePath | None) -> Encoder:
         if _latest:
             write_files(database.encoders / _latest.encoder.spec.revision, packed_encoder(_latest.encoder))
             settings = settings.changed(revisions=_latest.settings.revisions)
-        choice = encoders.choose_for_train(database, settings, examples)
+        choice = encoders.choose_for_train(database, settings, examples, preparer.speller)
         if not _latest or choice.encoder.spec != _latest.encoder.spec:
             choice.encoder.saw(examples[0])  # a tuned one reads what it was tuned on, while its folder is there
             remembering = cast(Encoder, _Remembering(choice.encoder))
@@ -52,7 +52,7 @@ def _encoder_for(examples: Sequence[Example], name: FilePath | None) -> Encoder:
 
 
 class _Remembering:
-    """An encoder that encodes an input once, for all the folds and candidates of a search. It keeps no text."""
+    """An encoder that encodes an input once, in all the fits and predictions of a search. It keeps no text."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
@@ -66,11 +66,7 @@ class _Remembering:
             return self._encoder.encode(inputs, with_tokens=True)
         if len(self._known) > _MOST_REMEMBERED:
             self._known = {}
-        known, keys = self._known, list(map(_key, inputs))
+        known, keys = self._known, list(map(cache_key, inputs))
         if missing := {key: given for key, given in zip(keys, inputs, strict=True) if key not in known}:
             known.update(zip(missing, self._encoder.encode(list(missing.values()), with_tokens=False), strict=True))
         return [known[key] for key in keys]
-
-
-def _key(given: Input) -> bytes:
-    return hashlib.sha256((given if isinstance(given, str) else given.digest).encode(errors="surrogatepass")).digest()

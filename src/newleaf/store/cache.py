@@ -5,7 +5,6 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +13,13 @@ from newleaf import progress
 from newleaf.data.inputs import Input, chunks, text_of
 from newleaf.encoders import Encoded, Encoder
 from newleaf.errors import NewleafError
-from newleaf.model.features import Features, encoded_parts
+from newleaf.model.features import encoded_parts
 from newleaf.preparing import Preparer
 
 TUNING, LAST_LOOK = "tuning", "last-look.npz"
 
 
-def cached_features(
-    folder: Path, encoder: Encoder, preparer: Preparer, inputs: Sequence[Input], *, with_tokens: bool
-) -> Features:
-    return Features.of(inputs, encoder, preparer, with_tokens, partial(cached_encoding, folder, encoder))
-
-
-def cached_encoding(folder: Path, encoder: Encoder, inputs: list[Input], *, with_tokens: bool) -> list[Encoded]:
+def cached_encoding(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, with_tokens: bool) -> list[Encoded]:
     """Of inputs as the encoder is given them."""
     path = folder / f"{encoder.folder.name}.db"
     if not all(os.access(part, os.W_OK) for part in (folder.parent, folder, path) if part.exists()):
@@ -51,7 +44,7 @@ def keep_inputs(folder: Path, inputs: Iterable[Input], preparer: Preparer) -> No
     (folder / LAST_LOOK).unlink(missing_ok=True)  # all of it was drawn from many inputs at once
     if not (paths := list(folder.glob("*.db"))):
         return
-    kept = {_key(part) for given in inputs for part in encoded_parts(given, preparer.prepare(text_of(given)))}
+    kept = {cache_key(part) for given in inputs for part in encoded_parts(given, preparer.prepare(text_of(given)))}
     for path in paths:
         try:
             with closing(sqlite3.connect(path)) as db, db:
@@ -63,11 +56,11 @@ def keep_inputs(folder: Path, inputs: Iterable[Input], preparer: Preparer) -> No
 
 
 def _look_up_or_encode(
-    db: sqlite3.Connection, encoder: Encoder, inputs: list[Input], with_tokens: bool
+    db: sqlite3.Connection, encoder: Encoder, inputs: Sequence[Input], with_tokens: bool
 ) -> list[Encoded]:
     db.execute("PRAGMA page_size = 16384")
     db.execute("CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, embedding BLOB, ends BLOB, tokens BLOB)")
-    by_key = {_key(given): given for given in dict.fromkeys(inputs)}
+    by_key = {cache_key(given): given for given in dict.fromkeys(inputs)}
     encoded = {by_key[key]: item for key, item in _stored(db, encoder, list(by_key), with_tokens)}
     missing = [given for given in by_key.values() if given not in encoded]
     missing.sort(key=lambda given: len(text_of(given)))  # like lengths fill batches
@@ -75,7 +68,7 @@ def _look_up_or_encode(
         progress.report("Encoding", len(encoded) + len(missing) - len(by_key), len(missing))
         encoded.update(zip(chunk, encoder.encode(chunk, with_tokens=with_tokens), strict=True))
         with db:
-            rows = [(_key(given), *_pack(encoded[given])) for given in chunk]
+            rows = [(cache_key(given), *_pack(encoded[given])) for given in chunk]
             db.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?, ?)", rows)
     return [encoded[given] for given in inputs]
 
@@ -92,7 +85,8 @@ def _stored(
         yield from ((row[0], _unpack(encoder, *row[1:])) for row in db.execute(query, some))
 
 
-def _key(given: Input) -> bytes:
+def cache_key(given: Input) -> bytes:
+    """Of an input as the encoder is given it."""
     return hashlib.sha256((given if isinstance(given, str) else given.digest).encode()).digest()[:16]
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from newleaf.data import Input
 from newleaf.model import Model
+from newleaf.model.features import Features
 from newleaf.store import examples as example_store
-from newleaf.store.cache import cached_features
+from newleaf.store.cache import cached_encoding
 from newleaf.store.database import Database
 from newleaf.vectors import Vectors
 
@@ -21,4 +23,5 @@ class StoredExamples:
         return {label: inputs for label, inputs in found.items() if inputs}
 
     def embeddings(self, model: Model, inputs: Sequence[Input]) -> Vectors:
-        return cached_features(self.database.cache, model.encoder, model.preparer, inputs, with_tokens=False).embeddings
+        encode = partial(cached_encoding, self.database.cache, model.encoder)
+        return Features.of(inputs, model.encoder, model.preparer, False, encode).embeddings

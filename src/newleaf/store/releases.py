@@ -10,6 +10,7 @@ from typing import Any
 
 from newleaf.checksums import write_sealed
 from newleaf.data.inputs import Input, name_of
+from newleaf.data.kinds import DOCUMENTS, InputKind
 from newleaf.data.notebook import displayed
 from newleaf.encoders import Encoder, open_encoder
 from newleaf.errors import DamageError, NewleafError
@@ -225,6 +226,13 @@ def load_lexicon(database: Database, number: int) -> Lexicon:
 def load_fields(database: Database, number: int) -> tuple[str, ...]:
     with _advising(number):
         return tuple(read_description(folder(database, number))["fields"])
+
+
+def load_kind(database: Database, db: Connection, number: int) -> InputKind:
+    """What its model takes, which needs none of its heads."""
+    with _advising(number):
+        takes_documents = read_description(folder(database, number))["takes_documents"]
+        return DOCUMENTS if takes_documents else open_encoder(encoder_folder(database, db, number)).kind
 
 
 def live_preparer(database: Database, db: Connection) -> Preparer:

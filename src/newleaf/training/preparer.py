@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from newleaf.data import Example, Input, Slot, Term
 from newleaf.data.inputs import key_of
@@ -38,17 +38,18 @@ def fit_preparer(
     """
     if not examples[0].text:
         return AS_TYPED
-    messages = cache(partial(_messages, examples))  # most projects have no templates, so one reading serves twice
+    reader = cache(_reader)  # most projects have no templates, so one reading serves twice
     preparer = Preparer(_steps_for(examples, terms), earlier.templates)
-    preparer, wording = with_templates(preparer, examples, traffic, classify, messages if added is None else None)
+    preparer, wording = with_templates(preparer, examples, traffic, classify, reader)
     preparer = _sparing_slots(preparer, examples)
     if wording and preparer.templates.learnt and notes is not None:
         notes.append(f"The release looks past wording that unlike inputs share: {wording}.")
+    read = reader(preparer)
     if added is not None and earlier.speller and preparer.reads_like(earlier):
-        new_texts = [single_spaced(message).text for message in _messages(added, preparer)]
+        new_texts = [single_spaced(read(example.text)).text for example in added]
         if speller := extended_speller(earlier.speller, new_texts):
             return replace(preparer, speller=speller)
-    texts = [single_spaced(message).text for message in messages(preparer)]
+    texts = [single_spaced(read(example.text)).text for example in examples]
     words = [
         folded(text)
         for term in terms
@@ -67,12 +68,17 @@ def untrained_preparer(traffic: Sequence[Example]) -> Preparer:
     return Preparer(_steps_for(traffic, [])) if traffic[0].text else AS_TYPED
 
 
+def _reader(preparer: Preparer) -> Callable[[str], MappedText]:
+    """What gives the message in a text, and reads each text once."""
+    return cache(lambda text: preparer.message(text)[0])
+
+
 def with_templates(
     preparer: Preparer,
     examples: Sequence[Example],
     traffic: Iterable[Input],
     classify: Classify | None,
-    messages: Callable[[Preparer], list[MappedText]] | None = None,  # of the examples
+    reader: Callable[[Preparer], Callable[[str], MappedText]] = _reader,
 ) -> tuple[Preparer, str]:
     """With the templates that these texts show, and a quotation of any that it did not have."""
     if "templates" not in preparer.steps:
@@ -80,20 +86,12 @@ def with_templates(
     bare, keys = replace(preparer, templates=Templates()), {example.key for example in examples}
     unlabelled = sorted({key_of(given): given for given in traffic if isinstance(given, str)}.items())
     texts = [*(example.text for example in examples), *(text for key, text in unlabelled if key not in keys)]
-    at_hand = messages(bare) if messages else []
-
-    @cache
-    def message_of(row: int) -> str:
-        return (at_hand[row] if row < len(at_hand) else bare.message(texts[row])[0]).text
-
-    labels = [example.label for example in examples]
-    learnt = learn_templates(message_of, labels, len(texts) - len(labels), preparer.templates, classify)
+    read, labels = reader(bare), [example.label for example in examples]
+    learnt = learn_templates(
+        lambda row: read(texts[row]).text, labels, len(texts) - len(labels), preparer.templates, classify
+    )
     new = listing([excerpt(" ".join(wording.words)) for wording in learnt.values() if wording], _QUOTED)
     return replace(preparer, templates=Templates(frozenset(learnt))), new
-
-
-def _messages(examples: Sequence[Example], preparer: Preparer) -> list[MappedText]:
-    return [preparer.message(example.text)[0] for example in examples]
 
 
 def _steps_for(examples: Sequence[Example], terms: Sequence[Term]) -> frozenset[Step]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from newleaf.encoders.ngrams import row_view
 from newleaf.parallel import on_all_cores
 from newleaf.training.lbfgs import minimise
 from newleaf.vectors import Rows
@@ -127,12 +128,4 @@ def log_sum(logits: Floats) -> Floats:
 def _in_parts(matrix: csr_array) -> list[_Part]:
     work = matrix.indptr + np.arange(matrix.shape[0] + 1) * 20  # a row with no entries is work too
     cuts = np.unique(np.searchsorted(work[:-1], np.arange(_PART, work[max(0, len(work) - 2)], _PART)))
-    return [(slice(start, end), _view(matrix, start, end)) for start, end in pairwise([0, *cuts, matrix.shape[0]])]
-
-
-def _view(matrix: csr_array, start: int, end: int) -> csr_array:
-    """Those rows, which slicing would copy."""
-    rows, starts = csr_array((end - start, matrix.shape[1]), dtype=matrix.dtype), matrix.indptr[start : end + 1]
-    entries = slice(starts[0], starts[-1])
-    rows.data, rows.indices, rows.indptr = matrix.data[entries], matrix.indices[entries], starts - starts[0]
-    return rows
+    return [(slice(start, end), row_view(matrix, start, end)) for start, end in pairwise([0, *cuts, matrix.shape[0]])]

@@ -53,7 +53,7 @@ class Start:
         body: Any = text_network(self.config)
         # Most of a vocabulary never occurs in one project, and moving the rest would pull its words apart.
         body.get_input_embeddings().requires_grad_(False)
-        return JointNetwork(body, encoder.pooler, encoder.reader.unpooled(), outputs)
+        return JointNetwork(body, encoder.pooler, encoder.reader.unpooled, outputs)
 
 
 def write_checkpoint(

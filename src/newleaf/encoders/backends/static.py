@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
-from scipy.sparse import csr_array
 
-from newleaf.encoders.base import Encoded, Encoder, embeddings_of
+from newleaf.encoders.base import Encoded, Encoder
+from newleaf.encoders.ngrams import sparse_rows
 from newleaf.encoders.spec import TOKENIZER_FILE, VECTORS_FILE, WEIGHTS_FILE, EncoderSpec
 from newleaf.encoders.tokens import TextReader
 from newleaf.vectors import unit
@@ -59,10 +59,10 @@ class StaticEncoder(Encoder):
         rows = [encoding.ids for encoding in encodings]
         ids, starts = np.fromiter(chain.from_iterable(rows), np.intp), np.cumsum([0, *map(len, rows)])
         used, columns = np.unique(ids, return_inverse=True)
-        lengths = csr_array((table["lengths"][ids], columns, starts), (len(rows), len(used)))
+        lengths = sparse_rows(table["lengths"][ids], columns, starts, len(used))
         counts = np.diff(np.append(0, table["counted"][ids].cumsum(dtype=np.float64))[starts]).astype(np.float32)
         means = lengths @ table["directions"][used].astype(np.float32) / np.maximum(counts, 1)[:, None]
-        embeddings = embeddings_of(self.pooler.projected(means))
+        embeddings = unit(self.pooler.projected(means)).astype(np.float16)
         if not with_tokens:
             return list(map(Encoded, embeddings))
         scale = np.float16(table["directions"].shape[1] ** 0.5 / 2)  # to the size of a network's states

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from newleaf.data import Image, Input
 from newleaf.data.kinds import IMAGES
 from newleaf.encoders import vision_networks
-from newleaf.encoders.base import Encoded, embeddings_of
+from newleaf.encoders.base import Encoded
 from newleaf.encoders.runtime import Feed, GraphEncoder
 from newleaf.encoders.spec import GRAPH_FILE, EncoderSpec
 from newleaf.parallel import on_all_cores
+from newleaf.vectors import unit
 
 if TYPE_CHECKING:
     from newleaf.encoders.source import Source
@@ -59,7 +60,7 @@ class ImageEncoder(GraphEncoder):
 
         def run(image: Image) -> Encoded:
             (states,) = session.run(None, {"pixels": self.pixels(image)[None]})
-            return Encoded(embeddings_of(self.pooler(states))[0])
+            return Encoded(unit(self.pooler(states))[0].astype(np.float16))
 
         return list(on_all_cores(run, inputs))
 

@@ -24,6 +24,7 @@ from newleaf.discovery.trend import trend
 from newleaf.discovery.weights import fitted_weights
 from newleaf.errors import NewleafError
 from newleaf.files import draft_folder
+from newleaf.memory import seldom_collecting
 from newleaf.model import Model
 from newleaf.parallel import one_blas_thread
 from newleaf.preparing import AS_TYPED
@@ -34,7 +35,6 @@ from newleaf.project.inbox.ingest import Arrivals, Traffic
 from newleaf.project.inbox.propose import Holdings, Method, Proposal, survey
 from newleaf.project.inbox.review import Candidate
 from newleaf.project.inbox.suggest import fill_slots
-from newleaf.project.release.garbage import seldom_collecting
 from newleaf.project.release.state import traffic_sample
 from newleaf.settings import Settings, read_settings, write_settings
 from newleaf.store import candidates, inbox, releases

@@ -13,16 +13,16 @@ from newleaf.checking.names import spelling
 from newleaf.data import Example, FilePath, Input
 from newleaf.data.inputs import Given, chunks, key_of, name_of
 from newleaf.data.notebook import displayed
-from newleaf.data.text import excerpt, listing
+from newleaf.data.text import agreeing, excerpt, listing
 from newleaf.data.write import write_sheet
 from newleaf.discovery.questions import Choice, choose, sample
 from newleaf.errors import NewleafError
+from newleaf.memory import seldom_collecting
 from newleaf.model import Model, Prediction
 from newleaf.model.features import Features
 from newleaf.parallel import on_all_cores, one_blas_thread
 from newleaf.project.features import FeatureSource
 from newleaf.project.inbox.labels import put_pending, take_back_pending
-from newleaf.project.release.garbage import seldom_collecting
 from newleaf.project.upkeep.restore import set_aside
 from newleaf.store import examples as example_store
 from newleaf.store import inbox
@@ -92,7 +92,8 @@ def ask(database: Database, model: Model, count: int, labeller: Labeller | None,
         raise NewleafError(f"The count is {count!r}, and must be a whole number from 1 to {MOST_QUESTIONS:,}.")
     with database.transaction() as db:
         aside = [entry for entry in set_aside(db) if entry.example.traffic]
-    notes = [f"{len(aside):,} labels of traffic are set aside. newleaf restore takes them back."] if aside else []
+    labels = agreeing(len(aside), "label of traffic is", "labels of traffic are")
+    notes = [f"{labels} set aside. newleaf restore takes back what is set aside."] if aside else []
     waiting = _unlabelled(database, model.release, aside, by_anyone=labeller is not None)
     if not waiting.frequencies:
         return Questions(

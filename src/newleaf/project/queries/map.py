@@ -11,9 +11,9 @@ from newleaf.data.text import shortened
 from newleaf.discovery.layout import lay_out
 from newleaf.model import Model
 from newleaf.parallel import one_blas_thread
+from newleaf.project.features import FeatureSource
 from newleaf.store import candidates, inbox
 from newleaf.store import examples as example_store
-from newleaf.store.cache import cached_features
 from newleaf.store.database import Database
 from newleaf.vectors import unit
 
@@ -41,7 +41,7 @@ def inbox_map(database: Database, model: Model) -> list[Point]:
     inputs = [given for _, given in traffic] + [given for label in labels for given in known[label]]
     if not inputs:
         return []
-    embeddings = cached_features(database.cache, model.encoder, model.preparer, inputs, with_tokens=False).embeddings
+    embeddings = FeatureSource.of(model, database.cache).features(inputs).embeddings
     arrived, *classes = np.split(embeddings, np.cumsum([len(traffic), *(len(known[label]) for label in labels)])[:-1])
     centres = unit(np.array([rows.mean(0) for rows in classes]).reshape(-1, embeddings.shape[1]))
     nearest = np.sort(np.argsort(-(centres @ arrived.T).max(1, initial=-1), kind="stable")[:_CLASSES])

@@ -14,7 +14,6 @@ from newleaf.encoders import Encoder
 from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.lexicon import Lexicon
 from newleaf.parallel import one_blas_thread
-from newleaf.preparing import Preparer
 from newleaf.project import encoders
 from newleaf.project.encoders import EncoderChoice
 from newleaf.project.features import FeatureSource
@@ -23,7 +22,7 @@ from newleaf.project.release.overlap import Overlap
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.threshold import keeping_answers
 from newleaf.project.release.tune import TuningReport, tune_encoder
-from newleaf.settings import AUTO, Settings
+from newleaf.settings import Settings
 from newleaf.store import inbox, self_labelled
 from newleaf.store.cache import keep_only
 from newleaf.store.database import Database
@@ -32,11 +31,9 @@ from newleaf.training.class_names import ClassNames
 from newleaf.training.fit import FitTask, WarmStart, fit_release
 from newleaf.training.folds import NO_FOLD, folds_wanted
 from newleaf.training.lexicon import lookup_entries, slot_values
-from newleaf.training.speller import is_plainly_english
 from newleaf.training.tagger import Aids
 from newleaf.training.traffic import least_confidence_for
 
-_LANGUAGE_SAMPLE = 2000
 _MOST_UNLABELLED, _CHUNKS_UNLABELLED = 20_000, 30  # inputs; and 1.8 million characters, or 3,000 images
 
 
@@ -162,23 +159,13 @@ def _unlabelled(database: Database, plan: Plan) -> list[Input]:
 def _choose_encoder(database: Database, plan: Plan) -> EncoderChoice:
     live, examples = plan.state.live, trained_on(plan.entries)
     if live and plan.command == "grow":
-        doubtful = ([], []) if _is_english(plan, plan.arriving, live.model.preparer) else (examples, plan.arriving)
-        return encoders.choose_for_grow(database, plan.settings, live.model.encoder, *doubtful)
+        return encoders.choose_for_grow(database, plan.settings, live.model, examples, plan.arriving)
     if live and plan.command != "train":
         return EncoderChoice(live.model.encoder, plan.settings, [])
-    examples = examples[:1] if _is_english(plan, examples, plan.preparer) else examples
-    choice = encoders.choose_for_train(database, plan.settings, examples)
+    choice = encoders.choose_for_train(database, plan.settings, examples, plan.preparer.speller)
     if live and not (plan.request.tuning or plan.request.options.get("encoder")):
         return encoders.keeping_tuned(choice, live.model.encoder)
     return choice
-
-
-def _is_english(plan: Plan, examples: Sequence[Example], preparer: Preparer) -> bool:
-    """Whether a dictionary shows that, which spares the test of languages the half second that it takes to load."""
-    if plan.settings.encoder != AUTO or not (examples and preparer.speller):
-        return False
-    sample = examples[:: 1 + len(examples) // _LANGUAGE_SAMPLE]
-    return is_plainly_english([example.key for example in sample], preparer.speller.dictionary)
 
 
 def _warm_start(plan: Plan, encoder: Encoder) -> WarmStart | None:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence, Set
 from dataclasses import replace
 
-from newleaf.parallel import one_blas_thread
+from newleaf.memory import seldom_collecting
 from newleaf.project.release.build import build
 from newleaf.project.release.changes import changes_between
 from newleaf.project.release.commit import Outcome, commit
 from newleaf.project.release.compare import compare
 from newleaf.project.release.fitted import FittedRelease
-from newleaf.project.release.garbage import seldom_collecting
 from newleaf.project.release.plan import Plan, plan_grow, plan_train
 from newleaf.project.release.request import Request
 from newleaf.project.release.state import read_state
@@ -47,8 +46,7 @@ def make_release(database: Database, plan: Plan) -> Outcome:
     with database.admitting_decisions():
         for retries_left in range(MOST_RETRIES, -1, -1):
             built = build(database, plan)
-            with one_blas_thread():
-                compared = compare(plan, built.release)
+            compared = compare(plan, built.release)
             if not (retries_left and (again := without_the_blamed(plan, compared.gate))):
                 break
             plan = again

@@ -16,6 +16,7 @@ from newleaf.evaluation.relabelling import Relabelled
 from newleaf.evaluation.replay import shown_inputs
 from newleaf.evaluation.trials import Trial, lost, slots_are_right
 from newleaf.model import Prediction
+from newleaf.parallel import one_blas_thread
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.plan import Plan
 from newleaf.project.release.standing import Judged, judged_again, next_standing
@@ -30,11 +31,12 @@ class Compared:
     moved: Sequence[Sequence[Input]]  # the inputs that the report shows for each move of the traffic
 
 
+@one_blas_thread()
 def compare(plan: Plan, new: FittedRelease) -> Compared:
     progress.report("Checking the gate")
     old = plan.baseline
     if old and old.model.encoder.spec == new.model.encoder.spec:
-        old = replace(old, source=replace(new.source, preparer=old.model.preparer))
+        old = replace(old, source=new.source.read_by(old.model.preparer, old.trained_on))
     # The threshold from traffic may reject much that is like the examples, so the heads are judged without it.
     old_heads, new_heads = old and old.by_examples, new.by_examples
     sets = [_held_out(old, new), _test_set(old, new, plan.tests)]

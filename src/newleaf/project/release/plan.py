@@ -8,7 +8,7 @@ from newleaf.checking.finding import quoted
 from newleaf.checking.notes import few_groups, label_slips, oddities, scarce_slots
 from newleaf.data import Example, Term
 from newleaf.data.inputs import name_of
-from newleaf.data.text import excerpt, normalised
+from newleaf.data.text import agreeing, excerpt, normalised
 from newleaf.errors import NewleafError
 from newleaf.evaluation.gate import UNKNOWN
 from newleaf.preparing import AS_TYPED, Preparer
@@ -125,7 +125,10 @@ def plan_train(state: ProjectState, request: Request) -> Plan:
     _check_local_work(state, request)
     notes = [*plan.notes, *_returning(state, request)]
     if pending := [entry for entry in state.pending if entry.example.key not in in_files]:
-        notes.append(f"{len(pending):,} accepted or restored examples still wait for the next grow.")
+        waiting = agreeing(
+            len(pending), "accepted or restored example still waits", "accepted or restored examples still wait"
+        )
+        notes.append(f"{waiting} for the next grow.")
     return replace(plan, pending=pending, notes=notes)
 
 
@@ -167,7 +170,8 @@ def _plan(
     placed = place(entries, state.entries, tests)
     examples, notes = trained_on(placed), list(request.notes)
     if withheld := len(placed) - len(examples):
-        notes.append(f"{withheld:,} examples share an input or group with the test set, so are not trained on.")
+        sharing = agreeing(withheld, "example shares", "examples share")
+        notes.append(f"{sharing} an input or group with the test set, and will not be trained on.")
     if all(example.label is None for example in examples):
         cause = "is in the test set" if withheld else "has a label"
         raise NewleafError(f"There is nothing to learn: {'every' if withheld else 'no'} example {cause}.")
@@ -222,7 +226,8 @@ def _check_local_work(state: ProjectState, request: Request) -> None:
     if lost and not request.force:
         work = f"the label {quoted(lost[0].label)}" if dropped else "the slots that were marked in it"
         raise NewleafError(
-            f"{len(lost):,} examples that were accepted or edited in this project are not in these files, such as "
+            f"{agreeing(len(lost), 'example that was', 'examples that were')} accepted or edited in this project "
+            f"{'is' if len(lost) == 1 else 'are'} not in these files, such as "
             f"{excerpt(name_of(lost[0].input))} with {work}. Write them out with "
             "newleaf convert --new and put them in your files, in place of any old rows, or pass --force."
         )
@@ -251,5 +256,6 @@ def _returning(state: ProjectState, request: Request) -> list[str]:
     """A note on the examples that were deleted in the project, and that the request's files bring back."""
     back = {example.key for example in request.examples} & state.deleted
     if count := len(back and back - {entry.example.key for entry in state.entries}):
-        return [f"{count:,} examples that were deleted in this project are still in these files, and return."]
+        deleted = agreeing(count, "example that was", "examples that were")
+        return [f"These files bring back {deleted} deleted in this project."]
     return []

@@ -7,11 +7,13 @@ import numpy as np
 
 from newleaf.data import Input
 from newleaf.model.calibration import UNKNOWN_ABOVE
+from newleaf.parallel import one_blas_thread
 from newleaf.project.release.fitted import FittedRelease
 
 _MARGIN = 1e-3
 
 
+@one_blas_thread()
 def keeping_answers(old: FittedRelease, new: FittedRelease, traffic: Collection[Input]) -> FittedRelease:
     """With a threshold that is low enough to answer as much of the traffic as before, where the guess is the same.
 

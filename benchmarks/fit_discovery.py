@@ -30,6 +30,7 @@ from newleaf.parallel import one_blas_thread
 SETTINGS: dict[str, Sequence[Any]] = {
     "copy_containment": (0.8, 9),
     "copies_abound": (0.4, 0),
+    "siblings_abound": (0.25, 1),
     "anchors": (40, 20),
     "whitening": (0.4, 0),
     "denoising": (1.0, 0, 2),

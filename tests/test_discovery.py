@@ -243,6 +243,15 @@ def test_two_added_words_make_a_copy_and_a_paraphrase_does_not(project, travel_e
         assert 0.9 * len(written) < len(set(originals)) < 2 * len(written)
 
 
+@pytest.mark.parametrize("each", [2, 12])
+def test_copies_are_found_where_the_bare_sentence_never_came(project, travel_examples, each):
+    words = iter(" ".join(strays(2000)).split())
+    traffic = [(f"{e.text} {next(words)}ment {next(words)}ing", e.label) for e in travel_examples for _ in range(each)]
+    originals = copies.originals_of(project.model().features([text for text, _ in traffic]), fitted_weights().settings)
+    assert 0.6 * len(travel_examples) < len(set(originals)) < 1.3 * len(travel_examples)
+    assert np.mean([traffic[row][1] == label for row, (_, label) in zip(originals, traffic, strict=True)]) > 0.97
+
+
 @pytest.mark.parametrize("at_once", [2, 512])
 def test_a_copy_of_a_copy_is_an_original(monkeypatch, at_once):
     monkeypatch.setattr(copies, "_AT_ONCE", at_once)

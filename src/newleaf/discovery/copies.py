@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from newleaf.discovery.weights import Settings
 from newleaf.encoders.backends.spelling import sketch
@@ -22,6 +23,9 @@ _SAME = 0.93  # the cosine of two spellings, or two pictures, that are plainly o
 _ROUGH_WIDTH, _ROUGHLY_SAME = 128, 0.85  # a narrower sketch shows quickly which few texts may be that alike
 _LEAST_ALIKE = 0.6  # the cosine of a text and its copy with the most added
 _MOST_CHANGED = 80  # n-grams, or a short sentence: texts that share only a long header are not copies
+_SAME_CORE = 0.72  # the cosine of two copies, once what was added to them is played down
+_USUALLY_SHARED = 0.3  # stands for an n-gram that few copies have
+_IMAGINED_ORIGINALS = 100
 _NUMBER = re.compile(r"\d+")
 
 
@@ -33,20 +37,44 @@ def originals_of(traffic: Features, settings: Settings) -> Rows:
     order = np.argsort(lengths := np.diff(ngrams.indptr), kind="stable")
     spellings, lengths = sketch(ngrams, _WIDTH)[order], lengths[order].clip(1).astype(np.float32)
 
+    def cosine_above(least: float, rows: Rows, originals: Rows) -> Vectors:
+        return np.maximum(least, 1 - _MOST_CHANGED / lengths[rows, None])
+
     def cosine_if_contained(rows: Rows, originals: Rows) -> Vectors:
-        least = np.maximum(_LEAST_ALIKE, 1 - _MOST_CHANGED / lengths[rows, None])
-        return np.maximum(least, settings.copy_containment * np.sqrt(lengths[originals] / lengths[rows, None]))
+        contained = settings.copy_containment / np.sqrt(lengths[rows, None]) * np.sqrt(lengths[originals])
+        return np.maximum(cosine_above(_LEAST_ALIKE, rows, originals), contained, out=contained)
 
-    def cosine_if_same(rows: Rows, originals: Rows) -> Vectors:
-        return np.maximum(_SAME, 1 - _MOST_CHANGED / lengths[rows, None])
-
+    # Paraphrases are alike too, so each looser rule holds only where it finds many more copies than they explain.
     found = _first_alike(spellings, cosine_if_contained)
-    if np.mean(found != np.arange(len(found))) < settings.copies_abound:
+    siblings = _first_alike(spellings, partial(cosine_above, _LEAST_ALIKE))
+    if _share_with_copies(siblings) - _share_with_copies(found) > settings.siblings_abound:
+        # Such as one sentence with a name or a reference after it each time. In a short one, those hide the likeness.
+        cores = sketch(_without_additions(ngrams[order], siblings), _WIDTH)
+        found = _first_alike(cores, partial(cosine_above, _SAME_CORE))
+    elif np.mean(found != np.arange(len(found))) < settings.copies_abound:
         found = np.arange(len(found))
         if len(near := np.flatnonzero(nearest(sketch(ngrams, _ROUGH_WIDTH), 1).cosines[order, 0] > _ROUGHLY_SAME)):
             spellings, lengths = spellings[near], lengths[near]
-            found[near] = near[_first_alike(spellings, cosine_if_same)]
+            found[near] = near[_first_alike(spellings, partial(cosine_above, _SAME))]
     return order[found][np.argsort(order)]
+
+
+def _without_additions(ngrams: csr_array, originals: Rows) -> csr_array:
+    """Each n-gram is weighed by how often a copy shares it with its original. Those of a name are seldom shared."""
+    columns = np.unique(ngrams.indices, return_inverse=True)[1]
+    texts, copies = (
+        csr_array((ngrams.data, columns, ngrams.indptr)),
+        np.flatnonzero(originals != np.arange(len(originals))),
+    )
+    shared, used = texts[copies].multiply(texts[originals[copies]]).sum(0), texts[copies].sum(0)
+    weights = np.square((shared + _USUALLY_SHARED) / (used + 1), dtype=np.float32)
+    return csr_array((weights[columns], ngrams.indices, ngrams.indptr), ngrams.shape)
+
+
+def _share_with_copies(originals: Rows) -> float:
+    """Of the originals. A few of them count for less, so that chance does not decide in a small inbox."""
+    families = np.bincount(originals)
+    return (families > 1).sum() / (np.count_nonzero(families) + _IMAGINED_ORIGINALS)
 
 
 def _first_alike(vectors: Vectors, least_cosine: Callable[[Rows, Rows], Vectors | float]) -> Rows:

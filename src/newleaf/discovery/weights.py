@@ -27,6 +27,7 @@ _NO_EXAMPLES, _FEW_EXAMPLES, _MANY_EXAMPLES = 10, 300, 6000
 class Settings:
     copy_containment: float  # the share of a text's n-grams that a copy of it has
     copies_abound: float  # the share of such copies in the traffic, from which they are not taken for paraphrases
+    siblings_abound: float  # by how much the share of originals with a copy must rise if both texts may have additions
     anchors: int  # examples of each class in the graph
     whitening: float  # how far the ways in which one class's examples differ are played down
     denoising: float  # how far the directions that few inputs use are played down

@@ -8,6 +8,7 @@ import pytest
 from corpus import classes, rows, texts
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import load_file
 
 import newleaf
 from newleaf import Project
@@ -143,3 +144,15 @@ def test_erasing_a_name_reaches_every_release_and_keeps_the_sharing(sharing):
     assert not any(b"bloggs" in path.read_bytes() for path in sharing.path.glob("releases/*/*"))
     assert [a.novelty for a in sharing.predict(ASKED)] == pytest.approx([a.novelty for a in before], abs=1e-4)
     assert on_disk(sharing) < 1.2 * size
+
+
+def test_a_small_head_is_saved_in_half_precision_and_a_patch_on_it_is_not_rounded(encoder, tmp_path, monkeypatch):
+    fitted, write_files = [], commit.releases.write_files
+    monkeypatch.setattr(commit.releases, "write_files", lambda *given: [fitted.append(given[1]), write_files(*given)])
+    (project := Project(tmp_path / "p")).train(classes("abc", 20), encoder=encoder)
+    assert load_file(project.path / "releases/1/heads.safetensors")["ngram_weights"].dtype == np.float16
+    weights = fitted[0].heads.classifier.ngram_weights
+    assert weights.any() and np.array_equal(project.model().heads.classifier.ngram_weights, weights)
+    (later := weights.copy())[0, 0] = 1 / 3
+    patch = Derived(later, weights, *map(np.arange, weights.shape)).patch(np.float32)
+    assert np.array_equal(patched(weights.astype(np.float16), [patch]), later)

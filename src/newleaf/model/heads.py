@@ -153,20 +153,21 @@ def _derived_examples(familiarity: Familiarity, earlier: Familiarity) -> Derived
 
 
 def _narrowed(array: NDArray[np.float32]) -> NDArray[Any]:
-    """In half precision, if that holds it exactly."""
+    """In half precision, if that holds it exactly. Where it does not, the first rows mostly show that."""
     with np.errstate(over="ignore"):
-        return half if np.array_equal(half := array.astype(np.float16), array) else array
+        is_exact = all(np.array_equal(half := part.astype(np.float16), part) for part in (array[:100], array))
+    return half if is_exact else array
 
 
 def _plain_arrays(weights: NDArray[np.float32] | csr_array) -> dict[str, NDArray[Any]]:
     if isinstance(weights, np.ndarray):
-        return {"ngram_weights": weights}
+        return {"ngram_weights": _narrowed(weights)}
     return {"ngram_weights": weights.data, "ngram_classes": weights.indices, "ngram_starts": weights.indptr}
 
 
 def _ngram_weights(arrays: dict[str, NDArray[Any]]) -> NDArray[np.float32] | csr_array:
     if "ngram_starts" not in arrays:
-        return arrays["ngram_weights"]
+        return arrays["ngram_weights"].astype(np.float32, copy=False)
     parts = arrays["ngram_weights"], arrays["ngram_classes"], arrays["ngram_starts"]
     return csr_array(parts, (len(arrays["hashes"]), len(arrays["bias"])))
 

@@ -45,7 +45,7 @@ def patched(first: NDArray[Any], patches: Sequence[Arrays]) -> NDArray[Any]:
         at_columns, of_columns = _in_block(columns, patch["in_column"])
         blocks.append((np.ix_(at_rows, at_columns), patch["block"][np.ix_(of_rows, of_columns)]))
         rows, columns = np.append(patch["rows"], -1)[rows], np.append(patch["columns"], -1)[columns]
-    matrix = _moved(first, rows, columns)
+    matrix = _moved(first, rows, columns).astype(np.result_type(first, *(block for _, block in blocks)), copy=False)
     for cells, block in reversed(blocks):
         matrix[cells] = block
     return matrix

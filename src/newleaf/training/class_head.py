@@ -53,6 +53,8 @@ def fit_classifier(
             sweeps = 1 if start or len(blocks) == 1 else 2  # the first blocks met only a guess at the later ones
             steps = _SETTLING_STEPS if small else _WARM_STEPS if start else _COLD_STEPS // sweeps
             fit_blocks(problem.regression, weights, blocks, sweeps, _WIDE_STEPS if is_wide else steps, tick)
+    if small:  # each grow saves all of a small head's weights anew, and in half precision they take half the room
+        weights[problem.width + 1 :] = weights[problem.width + 1 :].astype(np.float16)
     return problem.classifier(weights)
 
 

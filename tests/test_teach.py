@@ -202,6 +202,19 @@ def test_a_bad_answer_file_names_the_row_and_changes_nothing(busy, run, tmp_path
     assert (busy.path / "newleaf.db").read_bytes() == before
 
 
+@pytest.mark.parametrize("others", [0, 12])
+def test_out_of_scope_means_no_class_for_traffic_in_a_plain_table(busy, tmp_path, others):
+    lines = ["text,label", f"{OTHER[0].text},Out of scope", *(f"{e.text},{e.label}" for e in KNOWN[: 7 * others : 7])]
+    outcome = busy.grow(corpus.saved(tmp_path, "answers.csv", "\n".join(lines)))
+    assert outcome.live and not outcome.changes.new_classes
+    assert [example.label for example in busy.examples() if example.text == OTHER[0].text] == [None]
+
+
+def test_a_new_class_that_is_named_out_of_scope_is_pointed_out(project):
+    outcome = project.grow(rows("out_of_scope", 3, 10))
+    assert outcome.changes.new_classes == ["out_of_scope"] and "--out-of-scope-label" in outcome.notes[-1]
+
+
 def test_a_name_near_a_classs_is_a_slip_in_one_row_and_meant_in_three(project):
     project.rename("a", "play_music")
     answers = [replace(example, traffic=True) for example in rows("play_musci", 3, 3)]

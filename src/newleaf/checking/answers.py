@@ -20,7 +20,7 @@ def check_answers(answers: Sequence[Example], classes: Collection[str]) -> None:
             continue
         spelt, is_rare = spelling(label), sizes[label] < _DELIBERATE
         if spelt in FOR_NULL - by_spelling.keys() and (is_rare or spelt != "other"):
-            advice = 'For no class, write "out of scope" in a sheet or null in JSON, or pass --out-of-scope-label.'
+            advice = 'For no class, write "out of scope", or null in JSON, or pass --out-of-scope-label.'
         elif spelt in FOR_NO_ANSWER - by_spelling.keys():
             advice = "Leave the label empty in a sheet, or the row out, to pass it over."
         elif sum(spelling(part) in by_spelling for part in re.split("[,;/|]| or | and ", label)) > 1:

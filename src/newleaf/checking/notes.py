@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from newleaf.checking import rows, spans
 from newleaf.checking.finding import Finding, quoted
+from newleaf.checking.names import spelling
 from newleaf.data import Example, Term
 from newleaf.data.example import place
 from newleaf.data.text import listing
 
 _SHOWN = 3
+_NULL_LIKE = "outofscope", "oos"
 _ENOUGH_GROUPS, ENOUGH_MARKS = 15, 5
 
 
@@ -40,6 +42,15 @@ def scarce_slots(examples: Sequence[Example], terms: Sequence[Term]) -> list[str
     return [
         f"These slots have too few marks to be learnt well: {listing(scarce)}. "
         f"Mark each at least {ENOUGH_MARKS} times, with different values, or give it a lookup or a type."
+    ]
+
+
+def null_like_classes(new_classes: Iterable[str]) -> list[str]:
+    return [
+        f"{label!r} is learnt as a class, and answered by that name. If it means that an input fits no class, "
+        "give it as --out-of-scope-label, so that such inputs are answered unknown."
+        for label in new_classes
+        if spelling(label) in _NULL_LIKE
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from newleaf.checking.finding import quoted
-from newleaf.checking.notes import few_groups, label_slips, oddities, scarce_slots
+from newleaf.checking.notes import few_groups, label_slips, null_like_classes, oddities, scarce_slots
 from newleaf.data import Example, Term
 from newleaf.data.inputs import name_of
 from newleaf.data.text import agreeing, excerpt, normalised
@@ -189,6 +189,7 @@ def _plan(
         renamed=dict(step.renamed),
         removed=list(step.removed),
     )
+    notes += null_like_classes(changes.new_classes)
     return Plan(command, state, request, settings, placed, terms, tests, changes, baseline, state.pending, notes)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from newleaf.checking.answers import check_answers
 from newleaf.data import Example
+from newleaf.data.formats.table import OUT_OF_SCOPE
 from newleaf.project.features import check_one_kind
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.request import Request
@@ -24,6 +25,7 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
     """
     marked = {entry.example.key for entry in [*state.entries, *state.pending] if entry.example.traffic}
     marked.update(example.key for example in request.examples if example.traffic)
+    arrived = set[str]()
     if state.live and state.inbox_kind:
         check_one_kind(request.examples, state.kind)
         with database.transaction() as db:
@@ -32,9 +34,11 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
             known.update(entry.example.key for entry in state.pending if entry.candidate not in corrections)
             new = [e for e in [*request.examples, *(entry.example for entry in state.pending)] if e.key not in known]
             arrived = inbox.keys(db) if new else set()
-        batch = [example for example in new if example.key in arrived]
+        batch = _with_null_labels(state.live, [example for example in new if example.key in arrived], arrived)
         if _is_mixed(state.live, batch):
             marked.update(example.key for example in batch)
+    if state.live:
+        request = replace(request, examples=_with_null_labels(state.live, request.examples, marked | arrived))
     if not marked:
         return state, request
     if state.live and not request.force:
@@ -49,6 +53,16 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
         replace(e, example=replace(e.example, traffic=True)) if e.example.key in marked else e for e in state.pending
     ]
     return replace(state, pending=pending), replace(request, examples=examples)
+
+
+def _with_null_labels(live: FittedRelease, examples: Sequence[Example], traffic: Set[str]) -> Sequence[Example]:
+    """For traffic, the words that teach asks for mean no class, in any file, unless a class has that name."""
+    if OUT_OF_SCOPE in map(str.casefold, live.model.classes):
+        return examples
+    return [
+        replace(e, label=None) if e.key in traffic and (e.label or "").casefold() == OUT_OF_SCOPE else e
+        for e in examples
+    ]
 
 
 def _is_mixed(live: FittedRelease, batch: Sequence[Example]) -> bool:

@@ -30,7 +30,7 @@ WORKLOADS = {
     ("images", USUAL): (["caltech101"], 200, 100),
     ("images", LARGE): (["tiny-imagenet"], 2000, 1000),
 }
-SINGLES = 3  # grows by one example
+SINGLES = 3  # grows by one example, whose median counts; a large project has one
 _LONGEST = 200_000  # characters; the released version refuses a longer ticket
 
 
@@ -61,7 +61,7 @@ def workload(data: Path, kind: str, size: str, folder: Path) -> Workload:
         training, test = ([row for row in rows if row["label"] in kept] for rows in (training, test))
     training, test = sized(data, training, examples), sized(data, [row for row in test if row["label"]], inputs)
     new = set(sorted({row["label"] for row in training})[::15])
-    singles = [row for row in test if row["label"] not in new][:SINGLES]
+    singles = [row for row in test if row["label"] not in new][: 1 if size == LARGE else SINGLES]
     traffic, first = [{key: row[key] for key in ("text", "image") if key in row} for row in test], 12 * inputs // 100
     return Workload(
         written([row for row in training if row["label"] not in new], folder / "old.jsonl"),

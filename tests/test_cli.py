@@ -1,3 +1,4 @@
+import importlib.metadata
 import shlex
 
 import pytest
@@ -116,3 +117,7 @@ def test_the_demo_tells_its_story(run):
 def test_unused_fields_of_a_test_file_are_reported(run, project, tmp_path):
     tests = write_jsonl(tmp_path / "tests.jsonl", [{"text": "hello", "label": "a", "author": "x"}])
     assert "does not use 'author'" in run("grow", project.path, "--test", tests).stderr
+
+
+def test_it_says_its_version(run):
+    assert run("--version").stdout == f"newleaf {importlib.metadata.version('newleaf')}\n"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from newleaf import Project
 from newleaf.cli.show_answers import say_on_traffic
 from newleaf.cli.terminal import counted, duration, percent, say, say_next, say_table
-from newleaf.data.text import listing, shortened
+from newleaf.data.text import agreeing, listing, shortened
 from newleaf.evaluation.gate_report import Comparison, GateReport
 from newleaf.evaluation.replay import Traffic
 from newleaf.files import shell_word
@@ -14,6 +14,7 @@ from newleaf.project import Entry, Release
 from newleaf.project.release.commit import Outcome
 
 _LISTED = 8
+_NOTICEABLE = 0.02  # a rise in the share of examples that are called unknown
 _VERDICT_STYLES = {"passed": "bold green", "refused": "bold red", "forced": "bold yellow", "no baseline": "bold"}
 
 
@@ -126,6 +127,8 @@ def _show_gate(gate: GateReport) -> None:
     if gate.traffic:
         _show_traffic(gate.traffic)
     say()
+    if gate.on_traffic and any(_rejects_more(comparison) for comparison in gate.comparisons):
+        say("A threshold that traffic sets may reject more examples, so the gate judges the classes without it.")
     earlier = "" if gate.strays.before is None else f", and caught {percent(gate.strays.before)} before"
     say(f"The unknown answer catches {percent(gate.strays.after)} of the built-in strays{earlier}.")
     say_on_traffic(gate.on_traffic)
@@ -136,6 +139,11 @@ def _show_gate(gate: GateReport) -> None:
         say(f"  {damage.message}", "red")
     for damage in gate.excused:
         say(f"  Allowed: {damage.message}", "yellow")
+
+
+def _rejects_more(comparison: Comparison) -> bool:
+    rejected = comparison.in_scope_rejected
+    return rejected.before is not None and (rejected.after or 0) > rejected.before + _NOTICEABLE
 
 
 def _show_comparison(comparison: Comparison) -> None:
@@ -162,7 +170,8 @@ def _show_comparison(comparison: Comparison) -> None:
     broke, fixed = comparison.negative_flips, comparison.positive_flips
     say(f"Of {comparison.compared:,} {where} answers, {broke:,} turned wrong and {fixed:,} turned right.")
     if comparison.name == "held out" and broke > comparison.flipped:
-        say(f"The release has learnt these examples, and itself gets {comparison.flipped:,} of them wrong.")
+        missed = f"{comparison.flipped:,}" if comparison.flipped else "none"
+        say(f"The release itself, which has also learnt from those that turned wrong, misses {missed} of them.")
     if comparison.flips:
         flips = [
             (
@@ -179,9 +188,10 @@ def _show_comparison(comparison: Comparison) -> None:
 
 def _show_traffic(traffic: Traffic) -> None:
     say()
+    before, after = traffic.unknown_before, traffic.unknown_after
     say(
-        f"Of {counted(traffic.replayed, 'input')} replayed from the inbox, {traffic.moved:,} get another answer. "
-        f"Unknown ones go from {traffic.unknown_before:,} to {traffic.unknown_after:,}."
+        f"Of {counted(traffic.replayed, 'input')} replayed from the inbox, {agreeing(traffic.moved, 'gets', 'get')} "
+        f"another answer. Unknown ones {'stay at' if before == after else f'go from {before:,} to'} {after:,}."
     )
     if moves := traffic.moves[:_LISTED]:
         rows = [(m.before or "unknown", m.after or "unknown", f"{m.count:,}", shortened(m.inputs[0])) for m in moves]

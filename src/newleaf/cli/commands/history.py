@@ -107,6 +107,8 @@ def prune(
     gone = f"{counted(len(pruning.pruned), 'release')} and {counted(pruning.encoders, 'encoder')}"
     done = f"Would prune {gone}, and free" if dry_run else f"Pruned {gone}, and freed"
     say(f"{done} {pruning.freed_bytes / 1e6:,.1f} MB. Kept: {', '.join(map(str, pruning.kept))}.")
+    if len(pruning.kept) > keep:
+        say("The live release is always kept, and so is the one that a rollback would return to.")
 
 
 def _say_going(what: str, paths: list[str], dry_run: bool, json: bool) -> None:

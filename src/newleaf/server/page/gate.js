@@ -31,7 +31,7 @@ function comparison(part) {
     h("h2", `On ${where}`),
     table(["Measure", ">Before", ">After", "~Unknown"], rows.filter(Boolean)),
     h("p", `Of ${number(part.compared)} old answers, ${number(part.negative_flips)} turned wrong and ${number(part.positive_flips)} turned right.`),
-    isHeldOut && part.flipped != null && part.flipped < part.negative_flips && h("p.muted", `The release has learnt these examples, and itself gets ${number(part.flipped)} of them wrong.`),
+    isHeldOut && part.flipped != null && part.flipped < part.negative_flips && h("p.muted", `The release itself, which has also learnt from those that turned wrong, misses ${part.flipped ? number(part.flipped) : "none"} of them.`),
     flips.length > 0 && table([isHeldOut && part.flipped == null ? "Lost by the held-out heads" : "Was right, now wrong", "Should be", "Now"], flips),
     flipped > flips.length && h("p.muted", `These are the first ${flips.length} of ${number(flipped)}.`),
   ];

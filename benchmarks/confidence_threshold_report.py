@@ -1,4 +1,4 @@
-"""Print the tables of docs/confidence-threshold.md from the saved results, and draw its plots."""
+"""Print the tables of docs/research/confidence-threshold.md from the saved results, and draw its plots."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from scipy.stats import f_oneway
 
-PLOTS = Path(__file__).parents[1] / "docs/plots"
+PLOTS = Path(__file__).parents[1] / "docs/research/plots"
 DATA = "ccat50", "amazon-reviews", "cifar100", "emnist", "tiny-imagenet", "caltech101"
 TABLE_II_DATA = "cifar100", "tiny-imagenet", "caltech101"
 PAPER_I = {  # ILA by network and increment, in the order of DATA

@@ -1,4 +1,4 @@
-"""Print the tables of docs/local-to-global.md from the saved results, and draw its plots."""
+"""Print the tables of docs/research/local-to-global.md from the saved results, and draw its plots."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ import common
 import matplotlib.pyplot as plt
 import numpy as np
 
-PLOTS = Path(__file__).parents[1] / "docs/plots"
+PLOTS = Path(__file__).parents[1] / "docs/research/plots"
 METRICS = "semer", "icer"
 PAPER = {  # percent change in SEMER and ICER, from its Tables 1 and 2
     "intents, random, 5": [(-2.61, -3.39)],

@@ -30,9 +30,11 @@ Now = Annotated[
     str | None,
     Option(metavar="TIME", help='What "tomorrow" counts from, such as 2022-03-15T09:00. By default, the clock.'),
 ]
-TimeZone = Annotated[str | None, Option(metavar="ZONE", help="That of typed slots, such as Europe/Berlin.")]
+TimeZone = Annotated[str | None, Option(metavar="ZONE", help="The time zone of typed slots, such as Europe/Berlin.")]
 _Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of files that are not UTF-8, such as cp1251.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The encoding of files that are not UTF-8, such as cp1251.")
+]
 
 
 def _html_file(path: Path | None) -> Path | None:
@@ -80,8 +82,10 @@ def for_examples(
     text_column: TextColumns = None,
     label_column: Annotated[str | None, Option(metavar="NAME", help="The column of labels.")] = None,
     sheet: _Sheet = None,
-    language: Annotated[str | None, Option(metavar="CODE", help="Of a bot that has several, or all.")] = None,
-    split: Annotated[str | None, Option(metavar="NAME", help="Of data that has them: train, dev, test or all.")] = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="Which of a bot's languages to read, or all.")] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="Which split of the data to read: train, dev, test or all.")
+    ] = None,
     encoding: Encoding = None,
     out_of_scope_label: Annotated[
         str | None, Option(metavar="LABEL", help="A label in the files that means no class, such as oos.")

@@ -75,7 +75,8 @@ def predict(
 def evaluate(
     source: Source,
     data: Annotated[
-        list[Path] | None, Argument(metavar="[DATA]...", help="With none, the project's held-out examples.")
+        list[Path] | None,
+        Argument(metavar="[DATA]...", help="Examples to score. With none, the project's held-out ones."),
     ] = None,
     *,
     release: ReleaseNumber = None,

@@ -22,7 +22,9 @@ def releases(folder: Folder, json: Json = False) -> None:
     show_releases(listed, live)
 
 
-def promote(folder: Folder, number: Annotated[int, Argument(metavar="N")], json: Json = False) -> None:
+def promote(
+    folder: Folder, number: Annotated[int, Argument(metavar="N", help="The release's number.")], json: Json = False
+) -> None:
     """Make a release live, whatever the gate said of it."""
     with working():
         project = newleaf.Project(folder)
@@ -43,8 +45,10 @@ def rollback(folder: Folder, json: Json = False) -> None:
 def restore(
     folder: Folder,
     labels: Annotated[list[str] | None, Option("--class", metavar="LABEL", help="Take back this class.")] = None,
-    candidates: Annotated[list[str] | None, Option("--candidate", metavar="ID", help="Or this candidate.")] = None,
-    out_of_scope: Annotated[bool, Option("--out-of-scope", help="Or the null-labelled examples.")] = False,
+    candidates: Annotated[
+        list[str] | None, Option("--candidate", metavar="ID", help="Take back this candidate.")
+    ] = None,
+    out_of_scope: Annotated[bool, Option("--out-of-scope", help="Take back the null-labelled examples.")] = False,
     json: Json = False,
 ) -> None:
     """Take back additions that a refusal or a rollback set aside. With no option, list them."""

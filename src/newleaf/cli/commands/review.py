@@ -32,7 +32,9 @@ def discover(
     ] = None,
     accept_all: Annotated[bool, Option("--accept-all", help="Accept likely candidates, as not reviewed.")] = False,
     redact: Annotated[bool, Option("--redact", help="Mask emails, long numbers and your patterns first.")] = False,
-    encoder: Annotated[str | None, Option(metavar="NAME", help="For a project that has no release yet.")] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="The encoder, for a project that has no release yet.")
+    ] = None,
     everything: Annotated[bool, Option("--all", help="List every member, not only the most typical.")] = False,
     clustering: Annotated[
         Literal["linkage", "spectral"], Option(help="spectral takes the confidence-threshold paper's method.")

@@ -14,10 +14,13 @@ def _duckling(
     duckling: Annotated[
         str | None, Option(metavar="URL", envvar="RASA_DUCKLING_HTTP_URL", help="Add its entities to Rasa's replies.")
     ] = None,
-    duckling_locale: Annotated[str | None, Option(metavar="CODE", help="Such as de_DE.")] = None,
-    duckling_timezone: Annotated[str | None, Option(metavar="ZONE", help="Such as Europe/Berlin.")] = None,
+    duckling_locale: Annotated[str | None, Option(metavar="CODE", help="Duckling's locale, such as de_DE.")] = None,
+    duckling_timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="Duckling's time zone, such as Europe/Berlin.")
+    ] = None,
     duckling_dimension: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Such as time. May be repeated; by default, all.")
+        list[str] | None,
+        Option(metavar="NAME", help="A dimension to ask Duckling for, such as time. May be repeated; by default, all."),
     ] = None,
 ) -> DucklingOptions | None:
     details = duckling_locale, duckling_timezone, tuple(duckling_dimension or ())
@@ -28,18 +31,32 @@ def _duckling(
 def serve(
     source: Source,
     host: Annotated[
-        str, Option(metavar="H", envvar="NEWLEAF_HTTP_HOST", help="Any but a loopback address needs a token.")
+        str,
+        Option(
+            metavar="H",
+            envvar="NEWLEAF_HTTP_HOST",
+            help="The address to listen on. Any but a loopback address needs a token.",
+        ),
     ] = Options.host,
     port: Annotated[
-        int, Option(metavar="P", envvar="NEWLEAF_HTTP_PORT", min=0, max=65535, help="0 takes any that is free.")
+        int,
+        Option(
+            metavar="P",
+            envvar="NEWLEAF_HTTP_PORT",
+            min=0,
+            max=65535,
+            help="The port to listen on. 0 takes any that is free.",
+        ),
     ] = Options.port,
     record: Annotated[bool, Option("--record", help="Put unknown and doubtful inputs in the inbox, masked.")] = False,
     record_to: Annotated[
         Path | None, Option(metavar="FOLDER", help="Write them to files for discover instead.")
     ] = None,
-    token: Annotated[str | None, Option(envvar="NEWLEAF_TOKEN", help="For predicting.")] = None,
+    token: Annotated[
+        str | None, Option(envvar="NEWLEAF_TOKEN", help="The token that a client needs to predict.")
+    ] = None,
     review_token: Annotated[
-        str | None, Option(envvar="NEWLEAF_REVIEW_TOKEN", help="For reviewing and releasing too.")
+        str | None, Option(envvar="NEWLEAF_REVIEW_TOKEN", help="A token that may also review and release.")
     ] = None,
     workers: Annotated[
         int | None,

@@ -29,7 +29,7 @@ from newleaf.cli.terminal import is_interactive, say, say_json, working
 if TYPE_CHECKING:
     from newleaf.project.release.commit import Outcome
 
-Labels = Annotated[list[str], Argument(metavar="LABEL...")]
+Labels = Annotated[list[str], Argument(metavar="LABEL...", help="The names of the classes.")]
 OneExample = Annotated[str, Argument(metavar="INPUT", help="The example's text, or the path of its file.")]
 
 
@@ -50,8 +50,8 @@ def classes(folder: Folder, release: ReleaseNumber = None, json: Json = False) -
 @grouped(gate=Gate)
 def rename(
     folder: Folder,
-    old: Annotated[str, Argument(metavar="OLD")],
-    new: Annotated[str, Argument(metavar="NEW")],
+    old: Annotated[str, Argument(metavar="OLD", help="The class's present name.")],
+    new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
     gate: Gate,
     json: Json = False,
 ) -> None:
@@ -100,7 +100,9 @@ def delete(
         str | None, Argument(metavar="[INPUT]", help="The example's text, or the path of its file.")
     ] = None,
     *,
-    unreviewed: Annotated[bool, Option("--unreviewed", help="Or every example that a machine labelled.")] = False,
+    unreviewed: Annotated[
+        bool, Option("--unreviewed", help="Leave out every example that a machine labelled.")
+    ] = False,
     gate: Gate,
     json: Json = False,
 ) -> None:

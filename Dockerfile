@@ -1,4 +1,4 @@
-# Serves the export or project that is mounted at /model. docs/deploying.md has the commands.
+# Serves the export or project that is mounted at /model. docs/how-to/deploy.md has the commands.
 FROM python:3.12-slim AS build
 WORKDIR /build
 COPY . .

@@ -4,7 +4,7 @@ PACKAGES := --quiet --editable '.[dev]'
 # Bytecode is kept even where the environment says not to, or each subprocess of a test would compile newleaf again.
 PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo quick test lint install
+.PHONY: demo quick test lint docs reference install
 
 demo: install
 	$(BIN)/newleaf demo
@@ -21,6 +21,12 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: reference
+	$(BIN)/mkdocs build --strict
+
+reference: install
+	$(BIN)/python scripts/write_reference.py
 
 install: .venv/installed
 

@@ -1,5 +1,6 @@
 # Fails a pull request whose changes to data/ would damage the classifier.
-# Copy this file to .github/workflows/ in the repository that holds your examples. docs/gate.md explains it.
+# Copy this file to .github/workflows/ in the repository that holds your examples.
+# newleaf's docs/how-to/gate-a-release.md explains it.
 name: newleaf gate
 
 on:

@@ -149,7 +149,7 @@ def test_eq_8_is_the_mean_over_rounds():
 
 
 def test_the_example_in_the_docs_grows_a_network(capsys):
-    page = (Path(__file__).parents[1] / "docs/cct.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs/how-to/grow-your-own-network.md").read_text(encoding="utf-8")
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
     printed = capsys.readouterr().out
     assert "[5]" in printed and "[6]" in printed and float(printed.split()[-1]) > 0.8

@@ -1,4 +1,4 @@
-"""Commands that are killed, run out of disk, or race. docs/faults.md has the method."""
+"""Commands that are killed, run out of disk, or race. docs/reference/faults.md has the method."""
 
 import itertools
 import os

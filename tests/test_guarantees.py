@@ -1,4 +1,4 @@
-"""The guarantees of docs/architecture.md, over every kind of model."""
+"""The guarantees of docs/reference/guarantees.md, over every kind of model."""
 
 import errno
 import json

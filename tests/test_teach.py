@@ -262,7 +262,7 @@ def test_the_documented_language_model_labeller_works_against_a_mock(busy, monke
             self.end_headers()
             self.wfile.write(json.dumps({"choices": [{"message": {"role": "assistant", "content": reply}}]}).encode())
 
-    (code,) = [code for _, code in code_blocks(DOCS / "traffic.md") if "labeller" in code]
+    (code,) = [code for _, code in code_blocks(DOCS / "how-to/learn-from-traffic.md") if "labeller" in code]
     monkeypatch.chdir(Project(busy.path.rename(busy.path.with_name("support"))).path.parent)
     with HTTPServer(("127.0.0.1", 0), Endpoint) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

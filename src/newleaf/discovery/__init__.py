@@ -7,5 +7,5 @@ fragments  cut the traffic into small, pure groups
 joining    join those to each other and to classes, with a vote after each round
 judging    say which groups are new classes, and which inputs belong to each
 
-`weights` has the settings and the scorers that the stages decide by. docs/discovery.md explains the method.
+`weights` has the settings and the scorers that the stages decide by. docs/research/discovery.md has the method.
 """

@@ -42,7 +42,10 @@ This page holds the docstrings of the public names, which `help()` shows too.
 [Use newleaf from Python](../how-to/use-from-python.md) is the place to start.
 
 A result has the [JSON keys](json.md) of its command as attributes, and a method `to_dict()`. A refusal by the gate is a
-result, and a fault raises `NewleafError`. The examples of a class's methods continue the example of the class."""
+result, and a fault raises `NewleafError`. The examples of a class's methods continue the example of the class.
+
+To follow long work, run it inside `with newleaf.progress.watch(listener):`. That calls `listener(step, done, total)`
+as the work advances."""
 
 # Options that several commands share are listed once, under these headings.
 SHARED = {

@@ -80,7 +80,7 @@ def test_the_readme_runs_as_written(encoder, vision_encoder, run, tmp_path, monk
                 check_installing(program, *words)
             elif words[0] == "serve":
                 check_serving(*words)
-            else:
+            elif words[0] != "demo":  # it needs the real encoder, and the tutorial runs it
                 run(*words)
     assert capsys.readouterr().out.endswith(" []\n")  # the answer's slots
 
@@ -119,7 +119,6 @@ def test_the_python_page_runs_as_a_notebook(tmp_path, monkeypatch):
         assert not output or doctest.OutputChecker().check_output(output, repr(value), doctest.ELLIPSIS), value
 
 
-@pytest.mark.slow
 def test_the_generated_reference_is_up_to_date():
     stale = [path.name for path, text in write_reference.pages().items() if path.read_text(encoding="utf-8") != text]
     assert not stale, f"{stale} are out of date. Rewrite them with: make reference"

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 import newleaf
 from newleaf import cct
-from newleaf.store.cache import cached_features
+from newleaf.project.features import FeatureSource
 
 from .stream import Stream
 
@@ -104,9 +104,7 @@ def default_loop(stream: Stream, first: int, increment: int, most: int) -> dict[
 
     def guesses(rows: Tensor) -> Tensor:
         model = project.model()  # through the project's cache, or each round would encode the test set again
-        features = cached_features(
-            project.path / "cache", model.encoder, model.preparer, images(rows), with_tokens=False
-        )
+        features = FeatureSource.of(model, project.path / "cache").features(images(rows))
         return torch.tensor([number_of[answer.best_guess] for answer in model.answer(images(rows), features)])
 
     with common.scratch_project() as project:

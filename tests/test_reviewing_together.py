@@ -143,7 +143,7 @@ def test_a_train_from_files_stops_for_slots_that_were_edited(project, slots):
     project.grow([example], force=True)
     project.relabel_shown([change_to(project, example.text, "a", slots)])
     for learn in (project.grow, None):
-        with pytest.raises(NewleafError, match=r"1 examples .* 'fly to NYC today' with the slots"):
+        with pytest.raises(NewleafError, match=r"1 example .* 'fly to NYC today' with the slots"):
             project.train([*others, example])
         if learn:
             learn(force=True)

@@ -205,8 +205,8 @@ def test_a_bad_answer_file_names_the_row_and_changes_nothing(busy, run, tmp_path
 @pytest.mark.parametrize("others", [0, 12])
 def test_out_of_scope_means_no_class_for_traffic_in_a_plain_table(busy, tmp_path, others):
     lines = ["text,label", f"{OTHER[0].text},Out of scope", *(f"{e.text},{e.label}" for e in KNOWN[: 7 * others : 7])]
-    outcome = busy.grow(corpus.saved(tmp_path, "answers.csv", "\n".join(lines)))
-    assert outcome.live and not outcome.changes.new_classes
+    outcome = busy.grow(file := corpus.saved(tmp_path, "answers.csv", "\n".join(lines)))
+    assert outcome.live and not outcome.changes.new_classes and not busy.grow(file).changes.new_classes
     assert [example.label for example in busy.examples() if example.text == OTHER[0].text] == [None]
 
 

@@ -1,6 +1,5 @@
 """The command line: parse, call, render."""
 
-import atexit
 import gc
 import io
 import os
@@ -14,11 +13,13 @@ from newleaf.parallel import THREADS, cores
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a letter should not stop a command
         sys.stdout.reconfigure(errors="backslashreplace")
-    atexit.register(gc.freeze)  # or Python would search all objects once more as it ends
     if THREADS in os.environ:
         cores()  # applies it before any library starts its threads, or says what is wrong with it
     runs_long = sys.argv[1:2] in (["serve"], ["batch"])  # the others keep most of what they make, and soon end
     with nullcontext() if runs_long else seldom_collecting():
         from newleaf.cli.commands import app
 
-        app(prog_name="newleaf")
+        try:
+            app(prog_name="newleaf")
+        finally:
+            gc.freeze()  # or Python would search all objects once more as it ends

@@ -25,7 +25,7 @@ _LEAST_ALIKE = 0.6  # the cosine of a text and its copy with the most added
 _MOST_CHANGED = 80  # n-grams, or a short sentence: texts that share only a long header are not copies
 _SAME_CORE = 0.72  # the cosine of two copies, once what was added to them is played down
 _USUALLY_SHARED = 0.3  # stands for an n-gram that few copies have
-_IMAGINED_ORIGINALS = 100
+_IMAGINED_ORIGINALS = 100  # with no copies
 _NUMBER = re.compile(r"\d+")
 
 
@@ -62,17 +62,15 @@ def originals_of(traffic: Features, settings: Settings) -> Rows:
 def _without_additions(ngrams: csr_array, originals: Rows) -> csr_array:
     """Each n-gram is weighed by how often a copy shares it with its original. Those of a name are seldom shared."""
     columns = np.unique(ngrams.indices, return_inverse=True)[1]
-    texts, copies = (
-        csr_array((ngrams.data, columns, ngrams.indptr)),
-        np.flatnonzero(originals != np.arange(len(originals))),
-    )
+    texts = csr_array((ngrams.data, columns, ngrams.indptr))
+    copies = np.flatnonzero(originals != np.arange(len(originals)))
     shared, used = texts[copies].multiply(texts[originals[copies]]).sum(0), texts[copies].sum(0)
     weights = np.square((shared + _USUALLY_SHARED) / (used + 1), dtype=np.float32)
     return csr_array((weights[columns], ngrams.indices, ngrams.indptr), ngrams.shape)
 
 
 def _share_with_copies(originals: Rows) -> float:
-    """Of the originals. A few of them count for less, so that chance does not decide in a small inbox."""
+    """The share of the originals that have a copy. It is held down in a small inbox, where chance would decide."""
     families = np.bincount(originals)
     return (families > 1).sum() / (np.count_nonzero(families) + _IMAGINED_ORIGINALS)
 

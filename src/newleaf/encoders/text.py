@@ -30,9 +30,8 @@ class TextEncoder(GraphEncoder):
         groups = [list(self.reader.windows(encoding)) for encoding in encodings]
         pooled, tokens = self._run(list(chain.from_iterable(groups)), with_tokens)
         starts = [0, *accumulate(map(len, groups))]
-        embeddings = unit(np.add.reduceat(pooled, starts[:-1]) if len(pooled) > len(groups) else pooled).astype(
-            np.float16
-        )
+        sums = np.add.reduceat(pooled, starts[:-1]) if len(pooled) > len(groups) else pooled
+        embeddings = unit(sums).astype(np.float16)
         if not with_tokens:
             return list(map(Encoded, embeddings))
         joined = (np.concatenate(tokens[start:stop]) for start, stop in pairwise(starts))

@@ -153,10 +153,11 @@ def _derived_examples(familiarity: Familiarity, earlier: Familiarity) -> Derived
 
 
 def _narrowed(array: NDArray[np.float32]) -> NDArray[Any]:
-    """In half precision, if that holds it exactly. Where it does not, the first rows mostly show that."""
+    """In half precision, if that holds it exactly."""
     with np.errstate(over="ignore"):
-        is_exact = all(np.array_equal(half := part.astype(np.float16), part) for part in (array[:100], array))
-    return half if is_exact else array
+        if not np.array_equal(array[:100].astype(np.float16), array[:100]):  # which spares converting a large one
+            return array
+        return half if np.array_equal(half := array.astype(np.float16), array) else array
 
 
 def _plain_arrays(weights: NDArray[np.float32] | csr_array) -> dict[str, NDArray[Any]]:

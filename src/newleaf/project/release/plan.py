@@ -125,10 +125,8 @@ def plan_train(state: ProjectState, request: Request) -> Plan:
     _check_local_work(state, request)
     notes = [*plan.notes, *_returning(state, request)]
     if pending := [entry for entry in state.pending if entry.example.key not in in_files]:
-        waiting = agreeing(
-            len(pending), "accepted or restored example still waits", "accepted or restored examples still wait"
-        )
-        notes.append(f"{waiting} for the next grow.")
+        waiting = agreeing(len(pending), "example", "examples")
+        notes.append(f"The next grow will still add {waiting} from what was accepted or restored.")
     return replace(plan, pending=pending, notes=notes)
 
 

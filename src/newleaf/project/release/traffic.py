@@ -38,7 +38,8 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
         if _is_mixed(state.live, batch):
             marked.update(example.key for example in batch)
     if state.live:
-        request = replace(request, examples=_with_null_labels(state.live, request.examples, marked | arrived))
+        nulls = {entry.example.key for entry in state.entries if entry.example.label is None}  # for a file given again
+        request = replace(request, examples=_with_null_labels(state.live, request.examples, marked | arrived | nulls))
     if not marked:
         return state, request
     if state.live and not request.force:

@@ -64,7 +64,8 @@ def _without_additions(ngrams: csr_array, originals: Rows) -> csr_array:
     columns = np.unique(ngrams.indices, return_inverse=True)[1]
     texts = csr_array((ngrams.data, columns, ngrams.indptr))
     copies = np.flatnonzero(originals != np.arange(len(originals)))
-    shared, used = texts[copies].multiply(texts[originals[copies]]).sum(0), texts[copies].sum(0)
+    of_copies = texts[copies]
+    shared, used = of_copies.multiply(texts[originals[copies]]).sum(0), of_copies.sum(0)
     weights = np.square((shared + _USUALLY_SHARED) / (used + 1), dtype=np.float32)
     return csr_array((weights[columns], ngrams.indices, ngrams.indptr), ngrams.shape)
 

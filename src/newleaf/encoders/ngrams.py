@@ -18,6 +18,7 @@ from newleaf.data.inputs import chunks
 from newleaf.parallel import on_all_cores
 
 Hashes = NDArray[np.uint64]
+Part = tuple[slice, csr_array]  # some rows of a matrix
 _LONGEST = 5
 _HASHES = 2**30
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -27,7 +28,7 @@ _WORD, _ASCII_WORD = regex.compile(r"\w+"), re.compile(r"\w+", re.ASCII)  # the 
 _SMALL_CORPUS = 2000  # texts; in a larger one, an n-gram must occur twice to get weights
 _MANY, _TABLE_SHIFT = 20_000, 12
 _MAX_VOCABULARY = 100_000
-_AT_ONCE = 100_000  # n-grams; few enough that the work on them stays in the processor's cache
+_AT_ONCE = 100_000  # entries; few enough that the work on them stays in the processor's cache
 _TITLE_WEIGHT, _OF_A_TITLE = 0.7, 120  # and the n-grams of a usual title; one such as "Help" counts for less
 
 
@@ -64,7 +65,14 @@ def sparse_rows(
     return rows
 
 
-def row_view(matrix: csr_array, start: int, end: int) -> csr_array:
+def row_parts(matrix: csr_array) -> list[Part]:
+    """Runs of rows with about as much work in each. They depend only on the matrix, and share its memory."""
+    work = matrix.indptr + np.arange(matrix.shape[0] + 1) * 20  # a row with no entries is work too
+    cuts = np.unique(np.searchsorted(work[:-1], np.arange(_AT_ONCE, work[max(0, len(work) - 2)], _AT_ONCE)))
+    return [(slice(start, end), _view(matrix, start, end)) for start, end in pairwise([0, *cuts, matrix.shape[0]])]
+
+
+def _view(matrix: csr_array, start: int, end: int) -> csr_array:
     """Those rows, which slicing would copy."""
     starts = matrix.indptr[start : end + 1]
     entries = slice(starts[0], starts[-1])
@@ -122,8 +130,7 @@ class Vocabulary:
     def vectors(self, ngrams: csr_array) -> csr_array:
         """Unit vectors, counting the unseen n-grams too: strange spelling weakens the evidence for every class."""
         if ngrams.nnz > 2 * _AT_ONCE:
-            starts = np.unique(ngrams.indptr[:-1].searchsorted(np.arange(0, ngrams.indptr[-2] + 1, _AT_ONCE))).tolist()
-            parts = [row_view(ngrams, *rows) for rows in pairwise([*starts, ngrams.shape[0]])]
+            parts = [part for _, part in row_parts(ngrams)]
             return vstack(list(on_all_cores(self._vectors, parts)), format="csr")
         return self._vectors(ngrams)
 

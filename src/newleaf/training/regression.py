@@ -6,21 +6,18 @@ The work is cut into fixed parts for the cores, so that their number does not ch
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from newleaf.encoders.ngrams import row_view
+from newleaf.encoders.ngrams import Part, row_parts
 from newleaf.parallel import on_all_cores
 from newleaf.training.lbfgs import minimise
 from newleaf.vectors import Rows
 
 Floats = NDArray[np.float32]
-_Part = tuple[slice, csr_array]  # some rows of a matrix
 _PENALTY = 0.1
-_PART = 100_000  # entries
 _COLUMNS_AT_ONCE = 256
 
 
@@ -45,7 +42,7 @@ class Regression:
         split = self.dense.shape[1]
         by_class = np.ascontiguousarray(weights[:split].T)
 
-        def of_part(part: _Part) -> Floats:
+        def of_part(part: Part) -> Floats:
             truth, sparse = self.truth[part[0]], part[1]
             cells = sparse.indices * np.intp(weights.shape[1])
             cells += np.repeat(truth, np.diff(sparse.indptr))
@@ -67,7 +64,7 @@ class Regression:
             return np.concatenate([log_sum(self.logits(weights, *part)[:, columns]) for part in self._parts])
         masses = np.full(len(self.truth), -np.inf, np.float32)
 
-        def add(some: Floats, part: _Part) -> None:
+        def add(some: Floats, part: Part) -> None:
             masses[part[0]] = np.logaddexp(masses[part[0]], log_sum(self.logits(some, *part)))
 
         for start in range(0, len(columns), _COLUMNS_AT_ONCE):
@@ -83,7 +80,7 @@ class Regression:
         return fitted
 
     def _descend(self, weights: Floats, steps: int, tick: Callable[[float], None]) -> Floats:
-        split, transposed = self.dense.shape[1], _in_parts(self.sparse.T.tocsr())
+        split, transposed = self.dense.shape[1], row_parts(self.sparse.T.tocsr())
         errors, calls = np.empty((len(self.truth), weights.shape[1]), np.float32), 0
 
         def objective(point: Floats) -> tuple[float, Floats]:
@@ -94,7 +91,7 @@ class Regression:
                 loss += own_loss
                 gradient[:split] += own_gradient
 
-            def backward(part: _Part) -> None:
+            def backward(part: Part) -> None:
                 gradient[split:][part[0]] += part[1] @ errors
 
             list(on_all_cores(backward, transposed))
@@ -102,7 +99,7 @@ class Regression:
 
         return minimise(objective, weights, steps)
 
-    def _forward(self, weights: Floats, errors: Floats, part: _Part) -> tuple[float, Floats]:
+    def _forward(self, weights: Floats, errors: Floats, part: Part) -> tuple[float, Floats]:
         """Fills in the part's `errors`, and returns its loss and the gradient of the dense columns."""
         span, logits = part[0], self.logits(weights, *part)
         truth, importance, others = self.truth[span], self.importance[span], self.others[span]
@@ -116,16 +113,10 @@ class Regression:
         return float(importance @ losses), self.dense[span].T @ shares
 
     @cached_property
-    def _parts(self) -> list[_Part]:
-        return _in_parts(self.sparse)
+    def _parts(self) -> list[Part]:
+        return row_parts(self.sparse)
 
 
 def log_sum(logits: Floats) -> Floats:
     peak = logits.max(1)
     return peak + np.log(np.exp(logits - peak[:, None]).sum(1))
-
-
-def _in_parts(matrix: csr_array) -> list[_Part]:
-    work = matrix.indptr + np.arange(matrix.shape[0] + 1) * 20  # a row with no entries is work too
-    cuts = np.unique(np.searchsorted(work[:-1], np.arange(_PART, work[max(0, len(work) - 2)], _PART)))
-    return [(slice(start, end), row_view(matrix, start, end)) for start, end in pairwise([0, *cuts, matrix.shape[0]])]

@@ -307,12 +307,17 @@ def test_an_escaped_colon_does_not_hide_a_repeated_key(tmp_path):
         read_examples(file)
 
 
-def test_reading_leaves_the_garbage_collector_as_it_was_even_when_it_fails(tmp_path):
+@pytest.mark.parametrize("enabled", [True, False])
+def test_reading_leaves_the_garbage_collector_as_it_was_even_when_it_fails(tmp_path, enabled):
     (file := tmp_path / "d.jsonl").write_text("{oops")
     usual = gc.get_threshold()
-    with pytest.raises(NewleafError):
-        read_examples(file)
-    assert gc.get_threshold() == usual
+    (gc.enable if enabled else gc.disable)()
+    try:
+        with pytest.raises(NewleafError):
+            read_examples(file)
+        assert gc.isenabled() == enabled and gc.get_threshold() == usual
+    finally:
+        gc.enable()
 
 
 def test_two_threads_that_end_in_the_order_they_began_leave_the_garbage_collector_as_it_was():

@@ -64,11 +64,6 @@ def scratch_project(like: newleaf.Project | None = None) -> Iterator[newleaf.Pro
         yield newleaf.Project(folder)
 
 
-def commit() -> str:
-    """The commit that a result was made with."""
-    return subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=RESULTS.parent, text=True).strip()
-
-
 def megabytes_of(files: Iterable[Path]) -> float:
     """A file with several names counts once."""
     return sum({facts.st_ino: facts.st_size for facts in map(Path.stat, files)}.values()) / 2**20
@@ -94,21 +89,26 @@ def timed_command(*arguments: object, lines: int = 1) -> tuple[dict[str, Any], f
     return json.loads(usage.last_line), usage.seconds, usage.megabytes
 
 
-def run(script: str, runs: dict[str, Callable[[], Any]], again: bool, workers: int = 1) -> dict[str, Any]:
-    """Do each run that has no result yet, saving after each. Several workers each get one thread."""
+def run(script: str, runs: dict[str, Callable[[], dict[str, Any]]], again: bool, workers: int = 1) -> dict[str, Any]:
+    """Do each run that has no result yet, and save its result with the commit. Several workers each get one thread."""
     path = RESULTS / f"{script}.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
+    commit = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=RESULTS.parent, text=True).strip()
     if workers > 1:
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    waiting = [item for item in runs.items() if again or item[0] not in results]
+    waiting = [item for item in runs.items() if again or item[0] not in saved(script)]
     with multiprocessing.get_context("spawn").Pool(workers) as pool:
         for name, result in pool.imap_unordered(_measure, waiting):
-            results[name] = result
-            RESULTS.mkdir(exist_ok=True)
+            results = saved(script) | {name: {"commit": commit, **result}}
             lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(results.items()))
             path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
             print(name, json.dumps(result), flush=True)
-    return results
+    return saved(script)
+
+
+def saved(script: str) -> dict[str, Any]:
+    """A script's results so far, by the name of each run."""
+    path = RESULTS / f"{script}.json"
+    return json.loads(path.read_text()) if path.exists() else {}
 
 
 def _measure(item: tuple[str, Callable[[], Any]]) -> tuple[str, Any]:

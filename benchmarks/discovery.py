@@ -102,7 +102,7 @@ def measure(data: Path, name: str, choice: int) -> dict[str, Any]:
             with common.scratch_project(project) as copy:
                 results[variant] = discover(copy, whole, given)
         new = [example for example in traffic if example.label not in model.classes]
-        return {"commit": common.commit(), **results, "no labels": discover(unlabelled, new)}
+        return {**results, "no labels": discover(unlabelled, new)}
 
 
 def second_look(data: Path) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def second_look(data: Path) -> dict[str, Any]:
                     started = time.process_time()
                     copy.discover(traffic)
                     results[f"{size}, {name}"] = round(time.process_time() - started, 1)
-    return {"commit": common.commit(), **results}
+    return results
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def measure(data: Path, name: str, choice: int) -> dict[str, Any]:
         for example in traffic
         for _ in range(chooser.randint(0, MOST_COPIES))
     ]
-    results = {"commit": common.commit()}
+    results = {}
     with common.scratch_project() as project:
         project.train([example for example in common.read(data / name, "train") if example.label not in hidden])
         for kind, whole in ("as written", traffic), ("near copies", traffic + copies):

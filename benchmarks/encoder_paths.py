@@ -58,13 +58,13 @@ def agreement(data: Path, name: str) -> dict[str, object]:
         found = np.array([item.embedding for item in encoder.encode(texts, with_tokens=False)], float)
     cosines = (unit(found) * unit(expected.astype(float))).sum(1, dtype=float)
     figures = {"mean": round(cosines.mean(), 5), "least": round(cosines.min(), 5)}
-    return {"backend": encoder.spec.backend, **figures, "commit": common.commit()}
+    return {"backend": encoder.spec.backend, **figures}
 
 
 def comparison(data: Path) -> dict[str, object]:
     trials = newleaf.compare_encoders(data / "train_10.jsonl", encoders=[E5, GRANITE, distil(), "none"]).to_dict()
     rows = {Path(row.pop("encoder")).name: {k: v and round(v, 4) for k, v in row.items()} for row in trials["trials"]}
-    return {**rows, "commit": common.commit()}
+    return rows
 
 
 if __name__ == "__main__":

@@ -90,16 +90,12 @@ def messy(data: Path, dev: bool) -> dict[str, Any]:
         return {"5 a class": before, "with traffic": measured(project, project.grow(self_train=True))}
 
 
-def measure(protocol: Any, data: Path, dev: bool, commit: str) -> dict[str, Any]:
-    return {"commit": commit, **protocol(data, dev)}
-
-
 if __name__ == "__main__":
     parser = common.parser(__doc__)
     parser.add_argument("--dev", action="store_true")
     options = parser.parse_args()
     runs = {
-        f"{name}, {protocol.__name__}": partial(measure, protocol, options.data / name, options.dev, common.commit())
+        f"{name}, {protocol.__name__}": partial(protocol, options.data / name, options.dev)
         for protocol in (from_five, from_names, messy)
         for name in ("banking77", "clinc150")
     }

@@ -229,7 +229,7 @@ def write_weights(data: Path) -> dict[str, Any]:
         for _ in range(ROUNDS):
             weights = fit(noted := questions(prepared, CHOSEN, weights), CHOSEN)
         Path(weights_module.__file__).with_suffix(".json").write_text(json.dumps(asdict(weights), indent=2) + "\n")
-        return {"commit": common.commit(), "tasks": len(prepared), **scores_left_out(prepared, noted, CHOSEN)}
+        return {"tasks": len(prepared), **scores_left_out(prepared, noted, CHOSEN)}
 
 
 def try_settings(data: Path, **changes: Any) -> dict[str, Any]:
@@ -237,13 +237,13 @@ def try_settings(data: Path, **changes: Any) -> dict[str, Any]:
     with one_blas_thread():
         prepared = prepare(all_tasks(data)[::3], settings := replace(CHOSEN, **changes))
         noted = questions(prepared, settings, replace(weights_module.fitted_weights(), settings=settings))
-        return {"commit": common.commit(), **scores_left_out(prepared, noted, settings)["all"]}
+        return scores_left_out(prepared, noted, settings)["all"]
 
 
 def try_signals(data: Path) -> dict[str, Any]:
     with one_blas_thread():
         noted = questions(prepare(all_tasks(data), CHOSEN), CHOSEN, weights_module.fitted_weights())
-        return {"commit": common.commit(), **{name: signal_costs(answered) for name, answered in noted.items()}}
+        return {name: signal_costs(answered) for name, answered in noted.items()}
 
 
 def ablations(data: Path) -> Iterator[tuple[str, Callable[[], Any]]]:

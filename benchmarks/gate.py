@@ -213,13 +213,13 @@ def attempt(base: newleaf.Project, draw: Draw, change: Change) -> dict[str, Any]
         return result
 
 
-def measure(data: Path, name: str, classes: int, size: int, dev: bool, commit: str) -> dict[str, Any]:
+def measure(data: Path, name: str, classes: int, size: int, dev: bool) -> dict[str, Any]:
     draw, results = Draw(data, name, classes, size, dev), defaultdict(list)
     with common.scratch_project() as base:
         base.train(draw.examples)
         for kind, change in [*planted(draw), *ordinary(draw)]:
             results[kind].append(attempt(base, draw, change))
-    return {"commit": commit, "changes": results}
+    return {"changes": results}
 
 
 def truth(falls: dict[str, float]) -> str:
@@ -244,9 +244,7 @@ if __name__ == "__main__":
     parser.add_argument("--dev", action="store_true")
     options = parser.parse_args()
     runs = {
-        f"{name}, {classes} classes of {size}": partial(
-            measure, options.data, name, classes, size, options.dev, common.commit()
-        )
+        f"{name}, {classes} classes of {size}": partial(measure, options.data, name, classes, size, options.dev)
         for name in ("banking77", "massive-en")
         for classes, size in SHAPES
     }

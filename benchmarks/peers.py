@@ -82,7 +82,7 @@ def aurocs(in_scope: list[bool], familiarity: list[float], ood_scores: list[floa
     return {key: common.percent(roc_auc_score(in_scope, values)) for key, values in scores.items()}
 
 
-def measure(data: Path, name: str, home: Path, commit: str) -> dict[str, Any]:
+def measure(data: Path, name: str, home: Path) -> dict[str, Any]:
     training, test = common.read(data, "train"), common.read(data, "test")
     new = set(sorted({example.label for example in training})[grow.NEW_CLASSES[data.name]])
     rows = [{"text": example.text, "label": example.label} for example in training]
@@ -113,12 +113,11 @@ def measure(data: Path, name: str, home: Path, commit: str) -> dict[str, Any]:
         "accuracy": common.percent(mean(right[1])),
         "flips": common.percent(mean(a and not b for e, a, b in zip(test, *right, strict=True) if e.label not in new)),
         **aurocs([True] * len(test) + [False] * len(job["outside"]), familiarity, ood_scores),
-        "commit": commit,
         **processor(),
     }
 
 
 if __name__ == "__main__":
     options, homes = set_up(__doc__)
-    data, commit = options.data / "clinc150", common.commit()
-    common.run("peers", {name: partial(measure, data, name, homes[name], commit) for name in homes}, options.again)
+    data = options.data / "clinc150"
+    common.run("peers", {name: partial(measure, data, name, homes[name]) for name in homes}, options.again)

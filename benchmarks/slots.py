@@ -35,7 +35,7 @@ def scored_rows(data: Path, dev: bool, taught: list[Example]) -> list[Example]:
     return random.Random(0).sample([e for e in common.read(data, "train") if e.text not in texts], DEV_ROWS)
 
 
-def measure(data: Path, split: str, dev: bool, commit: str) -> dict[str, Any]:
+def measure(data: Path, split: str, dev: bool) -> dict[str, Any]:
     scores, seconds = [], []
     for examples in draws(data, split):
         with common.scratch_project() as project:
@@ -43,7 +43,7 @@ def measure(data: Path, split: str, dev: bool, commit: str) -> dict[str, Any]:
             project.train(examples)
             seconds.append(time.perf_counter() - started)
             scores.append(common.percent(project.evaluate(scored_rows(data, dev, examples)).slot_f1))
-    return {"commit": commit, "slot_f1": round(mean(scores), 2), "draws": scores, "seconds": round(mean(seconds), 1)}
+    return {"slot_f1": round(mean(scores), 2), "draws": scores, "seconds": round(mean(seconds), 1)}
 
 
 if __name__ == "__main__":
@@ -52,7 +52,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     sets = [(name, f"{EACH} a class") for name in ("snips", "massive-en")]
     sets += [("restaurants8k", "train_128"), ("restaurants8k", "train_512")]
-    runs = {
-        f"{n}, {split}": partial(measure, options.data / n, split, options.dev, common.commit()) for n, split in sets
-    }
+    runs = {f"{n}, {split}": partial(measure, options.data / n, split, options.dev) for n, split in sets}
     common.run("slots_dev" if options.dev else "slots", runs, options.again)

@@ -152,7 +152,7 @@ def measure(data: Path, kind: str, size: str) -> dict[str, object]:
         for job in jobs(files):
             for name, version in both.items():
                 figures[name] |= rounded(job(version))
-    return {**figures, "commit": common.commit()}
+    return figures
 
 
 def long_queue(data: Path) -> dict[str, object]:
@@ -164,7 +164,7 @@ def long_queue(data: Path) -> dict[str, object]:
         inbox = written([{"text": row["text"]} for row in rows], folder / "inbox.jsonl")
         figures = now.command("discover", "discover", "project", inbox)
         figures |= now.command("teach", "teach", "project") | now.command("teach again", "teach", "project")
-    return {"now": rounded(figures), "commit": common.commit()}
+    return {"now": rounded(figures)}
 
 
 if __name__ == "__main__":

@@ -139,18 +139,14 @@ def seconds_of(work: Callable[[str], Any], text: str) -> float:
     return time.perf_counter() - started
 
 
-def measure(protocol: Callable[..., dict[str, Any]], commit: str, *arguments: Any) -> dict[str, Any]:
-    return {"commit": commit, **protocol(*arguments)}
-
-
 if __name__ == "__main__":
     parser = common.parser(__doc__)
     parser.add_argument("--dev", action="store_true")
     options, runs = parser.parse_args(), {}
     for name in ("banking77", "clinc150", "issues-react", "issues-vscode"):
         protocol = tickets if name.startswith("issues") else requests
-        run = partial(measure, protocol, common.commit(), options.data / name, options.dev)
+        run = partial(protocol, options.data / name, options.dev)
         runs |= {name: partial(run, False), f"{name}, as typed": partial(run, True)}
         runs |= {f"{name}, tuned": partial(run, False, True)} if protocol is tickets and not options.dev else {}
-    runs["speed"] = partial(measure, speed, common.commit(), options.data / "clinc150")
+    runs["speed"] = partial(speed, options.data / "clinc150")
     common.run("text_as_typed_dev" if options.dev else "text_as_typed", runs, options.again)

@@ -75,13 +75,13 @@ def one_half(examples: list[Example], poured: list[Example], test: list[Example]
     return results
 
 
-def measure(data: Path, name: str, seed: int | None, commit: str) -> dict[str, Any]:
+def measure(data: Path, name: str, seed: int | None) -> dict[str, Any]:
     examples, first, second = examples_and_halves(data, name, seed)
     halves = one_half(examples, first, second), one_half(examples, second, first)
     means = {
         way: {key: round(50 * sum(h[way][key] for h in halves), 1) for key in row} for way, row in halves[0].items()
     }
-    return {"commit": commit, **means}
+    return means
 
 
 if __name__ == "__main__":
@@ -90,7 +90,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     bots = MADE_UP if options.dev else [(name, None) for name in REAL]
     runs = {
-        name if seed is None else f"{name} {seed}": partial(measure, options.data, name, seed, common.commit())
-        for name, seed in bots
+        name if seed is None else f"{name} {seed}": partial(measure, options.data, name, seed) for name, seed in bots
     }
     common.run("traffic_dev" if options.dev else "traffic", runs, options.again, workers=2)

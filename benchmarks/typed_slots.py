@@ -53,7 +53,7 @@ def measure(folder: Path, dev: bool, marked: bool) -> dict[str, Any]:
     counts = sum(
         (counts_on(*part, marked) for part in (parts if dev else [(train, rows_of(folder, "test"))])), Counter()
     )
-    result: dict[str, Any] = {"commit": common.commit()}
+    result: dict[str, Any] = {}
     for group in dict.fromkeys(GROUPS.values()):
         own = {what: counts[group, what] for what in ("spans", "found", "right", "null", "wrong")}
         result[group] = own | {

@@ -68,7 +68,6 @@ def measure(data: Path, seed: int, labelled: bool = False, scored_on: str = "tes
             right = [meaning.get(answer.best_guess) == e.label for e, answer in zip(scored, answers, strict=True)]
             accuracies.append(mean(right))
         return {
-            "commit": common.commit(),
             "ila": common.percent(mean(accuracies)),
             "last": common.percent(accuracies[-1]),
             "last_on_labelled": common.percent(
@@ -102,7 +101,7 @@ def measure_bot(data: Path, name: str, seed: int | None) -> dict[str, Any]:
     """Each half of the traffic is poured in once, and the other scored."""
     examples, first, second = examples_and_halves(data, name, seed)
     halves = one_round(examples, first, second), one_round(examples, second, first)
-    return {"commit": common.commit(), **{key: round(mean(half[key] for half in halves), 1) for key in halves[0]}}
+    return {key: round(mean(half[key] for half in halves), 1) for key in halves[0]}
 
 
 if __name__ == "__main__":

@@ -77,7 +77,6 @@ def clustering(data: Path, seed: int, scored_on: str = "test") -> dict[str, Any]
         features = model.features(texts)
         guesses = [answer.best_guess for answer in model.answer(texts, features)]
     return {
-        "commit": common.commit(),
         "newleaf": matched_accuracy(test, guesses),
         "classes": len(Counter(guesses)),
         "gate": outcome.gate.verdict,

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,23 +19,19 @@ from newleaf.tuning import answers, trainer
 
 SEEDS = 1, 2, 3
 DOMAINS = "play", "music", "audio"  # the nearest that MASSIVE has to the paper's Music domain
-EPOCHS, FULL_EPOCHS = 4, 10  # at most, in each stage
+CONVERGED = Tuning(heads="fresh", epochs=30, patience=3, learning_rate=1e-4)  # the rate was chosen on dev rows
+SHORT = Tuning(heads="fresh", epochs=4)
 RELEASES = {"stages": 4, "mask": "absent"}
-SCHEDULES = {
-    "en": {
-        "one stage": {},
-        "intents, random, 5": {"stages": 5},
-        "intents, gradual, 5": {"stages": 5, "order": "gradual"},
-        "intents, random, 10": {"stages": 10},
-        "intents, random, 5, constant rate": {"stages": 5, "rate": "constant"},
-        **{f"slots, random, {stages}": {"stages": stages, "mask": "slots"} for stages in (3, 5, 10)},
-        "releases": RELEASES,
-        "releases, heads kept": {**RELEASES, "heads": "kept"},
-    },
-    "de": {"one stage": {}, "releases": RELEASES},
+MASKED = {
+    "intents, random, 5": {"stages": 5},
+    "intents, gradual, 5": {"stages": 5, "order": "gradual"},
+    "intents, random, 10": {"stages": 10},
+    "intents, random, 5, constant rate": {"stages": 5, "rate": "constant"},
+    **{f"slots, random, {stages}": {"stages": stages, "mask": "slots"} for stages in (3, 5, 10)},
 }
 # Each of these gets a one-stage baseline with as many steps. So, in effect, do the others with as many stages.
 MATCHED = "slots, random, 3", "intents, random, 5", "intents, random, 10", "releases"
+Runs = dict[str, Callable[[], dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -42,20 +39,20 @@ class Setting:
     data: Path
     language: str
     seed: int
-    full: bool
+    tuning: Tuning
+    all_domains: bool
 
     def name(self, run: str) -> str:
         return f"{self.language} | {run} | {self.seed}"
 
     def rows(self, split: str) -> list[Example]:
         examples = common.read(self.data / f"massive-{self.language}", split)
-        return [example for example in examples if self.full or example.label.partition("_")[0] in DOMAINS]
+        return [example for example in examples if self.all_domains or example.label.partition("_")[0] in DOMAINS]
 
     def job(self, **schedule: Any) -> trainer.TuningJob:
-        tuning = Tuning(heads="fresh", epochs=FULL_EPOCHS if self.full else EPOCHS)
         training, dev = self.rows("train"), self.rows("dev")
         unseen = {example.key for example in dev + self.rows("test")} - {example.key for example in training}
-        return trainer.TuningJob(training, dev, replace(tuning, **schedule), self.seed, frozenset(unseen))
+        return trainer.TuningJob(training, dev, replace(self.tuning, **schedule), self.seed, frozenset(unseen))
 
     def measure(self, job: trainer.TuningJob, test: list[Example]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
@@ -70,7 +67,7 @@ class Setting:
         return result | {
             "shares": [common.percent(stage.share) for stage in job.stages],
             "steps": [sum(epoch.steps for epoch in stage) for stage in trained.history],
-            "seconds": [round(sum(epoch.seconds for epoch in stage), 1) for stage in trained.history],
+            "seconds_by_epoch": [[round(epoch.seconds, 1) for epoch in stage] for stage in trained.history],
             "dev_semer_by_epoch": [[common.percent(epoch.error) for epoch in stage] for stage in trained.history],
         }
 
@@ -88,27 +85,35 @@ class Setting:
         return self.scheduled({"epochs": epochs, "patience": epochs})
 
 
+def releases(setting: Setting) -> Runs:
+    """Warm starts, and cold ones. Release 1 always starts cold, and a cold release 4 is "one stage"."""
+    runs = {"releases": partial(setting.scheduled, RELEASES)}
+    if setting.language == "en":
+        runs["releases, heads kept"] = partial(setting.scheduled, RELEASES | {"heads": "kept"})
+    return runs | {f"cold release {release}": partial(setting.cold_start, release) for release in (2, 3)}
+
+
+def masking(setting: Setting) -> Runs:
+    return {name: partial(setting.scheduled, schedule) for name, schedule in MASKED.items()}
+
+
 if __name__ == "__main__":
     parser = common.parser(__doc__)
-    parser.add_argument("--full", action="store_true", help=f"all domains, and up to {FULL_EPOCHS} epochs a stage")
+    parser.add_argument("--full", action="store_true", help="take all domains, and train every stage to convergence")
     parser.add_argument("--workers", type=int, default=2, help="runs at once")
-    parser.add_argument("--languages", nargs="+", choices=SCHEDULES, default=list(SCHEDULES))
     options = parser.parse_args()
-    script = "local_to_global" + "_full" * options.full
-    settings = [Setting(options.data, language, seed, options.full) for seed in SEEDS for language in options.languages]
-
-    runs = {}
-    for setting in settings:
-        for name, schedule in SCHEDULES[setting.language].items():
-            runs[setting.name(name)] = partial(setting.scheduled, schedule)
-        for release in (2, 3):  # release 1 always starts cold, and a cold release 4 is "one stage"
-            runs[setting.name(f"cold release {release}")] = partial(setting.cold_start, release)
-    results = common.run(script, runs, options.again, options.workers)
-
-    baselines = {
-        setting.name(f"steps of {name}"): partial(setting.same_steps, sum(results[setting.name(name)]["steps"]))
-        for setting in settings
-        for name in MATCHED
-        if name in SCHEDULES[setting.language]
-    }
-    common.run(script, baselines, options.again, options.workers)
+    experiments = (releases, CONVERGED, ["en", "de"]), (masking, CONVERGED if options.full else SHORT, ["en"])
+    for experiment, tuning, languages in experiments:
+        script, runs = f"local_to_global_{experiment.__name__}" + "_full" * options.full, {}
+        settings = [Setting(options.data, code, seed, tuning, options.full) for code in languages for seed in SEEDS]
+        for setting in settings:
+            named = {"one stage": partial(setting.scheduled, {}), **experiment(setting)}
+            runs |= {setting.name(name): run for name, run in named.items()}
+        results = common.run(script, runs, options.again, options.workers)
+        baselines = {
+            setting.name(f"steps of {name}"): partial(setting.same_steps, sum(results[setting.name(name)]["steps"]))
+            for setting in settings
+            for name in MATCHED
+            if setting.language == "en" and setting.name(name) in results
+        }
+        common.run(script, baselines, options.again, options.workers)

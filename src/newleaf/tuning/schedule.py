@@ -40,7 +40,7 @@ class Stage:
 @dataclass(frozen=True)
 class Epoch:
     steps: int
-    seconds: float
+    seconds: float  # of CPU time
     error: float | None  # on the examples that decide when to stop, if there are any
     loss: float | None
 

@@ -129,10 +129,10 @@ class _StageRun:
         job, snapshot = self.job, self.snapshot
         held_out = job.stages[self.number].view(job.held_out)
         while not has_ended(self.history, job.epochs, job.tuning.patience):
-            started = time.perf_counter()
+            started = time.process_time()
             steps = self._train_epoch(tick)
             error, loss = self._score(held_out)
-            self.history.append(Epoch(steps, time.perf_counter() - started, error, loss))
+            self.history.append(Epoch(steps, time.process_time() - started, error, loss))
             snapshot.latest, snapshot.optimiser = self.network.trained_weights(), {}
             if not all(weight.isfinite().all() for weight in snapshot.latest.values()):
                 raise NewleafError(f"Tuning diverged. Lower --learning-rate from {self.rates[0]:g}.")

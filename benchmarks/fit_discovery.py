@@ -28,6 +28,7 @@ from newleaf.parallel import one_blas_thread
 
 # The value in use, and then the others that --ablate tries. Where a rule can be turned off, one of them does that.
 SETTINGS: dict[str, Sequence[Any]] = {
+    "same_input": (0.93,),
     "copy_containment": (0.8, 9),
     "copies_abound": (0.4, 0),
     "siblings_abound": (0.25, 1),

@@ -1,5 +1,6 @@
 """Leo and Kalita's classification confidence threshold, for any PyTorch classifier with a linear output layer."""
 
+from newleaf.cct.calibrated import CalibratedRule
 from newleaf.cct.learner import UNKNOWN, Learner, Round
 from newleaf.cct.network import Training, descend, fit, output_layer, outputs, read
 from newleaf.cct.nodes import add_nodes, prime
@@ -9,6 +10,7 @@ from newleaf.model.confidence_rule import ConfidenceRule
 
 __all__ = [
     "UNKNOWN",
+    "CalibratedRule",
     "ConfidenceRule",
     "Learner",
     "Round",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from newleaf.cct.calibrated import CalibratedNetwork, CalibratedRule
 from newleaf.cct.network import Training, fit, output_layer, read
 from newleaf.cct.nodes import add_nodes, prime
 from newleaf.discovery.spectral import spectral_clusters
@@ -20,11 +21,11 @@ class Round:
     """What one `Learner.grow` did.
 
     Attributes:
-        threshold: The rule's threshold in that round.
+        threshold: The rule's threshold in that round. A `CalibratedRule`'s is a score of familiarity.
         caught: Whether each input of the traffic was answered unknown.
         labels: Each input's new class, or UNKNOWN.
         new_classes: The numbers of the nodes that were added.
-        trained_on: How many examples it trained on: those caught, and those replayed.
+        trained_on: How many examples it trained on: those of the new classes, and those replayed.
 
     Examples:
         >>> import torch
@@ -35,10 +36,10 @@ class Round:
     """
 
     threshold: float
-    caught: Tensor  # whether each input of the traffic was
-    labels: Tensor  # each input's new class, or UNKNOWN
+    caught: Tensor
+    labels: Tensor
     new_classes: list[int]
-    trained_on: int  # examples: those caught, and those replayed
+    trained_on: int
 
 
 class Learner:
@@ -48,14 +49,16 @@ class Learner:
         network: A classifier with a linear output layer.
         inputs: Examples of all its classes.
         labels: Their classes, from 0.
-        rule: The `ConfidenceRule` that says what is unknown. Each round moves it on.
+        rule: What is unknown, and how new classes are found. A `ConfidenceRule` is the paper's method, and each round
+            moves it on. A `CalibratedRule` is newleaf's own, which makes fewer mistakes.
         training: How to retrain. By default, `Training()`.
         replay: How many examples of each class are kept, to train on again.
-        priming: Add the node for unknown classes before applying the rule.
+        priming: Add the node for unknown classes before applying a `ConfidenceRule`.
         layer: The output layer, if `output_layer` would not find it.
 
     Raises:
-        NewleafError: The layer has under two nodes, or the labels are not exactly its classes.
+        NewleafError: The layer has under two nodes, or the labels are not exactly its classes. With a
+            `CalibratedRule`, also if it has labels of other classes or nothing is replayed.
 
     Examples:
         The methods' examples go on from this one.
@@ -75,7 +78,7 @@ class Learner:
         network: nn.Module,
         inputs: Tensor,
         labels: Tensor,
-        rule: ConfidenceRule,
+        rule: ConfidenceRule | CalibratedRule,
         *,
         training: Training | None = None,
         replay: int = 20,
@@ -89,6 +92,11 @@ class Learner:
                 f"The output layer, {self.layer}, needs two or more nodes, and examples labelled from 0 to "
                 f"{self.classes - 1}. If another layer gives the scores, name it with layer=."
             )
+        if isinstance(rule, CalibratedRule) and (replay < 1 or not set(rule.labels.tolist()) <= set(labels.tolist())):
+            raise NewleafError(
+                f"A CalibratedRule needs a replay of 1 or more, and examples labelled from 0 to {self.classes - 1}."
+            )
+        self._calibration: CalibratedNetwork | None = None
         self.memory = inputs[:0], labels[:0].cpu()
         self.remember(inputs, labels)
 
@@ -104,26 +112,34 @@ class Learner:
             >>> learner.predict(torch.eye(3)).tolist()
             [0, 1, -1]
         """
-        return self._look(inputs)[1]
+        if isinstance(self.rule, ConfidenceRule):
+            return self._by_confidence(inputs, self.rule)[1]
+        answers = self._calibrated(self.rule).answers(inputs)
+        return torch.as_tensor(answers.guesses).masked_fill(torch.as_tensor(answers.unknown), UNKNOWN)
 
     def grow(self, traffic: Tensor, *, estimate_count: bool = False) -> Round:
-        """Catch the unknown inputs, cluster them, add a node for each cluster and retrain. Returns a `Round`.
+        """Find new classes in the traffic, add a node for each, and retrain. Returns a `Round`.
 
         Args:
             traffic: Unlabelled inputs.
-            estimate_count: Estimate how many new classes they hold, in place of the rule's `increment`.
+            estimate_count: Estimate how many new classes they hold, in place of a `ConfidenceRule`'s `increment`.
 
         Examples:
             >>> learner.grow(torch.eye(3)[2].repeat(6, 1)).new_classes
             [2]
         """
-        features, answers = self._look(traffic)
-        caught, known, threshold = answers == UNKNOWN, self.classes, self.rule.threshold
-        clusters = spectral_clusters(features[caught].numpy(), None if estimate_count else self.rule.increment)
-        labels = torch.full([len(traffic)], UNKNOWN)
-        labels[caught] = torch.where((numbers := torch.as_tensor(clusters)) < 0, UNKNOWN, known + numbers)
+        known, rule = self.classes, self.rule
+        if isinstance(rule, ConfidenceRule):
+            features, answers = self._by_confidence(traffic, rule)
+            threshold, caught, numbers = rule.threshold, answers == UNKNOWN, torch.full([len(traffic)], UNKNOWN)
+            count, self.rule = None if estimate_count else rule.increment, rule.next_round()
+            numbers[caught] = torch.as_tensor(spectral_clusters(features[caught].numpy(), count))
+        else:
+            found, groups = self._calibrated(rule).discover(traffic)
+            threshold = self._calibrated(rule).unknown_below
+            caught, numbers = torch.as_tensor(found.unknown), torch.as_tensor(groups)
+        labels = torch.where(numbers < 0, UNKNOWN, known + numbers)
         trained_on = self.learn(traffic[labels != UNKNOWN], labels[labels != UNKNOWN])
-        self.rule = self.rule.next_round()
         return Round(threshold, caught, labels, list(range(known, self.classes)), trained_on)
 
     def learn(self, inputs: Tensor, labels: Tensor) -> int:
@@ -145,7 +161,7 @@ class Learner:
 
     def remember(self, inputs: Tensor, labels: Tensor) -> None:
         """Keep a random few of the `inputs` of each of these `labels` for replay. They replace any that it had."""
-        labels = labels.cpu()
+        labels, self._calibration = labels.cpu(), None
         order = torch.randperm(len(labels))
         rows = torch.cat([order[labels[order] == label][: self.replay] for label in sorted(set(labels.tolist()))])
         others = ~torch.isin(self.memory[1], labels)
@@ -154,12 +170,17 @@ class Learner:
             torch.cat([self.memory[1][others], labels[rows]]),
         )
 
-    def _look(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def _by_confidence(self, inputs: Tensor, rule: ConfidenceRule) -> tuple[Tensor, Tensor]:
         """Each input's features, and its answer by Algorithm 2. A copy of the layer is primed, as no node may stay."""
         features, logits = read(self.network, inputs, self.layer)
         if self.priming:
             prime(primed := copy.deepcopy(self.layer).cpu().float())
             logits = primed(features).detach()
-        caught = torch.as_tensor(self.rule.catches(logits.double().softmax(1).numpy()))
+        caught = torch.as_tensor(rule.catches(logits.double().softmax(1).numpy()))
         best = logits.argmax(1)
         return features, best.masked_fill(caught | (best == self.classes), UNKNOWN)
+
+    def _calibrated(self, rule: CalibratedRule) -> CalibratedNetwork:
+        """It is kept until the learner next learns or remembers."""
+        self._calibration = self._calibration or CalibratedNetwork(self.network, self.layer, self.memory, rule)
+        return self._calibration

@@ -19,7 +19,6 @@ from newleaf.parallel import on_all_cores
 from newleaf.vectors import Rows, Vectors
 
 _WIDTH, _AT_ONCE, _ORIGINALS_AT_ONCE = 512, 512, 2048
-_SAME = 0.93  # the cosine of two spellings, or two pictures, that are plainly one input
 _ROUGH_WIDTH, _ROUGHLY_SAME = 128, 0.85  # a narrower sketch shows quickly which few texts may be that alike
 _LEAST_ALIKE = 0.6  # the cosine of a text and its copy with the most added
 _MOST_CHANGED = 80  # n-grams, or a short sentence: texts that share only a long header are not copies
@@ -32,7 +31,7 @@ _NUMBER = re.compile(r"\d+")
 def originals_of(traffic: Features, settings: Settings) -> Rows:
     """For each input, the row of the shortest one that it is a copy of, which may be its own."""
     if not traffic.ngrams.nnz:
-        return _first_alike(traffic.embeddings, lambda rows, originals: _SAME)
+        return _first_alike(traffic.embeddings, lambda rows, originals: settings.same_input)
     ngrams = hash_ngrams([_NUMBER.sub("0", text.text) for text in traffic.texts])
     order = np.argsort(lengths := np.diff(ngrams.indptr), kind="stable")
     spellings, lengths = sketch(ngrams, _WIDTH)[order], lengths[order].clip(1).astype(np.float32)
@@ -55,7 +54,7 @@ def originals_of(traffic: Features, settings: Settings) -> Rows:
         found = np.arange(len(found))
         if len(near := np.flatnonzero(nearest(sketch(ngrams, _ROUGH_WIDTH), 1).cosines[order, 0] > _ROUGHLY_SAME)):
             spellings, lengths = spellings[near], lengths[near]
-            found[near] = near[_first_alike(spellings, partial(cosine_above, _SAME))]
+            found[near] = near[_first_alike(spellings, partial(cosine_above, settings.same_input))]
     return order[found][np.argsort(order)]
 
 

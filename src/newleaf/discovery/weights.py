@@ -25,6 +25,7 @@ _NO_EXAMPLES, _FEW_EXAMPLES, _MANY_EXAMPLES = 10, 300, 6000
 
 @dataclass(frozen=True)
 class Settings:
+    same_input: float  # the cosine of two spellings, or two pictures, that are plainly one input
     copy_containment: float  # the share of a text's n-grams that a copy of it has
     copies_abound: float  # the share of such copies in the traffic, from which they are not taken for paraphrases
     siblings_abound: float  # by how much the share of originals with a copy must rise if both texts may have additions

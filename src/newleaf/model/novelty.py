@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from newleaf.vectors import mean_cosine
 
+LOGITS_PER_COSINE = 10.0  # what similarity counts for, where unrelated inputs have a cosine of 0
 _NEIGHBOUR_WEIGHTS = np.array([1, 2, 4], np.float32)  # the nearest comes last
 _RIVALS_WEIGHT, _TIGHTNESS_WEIGHT = 2.0, 0.5
 _CELLS_AT_ONCE = 2**23

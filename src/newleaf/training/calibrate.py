@@ -18,7 +18,7 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.training.logistic import fit_logistic
 
-_DOUBTFUL_SHARE = 0.3  # discovery needs a wider net than the unknown answer
+DOUBTFUL_SHARE = 0.3  # discovery needs a wider net than the unknown answer
 _SLOT_SAMPLE = 1000
 
 
@@ -50,8 +50,8 @@ def calibrate(
     weights = _class_weights([example.label for part in parts for example in part.examples], sizes)
     # Few examples leave the threshold uncertain. Within that uncertainty, choose one that turns nonsense away.
     error = math.sqrt(reject_share * (1 - reject_share) / len(scores))
-    shares = reject_share, reject_share + 2 * error, max(_DOUBTFUL_SHARE, reject_share + 2 * error)
-    least, most, doubtful = _quantiles(scores, weights, shares)
+    shares = reject_share, reject_share + 2 * error, max(DOUBTFUL_SHARE, reject_share + 2 * error)
+    least, most, doubtful = thresholds_for(shares, scores, weights)
     threshold = min(max(above_nonsense, least), most)
     return Calibration(_temperature(parts, logits), threshold, doubtful, *_slot_curve(parts, logits))
 
@@ -69,7 +69,7 @@ def under_rule(
     rule = rule_for(max(sum(right), 1) / len(right))
     ruled = replace(calibration, rule=rule, unknown_below=log_odds(rule.least_confidence(classes)))
     odds = [ruled.familiarity(part.heads, part.features.embeddings, z) for part, z in zip(parts, logits, strict=True)]
-    doubtful = float(np.quantile(np.concatenate(odds), _DOUBTFUL_SHARE))
+    doubtful = float(np.quantile(np.concatenate(odds), DOUBTFUL_SHARE))
     return replace(ruled, doubtful_below=max(doubtful, ruled.unknown_below))
 
 
@@ -84,8 +84,8 @@ def _class_weights(labels: list[str | None], sizes: Counter[str | None]) -> NDAr
     return np.array([min(sizes[label], cap) / scored[label] for label in labels])
 
 
-def _quantiles(scores: NDArray[np.float64], weights: NDArray[np.float64], shares: Sequence[float]) -> list[float]:
-    """A fresh score falls below the k-th lowest of n with probability k / (n + 1)."""
+def thresholds_for(shares: Sequence[float], scores: NDArray[np.float64], weights: NDArray[np.float64]) -> list[float]:
+    """The values that these shares of fresh scores will fall below. For the k-th lowest of n, that is k / (n + 1)."""
     order = np.argsort(scores)
     reached = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
     lowest = scores.min() - max(scores.std(), 1.0)

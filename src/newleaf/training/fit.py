@@ -20,7 +20,7 @@ from newleaf.model.confidence_rule import ConfidenceRule
 from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.model.lexicon import Lexicon
-from newleaf.model.novelty import Familiarity
+from newleaf.model.novelty import LOGITS_PER_COSINE, Familiarity
 from newleaf.parallel import on_all_cores
 from newleaf.preparing import Preparer
 from newleaf.training.balance import choose_spelling_weight
@@ -37,7 +37,6 @@ from newleaf.training.tagger import Aids
 from newleaf.training.traffic import fit_curve
 from newleaf.training.wording import wording_needed
 
-_LOGITS_PER_COSINE = 10.0
 _SPELLING_ALONE = 2.5
 _FEWEST_WRITTEN = 20
 
@@ -167,7 +166,7 @@ def _fit_heads(
         [features.embeddings[by_label[label]] for label in classifier.classes],
         features.embeddings[by_label[None]],
     )
-    familiarity = Familiarity.of(known, outside, _LOGITS_PER_COSINE / task.references.spread)
+    familiarity = Familiarity.of(known, outside, LOGITS_PER_COSINE / task.references.spread)
     settled = set[str]()
     if start and change and change.reads_alike:
         settled = set(start.classifier.classes) - change.labels - start.stances.keys()

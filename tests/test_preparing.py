@@ -84,6 +84,8 @@ def test_a_text_is_read_as_it_was_meant(preparer, typed, read):
         "please order these\nThanks\n\nCards\nCheque book\nReader",
         "Can you help?\nSent from my phone because the laptop with my password was stolen",
         "Stop the post.\n\nFrom: 4 January\nTo: 18 January\nSubject: holiday",
+        "That has solved it. Thanks a lot!",
+        "how do I write thanks in advance",
         "the wifi and the sso are down in Rotterdom",
     ],
 )
@@ -96,6 +98,9 @@ MAILS = [
     "Dear Ms Example,\r\n\r\nI hope you are well. {}\r\n\r\nYours sincerely\r\nKim Sample\r\nLoans Department",
     "Sehr geehrte Damen und Herren,\n\n{}\n\nMit freundlichen Grüßen\nKim Muster\nKredite",
     "Hi team, {} Thanks, Kim",
+    "{} Many thanks in advance",
+    "{} Thank you in advance! Kim",
+    "{} Vielen Dank im Voraus. Sent from my iPhone",
     "Hello, {} Best regards, Kim Sample, Loans. This email is confidential.",
     "{}\n\nKim Sample\nHead of Loans\n+44 20 7946 0000",
     "{}\n-- \nKim\nloans.example.com",

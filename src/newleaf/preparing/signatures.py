@@ -56,9 +56,12 @@ _INFORMAL_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|--)$")
 _RULE = re.compile(r"[-_=*]{3,}$")
 _SIGNED_LINE = re.compile(rf"(?:{_INFORMAL}[,.!]*|[-–—~]+) ?{_NAME}$")
 _NAME_LINE = re.compile(rf"[-–—~]? ?(?:{_NAME}|\w+)(?:$| ?[,|(–—-])")
+# Other thanks may be the message itself, but these only ever follow a request.
+_IN_ADVANCE = r"(?i:(?:many )?thank(?:s| you)(?: very much)? in advance|(?:danke|vielen dank) im voraus)[.!]*"
 _INLINE_ENDING = re.compile(
     rf" (?:(?<=[.!?] )|(?=[A-Z]))(?:(?<=[.!?] )(?:{_FORMAL}(?:[,.]|$| [A-Z])|{_DISCLAIMER})"
-    rf"|(?=[A-Z])(?:{_FORMAL}, |{_DEVICE}.{{0,25}}$)|{_INFORMAL}, {_NAME}$)"
+    rf"|(?=[A-Z])(?:{_FORMAL}, |{_DEVICE}.{{0,25}}$)|{_INFORMAL}, {_NAME}$"
+    rf"|{_IN_ADVANCE}(?: {_NAME}| {_DEVICE}.{{0,25}})?$)"
 )
 _CONTACT = re.compile(r"@\w|www\.|https?:|\d[\d ()/-]{7}|\b(?:Ltd|Inc|LLC|plc|GmbH|AG)\b")
 _BANNER = re.compile(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import common
@@ -10,6 +11,8 @@ import transformers
 from threshold import baselines, networks, protocol
 from threshold.size import FULL, REDUCED
 from threshold.stream import Stream
+
+from newleaf import cct
 
 TEXT = "ccat50", "amazon-reviews"
 IMAGES = "cifar100", "emnist", "tiny-imagenet", "caltech101"
@@ -20,11 +23,20 @@ STUDIED = ("ccat50", "CNN"), ("cifar100", "ResNet-18")  # get every increment, a
 INCREMENTS, ALL_INCREMENTS = (1, 3), (1, 2, 3, 5, 10)
 TABLE_I, TABLE_II = {"first": 5, "most": 15}, {"first": 50, "increment": 5, "most": 10}
 TABLE_II_DATA = "cifar100", "tiny-imagenet", "caltech101"
+STRONG = 85  # a pair whose first networks average more is run on every seed, and the others on one
 VARIANTS = {
+    "120 epochs in a round": {"training": cct.Training(epochs=120)},
     "no priming": {"priming": False},
     "no replay": {"replay": 0},
     **{f"leak: {leak}": {"leaks": [leak]} for leak in protocol.LEAKS},
     "all leaks": {"leaks": protocol.LEAKS},
+}
+# From the paper's method up to what the network can do at all.
+STEPS_UP = {
+    "CalibratedRule": protocol.calibrated,
+    "flawless catching": partial(protocol.told, labels=False),
+    "true labels": partial(protocol.told, labels=True),
+    "all at once": protocol.ceiling,
 }
 BASELINES = {
     "FT": baselines.TripletFineTuning,
@@ -51,6 +63,20 @@ def measure(experiment: Callable[..., Any], stream: Callable[[], Stream], **opti
     return experiment(stream(), **options)
 
 
+def starts(stream: Streams, seeds: range) -> Runs:
+    return {
+        f"start | {data} | {network} | 5 | {seed}": partial(
+            measure, protocol.start, stream(data, network, seed), classes=5
+        )
+        for data, network in PAIRS
+        for seed in seeds
+    }
+
+
+def is_strong(results: dict[str, Any], data: str, network: str) -> bool:
+    return mean(run["test"] for key, run in results.items() if key.startswith(f"start | {data} | {network} |")) > STRONG
+
+
 def choices(stream: Streams) -> Runs:
     runs = {}
     for network, biases in BIASES.items():
@@ -75,12 +101,20 @@ def chosen(results: dict[str, Any], name: str) -> float:
 def table_i(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
     runs = {}
     for data, network in PAIRS:
-        bias = chosen(results, network) if network in BIASES else 0
-        run = partial(measure, protocol.confidence_threshold, stream(data, network, seed), bias=bias, **TABLE_I)
-        for increment in ALL_INCREMENTS if (data, network) in STUDIED else INCREMENTS:
+        strong, studied = is_strong(results, data, network), (data, network) in STUDIED
+        if seed > 1 and not strong:
+            continue
+        bias, of_pair = chosen(results, network) if network in BIASES else 0, stream(data, network, seed)
+        run = partial(measure, protocol.confidence_threshold, of_pair, bias=bias, **TABLE_I)
+        for increment in ALL_INCREMENTS if studied else INCREMENTS:
             runs[f"I | {data} | {network} | {increment} | {seed}"] = partial(run, increment=increment)
-        for name, options in VARIANTS.items() if (data, network) in STUDIED else ():
+        for name, options in VARIANTS.items() if studied else ():
             runs[f"ablation | {data} | {network} | {name} | {seed}"] = partial(run, increment=1, **options)
+        for name, method in STEPS_UP.items() if strong else ():
+            if name != "flawless catching":  # which for one class a round gives the true labels
+                runs[f"step | {data} | {network} | {name} | {seed}"] = partial(
+                    measure, method, of_pair, increment=1, **TABLE_I
+                )
     return runs
 
 
@@ -91,6 +125,7 @@ def table_ii(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
             "newleaf": protocol.default_loop,
             "CCT": protocol.confidence_threshold,
             "CCT, all leaks": partial(protocol.confidence_threshold, leaks=protocol.LEAKS),
+            **STEPS_UP,
         }
         for name, make in BASELINES.items():
             options = {"strength": chosen(results, name)} if name in STRENGTHS else {}
@@ -102,9 +137,9 @@ def table_ii(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
     return runs
 
 
-def figure_2(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
+def figure_2(stream: Streams, seed: int) -> Runs:
     runs = {}
-    for data, network in [*((data, "CNN") for data in TEXT + IMAGES), STUDIED[1]]:
+    for data, network in [*((data, "BERT") for data in TEXT), *((data, "ResNet-18") for data in IMAGES), STUDIED[0]]:
         own = stream(data, network, seed)
         runs[f"sweep | {data} | {network} | 5 | {seed}"] = partial(
             measure, protocol.threshold_sweep, own, thresholds=THRESHOLDS
@@ -118,7 +153,7 @@ def figure_2(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
 if __name__ == "__main__":
     parser = common.parser(__doc__)
     parser.add_argument("--full", action="store_true", help="full size")
-    parser.add_argument("--seeds", type=int, default=1, help="how many orders of the classes to run")
+    parser.add_argument("--seeds", type=int, default=3, help="how many orders of the classes to run")
     parser.add_argument("--workers", type=int, default=2, help="runs at once")
     parser.add_argument(
         "--vectors", type=Path, metavar="FILE", help="word vectors, in word2vec's or GloVe's text format"
@@ -129,8 +164,9 @@ if __name__ == "__main__":
     def stream(data: str, network: str, seed: int) -> Callable[[], Stream]:
         return partial(Stream, options.data / data, network, seed, FULL if options.full else REDUCED, options.vectors)
 
-    results, runs = common.run(script, choices(stream), options.again, options.workers), {}
-    for seed in range(1, options.seeds + 1):
-        for experiment in (table_i, table_ii, figure_2):
-            runs |= experiment(stream, seed, results)
+    seeds = range(1, options.seeds + 1)
+    results = common.run(script, starts(stream, seeds) | choices(stream), options.again, options.workers)
+    runs = figure_2(stream, 1)
+    for seed in seeds:
+        runs |= table_ii(stream, seed, results) | table_i(stream, seed, results)
     common.run(script, runs, options.again, options.workers)

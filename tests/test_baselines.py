@@ -91,18 +91,20 @@ def test_fearnet_answers_from_both_memories_and_keeps_no_example_through_sleep(b
 
 @pytest.mark.parametrize("name", ["CNN", "LeNet-5", "ResNet-18", "Transformer"])
 def test_the_text_networks_have_their_depth_and_score_each_class(name):
-    network = networks.for_text(name, REDUCED, torch.randn(50, 16)).classifier(7)
+    body = networks.for_text(name, REDUCED, torch.randn(50, 16))
+    network = nn.Sequential(*body.fixed, body.classifier(7))
     assert network(torch.randint(50, (2, REDUCED.tokens))).shape == (2, 7)
     weighted = [m for m in network.modules() if isinstance(m, nn.Linear | nn.Conv1d) and m.weight.shape[2:] != (1,)]
     assert len(weighted) == {"CNN": 5, "LeNet-5": 5, "ResNet-18": 18, "Transformer": 7}[name]
 
 
 @pytest.fixture
-def stream(tmp_path):
+def stream(tmp_path, monkeypatch):
+    monkeypatch.setattr("threshold.stream._CACHE", tmp_path / "cache")
     for split, seed in [("train", 0), ("test", 1)]:
         rows = corpus.classes("abcdefg", 30, seed=seed)
         write_examples(tmp_path / f"{split}.jsonl", [Example(pictures.drawn(e.text), e.label) for e in rows])
-    return Stream(tmp_path, "LeNet-5", 1, Size(**vars(REDUCED) | {"first_steps": 30, "epochs_from_scratch": 1}))
+    return Stream(tmp_path, "LeNet-5", 1, Size(**vars(REDUCED) | {"first_steps": 30, "epochs": 1}))
 
 
 @pytest.mark.parametrize("leaks", [(), protocol.LEAKS])
@@ -123,3 +125,18 @@ def test_a_missed_class_costs_and_a_match_is_for_good(stream):
     rows = stream.rows("own", [5])
     assert log.pair(torch.full([21], 6), rows, 6) == {6: 5}
     assert log.pair(torch.full([21], 5), rows, 7) == {}
+
+
+def test_a_first_network_is_trained_once_and_each_run_gets_its_own(stream, monkeypatch):
+    first = stream.trained(5)
+    monkeypatch.delattr(cct, "fit")
+    second = stream.trained(5)
+    assert first is not second and torch.equal(*(cct.read(network, stream.inputs)[1] for network in (first, second)))
+
+
+def test_the_steps_up_are_scored_on_the_classes_presented_so_far(stream):
+    told, ceiling = protocol.told(stream, 5, 1, 15, labels=True), protocol.ceiling(stream, 5, 1, 15)
+    assert told["trained_on"] == [21 + 5 * 20, 21 + 6 * 20]
+    logits = cct.read(stream.trained(7), stream.take("test", range(6))[0])[1]
+    right = logits[:, :6].argmax(1) == stream.take("test", range(6))[1]
+    assert ceiling["test"][0] == pytest.approx(100 * right.float().mean().item(), abs=0.01)

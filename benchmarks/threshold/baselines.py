@@ -169,6 +169,7 @@ class FearNet:
 
     def __init__(self, network: nn.Module, classes_before_sleep: int = 10, epochs: int = 20) -> None:
         self.network, self.classes_before_sleep = network, classes_before_sleep
+        self.first_dense = next(layer for layer in network.modules() if isinstance(layer, nn.Linear))  # takes features
         self.training, width = cct.Training(epochs=epochs, batch_size=128, learning_rate=2e-3), self._width()
         self.long_term = nn.Sequential(*_dense(width, 140, 130), nn.ELU(), nn.Linear(130, 1))
         self.decoder, self.gate = nn.Sequential(*_dense(130, 140, width)), nn.Sequential(*_dense(width, 140, 130, 2))
@@ -220,10 +221,10 @@ class FearNet:
         self.recent = features[:0], labels[:0]
 
     def _features(self, inputs: Tensor) -> Tensor:
-        return functional.normalize(cct.read(self.network, inputs)[0]) * self._width() ** 0.5
+        return functional.normalize(cct.read(self.network, inputs, self.first_dense)[0]) * self._width() ** 0.5
 
     def _width(self) -> int:
-        return cct.output_layer(self.network).in_features
+        return self.first_dense.in_features
 
 
 def _dense(*widths: int) -> list[nn.Module]:

@@ -19,9 +19,9 @@ def pixels(examples: Sequence[Example], side: int) -> Tensor:
     return torch.tensor(np.stack([example.input.picture().resize((side, side)) for example in examples]))
 
 
-def sub_words(examples: Sequence[Example], size: Size) -> Tensor:
+def sub_words(examples: Sequence[Example], size: Size, tokens: int) -> Tensor:
     tokenizer = AutoTokenizer.from_pretrained(size.bert)
-    return _filled(tokenizer([e.text for e in examples], truncation=True, max_length=size.tokens).input_ids, size)
+    return _filled(tokenizer([e.text for e in examples], truncation=True, max_length=tokens).input_ids, tokens)
 
 
 def words(examples: Sequence[Example], size: Size, file: Path) -> Tensor:
@@ -29,7 +29,7 @@ def words(examples: Sequence[Example], size: Size, file: Path) -> Tensor:
     row_of = _read_vectors(file)[0]
     texts = (re.findall(r"\w+|\S", example.text) for example in examples)
     rows = [[row_of.get(word, row_of.get(word.lower())) for word in text] for text in texts]
-    return _filled([[row for row in text if row is not None] or [0] for text in rows], size)
+    return _filled([[row for row in text if row is not None] or [0] for text in rows], size.tokens)
 
 
 @cache
@@ -49,6 +49,6 @@ def _read_vectors(file: Path) -> tuple[dict[str, int], Tensor]:
     return {word: row for row, word in enumerate(vectors)}, torch.tensor(np.stack(list(vectors.values())))
 
 
-def _filled(texts: list[list[int]], size: Size) -> Tensor:
+def _filled(texts: list[list[int]], tokens: int) -> Tensor:
     """A short text is repeated, so that no network needs a mask."""
-    return torch.tensor(np.stack([np.resize(text, size.tokens) for text in texts]))
+    return torch.tensor(np.stack([np.resize(text, tokens) for text in texts]))

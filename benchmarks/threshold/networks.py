@@ -11,7 +11,7 @@ from .size import Size
 
 IMAGE_NETWORKS = "CNN", "LeNet-5", "ResNet-18"
 TEXT_NETWORKS = (*IMAGE_NETWORKS, "Transformer", "BERT")
-_BERT_MERGES = 8
+_DENSE, _DROPPED = 512, 0.2
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,6 @@ class Body:
     learning: list[nn.Module]
     width: int
     learning_rate: float = 1e-3
-    pretrained: bool = False
 
     def classifier(self, classes: int) -> nn.Module:
         from_half = Step(lambda given: given.float() if given.is_floating_point() else given)
@@ -31,38 +30,48 @@ def for_images(name: str, size: Size) -> Body:
     mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
     first = Step(lambda given: ((given / 255 - mean.to(given.device)) / deviation.to(given.device)).permute(0, 3, 1, 2))
     if name == "CNN":
-        return Body([], [first, *_cnn(2, 3, size.width)], 128)
+        return Body([], [Shifted(), first, *_cnn(2, 3, size.width)], 128)
     if name == "LeNet-5":
-        return Body([], [first, *_lenet(2, 3)], 84)
+        return Body([], [Shifted(), first, *_lenet(2, 3)], 84)
     resnet = AutoModel.from_pretrained("microsoft/resnet-18")
     blocks = [first, resnet.embedder, *(block for stage in resnet.encoder.stages for block in stage.layers)]
-    fixed = len(blocks) - 1 if size.frozen else 0
-    return Body(blocks[:fixed], [KeptStatistics(*blocks[fixed:]), _averaged()], 512, 3e-4, pretrained=True)
+    return _pretrained([KeptStatistics(*blocks), _averaged()], 512, 3e-4, size)
 
 
 def for_text(name: str, size: Size, vectors: Tensor) -> Body:
     if name == "BERT":
-        bert = AutoModel.from_pretrained(size.bert)
-        *blocks, last = [bert.embeddings, *bert.encoder.layer]
-        pooled, width = Step(lambda states: states.mean(1)), bert.config.hidden_size
-        if not size.frozen:
-            return Body([], [*blocks, last, pooled], width, 3e-5, pretrained=True)
-        return Body([*blocks, _merged(_BERT_MERGES)], [last, pooled], width, pretrained=True)
-    embedding, width = nn.Embedding.from_pretrained(vectors), vectors.shape[1]
+        bert, pooled = AutoModel.from_pretrained(size.bert), Step(lambda states: states.mean(1))
+        return _pretrained([bert.embeddings, *bert.encoder.layer, pooled], bert.config.hidden_size, 3e-5, size)
+    width, merged = vectors.shape[1], Step(lambda states: states.unflatten(1, (-1, size.merges)).mean(2))
+    fixed, dropout = [nn.Embedding.from_pretrained(vectors * size.merges**0.5), merged], nn.Dropout(_DROPPED)
     if name == "Transformer":
         layers = [
             nn.TransformerEncoderLayer(width, 4, 2 * width, 0, batch_first=True, norm_first=True)
             for _ in range(size.transformer_layers)
         ]
-        pooled = Step(lambda states: states.mean(1))
-        placed = _merged(size.transformer_merges), Positions(size.tokens // size.transformer_merges, width)
-        return Body([], [embedding, *placed, *layers, pooled, nn.LayerNorm(width)], width)
+        placed, pooled = Positions(size.tokens // size.merges, width), Step(lambda states: states.mean(1))
+        return Body(fixed, [dropout, placed, *layers, pooled, nn.LayerNorm(width)], width)
     layers, features = {
         "CNN": lambda: (_cnn(1, width, size.width), 128),
         "LeNet-5": lambda: (_lenet(1, width), 84),
         "ResNet-18": lambda: (_text_resnet(width, size.width), 8 * size.width),
     }[name]()
-    return Body([], [embedding, Step(lambda states: states.transpose(1, 2)), *layers], features)
+    return Body(fixed, [dropout, Step(lambda states: states.transpose(1, 2)), *layers], features)
+
+
+def _pretrained(layers: list[nn.Module], width: int, learning_rate: float, size: Size) -> Body:
+    if not size.frozen:
+        return Body([], layers, width, learning_rate)
+    scaled = nn.LayerNorm(width, elementwise_affine=False)
+    return Body(layers, [scaled, nn.Dropout(_DROPPED), nn.Linear(width, _DENSE), nn.ReLU()], _DENSE)
+
+
+class Shifted(nn.Module):
+    """In training, moves each batch of images by up to a tenth of their side."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        most = images.shape[1] // 10
+        return images.roll(torch.randint(-most, most + 1, [2]).tolist(), (1, 2)) if self.training else images
 
 
 class Step(nn.Module):
@@ -126,10 +135,6 @@ def _unit(dimensions: int, before: int, after: int, size: int, stride: int = 1) 
 
 def _layer(kind: str, dimensions: int, *arguments: int) -> nn.Module:
     return getattr(nn, f"{kind}{dimensions}d")(*arguments)
-
-
-def _merged(tokens: int) -> nn.Module:
-    return Step(lambda states: states.unflatten(1, (-1, tokens)).mean(2))
 
 
 def _averaged() -> nn.Module:

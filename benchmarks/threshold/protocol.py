@@ -17,6 +17,7 @@ from newleaf.project.features import FeatureSource
 from .stream import Stream
 
 LEAKS = "test inputs in the traffic", "true labels replayed", "accuracy on all classes"
+Rule = cct.ConfidenceRule | cct.CalibratedRule
 
 
 class Log:
@@ -48,9 +49,14 @@ class Log:
 
 def first_network(stream: Stream, classes: int) -> tuple[nn.Module, float]:
     """Trained on the first classes, with its dev accuracy."""
-    network, (inputs, labels) = stream.untrained(classes), stream.take("own", range(classes))
-    cct.fit(network, inputs, labels, stream.training(len(inputs)))
+    network = stream.trained(classes)
     return network, max(_right(network, *stream.take("dev", range(classes))), 0.01)
+
+
+def start(stream: Stream, classes: int) -> dict[str, Any]:
+    """The first network's accuracy. That on its own examples shows whether it has converged."""
+    network = stream.trained(classes)
+    return {part: common.percent(_right(network, *stream.take(part, range(classes)))) for part in ("own", "test")}
 
 
 def confidence_threshold(
@@ -62,13 +68,47 @@ def confidence_threshold(
     return _rounds(stream, network, rule, stream.rounds(first, increment, most), leaks, **options)
 
 
+def calibrated(stream: Stream, first: int, increment: int, most: int) -> dict[str, Any]:
+    """The same rounds with newleaf's threshold and discovery, which are not told how many classes are new."""
+    rule = cct.CalibratedRule(*stream.take("dev", range(first)))
+    return _rounds(stream, stream.trained(first), rule, stream.rounds(first, increment, most))
+
+
+def told(stream: Stream, first: int, increment: int, most: int, labels: bool) -> dict[str, Any]:
+    """The paper's rounds with a step made flawless: just the new inputs are caught and, with `labels`, sorted too."""
+    network, accuracy = first_network(stream, first)
+    learner = _learner(stream, network, cct.ConfidenceRule(accuracy))
+    log = Log(stream, first, lambda rows: cct.read(network, stream.inputs[rows])[1].argmax(1))
+    for new in stream.rounds(first, increment, most):
+        inputs, found = stream.take("own", new)
+        if not labels:
+            clusters = cct.spectral_clusters(cct.read(network, inputs)[0].numpy(), increment)
+            found = learner.classes + torch.as_tensor(clusters)
+        trained_on = learner.learn(inputs, found)
+        log.pair(found, stream.rows("own", new), new.stop)
+        log.add(new.stop, trained_on=trained_on)
+    return log.result()
+
+
+def ceiling(stream: Stream, first: int, increment: int, most: int) -> dict[str, Any]:
+    """One network, trained with true labels on all the classes to come. A round's answers are among those so far."""
+    rounds = stream.rounds(first, increment, most)
+    logits, presented = cct.read(stream.trained(rounds[-1].stop), stream.inputs)[1], first
+    log = Log(stream, first, lambda rows: logits[rows, :presented].argmax(1))
+    for new in rounds:
+        presented = new.stop
+        log.true_class |= {label: label for label in new}
+        log.add(presented)
+    return log.result()
+
+
 def threshold_sweep(stream: Stream, thresholds: Collection[float]) -> dict[str, Any]:
     """The first round, from five classes to six, with Eq. 7's threshold and then with each of these."""
     network, accuracy = first_network(stream, 5)
     rule = cct.ConfidenceRule(accuracy)
     rules = [rule, *(replace(rule, bias=threshold - rule.threshold) for threshold in thresholds)]
     runs = [_rounds(stream, copy.deepcopy(network), own, stream.rounds(5, 1, 1)) for own in rules]
-    return {name: [run[name][0] for run in runs] for name in ("threshold", "test", "caught_new", "caught_known")}
+    return {name: [run[name][0] for run in runs] for name in ("threshold", "test")}
 
 
 def examples_needed(stream: Stream, known: int, counts: Collection[int]) -> dict[str, Any]:
@@ -129,7 +169,7 @@ def default_loop(stream: Stream, first: int, increment: int, most: int) -> dict[
 def _rounds(
     stream: Stream,
     network: nn.Module,
-    rule: cct.ConfidenceRule,
+    rule: Rule,
     rounds: list[range],
     leaks: Collection[str] = (),
     **options: Any,
@@ -145,16 +185,23 @@ def _rounds(
         for node, label in pairs.items() if LEAKS[1] in leaks else ():
             inputs, labels = stream.take("own", [label])
             learner.remember(inputs, torch.full_like(labels, node))
-        is_new = stream.labels[traffic] >= new.start
-        caught = {"caught_new": int(done.caught[is_new].sum()), "caught_known": int(done.caught[~is_new].sum())}
-        log.add(new.stop, threshold=round(done.threshold, 1), trained_on=done.trained_on, **caught)
+        is_new, learnt = stream.labels[traffic] >= new.start, done.labels != cct.UNKNOWN
+        log.add(
+            new.stop,
+            threshold=round(done.threshold, 1),
+            trained_on=done.trained_on,
+            made=len(done.new_classes),
+            new=int(is_new.sum()),
+            learnt_new=int(learnt[is_new].sum()),
+            learnt_old=int(learnt[~is_new].sum()),
+        )
     return log.result()
 
 
-def _learner(stream: Stream, network: nn.Module, rule: cct.ConfidenceRule, **options: Any) -> cct.Learner:
+def _learner(stream: Stream, network: nn.Module, rule: Rule, **options: Any) -> cct.Learner:
     torch.manual_seed(stream.seed)
     known = range(cct.output_layer(network).out_features)
-    return cct.Learner(network, *stream.take("own", known), rule, training=stream.training(), **options)
+    return cct.Learner(network, *stream.take("own", known), rule, **{"training": stream.training()} | options)
 
 
 def _traffic(stream: Stream, new: range) -> Tensor:

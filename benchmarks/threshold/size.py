@@ -9,16 +9,44 @@ class Size:
     small_side: int  # pixels, for the CNN and LeNet-5
     resnet_side: int
     tokens: int  # from the start of a text
+    merges: int  # word vectors into one, by their mean
     vector_width: int  # of word vectors, after PCA
     width: int  # of the first layer of the CNN and the text ResNet
     transformer_layers: int
     bert: str
-    frozen: bool  # whether the pretrained networks learn only in their last block
+    bert_tokens: int
+    frozen: bool  # whether a pretrained network is run only once, and a dense layer above it learns
     first_steps: int  # the first training has at least these, and the epochs of a round
-    epochs: int  # in a round, for a pretrained network
-    epochs_from_scratch: int
-    transformer_merges: int  # tokens into one, by their mean
+    epochs: int  # in a round
 
 
-REDUCED = Size("reduced", 32, 96, 128, 96, 32, 2, "sentence-transformers/all-MiniLM-L6-v2", True, 300, 4, 12, 4)
-FULL = Size("full", 64, 224, 512, 300, 64, 6, "google-bert/bert-base-uncased", False, 3000, 20, 20, 1)
+REDUCED = Size(
+    name="reduced",
+    small_side=32,
+    resnet_side=160,
+    tokens=512,
+    merges=32,
+    vector_width=128,
+    width=32,
+    transformer_layers=2,
+    bert="sentence-transformers/all-MiniLM-L6-v2",
+    bert_tokens=256,
+    frozen=True,
+    first_steps=1000,
+    epochs=40,
+)
+FULL = Size(
+    name="full",
+    small_side=64,
+    resnet_side=224,
+    tokens=512,
+    merges=1,
+    vector_width=300,
+    width=64,
+    transformer_layers=6,
+    bert="google-bert/bert-base-uncased",
+    bert_tokens=512,
+    frozen=False,
+    first_steps=3000,
+    epochs=40,
+)

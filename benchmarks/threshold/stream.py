@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -61,30 +61,42 @@ class Stream:
         torch.manual_seed(self.seed)
         return self._body().classifier(classes).to(DEVICE)
 
+    def trained(self, classes: int) -> nn.Module:
+        """On the first classes. Many runs start from it, so it is kept on disk."""
+        network, (inputs, labels) = self.untrained(classes), self.take("own", range(classes))
+        file = self._cached(f"{self.network} {self._source} {self.seed} {classes}")
+        if file.exists():
+            network.load_state_dict(load_file(file))
+        else:
+            cct.fit(network, inputs, labels, self.training(len(inputs)))
+            write_whole(file, save(network.state_dict()))
+        return network.eval()
+
     def training(self, first_examples: int = 0) -> cct.Training:
         """That of a round or, given its number of examples, the first."""
-        for_enough_steps = first_examples and math.ceil(
-            self.size.first_steps * cct.Training.batch_size / first_examples
-        )
-        return replace(self._round, epochs=max(self._round.epochs, for_enough_steps))
+        steps, batch_size = self.size.first_steps, cct.Training.batch_size
+        epochs = max(self.size.epochs, first_examples and math.ceil(steps * batch_size / first_examples))
+        return cct.Training(epochs=epochs, learning_rate=self._learning_rate)
 
     @cached_property
     def inputs(self) -> Tensor:
         """As the layers that learn take them. Those that do not are run once, and their outputs kept on disk."""
-        file = _CACHE / f"{self.folder.name} {self.network} {self.size.name}.safetensors"
-        if file.exists():
+        if (file := self._cached(self._source)).exists():
             return load_file(file)["inputs"]
         if self._of_images:
             side = self.size.resnet_side if self.network == "ResNet-18" else self.size.small_side
             given = inputs.pixels(self.examples, side)
-        elif self.vectors and self.network != "BERT":
+        elif self._reads_words and self.vectors:
             given = inputs.words(self.examples, self.size, self.vectors)
         else:
-            given = inputs.sub_words(self.examples, self.size)
+            given = inputs.sub_words(
+                self.examples, self.size, self.size.tokens if self._reads_words else self.size.bert_tokens
+            )
         if fixed := nn.Sequential(*self._body().fixed).to(DEVICE).eval():
-            with torch.no_grad():
-                given = torch.cat([fixed(batch.to(DEVICE)).half().cpu() for batch in given.split(32)]).contiguous()
-            _CACHE.mkdir(exist_ok=True)
+            has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+            with torch.no_grad(), torch.autocast("cpu", enabled=has_bfloat16):
+                parts = [fixed(batch.to(DEVICE)).half().cpu() for batch in given.split(16)]
+            given = torch.cat(parts).contiguous()
             write_whole(file, save({"inputs": given}))
         return given
 
@@ -100,15 +112,26 @@ class Stream:
         return parts
 
     @cached_property
-    def _round(self) -> cct.Training:
+    def _learning_rate(self) -> float:
         with torch.random.fork_rng([]):
-            body = self._body()
-        epochs = self.size.epochs if body.pretrained else self.size.epochs_from_scratch
-        return cct.Training(epochs=epochs, learning_rate=body.learning_rate)
+            return self._body().learning_rate
 
     @property
     def _of_images(self) -> bool:
         return isinstance(self.examples[0].input, Image)
+
+    @property
+    def _reads_words(self) -> bool:
+        return not self._of_images and self.network != "BERT"
+
+    @property
+    def _source(self) -> str:
+        """What makes the inputs. All networks over word vectors share theirs."""
+        return (self.vectors.name if self.vectors else "words") if self._reads_words else self.network
+
+    def _cached(self, name: str) -> Path:
+        _CACHE.mkdir(exist_ok=True)
+        return _CACHE / f"{self.folder.name} {name} {self.size.name}.safetensors"
 
     def _body(self) -> networks.Body:
         if self._of_images:

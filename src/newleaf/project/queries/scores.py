@@ -11,6 +11,7 @@ from typing import Any
 from newleaf.data.recordings import timestamp
 from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.traffic import score_traffic
+from newleaf.memory import seldom_collecting
 from newleaf.model import Prediction
 from newleaf.project.features import FeatureSource
 from newleaf.project.queries.remembered import Remembered
@@ -51,6 +52,7 @@ class ScoreQueries:
             on_traffic = releases.find(db, None).gate["on_traffic"]
         return {"labels": scores.labels, "gain": scores.gain, "on_traffic": on_traffic, "needed": FEWEST_OF_TRAFFIC}
 
+    @seldom_collecting()
     def overview(self) -> dict[str, Any]:
         with self.database.transaction() as db:
             descent, size = releases.descent(db, releases.find(db, None).release), inbox.size(db).inputs
@@ -80,9 +82,11 @@ class ScoreQueries:
         }
 
     def _live(self) -> FittedRelease:
+        """None of these figures is about slots."""
         with self.database.transaction() as db:
-            return FittedRelease.stored(self.database, db, releases.find(db, None).release)
+            return FittedRelease.stored(self.database, db, releases.find(db, None).release).without_slots()
 
+    @seldom_collecting()
     def _scores(self, load: Callable[[], FittedRelease] | None = None) -> _HeldOut:
         def score() -> _HeldOut:
             release = (load or self._live)()

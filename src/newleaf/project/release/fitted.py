@@ -47,6 +47,11 @@ class FittedRelease:
         """An export has no held-out heads, and does not say what it learnt from."""
         return cls(model, {}, [], FeatureSource.of(model, None))
 
+    def without_slots(self) -> "FittedRelease":
+        """A release that gives the same labels and no slots, and so is faster."""
+        heads = {fold: replace(heads, slots=None) for fold, heads in self.held_out_heads.items()}
+        return replace(self, model=self.model.without_slots(), held_out_heads=heads)
+
     @cached_property
     def data(self) -> FoldedExamples:
         return folded(self.entries, self.model.encoder)

@@ -18,9 +18,11 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycl
 
 @dataclass(frozen=True)
 class File:
+    """A file on disk, in a zip or in memory, which is read only when its content is asked for."""
+
     name: str
-    parts: tuple[str, ...]  # of its path inside
-    content: Callable[..., bytes]  # takes a limit
+    parts: tuple[str, ...]  # of its path inside the folder or zip
+    content: Callable[..., bytes]  # takes the most bytes that it may have
     path: Path | None = None
     unpacked: int = 0  # bytes, if it is in a zip
 
@@ -38,6 +40,7 @@ class File:
 
 
 def files_in(path: Path) -> list[File]:
+    """The files of a folder or a zip, sorted by path, without hidden files and those that a system leaves behind."""
     return sorted(_in_folder(path) if path.is_dir() else _in_zip(path), key=lambda file: file.parts)
 
 
@@ -80,7 +83,7 @@ def _in_zip(path: Path) -> Iterator[File]:
 
     def content(member: zipfile.ZipInfo, limit: int = MAX_BYTES) -> bytes:
         check_size(member.file_size, limit)
-        if member.flag_bits & 1:
+        if member.flag_bits & 1:  # encrypted
             raise NewleafError("the zip has a password. Unpack it first")
         try:
             with one_reader, archive.open(member) as file:

@@ -18,7 +18,7 @@ class Clock:
 
     @classmethod
     def of(cls, now: "Now" = None, timezone: str | None = None) -> "Clock":
-        """From what a user gives. With no `timezone`, an offset in `now` stands for one."""
+        """Make a clock from a user's options. With no `timezone`, an offset in `now` stands for one."""
         if isinstance(now, Clock):
             return now
         moment = None if now is None else _moment(now)
@@ -27,7 +27,7 @@ class Clock:
         return cls(moment, _zone(timezone) if timezone else moment.tzinfo if moment else None)
 
     def stopped(self) -> "Clock":
-        """One that shows the same time however long the work takes."""
+        """A copy that shows the same time however long the work takes."""
         return replace(self, moment=self.moment or datetime.now(UTC))
 
     def local(self, usual_zone: str = "") -> datetime:
@@ -39,9 +39,9 @@ class Clock:
 Now = datetime | str | Clock | None
 
 
-def zone_name(given: str) -> str | None:
-    """As the time zone database spells it, if it has such a zone."""
-    return _zone_names().get(given.strip().lower().replace(" ", "_"))
+def zone_name(name: str) -> str | None:
+    """The zone's name as the time zone database spells it, or None if there is no such zone."""
+    return _zone_names().get(name.strip().lower().replace(" ", "_"))
 
 
 @cache

@@ -26,7 +26,10 @@ class Decoded(NamedTuple):
 
 
 def decode(content: bytes, encoding: str | None = None) -> Decoded:
-    """`encoding` is that of a file which is not evidently Unicode, so that it spares the others in one command."""
+    """Decode a file's bytes, and guess their encoding if none is named.
+
+    A named code page does not apply to evident Unicode, so one command can read files of both kinds.
+    """
     named = encoding if encoding and (encoding.startswith("utf") or not _is_unicode(content)) else None
     chosen = named or _detect(content)
     guess = None if named or codecs.lookup(chosen).name.startswith(("utf", "ascii")) or content.isascii() else chosen
@@ -39,17 +42,17 @@ def decode(content: bytes, encoding: str | None = None) -> Decoded:
         raise RowError(content.count(b"\n", 0, error.start) + 1, cause) from None
 
 
-def encoding_name(given: str) -> str:
+def encoding_name(name: str) -> str:
     """Python's name for a text encoding."""
     try:
-        "".encode(given)
+        "".encode(name)
     except (LookupError, ValueError):
-        raise NewleafError(f"There is no encoding {given!r}. Name one such as utf-8, cp1252 or shift_jis.") from None
-    return codecs.lookup(given).name
+        raise NewleafError(f"There is no encoding {name!r}. Name one such as utf-8, cp1252 or shift_jis.") from None
+    return codecs.lookup(name).name
 
 
 def split_lines(content: str) -> list[str]:
-    """A line ends at a line feed, or in a file that has none, at a carriage return."""
+    """Split a text at its line feeds, or at its carriage returns if it has no line feed."""
     lines = content.split("\n" if "\n" in content else "\r")
     if not lines[-1]:
         lines.pop()
@@ -74,7 +77,7 @@ def _detect(content: bytes) -> str:
 
 
 def _check_unmixed(content: bytes, guess: str) -> None:
-    """No one encoding reads a file to which a row was added in another."""
+    """Refuse a file that has some rows in UTF-8 and others in a code page, since no one encoding reads it."""
     lines = {row: _as_utf8(line) for row, line in enumerate(content.splitlines(), 1) if not line.isascii()}
     valid, invalid = [row for row in lines if lines[row]], [row for row in lines if not lines[row]]
     surely = _SURELY_UTF8_BESIDE_DOUBLE_BYTE if codecs.lookup(guess).name in _DOUBLE_BYTE else _SURELY_UTF8
@@ -93,7 +96,7 @@ def _is_unicode(content: bytes) -> bool:
 
 
 def _as_utf8(content: bytes) -> str:
-    """Empty if it is not valid."""
+    """The bytes decoded as UTF-8, or an empty string if they are not valid UTF-8."""
     try:
         return content.decode()
     except UnicodeDecodeError:

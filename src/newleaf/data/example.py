@@ -101,10 +101,10 @@ class Example:
     slots: tuple[Slot, ...] | None = ()
     group: str | None = None
     reviewed: bool = True
-    source: str = field(default="", compare=False)  # the file, for messages
+    source: str = field(default="", compare=False)
     row: int | None = field(default=None, compare=False)
-    suggested_slots: tuple[Slot, ...] = ()  # a model's, where nobody has marked any; nothing learns from them
-    traffic: bool = field(default=False, compare=False)  # whether it came from real traffic, and so can stand for it
+    suggested_slots: tuple[Slot, ...] = ()
+    traffic: bool = field(default=False, compare=False)
 
     def __init__(
         self,
@@ -229,7 +229,7 @@ class Example:
 
         It was checked when it was stored. Checking every plain one again would be a fifth of a grow.
         """
-        if len(record) > 2 or "text" not in record:
+        if len(record) > 2 or "text" not in record:  # more than a text and a label
             return cls.from_record(record, source)
         example = object.__new__(cls)
         vars(example).update(input=record["text"], label=record["label"], source=source, line=line)
@@ -257,17 +257,18 @@ def _slot_from(record: Any) -> Slot:
         raise NewleafError(f'a slot has no "{error.args[0]}"') from None
     if type(start) is not int or type(end) is not int:
         start, end = whole_offset(start), whole_offset(end)
-    if len(record) == 3:
+    if len(record) == 3:  # no value, role or group
         return Slot(name, start, end)
     return Slot(name, start, end, *[_string(record.get(key), key) for key in ("value", "role", "group")])
 
 
 def whole_offset(value: Any) -> Any:
-    """Data frames and spreadsheets turn 7 into 7.0 or "7"."""
+    """Turn an offset such as 7.0 or "7", as data frames and spreadsheets write it, into 7. Other values stay."""
     return int(float(value)) if re.fullmatch(r"[0-9]{1,9}(\.0+)?", str(value)) else value
 
 
 def _string(value: Any, key: str) -> str | None:
+    """The value of a record's `key` as a string, or None if it is missing. A number becomes its digits."""
     if value is None or isinstance(value, str):
         return value
     if value != value:  # pandas writes a missing value as NaN

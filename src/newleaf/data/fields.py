@@ -12,7 +12,7 @@ from newleaf.data.example import whole_offset
 from newleaf.data.text import excerpt, is_blank
 from newleaf.errors import NewleafError
 
-SEPARATOR = "\n\n"
+SEPARATOR = "\n\n"  # between the fields of a joined text
 _LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -25,7 +25,7 @@ def joined(fields: Sequence[str]) -> str:
 
 
 def is_missing(value: object) -> bool:
-    """pandas writes a missing value as NaN, NA or NaT."""
+    """Whether a value is None, or one of pandas' missing values: NaN, NA or NaT."""
     if isinstance(value, str):
         return False
     return (
@@ -74,7 +74,7 @@ class Ticket:
         return parts
 
     def text_in(self, record: Mapping[Any, Any], keys: Sequence[Any]) -> Any:
-        """The text of a record whose columns are `keys`. That of a lone column is not checked."""
+        """The text of a record whose keys are `keys`. A lone column's value is returned without a check of its type."""
         return self.join({key: record.get(keys[place]) for key, place in self.columns.items()})["text"]
 
     @cached_property
@@ -91,7 +91,7 @@ def _as_text(name: str, value: object) -> str:
 
 
 def _moved(slot: Any, shift: int) -> Any:
-    """A faulty slot stays as it is, for `Example` to refuse."""
+    """A slot's record with its offsets shifted. A faulty one stays as it is, for `Example` to refuse."""
     if not isinstance(slot, Mapping):
         return slot
     start, end = whole_offset(slot.get("start")), whole_offset(slot.get("end"))

@@ -57,7 +57,7 @@ class Image:
         return hash(self.digest)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process may be on another machine."""
+        """Pickle the pixels and not the path, since another process may be on another machine."""
         return Image, (self.png(), self.name, self.digest)
 
     @property
@@ -112,6 +112,7 @@ def read_file(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def _reader(source: object) -> Callable[[], bytes]:
+    """A function that returns the bytes of the image's file."""
     if isinstance(source, Path):
         return partial(read_file, source)
     if isinstance(source, bytes):

@@ -33,7 +33,7 @@ class Document(str):
 
     @classmethod
     def read(cls, content: Callable[[int], bytes], name: str) -> "Document":
-        """`content` takes a limit in bytes."""
+        """Read and decode a document. `content` returns its bytes, given the most that it may have."""
         try:
             return cls.named(checked_text(decode(content(4 * MAX_CHARACTERS)).text), name)
         except (NewleafError, OSError) as error:
@@ -49,12 +49,12 @@ def path_of(given: Input) -> str | None:
 
 
 def name_of(given: Input) -> str:
-    """How results show it."""
+    """What results call an input: its path if it has one, or else its text."""
     return path_of(given) or text_of(given)
 
 
 def key_of(given: Input) -> str:
-    """What duplicates share."""
+    """What duplicates share: the normalised text, or an image's digest."""
     return normalised(given) if isinstance(given, str) else given.digest
 
 
@@ -67,11 +67,12 @@ def is_empty(given: Input) -> bool:
 
 
 def storable(given: Input) -> Input:
-    """Logs do hold emoji that were cut in half, and no database can store those."""
+    """The input without halves of surrogate pairs. Logs hold emoji that were cut in two, which no database stores."""
     return given.encode(errors="ignore").decode() if type(given) is str else given
 
 
 def input_in(record: Mapping[str, Any]) -> Input:
+    """The text or the image of a record in the native form."""
     if not record.get("image"):
         if "text" not in record:
             raise NewleafError(f'there is no "text" or "image", only {excerpt(", ".join(record))}')
@@ -93,7 +94,7 @@ def checked_text(text: object) -> str:
 
 
 def checked_input(given: Any) -> Input:
-    """A string is a text. A path object is a file: a document or an image."""
+    """Make a caller's value an input. A string is a text, and a path object is a document or an image."""
     if isinstance(given, str):
         return checked_text(given)
     if isinstance(given, os.PathLike) and Path(given).suffix.lower() == DOCUMENT_SUFFIX:
@@ -106,28 +107,29 @@ def checked_input(given: Any) -> Input:
 
 
 def is_one(given: object) -> bool:
+    """Whether this is a single value, as opposed to a collection or a data frame."""
     return isinstance(given, str | bytes) or not (isinstance(given, Iterable) or is_frame(given))
 
 
 def is_record(given: object) -> bool:
-    """A dict of one input's fields. In a dict of columns, no value is a single one."""
+    """Whether this is a dict of one input's fields. A dict of columns differs in that each value is a collection."""
     return isinstance(given, Mapping) and (not given or any(map(is_one, given.values())))
 
 
 def is_frame(given: object) -> bool:
-    """A data frame, or a dict of columns. Iterating over either gives no rows."""
+    """Whether this is a data frame or a dict of columns. Iterating over either gives no rows."""
     return isinstance(given, Mapping) or hasattr(type(given), "columns") or hasattr(type(given), "column_names")
 
 
 def is_column(given: object) -> bool:
-    """A pandas or Polars Series, an array of Arrow or NumPy, or a Hugging Face data set's column of texts."""
+    """Whether this is a pandas or Polars Series, an Arrow or NumPy array, or a Hugging Face column of texts."""
     if any(hasattr(type(given), method) for method in ("to_list", "to_pylist", "tolist")):
         return True
     return getattr(getattr(given, "features", None), "dtype", None) in ("string", "large_string")
 
 
 def chunks(inputs: Iterable[T], times: int = 1) -> Iterator[list[T]]:
-    """Runs of inputs that are small enough to hold all their features at once, or some `times` that size."""
+    """Split inputs into lists that are small enough to hold all their features at once. `times` scales that size."""
     chunk: list[T] = []
     size = 0
     for given in inputs:

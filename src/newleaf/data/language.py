@@ -4,10 +4,10 @@ import heapq
 import zlib
 from collections.abc import Iterable
 
-_SAMPLE = 500
+_SAMPLE = 500  # texts
 _MARGIN = 10.0  # log-odds against English; below it, names and terse English are mistaken for other languages
-_REAL_SHARE, _FEWEST = 0.05, 2
-_NO_LANGUAGE = "zxx"
+_REAL_SHARE, _FEWEST = 0.05, 2  # below this share or number of texts, the foreign ones do not count
+_NO_LANGUAGE = "zxx"  # the ISO 639 code for text that is in no language
 
 
 def foreign_share(texts: Iterable[str]) -> float:
@@ -34,4 +34,5 @@ def main_language(texts: Iterable[str]) -> str:
 
 
 def _sample(texts: Iterable[str]) -> list[str]:
+    """Some of the distinct texts, chosen by their hash so that their order does not matter."""
     return heapq.nsmallest(_SAMPLE, set(texts), key=lambda text: (zlib.crc32(text.encode()), text))

@@ -29,9 +29,9 @@ class Locale(NamedTuple):
     region: str = ""
 
     @classmethod
-    def of(cls, given: str) -> "Locale":
-        """Both parts are empty if this is no locale, or its language or region is unknown."""
-        if not (match := _LOCALE.fullmatch(given.strip().lower())):
+    def of(cls, code: str) -> "Locale":
+        """Parse a code such as de-DE. Both parts are empty if it is no locale, or its language or region is unknown."""
+        if not (match := _LOCALE.fullmatch(code.strip().lower())):
             return cls()
         language, region = match["language"], "GB" if match["region"] == "uk" else (match["region"] or "").upper()
         is_known = f"{language} " in _LANGUAGES and (not region or f"{region} " in _REGIONS)

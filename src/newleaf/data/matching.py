@@ -11,7 +11,7 @@ _BRIEF = 0.005  # seconds for which a match may keep Python's lock
 
 
 def spans_in_time(pattern: regex.Pattern, text: str, name: str) -> list[tuple[int, int]] | None:
-    """Where it matches, or None if it is too slow on this text. The log then calls it by `name`."""
+    """The spans that the pattern matches, or None if it is too slow on this text. A warning then calls it by `name`."""
     limit, timeout = _SECONDS + _SECONDS_PER_CHARACTER * len(text), _BRIEF
     while True:  # the library's timeout is wall time, so a try that was starved is repeated with more
         started = time.thread_time()

@@ -39,7 +39,7 @@ class Listing(list[T]):
 
 def _repr(result: object, figures: Sequence[str], details: Sequence[str]) -> str:
     values = {path: _at(result, path) for path in figures}
-    values |= {path: found for detail in details if (found := _at(result, path := detail.partition(":")[0]))}
+    values |= {path: items for detail in details if (items := _at(result, path := detail.partition(":")[0]))}
     parts = (f"{path}={_brief(value)}" for path, value in values.items())
     return f"<{type(result).__name__} {' '.join(parts)}>"
 
@@ -64,7 +64,7 @@ def _html(result: object, figures: Sequence[str], details: Sequence[str]) -> str
 
 
 def _table(items: Sequence[Any] | Mapping[str, Any], columns: Sequence[str]) -> str:
-    """A dict's keys head its rows."""
+    """An HTML table with a row for each of the first items. A dict's keys head its rows."""
     keys = [[_cell(key)] for key in islice(items, _ROWS)] if isinstance(items, Mapping) else [[]] * _ROWS
     values = items.values() if isinstance(items, Mapping) else items
     rows = (_row(key, [_cell(_at(item, path)) for path in columns]) for key, item in zip(keys, values, strict=False))
@@ -91,7 +91,7 @@ def _heading(path: str) -> str:
 
 
 def _cell(value: Any) -> str:
-    """Half of a surrogate pair is replaced, since a notebook cannot be saved with one."""
+    """A value as escaped HTML. Half of a surrogate pair is replaced, since a notebook cannot be saved with one."""
     return escape(_words(value, _CELL).encode(errors="replace").decode())
 
 
@@ -106,7 +106,7 @@ def _words(value: Any, width: int) -> str:
 
 
 def _at(value: Any, path: str) -> Any:
-    """None if a step on the way is. A step into a list is taken in each of its items."""
+    """Follow a dotted path of attributes or keys, in each item of any list on the way. None if a step is None."""
     for name in path.split("."):
         if isinstance(value, list | tuple):
             value = [getattr(item, name) for item in value]

@@ -17,10 +17,10 @@ MAX_SIDE = 1_000_000  # shrinking takes 32 bytes for each pixel of a side
 # An image is known by the digest of its plain form, so a change here would part stored images from their files.
 _SHORT_SIDE, _LONG_SIDE = 256, 1024
 _FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM"  # Pillow runs other programs for some others
-_STRIP_PIXELS = 2**21
-_BITS = "significant_bits"
+_STRIP_PIXELS = 2**21  # converted at a time
+_BITS = "significant_bits"  # the key in a picture's info under which a PNG's sBIT chunk is kept
 _DIM = 4095  # the highest level of 12 bits, which is nearly black among 16
-_UPRIGHT = {
+_UPRIGHT = {  # what undoes each EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -34,6 +34,7 @@ _budget = Budget(MAX_PIXELS + 2**22)  # small pictures find room beside the larg
 
 
 def decoded(content: bytes) -> Image.Image:
+    """The plain form of the picture in a file's bytes."""
     try:
         with _budget.taking(_cost_of(content)):
             return plain_picture(_opened(content))
@@ -50,7 +51,7 @@ def decoded(content: bytes) -> Image.Image:
 
 
 def check_upload(content: bytes) -> None:
-    """A server takes no picture that costs more than the largest PNG."""
+    """Refuse a picture sent to a server if decoding it takes more memory than the largest PNG does."""
     cost = 0
     with suppress(Exception):  # decoding will name the fault
         cost = _cost_of(content)
@@ -75,9 +76,9 @@ def _opened(content: bytes) -> Image.Image:
 
 
 def plain_picture(picture: Image.Image) -> Image.Image:
-    """It is converted strip by strip and shrunk channel by channel, since each whole copy can take 320 MB.
+    """Convert a picture to its plain form. That has none of the file's metadata, which may tell where it was taken.
 
-    The result has none of the file's metadata, which may tell where it was taken.
+    It is converted strip by strip and shrunk channel by channel, since each whole copy can take 320 MB.
     """
     tiles = getattr(picture, "tile", ())  # loading empties them
     # Of 16-bit colours, Pillow keeps only the high byte.
@@ -109,6 +110,7 @@ def png(picture: Image.Image) -> bytes:
 
 
 def _reduced(size: tuple[int, int], slack: int = 1) -> tuple[int, int]:
+    """The size of the plain form of a picture of this size, with the limits multiplied by `slack`."""
     scale = min(1, slack * _SHORT_SIDE / min(size), slack * _LONG_SIDE / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
@@ -128,7 +130,10 @@ def _white(picture: Image.Image) -> float | None:
 
 
 def _white_of_16_bits(picture: Image.Image) -> float:
-    """Cameras and scanners put 10 or 12 bits in 16, at either end. In the low end, they would be nearly black."""
+    """The level of white in a 16-bit grey picture. One that would be nearly black is refused.
+
+    Cameras and scanners put 10 or 12 bits in 16, at the high or the low end.
+    """
     peak, declared = max(_levels(strip).max() for _, strip in _strips(picture)), _declared_white(picture)
     if not 0 < peak <= (declared or _DIM):
         return 65535
@@ -144,6 +149,7 @@ def _brightest_colour(picture: Image.Image) -> int:
 
 
 def _declared_white(picture: Image.Image) -> int | None:
+    """The highest level that the file's metadata allows, or None if it does not say."""
     if bits := picture.info.get(_BITS):
         return 2**bits - 1
     tags = getattr(picture, "tag_v2", {})

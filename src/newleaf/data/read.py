@@ -59,9 +59,9 @@ class Reading:
 
     examples: list[Example]
     terms: list[Term] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # what the data held that newleaf does not use
-    fields: tuple[str, ...] = ()  # the names of the columns that were joined into each text, if there were several
-    locale: str = ""  # those of a bot that has typed slots
+    notes: list[str] = field(default_factory=list)
+    fields: tuple[str, ...] = ()
+    locale: str = ""
     timezone: str = ""
 
 
@@ -84,6 +84,7 @@ class Frame(Protocol):
 
 
 Data = FilePath | Unread | Reading | Iterable[Example | Term | Mapping[str, Any]] | Frame | Mapping[str, Any]
+# The options that `_check_options` does not expect among those that a reader has used.
 _NEED_NOT_APPLY = "text_column", "split", "encoding", "several_labels", "fields", "insist"
 _LIST = "the list"
 Earlier = Callable[[], Iterable[Example]] | None
@@ -145,10 +146,10 @@ def read_for(
     *,
     fields: tuple[str, ...] = (),
 ) -> Reading:
-    """Of a file that has splits, take `usual_split` unless the options name one. `faults` collects the faulty rows.
+    """Read examples as `read_examples` does. Of a file with splits, take `usual_split` unless the options name one.
 
-    `earlier` gives the examples to which these are added. It is called only if their slots or labels are needed.
-    `fields` are those of the model that the examples are for.
+    `faults` collects the faulty rows, which are otherwise raised. `earlier` gives the examples to which these are
+    added, and is called only if their slots or labels are needed. `fields` are the columns that the model learnt from.
     """
     options = replace(options or ReadOptions(), fields=fields)
     intake, examples, given_terms = Intake(options, True, faults), list[Example](), list[Term]()
@@ -218,7 +219,7 @@ def read_piped_inputs(content: bytes, notes: list[str], options: ReadOptions) ->
 
 
 def terms_file(path: Path) -> Path:
-    """Where the terms go that a format cannot hold."""
+    """The file beside a file of examples that holds the terms for which its format has no place."""
     return path.with_name(f"{path.name}.terms.yml")
 
 
@@ -239,7 +240,7 @@ def _inputs(rows: Iterable[Row], source: str, intake: Intake) -> list[Input]:
 
 
 def _without_readmes(sources: list[Data], intake: Intake) -> list[Data]:
-    """A pattern such as data/* also names the folder's README."""
+    """Leave out READMEs and licences, which a pattern such as data/* also names, unless nothing else is named."""
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     readmes = [str(path) for path in paths if is_readme(Path(path).name) and Path(path).is_file()]
     if len(readmes) in (0, len(sources)):
@@ -249,34 +250,34 @@ def _without_readmes(sources: list[Data], intake: Intake) -> list[Data]:
 
 
 def _examples_among(items: list[object], terms: list[Term], usual_split: str, intake: Intake) -> list[Example]:
-    """Those of a list from Python. `terms` gets the terms in it."""
+    """The examples in a list from Python. The terms in it are added to `terms`."""
     from newleaf.data.formats.label_cells import with_one_label
     from newleaf.data.formats.labelling.loaded import rows_in_list
 
     if (exported := rows_in_list(_LIST, items, intake)) is not None:
         return _examples_in(exported, usual_split, intake)
-    found, tickets = list[Example | None](), set[Ticket]()
-    rows, places = list[Row](), dict[str, int]()
+    examples, tickets = list[Example | None](), set[Ticket]()
+    rows, positions = list[Row](), dict[str, int]()
     for number, item in enumerate(items, 1):
         if isinstance(item, Term):
             terms.append(item)
         elif isinstance(item, Example):
-            found.append(item if item.source else replace(item, source=f"example {number}"))
+            examples.append(item if item.source else replace(item, source=f"example {number}"))
         elif record := _from_python(item, source := f"example {number}", intake, tickets):
-            places[source] = len(found)
-            found.append(None)  # until all the labels are known
+            positions[source] = len(examples)
+            examples.append(None)  # until all the labels are known
             rows.append(Row(source, None, record))
     for source, _, record in with_one_label(rows, intake):
         with blaming(source):
-            found[places[source]] = Example.from_record(record, source)
+            examples[positions[source]] = Example.from_record(record, source)
     _note_passed_over("the dicts", intake)
     note_fields("the dicts", sorted(tickets, key=lambda ticket: ticket.names), intake)
-    return [example for example in found if example is not None]
+    return [example for example in examples if example is not None]
 
 
 @seldom_collecting()
 def _examples_in(source: Any, usual_split: str, intake: Intake) -> list[Example]:
-    """Those of a path, a data frame, or a list of rows."""
+    """The examples in a path, a data frame, or a list of rows."""
 
     def gathered() -> int:
         declared = intake.terms, intake.slot_types, intake.declared_slots, intake.declared_classes
@@ -308,7 +309,7 @@ def _examples_in(source: Any, usual_split: str, intake: Intake) -> list[Example]
 
 
 def _note_lone_class(rows: list[Row], source: str, intake: Intake) -> None:
-    """Yes-or-no answers about a single label leave one class."""
+    """Add a note if leaving out the rejected rows left one class, as yes-or-no answers about a single label do."""
     if intake.passed_over["rows whose answer is reject"]:
         labels = {str(record.get("label")) for _, _, record in rows}
         if len(labels) == 1:
@@ -326,7 +327,7 @@ def _with_null_label(example: Example, intake: Intake) -> Example:
 
 
 def _note_passed_over(source: str, intake: Intake) -> bool:
-    """Returns whether there was anything."""
+    """Turn the counts of passed-over things and joined labels into notes. Returns whether any were passed over."""
     passed = ", ".join(f"{what} ({count:,})" for what, count in (+intake.passed_over).items())
     intake.passed_over.clear()
     intake.notes += [f"{source}: passed over {passed}."] if passed else []
@@ -343,13 +344,13 @@ def _all_rows(path: Path, intake: Intake) -> list[Row]:
     return rows_at(path, intake)
 
 
-def _in_split(found: Iterable[Row], path: str, usual_split: str, intake: Intake) -> list[Row]:
-    """Test rows that lie in one file with the training rows must not be learnt from by mistake."""
-    rows = list(found)
+def _in_split(source_rows: Iterable[Row], path: str, usual_split: str, intake: Intake) -> list[Row]:
+    """The rows of the wanted split, so that test rows in one file with training rows are not learnt by mistake."""
+    rows = list(source_rows)
     if not [record for _, _, record in rows if record.get("split")]:
         return rows
-    marks = [_split_name(row.record.get("split") or "train") for row in rows]
-    sizes, asked = Counter(marks), intake.options.split and _split_name(intake.options.split)
+    splits = [_split_name(row.record.get("split") or "train") for row in rows]
+    sizes, asked = Counter(splits), intake.options.split and _split_name(intake.options.split)
     held = listing([f"{name} ({size:,})" for name, size in sorted(sizes.items())])
     if not asked and (len(sizes) == 1 or sizes.keys().isdisjoint(SPLITS)):
         intake.notes += [f"{path}: read every row, of the splits {held}."] * (usual_split not in (ALL, ONE, *sizes))
@@ -358,7 +359,7 @@ def _in_split(found: Iterable[Row], path: str, usual_split: str, intake: Intake)
     if wanted not in (ALL, *sizes):
         raise PlacedError(path, None, f"it has the splits {held}. Choose one of them, or all, with --split")
     intake.notes.append(f"{path} has the splits {held}. Read {wanted}; --split chooses another.")
-    return [row for row, mark in zip(rows, marks, strict=True) if wanted in (ALL, mark)]
+    return [row for row, mark in zip(rows, splits, strict=True) if wanted in (ALL, mark)]
 
 
 def _split_name(given: object) -> str:
@@ -366,7 +367,7 @@ def _split_name(given: object) -> str:
 
 
 def _check_options(intake: Intake) -> None:
-    """A mistyped option must not leave a column with a usual name to be read in its place."""
+    """Refuse an option that found nothing, or a mistyped one would let a column with a usual name be read instead."""
     for column in intake.options.text_columns if intake.options.insist else ():
         if column not in intake.text_columns_found:
             raise NewleafError(f"--text-column was given, but the data has no column {column!r}.")
@@ -377,7 +378,7 @@ def _check_options(intake: Intake) -> None:
 
 
 def _settle_types(given: Sequence[Term], intake: Intake) -> list[Term]:
-    """One type for each slot. A term from Python takes the place of what the files declare."""
+    """A type term for each typed slot. One that is `given` in Python replaces what the files declare."""
     types = {}
     for slot, declared in sorted(intake.slot_types.items()):
         if len(declared) == 1 or declared <= {"date", "time", "datetime"}:
@@ -395,7 +396,7 @@ def _settle_types(given: Sequence[Term], intake: Intake) -> list[Term]:
 
 
 def _settle_declarations(examples: list[Example], intake: Intake, earlier: Earlier) -> list[Term]:
-    """Note what a bot declares and no example shows. Returns the terms that are of use."""
+    """The terms that are of use. What a bot declares and no example shows goes into the notes."""
     if not (intake.terms or intake.declared_slots or intake.declared_classes):
         return []
     labels, marked = {e.label for e in examples}, {slot.name for e in examples for slot in e.slots or ()}

@@ -26,11 +26,14 @@ if TYPE_CHECKING:  # its rules take a while to compile
 
 FORMAT = Format[dict[str, Any]]()  # of each line
 MAX_RECORDED_BYTES = 10**9  # that an inbox, or a folder of recordings, keeps
-_OWN_KEYS, _LONGEST_LINE = ("recording", "format", "line"), 2_000_000
+_OWN_KEYS = "recording", "format", "line"  # a file whose first line has these is a recording
+_LONGEST_LINE = 2_000_000  # characters that are read to find that line
 
 
 @dataclass(frozen=True)
 class Sighting:
+    """An input that a server received, with how often and when."""
+
     input: Input
     count: int
     seen: str
@@ -69,7 +72,7 @@ def timestamp(moment: datetime | None = None) -> str:
 
 
 def uploaded(content: bytes, called: str = "image") -> Image:
-    """An image with no path goes by its digest. Only its plain form is kept, which is small."""
+    """An image from uploaded bytes, named after its digest. Only its plain form is kept, which is small."""
     plain = (image := Image(content, called)).png()
     return Image(plain, f"image-{image.digest[:12]}", image.digest)
 
@@ -81,7 +84,7 @@ def recordings_at(path: Path) -> list[Path]:
 
 
 def read_recording(file: Path, read_up_to: dict[str, int]) -> Iterator[Sighting]:
-    """The lines past those in `read_up_to`, which is moved on."""
+    """Yield the lines that have not been read yet, and update `read_up_to`, each recording's last line read."""
     with file.open(encoding="utf-8-sig", errors="replace") as lines:
         for row, line in enumerate(lines, 1):
             try:

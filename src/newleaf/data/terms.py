@@ -10,7 +10,7 @@ from newleaf.errors import NewleafError
 
 TYPES = "date", "time", "datetime", "duration", "number", "ordinal", "money", "email", "phone", "url"
 NO_TYPE = "none"  # as an option or a setting, it takes a slot's type away
-ALONGSIDE = "alongside"
+ALONGSIDE = "alongside"  # as a type's value, it makes the type find every span, whatever the examples mark
 _MAX_CHARACTERS = 10_000
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import regex
 
 MAX_CHARACTERS = 200_000
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"  # scripts
+# The scripts in which spaces do not reliably mark the ends of words.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 
 # Joiners are invisible too, but they change the spelling of Persian words and of emoji.
 _INVISIBLE = regex.compile(r"[[\p{Cf}\p{Cc}\p{Cs}]--[\s\u200c\u200d]]+", regex.V1)
@@ -17,7 +18,7 @@ _PILED_ACCENTS = regex.compile(r"(?<!\p{M})\p{M}{30}\K\p{M}+")  # no script need
 _ODD_SPACE = re.compile(r"\s\s+|[^\S ]")
 _NOT_PLAIN = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}]|[^\S ]|^ | $|  |\p{M}{31}")
 _VISIBLE = regex.compile(r"[^\s\p{Cf}\p{Cc}\p{Cs}]")
-_PATH = regex.compile(r"[/\\][^/\\]+\.\w{3,4}$")  # whose end says most
+_PATH = regex.compile(r"[/\\][^/\\]+\.\w{3,4}$")  # a file's path, whose end is the part worth showing
 _COMPOSABLE = regex.compile(r"(?s).?[\p{M}\u1160-\u11ff]+|[^\0-\xff]")  # a letter with its accents, or by itself
 
 Edit = tuple[int, int, str]  # where it starts and ends, and what stands there instead
@@ -25,7 +26,7 @@ Edit = tuple[int, int, str]  # where it starts and ends, and what stands there i
 
 @dataclass(slots=True)  # a frozen one is slower to make, and every input has one
 class MappedText:
-    """A text that was made from a given one."""
+    """A text that was made by editing a given one, and knows where each of its characters came from."""
 
     text: str
     starts: Sequence[int]  # for each character, where its source starts and ends in the text as given
@@ -38,7 +39,7 @@ class MappedText:
         return bisect_right(self.ends, start), bisect_left(self.starts, end)
 
     def edited(self, edits: Iterable[Edit]) -> "MappedText":
-        """The edits are in order and do not overlap. Each new character comes from all that its edit replaces."""
+        """Apply edits that are in order and do not overlap. A new character comes from all that its edit replaces."""
         if not (edits := list(edits)):
             return self
         pieces, starts, ends, copied = list[str](), list[int](), list[int](), 0
@@ -58,12 +59,12 @@ def as_given(given: str) -> MappedText:
 
 
 def plain(given: str) -> MappedText:
-    """With composed accents, single spaces and no invisible characters."""
+    """The text with composed accents, single spaces and no invisible characters."""
     return as_given(given) if is_plain(given) else single_spaced(composed(as_given(given)))
 
 
 def composed(text: MappedText) -> MappedText:
-    """With composed accents and no invisible characters. Its lines stay."""
+    """The text with composed accents and no invisible characters. Its line breaks stay."""
     if is_blank(text.text):
         return as_given("")
     text = text.edited((match.start(), match.end(), "") for match in _INVISIBLE.finditer(text.text))
@@ -97,11 +98,12 @@ def is_blank(text: str) -> bool:
 
 
 def normalised(text: str) -> str:
-    """What duplicates share: texts that differ only in case, spacing or the encoding of accents."""
+    """The plain form in folded case, which texts share if they differ only in case, spacing or encoding of accents."""
     return (text if is_plain(text) else plain(text).text).casefold()
 
 
 def shortened(text: str, width: int = 70) -> str:
+    """Cut a text to `width` characters with an ellipsis. A file's path keeps its end, and any other text its start."""
     if len(text) <= width:
         return text
     return "…" + text[1 - width :] if _PATH.search(text[-width:]) else text[: width - 1] + "…"

@@ -21,7 +21,7 @@ from newleaf.memory import seldom_collecting
 _JSONL, _EXCEL = ".jsonl", ".xlsx"
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = _JSONL, *_SEPARATORS, _EXCEL, *YAML
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767  # Excel's limits, less one row for the header
 
 
 def write_examples(destination: FilePath, data: Data) -> list[str]:
@@ -65,7 +65,7 @@ def write_examples(destination: FilePath, data: Data) -> list[str]:
 
 
 def write_sheet(path: Path, guesses: Sequence[tuple[Input, str]]) -> None:
-    """A table of traffic with a guess beside each input, and an empty column for its label."""
+    """Write a table of traffic with a guess beside each input, and an empty column for its label."""
     from newleaf.data.formats import delimited, excel
 
     if (suffix := path.suffix.lower()) not in (*_SEPARATORS, _EXCEL):
@@ -99,25 +99,27 @@ def _content(path: Path, examples: Sequence[Example], terms: Sequence[Term], not
 
 @seldom_collecting()
 def _check_it_reads_back(path: Path, content: bytes, examples: Sequence[Example]) -> None:
+    """Read the content that is about to be written, and refuse the first example that would not come back the same."""
     from newleaf.data.formats.recognise import rows_in
 
     def compared(e: Example) -> tuple[object, ...]:
         slots = (e.slots, *e.suggested_slots) if any_slots else ()
         return e.input, e.label, e.group, e.reviewed, e.traffic, slots
 
-    any_slots, again = any(e.slots or e.suggested_slots for e in examples), set()
+    any_slots, read_back = any(e.slots or e.suggested_slots for e in examples), set()
     for _, _, record in rows_in(
         File(str(path), (path.name,), lambda _: content, path), Intake(ReadOptions(), True, [])
     ):
         with suppress(NewleafError):
-            again.add(compared(Example.from_record(record)))
+            read_back.add(compared(Example.from_record(record)))
     for example in examples:
-        if compared(example) not in again:
+        if compared(example) not in read_back:
             cause = f"{excerpt(name_of(example.input))} would not read back from {path.suffix}: {_why(example, path)}"
             raise PlacedError(example.source, example.row, f"{cause}. Change it, or write {_JSONL}")
 
 
 def _why(example: Example, path: Path) -> str:
+    """The likely reason why an example does not read back from this format."""
     if path.suffix.lower() == _EXCEL and len(example.line) > _CELL_CHARACTERS:
         return f"a cell holds {_CELL_CHARACTERS:,} characters"
     if any(name and name != name.strip() for name in (example.label, example.group)):
@@ -130,6 +132,7 @@ def _line(example: Example, image: str | None) -> str:
 
 
 def _image_path(image: Image, listing: Path) -> str:
+    """The image's path from the folder of the file that lists it. An image with no file is first saved there."""
     file = image.path or _copy(image, listing.with_name(f"{listing.stem}_images"))
     return PurePath(path_from(listing.parent, file.parent), file.name).as_posix()
 

@@ -63,6 +63,7 @@ def _is_common(count: int, total: int) -> bool:
 
 
 def _marks(text: str) -> Iterator[tuple[re.Match[str], _Look]]:
+    """Each piece of the text that has the form of markup, and whether it looks like a slot or like code."""
     edges, last_end = [edge for span in _CODE_SPAN.finditer(text) for edge in span.span()], -1
     for match in IN_TABLE.finditer(text):
         before = "" if match.start() == last_end else text[max(match.start() - 10, 0) : match.start()]

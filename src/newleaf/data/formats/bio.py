@@ -34,24 +34,24 @@ def read_trio(files: Mapping[str, File], intake: Intake) -> Iterator[Row]:
 
 
 def read_conll(file: File, intake: Intake) -> Iterator[Row]:
-    """The word is the first column, or the second after a running number. The tag is the last."""
+    """Read CoNLL columns. The word is the first, or the second after a running number, and the tag is the last."""
     for filled, group in groupby(enumerate(split_lines(intake.text(file)), 1), lambda item: bool(item[1].strip())):
         rows, lines = zip(*group, strict=True)
         cells = [_columns(line) for line in lines if not _is_comment(line)]
         if filled and cells and cells[0][0] != "-DOCSTART-":
-            numbered = all(len(own) > 2 and own[0] == str(place) for place, own in enumerate(cells, 1))
+            numbered = all(len(columns) > 2 and columns[0] == str(place) for place, columns in enumerate(cells, 1))
             labels = [match[1] for line in lines if (match := _INTENT.match(line))]
             if not labels and intake.labelled:
                 intake.fault(
                     file.name, rows[0], "there is no label. Put a line like '# intent = greet' above the words"
                 )
                 continue
-            words, tags = [own[numbered] for own in cells], [own[-1] for own in cells]
+            words, tags = [columns[numbered] for columns in cells], [columns[-1] for columns in cells]
             yield from _row(file.name, rows[0], words, tags, "".join(labels[:1]), intake)
 
 
 def _is_comment(line: str) -> bool:
-    """A hashtag is a word."""
+    """Whether a line is a comment. A hashtag with a tag beside it is a word."""
     return line.startswith("#") and (line.startswith("# ") or not _TAG.fullmatch(line.split()[-1])) and line != "# O"
 
 
@@ -73,7 +73,7 @@ def _row(
 
 
 def tagged_slots(words: Iterable[tuple[int, int, str]]) -> list[dict[str, Any]]:
-    """From each word's start, end and tag."""
+    """The slots' records, from each word's start, end and BIO tag."""
     slots: list[dict[str, Any]] = []
     open_name = None
     for start, end, tag in words:

@@ -96,9 +96,11 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
         for prebuilt in entity.prebuilts:
             intake.passed_over["prebuilt components"] += not add_type(entity.category, prebuilt.category, CLU, intake)
         intake.add_terms(
-            "regex", [own.regex_pattern for own in entity.regex.expressions if is_read(own)], entity.category
+            "regex",
+            [expression.regex_pattern for expression in entity.regex.expressions if is_read(expression)],
+            entity.category,
         )
         for entry in entity.listed.sublists:
             texts = [text for synonyms in entry.synonyms if is_read(synonyms) for text in synonyms.values]
             intake.add_terms("lookup", texts, entity.category, entry.list_key)
-    intake.set_place(min(languages) if len(languages) == 1 else "")
+    intake.set_locale(min(languages) if len(languages) == 1 else "")

@@ -31,18 +31,19 @@ _CAPTIONS = " ".join(_NAMES["text"][-2:]).split()  # beside an image, these are 
 _TITLES = "title", "subject", "titel", "betreff", "headline", "summary"  # the first that a table has is its title
 _ANSWER = "answer"  # Prodigy's verdict on the label. Until it turns a row down, the column counts as unused.
 _REJECTIONS = "reject", "ignore"
-MARKS = _ANSWER, "traffic"  # the fields whose names other columns also have
+MARKS = _ANSWER, "traffic"  # fields with such common names that a column of that name may mean something else
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def wanted(intake: Intake) -> str:
-    """For a message: the columns that would have been read."""
+def wanted_columns(intake: Intake) -> str:
+    """The columns that would have been read and how to name others, as the end of an error message."""
     if fields := intake.options.fields:
         return f"the model's columns {' and '.join(map(repr, fields))}, or text. Name yours with --text-column"
     return "columns such as text and label. Name yours with --text-column and --label-column"
 
 
 def is_header(cells: Sequence[str], intake: Intake) -> bool:
+    """Whether the cells name an input's column and, if labels are wanted, a label's."""
     names = list(map(plain_name, cells))
     has_label = _named(_label_option(intake.options), names) or _usual("label", names)
     return bool(has_label or not intake.labelled) and has_input(cells, intake.options)
@@ -60,26 +61,28 @@ def is_label_name(name: str) -> bool:
 
 
 def label_columns(header: Sequence[str], options: ReadOptions) -> list[str]:
-    """Those that have the name which the options give the label."""
+    """The names in the header that match the `label_column` option."""
     return [header[place] for place in _named(_label_option(options), list(map(plain_name, header)))]
 
 
 def has_title(cells: Sequence[str], fields: Sequence[str] = ()) -> bool:
-    """Whether one has a title's usual name, or is among a model's `fields`."""
+    """Whether any cell has a title's usual name, or is among a model's `fields`."""
     return not {*_TITLES, *map(plain_name, fields)}.isdisjoint(map(plain_name, cells))
 
 
 def is_massive(name: str) -> bool:
+    """Whether this is the column in which the MASSIVE data set has its texts with their slots marked."""
     return plain_name(name) == _MASSIVE_TEXT
 
 
 def is_numbered(intake: Intake) -> bool:
     """Whether the options give the columns' places, so that a table needs no header."""
-    given = [*(intake.options.text_columns or [""]), *[_label_option(intake.options)] * intake.labelled]
-    return all(plain_name(column).isdecimal() for column in given)
+    chosen = [*(intake.options.text_columns or [""]), *[_label_option(intake.options)] * intake.labelled]
+    return all(plain_name(column).isdecimal() for column in chosen)
 
 
 def find_columns(header: Sequence[str], intake: Intake) -> dict[str, int]:
+    """The place of each field's column, by the options or else by its usual names."""
     names, options = list(map(plain_name, header)), intake.options
     columns = dict(find_ticket(header, options).columns)
     intake.text_columns_found.update(text_columns_among(header, options))
@@ -105,7 +108,7 @@ def find_ticket(header: Sequence[str], options: ReadOptions, *, body_needed: boo
         return Ticket()
     free = _without_label(names, options)
     for expected, among in [(options.text_columns, names), (options.fields, free)]:
-        places = [_only(found, "text", header) if (found := _chosen(name, among)) else None for name in expected]
+        places = [_only(matches, "text", header) if (matches := _chosen(name, among)) else None for name in expected]
         if present := [place for place in places if place is not None]:
             if len(set(present)) < len(present):
                 raise NewleafError("--text-column names the same column twice")
@@ -122,7 +125,10 @@ def find_ticket(header: Sequence[str], options: ReadOptions, *, body_needed: boo
 
 
 def find_image(header: Sequence[str], options: ReadOptions) -> int | None:
-    """A photo beside a text is only its illustration, as is any image once the text's columns are chosen."""
+    """The place of the column whose images are the inputs, or None.
+
+    A photo beside a text is only its illustration, as is any image once the text's columns are chosen.
+    """
     names = _without_label(list(map(plain_name, header)), options)
     if (chosen := _chosen_image(names, options)) is not None:
         return chosen
@@ -135,7 +141,7 @@ def find_image(header: Sequence[str], options: ReadOptions) -> int | None:
 
 
 def text_columns_among(header: Sequence[str], options: ReadOptions) -> list[str]:
-    """Those that the options name, and that the header has."""
+    """The text columns that the options name and the header has."""
     return [column for column in options.text_columns if _chosen(column, list(map(plain_name, header)))]
 
 
@@ -144,15 +150,17 @@ def unused(header: Sequence[str], columns: dict[str, int]) -> list[str]:
     return [name.strip() for place, name in enumerate(header) if place not in used and name.strip()]
 
 
-def namesakes(rows: Sequence[Mapping[str, object]]) -> set[str]:
-    """The fields whose column has their name, and by its values means something else."""
+def unrelated_fields(rows: Sequence[Mapping[str, object]]) -> set[str]:
+    """Which of MARKS mean something else in these rows, to judge by their values, though a column has their name."""
     answers, traffic = (
         [value for row in rows if row.get(field) is not None and (value := str(row[field]).strip().lower())]
         for field in MARKS
     )
-    found = set() if set(answers) <= {"accept", *_REJECTIONS} else {"answer"}
+    unrelated = set() if set(answers) <= {"accept", *_REJECTIONS} else {"answer"}
     is_slip = len(traffic) == 1 < len(rows)  # one odd mark, which is refused with its row
-    return found | ({"traffic"} if 2 * sum(map(TRUTH.__contains__, traffic)) < len(traffic) and not is_slip else set())
+    return unrelated | (
+        {"traffic"} if 2 * sum(map(TRUTH.__contains__, traffic)) < len(traffic) and not is_slip else set()
+    )
 
 
 def names_a_field(key: str, intake: Intake) -> bool:
@@ -175,7 +183,7 @@ def _chosen_image(names: list[str], options: ReadOptions) -> int | None:
 
 
 def _ticket(header: Sequence[str], expected: Sequence[str], places: Sequence[int | None]) -> Ticket:
-    """Its body is the column with a body's usual name, or else the last."""
+    """The ticket of the expected columns. Its body is the column with a body's usual name, or else the last."""
     names = [name if place is None else header[place].strip() for name, place in zip(expected, places, strict=True)]
     present = [index for index, place in enumerate(places) if place is not None]
     bodies = _usual("text", [plain_name(names[index]) for index in present])
@@ -183,7 +191,7 @@ def _ticket(header: Sequence[str], expected: Sequence[str], places: Sequence[int
 
 
 def _with_stand_ins(expected: Sequence[str], places: list[int | None], names: list[str]) -> list[int | None]:
-    """An expected title or body that is not there may go by another usual name, as subject does for title."""
+    """Fill the place of a missing title or body with a column of another usual name, such as subject for title."""
     expected, places = list(map(plain_name, expected)), list(places)
     left = ["" if place in places else name for place, name in enumerate(names)]
     title, body, bodies = _title(expected), (_usual("text", expected) or [-1])[0], _usual("text", left)
@@ -199,12 +207,13 @@ def _title(names: Sequence[str]) -> int | None:
 
 
 def _without_label(names: list[str], options: ReadOptions) -> list[str]:
-    """A subject may be the class, and is then no part of the input."""
+    """The names with that of the chosen label column blanked, since a subject that is the class is no input."""
     label = _chosen(_label_option(options), names)
     return ["" if place in label else name for place, name in enumerate(names)]
 
 
 def _only(matches: list[int], field: str, header: Sequence[str]) -> int:
+    """The one matching column. Several are refused as ambiguous."""
     if len(matches) > 1:
         rivals = " and ".join(repr(header[place]) for place in matches)
         advice = f"Choose with --{field}-column" if field in ("text", "label") else f"Name just one of them {field!r}"
@@ -227,10 +236,11 @@ def _named(column: str, names: list[str]) -> list[int]:
 
 
 def _usual(field: str, names: list[str]) -> list[int]:
+    """The places of the columns that have one of the field's usual names, from the first group with a match."""
     groups = ([place for place, name in enumerate(names) if name in group.split()] for group in _NAMES[field])
     return next(filter(None, groups), [])
 
 
 def plain_name(name: str) -> str:
-    """A column's name, whatever its case and whatever parts its words."""
+    """A column's name in lower case, with underscores for its spaces and hyphens."""
     return re.sub("[ -]", "_", normalised(name[:200]))

@@ -8,7 +8,7 @@ from itertools import islice
 
 from newleaf.data.archive import File
 from newleaf.data.formats import labelling, table
-from newleaf.data.formats.columns import is_numbered, wanted
+from newleaf.data.formats.columns import is_numbered, wanted_columns
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.spills import spilled
 from newleaf.data.text import excerpt
@@ -17,9 +17,11 @@ from newleaf.errors import RowError
 _Rows = list[tuple[int, list[str]]]
 _SEPARATORS = "\t,;|"
 _NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the text
-_RUNS = r"(?:[\t\r]|\s*[=+\-@])"  # a spreadsheet would run a cell that starts so, unless an apostrophe comes first
-_FORMULA, _GUARDED = re.compile(f"'*{_RUNS}"), re.compile(f"'{_RUNS}")
-_FRAGILE = re.compile(r"\A |[;\t]")
+_FORMULA_START = (
+    r"(?:[\t\r]|\s*[=+\-@])"  # a spreadsheet would run a cell that starts so, unless an apostrophe comes first
+)
+_FORMULA, _GUARDED = re.compile(f"'*{_FORMULA_START}"), re.compile(f"'{_FORMULA_START}")
+_FRAGILE = re.compile(r"\A |[;\t]")  # a row with such a cell is written with every cell quoted
 _INNER_RETURN = re.compile(r"(?<=[^\r\n])\r+(?=[^\r\n])")
 _STAND_IN = "\ud800"  # for a carriage return, while the rows are split. No decoded text holds a surrogate.
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -54,7 +56,10 @@ def write(rows: Sequence[Sequence[str]], separator: str) -> bytes:
 def _without_spills(
     file: str, content: str, rows: _Rows, separator: str, width: int, columns: dict[str, int], intake: Intake
 ) -> _Rows:
-    """Each is a fault. A row with more cells than the header has a fault of its own."""
+    """Leave out, as faults, the rows whose text an unquoted separator has cut in two.
+
+    A row with more cells than the header stays, since `table.read` reports it.
+    """
     lines = content.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     unquoted = {
         row: lines[row - 1].removeprefix("\ufeff").split(separator)
@@ -70,7 +75,7 @@ def _without_spills(
 
 
 def _hide_inner_returns(content: str) -> str:
-    """A carriage return alone ends a row only where the first line ends so."""
+    """Replace each lone carriage return with a stand-in so that it ends no row, unless the first line ends in one."""
     first = _INNER_RETURN.search(content) if content.count("\r") > content.count("\r\n") else None
     if first is None or "\n" not in content[: first.start()]:
         return content
@@ -82,11 +87,14 @@ def _lines(content: str) -> Iterator[str]:
 
 
 def _as_typed(cell: str) -> str:
+    """The cell with its carriage returns back, and without the apostrophe that kept it from being a formula."""
     cell = cell.replace(_STAND_IN, "\r")
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
+    """The header's row, the separator and the header's cells. The row is 0 for numbered columns with no header."""
+
     def cells(line: str, separator: str) -> list[str]:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
@@ -100,11 +108,16 @@ def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
     if filled and is_numbered(intake):
         separator = max(_SEPARATORS, key=lambda mark: sum(len(cells(line, mark)) > 1 for line in filled))
         return 0, separator, [f"column {n}" for n, _ in enumerate(cells(filled[0], separator), 1)]
-    raise RowError(1, f"found {excerpt(filled[0]) if filled else 'nothing'}, not a header with {wanted(intake)}")
+    raise RowError(
+        1, f"found {excerpt(filled[0]) if filled else 'nothing'}, not a header with {wanted_columns(intake)}"
+    )
 
 
 def _one_a_line(content: str, header_row: int, width: int) -> _Rows | None:
-    """Many TSV files quote nothing. That shows where each line is a whole row, and a cell opens a stray quote."""
+    """The rows of a TSV file that quotes nothing, or None if the file should be parsed as CSV is.
+
+    A file shows that it quotes nothing when each line is a whole row, and some cell opens a stray quote.
+    """
     lines = enumerate(islice(_lines(content), header_row, None), header_row + 1)
     rows = [(row, line.split("\t")) for row, line in lines if line.strip()]
     if any(len(cells) != width for _, cells in rows):

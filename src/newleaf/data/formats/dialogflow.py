@@ -63,7 +63,7 @@ def read(agent_file: File, files: list[File], intake: Intake) -> Iterator[Row]:
             raise NewleafError("this is no Dialogflow ES agent. newleaf does not read those of Dialogflow CX")
         languages = intake.languages(agent_file.name, agent.language, agent.supported_languages)
     default_read, slots_of = agent.language.lower() in languages, defaultdict(set)
-    for main, by_language in _families(files, (*root, "intents"), "_usersays_", intake):
+    for main, by_language in _files_by_language(files, (*root, "intents"), "_usersays_", intake):
         intent = _load(main, _Intent, intake)
         if intent.priority < 0 and intake.labelled:
             intake.passed_over["intents whose priority is Ignore"] += 1
@@ -88,17 +88,20 @@ def read(agent_file: File, files: list[File], intake: Intake) -> Iterator[Row]:
                 yield Row(
                     name, row, {"text": text, "label": None if intent.fallback_intent else intent.name, "slots": slots}
                 )
-    for main, by_language in _families(files, (*root, "entities"), "_entries_", intake):
+    for main, by_language in _files_by_language(files, (*root, "entities"), "_entries_", intake):
         entity = _load(main, _Entity, intake)
         chosen = [file for language, file in by_language.items() if language in languages]
         entries = [entry for file in chosen for entry in _load_all(file, _Entry, intake)]
         _add_entity(entity, entries or entity.entries * default_read, sorted(slots_of[entity.name]), intake)
     _add_types(slots_of, intake)
-    intake.set_place(min(languages) if len(languages) == 1 else "", agent.default_timezone)
+    intake.set_locale(min(languages) if len(languages) == 1 else "", agent.default_timezone)
 
 
 def _add_types(slots_of: dict[str, set[str]], intake: Intake) -> None:
-    """Each intent names its own parameters, so one name may stand for a number here and for a list there."""
+    """Give each slot the type of the system entity that it is built on, and record any other entity that it uses.
+
+    Each intent names its own parameters, so one name may stand for a number here and for a list there.
+    """
     uses = [(slot, entity) for entity, slots in slots_of.items() for slot in slots if slot and entity]
     for slot, entity in [use for use in uses if not add_type(*use, DIALOGFLOW, intake)]:
         if slot in intake.slot_types:
@@ -117,17 +120,17 @@ def _add_entity(entity: _Entity, entries: list[_Entry], slots: list[str], intake
                 intake.add_terms("lookup", entry.synonyms or [entry.value], slot, entry.value)
 
 
-def _families(
+def _files_by_language(
     files: list[File], folder: tuple[str, ...], infix: str, intake: Intake
 ) -> Iterator[tuple[File, dict[str, File]]]:
-    """Each intent's or entity's own file, with its file for each language."""
+    """Each intent's or entity's main file, with its file for each language."""
     by_stem = {
         file.parts[-1][: -len(".json")]: file for file in files if file.parts[:-1] == folder and file.suffix == ".json"
     }
     by_language: dict[str, dict[str, File]] = defaultdict(dict)
     for stem in list(by_stem):
-        owner, found, language = stem.rpartition(infix)
-        if found and len(language) <= len("zh-hant"):
+        owner, has_infix, language = stem.rpartition(infix)
+        if has_infix and len(language) <= len("zh-hant"):
             by_language[owner][language.lower()] = by_stem.pop(stem)
     intake.passed_over[f"{folder[-1]} that lack their own file"] += len(by_language.keys() - by_stem.keys())
     return ((file, by_language[stem]) for stem, file in by_stem.items())

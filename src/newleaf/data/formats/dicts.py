@@ -18,7 +18,7 @@ _WIDEST_ROW = 2000  # a longer Series is a column, whatever its index holds
 
 
 def row_as_dict(given: Any, options: ReadOptions) -> Any:
-    """A pandas Series whose index names an input's fields is a frame's row. Anything else stays as it is."""
+    """Make a dict of a pandas Series that is a frame's row, as its index shows. Anything else stays as it is."""
     if not hasattr(type(given), "iloc") or given.ndim != 1 or len(given) > _WIDEST_ROW:
         return given
     keys = list(map(str, given.index)) if given.index.dtype.kind == "O" and given.index.is_unique else []
@@ -67,9 +67,9 @@ def ticket_of(record: Mapping[Any, Any], options: ReadOptions) -> Ticket:
     is_lone_title = ticket.missing == ["body"] and "body" not in (*options.text_columns, *options.fields)
     others = (value for place, value in enumerate(values) if place not in ticket.places)
     if not ticket.names or (is_lone_title and any(isinstance(value, str) and " " in value for value in others)):
-        own = " and ".join(map(repr, options.text_columns or options.fields or ("subject", "body")))
+        expected = " and ".join(map(repr, options.text_columns or options.fields or ("subject", "body")))
         found = f"only {excerpt(', '.join(keys))}" if keys else "no key"
-        raise NewleafError(f"found {found}. Give the input under 'text', or under {own}")
+        raise NewleafError(f"found {found}. Give the input under 'text', or under {expected}")
     return ticket
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from newleaf.data.archive import File, check_unpacked
 from newleaf.data.formats import table
-from newleaf.data.formats.columns import is_numbered, wanted
+from newleaf.data.formats.columns import is_numbered, wanted_columns
 from newleaf.data.formats.intake import ALL, Intake, Row
 from newleaf.data.text import excerpt, listing
 from newleaf.errors import NewleafError
@@ -34,7 +34,7 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
     headers = {name: row for name, rows in chosen.items() if (row := _header_row(rows, intake)) is not None}
     if not headers:
         first = next((cells for rows in chosen.values() for cells in rows if any(cells)), ["nothing"])
-        raise NewleafError(f"found {excerpt(', '.join(first))}, and no header with {wanted(intake)}")
+        raise NewleafError(f"found {excerpt(', '.join(first))}, and no header with {wanted_columns(intake)}")
     if len(headers) > 1 and not asked:
         raise NewleafError(
             f"the sheets {listing(list(map(repr, headers)))} each hold a table. Pass --sheet NAME or all"
@@ -66,7 +66,7 @@ def write(rows: Sequence[Sequence[str]]) -> bytes:
 
 
 def _sheets(content: bytes, *, merged: bool) -> dict[str, list[list[str]]]:
-    """Those that are not empty."""
+    """The rows of each sheet that is not empty. With `merged`, a merged cell's value is repeated in all its rows."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -89,7 +89,7 @@ def _cells(sheet: "CalamineSheet", merged: bool) -> list[list[str]]:
 
 
 def _check_size(content: bytes) -> None:
-    """A sheet is loaded as one rectangle, so a stray cell in the far corner would exhaust the memory."""
+    """Refuse a workbook that is too large. A sheet loads as one rectangle, so one far cell can exhaust the memory."""
     if not content.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -99,6 +99,7 @@ def _check_size(content: bytes) -> None:
             for cell in _FILLED_CELL.finditer(archive.read(name)):
                 columns.add(cell[1])
                 rows.add(cell[2])
+            # A column's letters are its number in base 26, where A (byte 65) is 1.
             width = max((reduce(lambda n, letter: 26 * n + letter - 64, column, 0) for column in columns), default=0)
             height = max(map(int, rows), default=0)
             if width * height > _MAX_CELLS:
@@ -108,13 +109,14 @@ def _check_size(content: bytes) -> None:
 
 
 def _header_row(rows: list[list[str]], intake: Intake) -> int | None:
+    """The header's row, counted from 1. It is 0 for numbered columns with no header, and None if there is no table."""
     within = (
         next((row for row, cells in enumerate(rows, 1) if any(cells)), 0)
         if is_numbered(intake)
         else table.HEADER_WITHIN
     )
-    found = (row for row, cells in enumerate(rows[:within], 1) if table.is_header(cells, intake))
-    return next(found, 0 if is_numbered(intake) else None)
+    candidates = (row for row, cells in enumerate(rows[:within], 1) if table.is_header(cells, intake))
+    return next(candidates, 0 if is_numbered(intake) else None)
 
 
 def _as_typed(value: object) -> str:

@@ -35,7 +35,10 @@ class Part(BaseModel):
 
 
 def from_utf16(text: str) -> Callable[[int], int]:
-    """Azure counts an emoji as two. An offset outside the text stays outside it."""
+    """A function from offsets in UTF-16 units, in which an emoji counts as two, to offsets in code points.
+
+    An offset outside the text stays outside it.
+    """
     pairs = [match.start() + earlier + 2 for earlier, match in enumerate(_TWO_UNITS.finditer(text))]  # their ends
     units = len(text) + len(pairs)
     return lambda offset: len(text) + 1 if offset > units else offset - bisect_right(pairs, offset)

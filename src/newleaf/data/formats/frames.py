@@ -24,7 +24,7 @@ _AS_FRAME = (
 
 
 def read(frame: Any, intake: Intake, usual_split: str = ONE) -> list[Row]:
-    """Of a dict of frames, such as a DatasetDict, it reads `usual_split` unless the options name another."""
+    """The rows of a frame. Of a dict of frames, they are those of `usual_split` unless the options name another."""
     if not _has_splits(frame):
         return _rows(frame, NAME, intake)
     chosen = _chosen_splits(list(frame), usual_split, intake)
@@ -32,7 +32,7 @@ def read(frame: Any, intake: Intake, usual_split: str = ONE) -> list[Row]:
 
 
 def values_of(column: Any) -> list[Any]:
-    """As Python's objects, with None for a missing one."""
+    """A column's values as Python's objects, with None for a missing one."""
     if hasattr(column, "isna"):  # pandas has several missing values
         return [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
     if getattr(column, "ndim", 1) > 1:
@@ -48,7 +48,7 @@ def values_of(column: Any) -> list[Any]:
 
 
 def inputs_in(column: Any, intake: Intake) -> list[Row]:
-    """A number or a date among texts is a text, as it is in a frame. A column of ids is not the texts."""
+    """A row for each value of a column. Numbers and dates become texts, unless the column looks like one of ids."""
     values = values_of(column)
     if any(issubclass(kind, Real | date) for kind in set(map(type, values))) and (
         has_input([str(getattr(column, "name", ""))], intake.options) or not _are_numbers(values)
@@ -73,7 +73,10 @@ def _rows(frame: Any, name: str, intake: Intake) -> list[Row]:
         if not is_named and not (values and not _are_numbers(values[0])):
             found = excerpt(", ".join(header))
             raise NewleafError(f"found {found}, and no column such as text. Pass the one to read, as frame['name']")
-        values = [own if is_text(field) else list(map(_whole, own)) for field, own in zip(columns, values, strict=True)]
+        values = [
+            column if is_text(field) else list(map(_whole, column))
+            for field, column in zip(columns, values, strict=True)
+        ]
         if (
             intake.labelled
             and "label" in columns
@@ -88,7 +91,7 @@ def _rows(frame: Any, name: str, intake: Intake) -> list[Row]:
 
 
 def _places(header: list[str], intake: Intake) -> dict[str, int]:
-    """A frame comes from Python, so advice names the options as Python does."""
+    """The place of each field's column. An error names the options as Python does, since a frame comes from there."""
     try:
         return typed.columns_in(header, intake)
     except NewleafError as error:
@@ -101,7 +104,7 @@ def _has_splits(frame: Any) -> bool:
 
 
 def _chosen_splits(names: list[Any], usual_split: str, intake: Intake) -> list[Any]:
-    """They are chosen before any is read, since a test split often has no labels."""
+    """The names of the splits to read. They are chosen before any is read, since a test split often has no labels."""
     marks = {name: SPLITS.get(plain := str(name).lower(), plain) for name in names}
     asked = (intake.options.split or "").lower()
     wanted = SPLITS.get(asked, asked) or (
@@ -116,7 +119,7 @@ def _chosen_splits(names: list[Any], usual_split: str, intake: Intake) -> list[A
 
 
 def _with_index(frame: Any, intake: Intake) -> Any:
-    """pandas may hold the text or the label in its index."""
+    """The frame with any text or label that pandas holds in its index moved into a column."""
     levels = frame.index.names if hasattr(type(frame), "reset_index") else []
     wanted = [name for name in levels if isinstance(name, str) and name not in frame and names_a_field(name, intake)]
     return frame.reset_index(wanted) if wanted else frame
@@ -143,18 +146,18 @@ def _metadata(frame: Any) -> Any:
 
 
 def _are_numbers(values: Iterable[Any]) -> bool:
-    """A lone column of ids is not the texts."""
+    """Whether all the values that are present are numbers, as in a column of ids."""
     present = [value for value in values if value is not None and value == value]
     return bool(present) and all(isinstance(value, Real) for value in present)
 
 
 def _whole(value: Any) -> Any:
-    """One missing value turns a column of whole numbers into floats. The class 7 must not become 7.0."""
+    """Turn 7.0 back into 7, since one missing value makes floats of a column of whole numbers."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _aligned(columns: list[Any]) -> list[list[Any]]:
-    """A dict may be one record, or have each column by its rows' index, as pandas gives it."""
+    """The columns as lists of one length. A dict may be one record, or hold each column by pandas' row index."""
     if any(map(is_one, columns)):
         return [[value] for value in columns]
     if all(isinstance(column, Mapping) for column in columns):

@@ -8,7 +8,7 @@ _BATCH = 1000
 
 
 def is_data_set(given: object) -> bool:
-    """A Dataset or an IterableDataset."""
+    """Whether this is a Dataset or an IterableDataset."""
     library = sys.modules.get("datasets")
     return isinstance(given, tuple(getattr(library, name, ()) for name in ("Dataset", "IterableDataset")))
 
@@ -21,7 +21,7 @@ def in_parts(given: Any) -> Iterable[Any]:
 
 
 def column_names(data_set: Any) -> list[str]:
-    """A stream or a transform may tell them only by its first row."""
+    """The names of the columns. For a stream or a transform, they may have to come from the first row."""
     if data_set.column_names is None or _has_transform(data_set):
         return list(next(iter(_plain(data_set)), {}))
     return list(data_set.column_names)
@@ -38,7 +38,7 @@ def columns_of(data_set: Any, names: Sequence[str]) -> list[list[Any]]:
 
 
 def metadata_of(data_set: Any) -> dict[bytes, bytes] | None:
-    """As in its Parquet files, where it has the names of the classes."""
+    """The metadata of its Arrow schema, which has the names of the classes as its Parquet files do."""
     return data_set.features.arrow_schema.metadata if data_set.features else None
 
 
@@ -50,7 +50,7 @@ def has_lost_names(given: Any, labels: Sequence[Any]) -> bool:
 
 
 def _batches(data_set: Any) -> Iterator[dict[str, list[Any]]]:
-    """Images stay as their files' bytes or paths, since many decoded ones would fill the memory."""
+    """Its rows, in dicts of columns. Images stay as bytes or paths, since many decoded ones would fill the memory."""
     image, data_set = sys.modules["datasets"].Image, _plain(data_set)
     features = {} if _has_transform(data_set) else data_set.features or {}
     images = [name for name, feature in features.items() if isinstance(feature, image)]
@@ -61,7 +61,7 @@ def _batches(data_set: Any) -> Iterator[dict[str, list[Any]]]:
 
 
 def _fetched(image: dict[str, Any] | None) -> dict[str, Any] | None:
-    """Only the library can open an image that it knows by an address, such as one inside an archive."""
+    """The image with its bytes, if it has only an address that the library must open, such as one in an archive."""
     if not image or image["bytes"] or "://" not in (image["path"] or ""):
         return image
     with sys.modules["datasets.utils.file_utils"].xopen(image["path"], "rb") as file:
@@ -69,7 +69,7 @@ def _fetched(image: dict[str, Any] | None) -> dict[str, Any] | None:
 
 
 def _plain(data_set: Any) -> Any:
-    """With Python's own values, whichever format was set for it."""
+    """The data set with Python's own values, whichever format was set for it."""
     return data_set if _has_transform(data_set) else data_set.with_format(None)
 
 

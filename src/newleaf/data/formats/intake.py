@@ -51,6 +51,7 @@ class PlacedError(NewleafError):
 
 @contextmanager
 def blaming(file: str) -> Iterator[None]:
+    """Put the file's name, and the row if it is known, in front of any error that is raised inside."""
     try:
         yield
     except PlacedError:
@@ -70,7 +71,7 @@ class ReadOptions:
     out_of_scope_label: str | None = None  # a label that stands for the null one
     several_labels: str | None = None  # one of SEVERAL_LABELS
     fields: tuple[str, ...] = ()  # the columns that a model learnt from, which are read if no others are named
-    insist: bool = True  # that each option finds something in the data
+    insist: bool = True  # whether an option that finds nothing in the data is an error
 
     def __post_init__(self) -> None:
         if self.several_labels not in (None, *SEVERAL_LABELS):
@@ -87,17 +88,19 @@ class ReadOptions:
 
 @dataclass
 class Intake:
+    """The state of one reading: its options, and all that the readers meet besides rows."""
+
     options: ReadOptions
-    labelled: bool
+    labelled: bool  # False if only the inputs are wanted
     faults: list[Fault] | None = None  # given a list, a faulty row goes there and reading goes on
     notes: list[str] = field(default_factory=list)
     terms: list[Term] = field(default_factory=list)
     declared_slots: set[str] = field(default_factory=set)
     declared_classes: set[str] = field(default_factory=set)
     rasa_features: set[str] = field(default_factory=set)  # the names of regexes and lookups in Rasa's files
-    rasa_examples: bool = False  # whether any came from Rasa's files
-    term_slots: set[str] = field(default_factory=set)  # those that terms are to find, though no example marks them
-    slot_types: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # all that the data gives each
+    rasa_examples: bool = False  # whether any examples came from Rasa's files
+    term_slots: set[str] = field(default_factory=set)  # the slots that terms are to find, though no example marks them
+    slot_types: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # every type declared for each
     alongside: set[str] = field(default_factory=set)  # typed slots that the bot had built in, and so need not mark
     locale: str = ""  # the bot's own, for its typed slots
     timezone: str = ""
@@ -127,6 +130,7 @@ class Intake:
         self.notes += [f"Passed over, as not examples: {listing(names)}."] if names else []
 
     def fault(self, file: str, row: int | None, cause: object) -> None:
+        """Report a faulty row: collect it if faults are being collected, or else raise."""
         if self.faults is None:
             raise PlacedError(file, row, cause) from None
         self.faults.append(Fault(file, row, cause))
@@ -140,7 +144,7 @@ class Intake:
             except NewleafError as error:  # such as a regex in another tool's dialect
                 self.passed_over[f"terms where {error}"] += 1
 
-    def set_place(self, locale: str, timezone: str = "") -> None:
+    def set_locale(self, locale: str, timezone: str = "") -> None:
         """Take a bot's locale and time zone, if it has typed slots."""
         if self.slot_types:
             self.locale, self.timezone = str(Locale.of(locale)), (timezone and zone_name(timezone)) or ""
@@ -149,7 +153,7 @@ class Intake:
                     self.notes.append(f"The bot's {what} {excerpt(given)} is not known. Give one with --{what}.")
 
     def languages(self, file: str, default: str, present: Collection[str]) -> set[str]:
-        """Those to read, in lower case."""
+        """The codes of the languages to read, in lower case."""
         self.options_used.add("language")
         wanted, codes = (self.options.language or default).lower(), {code.lower() for code in (default, *present)}
         chosen = {wanted} & codes or {code for code in codes if wanted in (ALL, code.partition("-")[0])}

@@ -33,7 +33,7 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
 
 
 def parse(content: str, intake: Intake) -> tuple[Any, int]:
-    """The first value, and where it ends."""
+    """The first JSON value in the content, and the offset at which it ends."""
     if values := well_formed([content]):
         return values[0], len(content)
     try:
@@ -47,6 +47,7 @@ def parse(content: str, intake: Intake) -> tuple[Any, int]:
 
 
 def _listed(document: Any, intake: Intake) -> list[Any]:
+    """The records of a document: a list, one record, columns, each label's texts, or lists under a key or by split."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if labelling.tool_of(document, intake) and not _are_columns(document):
@@ -54,21 +55,21 @@ def _listed(document: Any, intake: Intake) -> list[Any]:
     if is_header(list(document), intake):
         return _by_rows(document)
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    if len(lists) == len(document) and all(isinstance(item, str) for own in lists.values() for item in own):
+    if len(lists) == len(document) and all(isinstance(item, str) for items in lists.values() for item in items):
         return [{"text": text, "label": label, "slots": None} for label, texts in lists.items() for text in texts]
-    tables = {key: own for key, own in lists.items() if own and all(isinstance(item, dict) for item in own)}
-    tables = tables or {key: own for key, own in lists.items() if any(map(labelling.is_pair, own))}
+    tables = {key: items for key, items in lists.items() if items and all(isinstance(item, dict) for item in items)}
+    tables = tables or {key: items for key, items in lists.items() if any(map(labelling.is_pair, items))}
     if len(tables) != 1 and not (tables and tables.keys() <= SPLITS.keys()):
         raise NewleafError(
             f"this is no export that newleaf knows, nor one list of examples: it has {excerpt(', '.join(document))}"
         )
     intake.passed_over.update(f"values of {key!r}" for key in document if key not in tables)
-    return [_in_split(item, key) if len(tables) > 1 else item for key, own in tables.items() for item in own]
+    return [_with_split(item, key) if len(tables) > 1 else item for key, items in tables.items() for item in items]
 
 
-def _in_split(item: Any, split: str) -> Any:
+def _with_split(item: Any, split: str) -> Any:
     if labelling.is_pair(item):
-        return [item[0], _in_split(item[1], split)]
+        return [item[0], _with_split(item[1], split)]
     return {**item, "split": split} if isinstance(item, dict) else item
 
 
@@ -77,9 +78,11 @@ def _are_columns(document: dict[str, Any]) -> bool:
 
 
 def _by_rows(document: dict[str, Any]) -> list[Any]:
-    """A data frame is often saved column by column."""
+    """The records of a data frame that was saved column by column. Any other document is one record."""
     if not _are_columns(document):
         return [document]
-    columns = {name: own if isinstance(own, dict) else dict(enumerate(own)) for name, own in document.items()}
-    rows = {row: None for own in columns.values() for row in own}
-    return [{name: own[row] for name, own in columns.items() if row in own} for row in rows]
+    columns = {
+        name: column if isinstance(column, dict) else dict(enumerate(column)) for name, column in document.items()
+    }
+    rows = {row: None for column in columns.values() for row in column}
+    return [{name: column[row] for name, column in columns.items() if row in column} for row in rows]

@@ -60,7 +60,10 @@ def decoder(intake: Intake) -> json.JSONDecoder:
 
 
 def _object(intake: Intake, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Lists under one key are joined, as where a label's texts come in two parts."""
+    """Build a JSON object. Lists under a repeated key are joined, as where a label's texts come in two parts.
+
+    Any other repeat with a different value is refused, if the key or its value may be read.
+    """
     if len(fields := dict(pairs)) == len(pairs):
         return fields
     fields = {}
@@ -75,7 +78,7 @@ def _object(intake: Intake, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _has_list(value: Any) -> bool:
-    """Examples may be under any key."""
+    """Whether a value is or holds a list, which may be one of examples whatever its key."""
     return isinstance(value, list) or (isinstance(value, dict) and any(map(_has_list, value.values())))
 
 

@@ -55,7 +55,10 @@ def with_one_label(rows: list[Row], intake: Intake) -> list[Row]:
 
 
 def _lists(cells: Collection[str], intake: Intake) -> dict[str, list[Any]]:
-    """Beside plain names, "[0, 10]" or "[]" may be a name too, unless a list of names shows otherwise."""
+    """The items of each label that is a list written as text.
+
+    Beside plain names, "[0, 10]" or "[]" may be a name too, unless a list of names shows otherwise.
+    """
     lists = {cell: items for cell in cells if (items := _items(cell.strip())) is not None}
     has_names = any(isinstance(item, str) for items in lists.values() for item in items)
     is_numbers = len(lists) == len(cells) and any(lists.values())
@@ -66,7 +69,7 @@ def _lists(cells: Collection[str], intake: Intake) -> dict[str, list[Any]]:
 
 
 def _items(cell: str) -> list[Any] | None:
-    """Those of a list, tuple or set as Python, NumPy, JSON or Label Studio writes it. None for any other text."""
+    """The items of a list, tuple or set as Python, NumPy, JSON or Label Studio writes it. None for any other text."""
     if (brackets := cell[:1] + cell[-1:]) not in ("[]", "()", "{}"):
         return None
     if _ITEMS.fullmatch(inside := _NUMPY_TYPE.sub(r"\1", cell[1:-1])):
@@ -88,15 +91,20 @@ def _value(item: str) -> str | int:
 
 
 def _separated(cells: Collection[str], intake: Intake) -> dict[str, list[Any]]:
-    """A name may hold a comma, so it is divided only on request, and if another label shares one of its parts."""
+    """The parts of each label that is several names with a separator.
+
+    A name may hold a comma, so it is divided only on request, and if another label shares one of its parts.
+    """
     parts = {cell: [part for part in map(str.strip, _SEPARATOR.split(cell)) if part] for cell in cells}
     if not intake.options.several_labels:
-        if likely := [cell for cell, own in parts.items() if len(own) > 1 and all(part in cells for part in own)]:
+        if likely := [cell for cell, names in parts.items() if len(names) > 1 and all(part in cells for part in names)]:
             intake.notes.append(
                 f"{excerpt(min(likely))} is read as one class, though its parts are classes too. If they are several "
                 "labels, use newleaf convert DATA new.jsonl --several-labels HOW (several_labels= in read_examples)."
             )
         return {}
-    uses = Counter(part for own in parts.values() for part in set(own))
-    hashed = {cell: own for cell in cells if len(own := list(map(str.strip, cell.split("#")))) > 1 and all(own)}
-    return hashed | {cell: own for cell, own in parts.items() if len(own) > 1 and any(uses[part] > 1 for part in own)}
+    uses = Counter(part for names in parts.values() for part in set(names))
+    hashed = {cell: names for cell in cells if len(names := list(map(str.strip, cell.split("#")))) > 1 and all(names)}
+    return hashed | {
+        cell: names for cell, names in parts.items() if len(names) > 1 and any(uses[part] > 1 for part in names)
+    }

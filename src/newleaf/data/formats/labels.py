@@ -43,9 +43,9 @@ def has_one_label(record: dict[str, Any], intake: Intake) -> bool:
     return record["label"] is not None
 
 
-def one_label(given: Iterable[str | int], intake: Intake, default: str | None = None) -> str | None:
+def one_label(listed: Iterable[str | int], intake: Intake, default: str | None = None) -> str | None:
     """The row's label, or None if the row is left out, which is counted. `default` stands in for the user's choice."""
-    labels, choice = list(dict.fromkeys(map(str, given))), intake.options.several_labels or default
+    labels, choice = list(dict.fromkeys(map(str, listed))), intake.options.several_labels or default
     if len(labels) == 1:
         return labels[0]
     if labels:

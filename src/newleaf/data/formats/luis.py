@@ -102,7 +102,7 @@ def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
             add_type(slot, name, LUIS, intake)
         intake.alongside.add(name)
         intake.declared_slots -= {name} if users[name] else set()
-    intake.set_place(app.culture)
+    intake.set_locale(app.culture)
 
 
 def _by_characters(text: str, mark: _Mark) -> dict[str, int]:
@@ -111,7 +111,7 @@ def _by_characters(text: str, mark: _Mark) -> dict[str, int]:
 
 
 def _by_tokens(text: str, mark: _Mark) -> dict[str, int]:
-    """The first schema counts LUIS's tokens. They are certain only as far as the text is plain words."""
+    """A mark's offsets in the first schema, which counts tokens. Those are certain only in a run of plain words."""
     spans = [(0, 0)]
     while token := _PLAIN_TOKEN.match(text, spans[-1][1]):
         spans.append(token.span(1))

@@ -33,7 +33,11 @@ _MASSIVE = re.compile(r"\[([^\[\]:]+) : ([^\[\]]+)\]")
 
 
 def parse(marked: str, names: Container[str | None] | None = None) -> Marked:
-    """In a table, only the short forms of `names` are slots. None among them stands for the long forms."""
+    """Take the markup out of a text, and return the text with its slots.
+
+    With no `names`, it is read as Rasa does. For a table, only the short forms of `names` are slots, and None among
+    them stands for the long forms.
+    """
 
     def between(start: int, end: int) -> str:
         return marked[start:end].replace(_BRACKET, "[") if names is None else marked[start:end]
@@ -52,7 +56,7 @@ def parse(marked: str, names: Container[str | None] | None = None) -> Marked:
             details, position = [{"entity": match["name"], "value": match["value"]}], match.end()
         else:
             details, position = _long_form(marked, match)
-        slots += [slot_record(own, own["entity"], start, length, None) for own in details]
+        slots += [slot_record(detail, detail["entity"], start, length, None) for detail in details]
     return "".join(pieces) + between(position, len(marked)), slots
 
 
@@ -65,7 +69,7 @@ def parse_massive(marked: str) -> Marked:
 
 
 def joined(parts: Iterable[tuple[str | None, str]]) -> Marked:
-    """From the stretches of a text, each with its slot's name or None."""
+    """Join the stretches of a text, each of which comes with its slot's name or None."""
     pieces, slots, length = [], [], 0
     for name, text in parts:
         if name and text.strip():
@@ -76,7 +80,7 @@ def joined(parts: Iterable[tuple[str | None, str]]) -> Marked:
 
 
 def slot_record(details: dict[str, Any], name: Any, start: Any, end: Any, text: str | None) -> dict[str, Any]:
-    """Other tools repeat a slot's text as its value, which here would mean a synonym."""
+    """A slot's record in the native form. A value that only repeats the slot's `text` is dropped as no synonym."""
     value = None if details.get("value") == text else details.get("value")
     record = {"name": name, "start": start, "end": end}
     for key, given in ("value", value), ("role", details.get("role")), ("group", details.get("group")):
@@ -103,18 +107,19 @@ def write(example: Example, *, for_rasa: bool = False) -> tuple[str, list[Slot]]
 
 
 def _guarded(text: str, following: str) -> str:
-    """A stretch of plain text, in which Rasa will find no markup even with what follows it."""
+    """Escape the brackets in a stretch of plain text if Rasa could take them for markup, given what follows it."""
     unclosed = bool(following) and text.rfind("[") > text.rfind("]")
     return text.replace("[", _BRACKET) if unclosed or _LIKE_MARKUP.search(text + following) else text
 
 
 def _long_form(marked: str, match: re.Match[str]) -> tuple[list[dict[str, Any]], int]:
+    """The entities in the JSON that follows a span, as in [Paris]{"entity": "city"}, and where that JSON ends."""
     try:
-        given, end = JSON.raw_decode(marked, match.end())
+        parsed, end = JSON.raw_decode(marked, match.end())
     except (ValueError, RecursionError):
-        given, end = None, 0
-    details = given if isinstance(given, list) else [given]
-    if not all(isinstance(own, dict) and "entity" in own for own in details):
+        parsed, end = None, 0
+    details = parsed if isinstance(parsed, list) else [parsed]
+    if not all(isinstance(detail, dict) and "entity" in detail for detail in details):
         shown = excerpt(marked[match.start() :])
         raise SpanError(f'the markup {shown} is not like [Paris]{{"entity": "city"}}, with straight double quotes')
     return details, end
@@ -129,7 +134,8 @@ def _annotation(slots: list[Slot]) -> str:
     ]
     # Rasa ends the form at the first closing bracket, even inside a string.
     insides = [
-        json.dumps(own, ensure_ascii=False)[1:-1].replace("}", r"\u007d").replace("]", r"\u005d") for own in details
+        json.dumps(detail, ensure_ascii=False)[1:-1].replace("}", r"\u007d").replace("]", r"\u005d")
+        for detail in details
     ]
     forms = ", ".join(f"{{{inside}}}" for inside in insides)
     return forms if len(slots) == 1 else f"[{forms}]"

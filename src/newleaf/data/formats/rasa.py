@@ -86,22 +86,22 @@ def _read_types(node: Node, intake: Intake) -> None:
 def _read_pipeline(pipeline: Node, language: Node | None, intake: Intake) -> None:
     """Each dimension that a bot asks Duckling for is a typed slot. With none named, it asks for all."""
     for component in pipeline.value if isinstance(pipeline, SequenceNode) else []:
-        given = _fields(component) if isinstance(component, MappingNode) else {}
-        given = {key: node for key, node in given.items() if not str(node.tag).endswith(":null")}
-        if "name" not in given or "Duckling" not in _scalar(given["name"]):
+        settings = _fields(component) if isinstance(component, MappingNode) else {}
+        settings = {key: node for key, node in settings.items() if not str(node.tag).endswith(":null")}
+        if "name" not in settings or "Duckling" not in _scalar(settings["name"]):
             continue
-        dimensions = set(map(_scalar, _items(given["dimensions"]))) if "dimensions" in given else set()
+        dimensions = set(map(_scalar, _items(settings["dimensions"]))) if "dimensions" in settings else set()
         for dimension in DUCKLING.keys() & (dimensions or DUCKLING):
             intake.slot_types[dimension].add(DUCKLING[dimension])
             intake.alongside.add(dimension)
         if others := sorted(dimensions - DUCKLING.keys()):
             intake.notes.append(f"No slot type stands for Duckling's {listing(others)}. Those need serve --duckling.")
-        place = given.get("locale", language), given.get("timezone")
-        intake.set_place(*(_scalar(node) if node else "" for node in place))
+        locale_and_zone = settings.get("locale", language), settings.get("timezone")
+        intake.set_locale(*(_scalar(node) if node else "" for node in locale_and_zone))
 
 
 def _unescaped(content: str) -> str:
-    """In a file that is all ASCII, Rasa takes a backslash with u or U for an escape, even inside a block."""
+    """Decode the Unicode escapes of a file that is all ASCII, as Rasa does even inside a block."""
     if content.isascii():
         with suppress(UnicodeError):  # Rasa cannot load such a file, so it can only be meant as typed
             return content.encode().decode("raw_unicode_escape").encode("utf-16", "surrogatepass").decode("utf-16")
@@ -140,8 +140,8 @@ def _read_item(file: File, item: Node, uses: Counter[int], intake: Intake) -> It
         return add_terms(kind, name, [text for _, text, _ in lines], intake)
     intake.rasa_examples |= bool(lines)
     shared = _metadata(fields, intake)
-    for row, marked, own in lines:
-        metadata = shared | own
+    for row, marked, of_example in lines:
+        metadata = shared | of_example
         try:
             text, slots = markup.parse(marked)
         except NewleafError as error:
@@ -157,7 +157,7 @@ def _read_item(file: File, item: Node, uses: Counter[int], intake: Intake) -> It
 
 
 def _examples(node: Node, intake: Intake) -> Iterator[tuple[int, str, dict[str, Any]]]:
-    """Each with its row and its metadata."""
+    """The row, the marked text and the metadata of each example in a block or a list."""
     if not isinstance(node, ScalarNode):
         for item in _items(node):
             fields: dict[str, Node] = {"text": item} if isinstance(item, ScalarNode) else _fields(item)
@@ -174,15 +174,16 @@ def _examples(node: Node, intake: Intake) -> Iterator[tuple[int, str, dict[str, 
 
 
 def _metadata(fields: dict[str, Node], intake: Intake) -> dict[str, Any]:
+    """The values of newleaf's keys under metadata. Any other key is counted as passed over."""
     node = fields.get("metadata")
-    given = _fields(node) if isinstance(node, MappingNode) else {}
-    own = {key: given[key] for key in _OWN_METADATA if key in given}
-    intake.passed_over["metadata"] += node is not None and not (own and len(own) == len(given))
+    entries = _fields(node) if isinstance(node, MappingNode) else {}
+    ours = {key: entries[key] for key in _OWN_METADATA if key in entries}
+    intake.passed_over["metadata"] += node is not None and not (ours and len(ours) == len(entries))
     return {
         key: [{name: _scalar(v) for name, v in _fields(slot).items()} for slot in _items(value)]
         if key in ("more_slots", "suggested_slots")
         else _scalar(value)
-        for key, value in own.items()
+        for key, value in ours.items()
     }
 
 

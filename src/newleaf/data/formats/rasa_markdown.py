@@ -49,7 +49,7 @@ def read(file: File, intake: Intake) -> Iterator[Row]:
 
 
 def _without_comments(content: str, intake: Intake) -> str:
-    """Their line ends stay, so that rows keep their numbers."""
+    """Remove HTML comments but keep their line ends, so that rows keep their numbers."""
     closed, end, rest = content.rpartition("-->")  # searching on from each unclosed one would take quadratic time
     closed, count = _COMMENT.subn(lambda comment: re.sub(r"[^\r\n]", "", comment[0]), closed + end)
     intake.passed_over["comments"] += count

@@ -15,7 +15,10 @@ _CONFIG = "config.yml", "config.yaml"
 
 
 def files_to_read(files: list[File], intake: Intake) -> list[File]:
-    """None, if it is no bot. As in Rasa, a whole project's examples are those in `data`: others are for tests."""
+    """The files to read of a Rasa bot, or an empty list if these are no bot's.
+
+    As in Rasa, a whole project's examples are those in `data`. Others are for tests.
+    """
     with_examples, others, markdown = [], [], ""
     for file in files:
         with blaming(file.name):
@@ -64,5 +67,5 @@ def _duckling_config(files: list[File], root: tuple[str, ...] | None, intake: In
 
 
 def _is_under(file: File, root: tuple[str, ...], name: str) -> bool:
-    """The name is a folder's, or a file's without its ending."""
+    """Whether a file lies in the folder `name` of `root`, or is the file of that name there, with any ending."""
     return file.parts[: len(root)] == root and file.parts[len(root)].partition(".")[0] == name

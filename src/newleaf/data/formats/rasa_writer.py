@@ -23,13 +23,13 @@ _INTENT = re.compile(r"[^/]+(/[^/]+)?")
 
 def write(examples: Sequence[Example], terms: Sequence[Term], notes: list[str]) -> bytes:
     content, yaml = io.StringIO(), YAML(pure=True)
-    yaml.width = 2**30
+    yaml.width = 2**30  # so that no line is wrapped
     types = {_string(term.slot): term.text for term in terms if term.kind == "type"}
     alongside = [_string(term.slot) for term in terms if term.kind == "type" and term.value]
     terms = [term for term in terms if term.kind != "type"]
     marked = [markup.write(example, for_rasa=True) for example in examples]
     document: dict[str, Any] = {"version": _string("3.1"), "nlu": [*_intents(examples, marked), *_terms(terms, notes)]}
-    document |= {key: own for key, own in [(SLOT_TYPES, types), (SLOTS_ALONGSIDE, alongside)] if own}
+    document |= {key: value for key, value in [(SLOT_TYPES, types), (SLOTS_ALONGSIDE, alongside)] if value}
     shown = [{slot.name for slot in example.slots or ()} for example in examples]
     if examples and (unmarked := sorted({term.slot for term in terms if term.slot}.difference(*shown))):
         document[TERM_SLOTS] = list(map(_string, unmarked))
@@ -91,7 +91,7 @@ def _terms(terms: Sequence[Term], notes: list[str]) -> Iterator[dict[str, Any]]:
             blocks[term.kind, term.slot][text] = None
         if term.value and len(values[normalised(term.text)]) == 1:
             blocks["synonym", term.value][text] = None
-    if clashes := [text for text, own in values.items() if len(own) > 1]:
+    if clashes := [text for text, text_values in values.items() if len(text_values) > 1]:
         notes.append(
             f"Rasa gives a text one value in every slot, so {len(clashes):,} with several values, such as "
             f"{excerpt(clashes[0])}, are written with none."

@@ -44,7 +44,7 @@ def _rows_at(path: Path, intake: Intake) -> Iterator[Row]:
         return _in_archive(path, files_in(path), intake)
     if path.name in bio.TRIO and path.with_name(bio.TRIO[0]).exists():
         return bio.read_trio(
-            {name: File.at(own) for name in bio.TRIO if (own := path.with_name(name)).exists()}, intake
+            {name: File.at(sibling) for name in bio.TRIO if (sibling := path.with_name(name)).exists()}, intake
         )
     if path.suffix.lower() in SUFFIXES and not intake.labelled:
         return iter([Row(str(path), None, {"image": Image(path)})])
@@ -82,8 +82,12 @@ def _in_archive(path: Path, files: list[File], intake: Intake) -> Iterator[Row]:
     folders: dict[tuple[str, ...], dict[str, File]] = defaultdict(dict)
     for file in files:
         folders[file.parts[:-1]][file.parts[-1]] = file
-    agents = [own["agent.json"] for at, own in folders.items() if "agent.json" in own and _has(folders, *at, "intents")]
-    trios = [own for own in folders.values() if bio.TRIO[0] in own]
+    agents = [
+        names["agent.json"]
+        for at, names in folders.items()
+        if "agent.json" in names and _has_folder(folders, *at, "intents")
+    ]
+    trios = [names for names in folders.values() if bio.TRIO[0] in names]
     if len(agents) > 1:
         raise NewleafError(f"{path} holds {len(agents)} Dialogflow agents. Name the folder of one.")
     if agents:
@@ -106,12 +110,13 @@ def _in_archive(path: Path, files: list[File], intake: Intake) -> Iterator[Row]:
 
 
 def _may_be_doccano(file: File) -> bool:
-    """Its export has a file for each annotator."""
+    """Whether a file may be part of doccano's export, which has a file for each annotator."""
     with blaming(file.name):
         return file.suffix in (".jsonl", ".json", ".csv") and b"Comments" in file.data()
 
 
-def _has(folders: dict[tuple[str, ...], dict[str, File]], *parts: str) -> bool:
+def _has_folder(folders: dict[tuple[str, ...], dict[str, File]], *parts: str) -> bool:
+    """Whether the folder with these parts holds a file, at any depth."""
     return any(folder[: len(parts)] == parts for folder in folders)
 
 

@@ -18,9 +18,9 @@ from newleaf.data.formats.columns import (
     is_header,
     is_massive,
     is_rejected,
-    namesakes,
+    unrelated_fields,
     unused,
-    wanted,
+    wanted_columns,
 )
 from newleaf.data.formats.intake import Intake, Row, rows_from
 from newleaf.data.formats.json_text import RepeatedKeyError, decoder, well_formed
@@ -67,9 +67,13 @@ def parsed_lines(file: str, content: str, intake: Intake) -> list[tuple[int, Any
     rows = list(compress(count(1), filled := list(map(str.strip, lines))))
     lines = list(compress(lines, filled))
     for start in range(0, len(rows), _LINES_AT_ONCE):
-        some, texts = rows[start : start + _LINES_AT_ONCE], lines[start : start + _LINES_AT_ONCE]
+        numbers, texts = rows[start : start + _LINES_AT_ONCE], lines[start : start + _LINES_AT_ONCE]
         values = well_formed(texts)
-        items += zip(some, values, strict=True) if values else _each_parsed(file, zip(some, texts, strict=True), intake)
+        items += (
+            zip(numbers, values, strict=True)
+            if values
+            else _each_parsed(file, zip(numbers, texts, strict=True), intake)
+        )
     return items
 
 
@@ -87,7 +91,7 @@ def _each_parsed(file: str, lines: Iterable[tuple[int, str]], intake: Intake) ->
 
 
 def read(file: str, items: list[tuple[int, Any]], intake: Intake) -> Iterator[Row]:
-    """`items` are the file's values, each with its row. They may be changed."""
+    """The rows of a file whose values are `items`, each with its row number. The values may be changed in place."""
     tools = (labelling.tool_of(item, intake) for _, item in items[: labelling.SAMPLE])
     tool = next(filter(None, tools), None)
     return labelling.read(tool, file, items, intake) if tool else iter(_read_plain(file, items, intake))
@@ -120,9 +124,9 @@ def _read_plain(file: str, items: list[tuple[int, Any]], intake: Intake) -> list
 
 
 def _layout_of(keys: tuple[str, ...], others: dict[str, None], intake: Intake) -> _Layout:
-    """`others` gets the keys that are not read."""
+    """Work out how to read records with these keys. The keys that are not read are added to `others`."""
     if not is_header(keys, intake):
-        raise NewleafError(f"found only {excerpt(', '.join(keys))}, not {wanted(intake)}")
+        raise NewleafError(f"found only {excerpt(', '.join(keys))}, not {wanted_columns(intake)}")
     columns, ticket = find_columns(keys, intake), find_ticket(keys, intake.options)
     others.update(dict.fromkeys(unused(keys, columns)))
     fields = {field: keys[place] for field, place in columns.items()}
@@ -141,8 +145,11 @@ def _layout_of(keys: tuple[str, ...], others: dict[str, None], intake: Intake) -
 def _without_rejected(
     rows: list[Row], marks: Iterable[tuple[str, str]], others: dict[str, None], intake: Intake
 ) -> list[Row]:
-    """`marks` are the fields of MARKS, with their keys. One that means something else joins the `others`."""
-    unrelated = namesakes([row.record for row in rows])
+    """Leave out the rows whose label an annotator turned down.
+
+    `marks` are the fields of MARKS, with their keys. A key that means something else is added to `others`.
+    """
+    unrelated = unrelated_fields([row.record for row in rows])
     for row, field in product(rows, unrelated):
         row.record.pop(field, None)
     kept = [row for row in rows if not is_rejected(row.record, intake)]
@@ -165,7 +172,7 @@ def _with_one_label(rows: list[Row], intake: Intake) -> list[Row]:
 
 
 def _with_bodies(items: list[tuple[int, Any]], intake: Intake) -> list[tuple[int, Any]]:
-    """Some exports leave out the key of a ticket's empty body."""
+    """Give an empty body to the tickets that have only a title, since some exports leave out its key."""
     layouts = dict.fromkeys([tuple(item) for _, item in items if isinstance(item, dict)])
     whole = next((keys for keys in layouts if is_header(keys, intake)), None)
     lacking = {keys for keys in layouts if has_title(keys, intake.options.fields) and not is_header(keys, intake)}
@@ -181,7 +188,7 @@ def note_unused(file: str, names: list[str], intake: Intake) -> None:
 
 
 def foreign_slots(listed: Any, text: Any, intake: Intake, *, keep_values: bool = False) -> list[dict[str, Any]] | None:
-    """From objects with a start and an end, or spaCy's triples. Anything else counts as not marked."""
+    """Native slots from objects with a start and an end, or spaCy's triples. Anything else gives None: not marked."""
     slots = []
     for item in listed if isinstance(listed, list) else [listed] * (listed is not None):
         if isinstance(item, list) and len(item) == 3:
@@ -196,5 +203,6 @@ def foreign_slots(listed: Any, text: Any, intake: Intake, *, keep_values: bool =
 
 
 def _are_foreign(slots: Any) -> bool:
+    """Whether the slots are in another tool's form, to judge by the first."""
     first = slots[0] if isinstance(slots, list) else None
     return not _FOREIGN_NAMES.isdisjoint(first) if isinstance(first, dict) else isinstance(first, list)

@@ -41,18 +41,20 @@ class _DataSet(Part):
 
 
 def read(file: str, document: dict[str, Any], intake: Intake) -> Iterator[Row]:
-    given, slots_of = _DataSet.of(document, "Snips data set, though it has the same keys"), defaultdict(set)
-    utterances = [(label, own.data) for label, intent in given.intents.items() for own in intent.utterances]
+    data_set, slots_of = _DataSet.of(document, "Snips data set, though it has the same keys"), defaultdict(set)
+    utterances = [
+        (label, utterance.data) for label, intent in data_set.intents.items() for utterance in intent.utterances
+    ]
     for row, (label, stretches) in enumerate(utterances, 1):
         text, slots = markup.joined((stretch.slot_name or stretch.entity, stretch.text) for stretch in stretches)
         for stretch in stretches:
             slots_of[stretch.entity].add(stretch.slot_name or stretch.entity)
         yield Row(file, row, {"text": text, "label": label, "slots": slots})
-    intake.declared_classes.update(given.intents)
-    for name, entity in given.entities.items():
+    intake.declared_classes.update(data_set.intents)
+    for name, entity in data_set.entities.items():
         for slot in sorted(slots_of[name]) or [name]:
             intake.declared_slots.add(slot)
             add_type(slot, name, SNIPS, intake)
             for entry in entity.data:
                 intake.add_terms("lookup", [entry.value, *(entry.synonyms * entity.use_synonyms)], slot, entry.value)
-    intake.set_place(given.language)
+    intake.set_locale(data_set.language)

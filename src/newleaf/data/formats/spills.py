@@ -8,10 +8,13 @@ _REST_OF_NUMBER = re.compile(r"\d{2,3}\b")  # 1,000 or 1,50
 
 
 def spilled(rows: Mapping[int, Sequence[str]], text: int, label: int | None) -> list[int]:
-    """`rows` are those that quote nothing, with their cells' spaces. `text` and `label` are the places of columns."""
+    """The numbers of the rows whose text seems to go on in the next cell.
+
+    `rows` are those that quote nothing, with their cells' spaces. `text` and `label` are the places of columns.
+    """
     widths = Counter(map(len, rows.values()))
     usual = min(widths, key=lambda width: (-widths[width], width), default=0)
-    if label is None or label < text:  # nothing shifts that could be recognised, so it takes both signs
+    if label is None or label < text:  # no label is shifted, so it takes an extra cell and a text that reads on
         return [row for row, cells in rows.items() if len(cells) > usual and _reads_on(cells, text)]
     doubtful = {row: cells for row, cells in rows.items() if _may_have_shifted(cells, text, label, usual)}
     if not doubtful:

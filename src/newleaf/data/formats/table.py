@@ -14,7 +14,7 @@ from newleaf.data.formats.columns import (
     is_massive,
     is_numbered,
     is_rejected,
-    namesakes,
+    unrelated_fields,
     unused,
 )
 from newleaf.data.formats.columns import is_header as has_usual_names
@@ -32,7 +32,7 @@ OUT_OF_SCOPE = "out of scope"  # as the label of a row of traffic, it is the nul
 def read(
     file: str, header_row: int, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]], intake: Intake
 ) -> Iterator[Row]:
-    """From a table that people lay out, which may have a title, blank rows and a repeated header."""
+    """The rows of a table that people lay out, which may have a title, blank rows and a repeated header."""
     tool = None if is_numbered(intake) else labelling.tool_of_table(header)
     columns = {} if tool else columns_under(header_row, header, intake)
     if not header_row and is_numbered(intake):
@@ -82,8 +82,8 @@ def records(
     *,
     has_names: bool = True,
 ) -> list[Row]:
-    """From each row's cells by their fields, which become its record. All but an image are strings."""
-    if columns.keys() & MARKS and (unrelated := namesakes([cells for _, cells in rows])):
+    """Turn each row's cells, keyed by field, into its record in place. All cells but an image are strings."""
+    if columns.keys() & MARKS and (unrelated := unrelated_fields([cells for _, cells in rows])):
         columns = {field: place for field, place in columns.items() if field not in unrelated}
         rows = [(row, {field: cells[field] for field in columns}) for row, cells in rows]
     kept = [(row, cells) for row, cells in rows if not is_rejected(cells, intake)] if "answer" in columns else rows
@@ -98,10 +98,10 @@ def records(
         intake,
     )
     massive, is_joined = "text" in columns and is_massive(header[columns["text"]]), len(ticket.names) > 1
-    open_texts = [_open_text(ticket.join(cells) if is_joined else cells) for _, cells in kept]
-    names = set() if massive else annotated.slot_names(open_texts)
-    numbers, found, inline = [], [], set[str]()
-    for (row, record), text in zip(kept, open_texts, strict=True):
+    to_parse = [_text_to_parse(ticket.join(cells) if is_joined else cells) for _, cells in kept]
+    names = set() if massive else annotated.slot_names(to_parse)
+    numbers, parsed, inline = [], [], set[str]()
+    for (row, record), text in zip(kept, to_parse, strict=True):
         try:
             _interpret(record, intake)
             record = ticket.join(record) if is_joined else record
@@ -113,14 +113,14 @@ def records(
             intake.fault(file, row, error)
         else:
             numbers.append(row)
-            found.append(record)
+            parsed.append(record)
     if intake.labelled and not massive:
-        as_typed = () if names else ((row, text) for (row, _), text in zip(kept, open_texts, strict=True) if text)
+        as_typed = () if names else ((row, text) for (row, _), text in zip(kept, to_parse, strict=True) if text)
         _note_markup(file, inline, as_typed, intake)
-    for record in found:
+    for record in parsed:
         # A table that marks no slots is not saying that there are none.
         record.setdefault("slots", [] if inline else None)
-    return rows_from(file, numbers, found)
+    return rows_from(file, numbers, parsed)
 
 
 def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[list[str]]:
@@ -151,7 +151,7 @@ def cells_of(examples: Sequence[Example], images: Sequence[str | None]) -> list[
     return [list(kept), *map(list, zip(*kept.values(), strict=True))]
 
 
-def _open_text(cells: dict[str, Any]) -> str:
+def _text_to_parse(cells: dict[str, Any]) -> str:
     """The text if it may hold markup. Traffic has none, and a text that lists its slots is just as it stands."""
     if "[" not in (text := cells.get("text", "")) or "label" not in cells or cells.get("slots", "").strip():
         return ""
@@ -169,7 +169,7 @@ def _note_markup(file: str, inline: set[str], as_typed: Iterable[tuple[int, str]
 
 
 def _interpret(record: dict[str, Any], intake: Intake) -> None:
-    """Put what each cell means in its place."""
+    """Replace the cells of the slots, the label and the true-or-false columns with the values that they mean."""
     if "slots" in record and (listed := record.pop("slots").strip()):
         record["slots"] = _listed_slots(listed, record.get("text", ""), intake)
     if not intake.labelled:
@@ -210,7 +210,7 @@ def _listed_slots(cell: str, text: str, intake: Intake) -> Any:
 
 
 def _bare(cell: str) -> str:
-    """Joining files repeats their header, perhaps in another case or behind a byte-order mark."""
+    """A cell in the form that is compared with the header, which joined files repeat in any case or behind a BOM."""
     return cell.strip('\ufeff" ').lower()
 
 

@@ -16,7 +16,7 @@ CUT = f"Texts of over {MAX_CHARACTERS:,} characters, read by their start"
 
 def note_fields(source: str, tickets: Iterable[Ticket], intake: Intake, *, has_names: bool = True) -> None:
     """Say which columns were joined, and keep their names for the model. Of several layouts, the fullest counts."""
-    ticket, options = max(tickets, key=lambda own: len(own.columns), default=Ticket()), intake.options
+    ticket, options = max(tickets, key=lambda layout: len(layout.columns), default=Ticket()), intake.options
     if len(ticket.names) < 2:
         return
     intake.notes.append(f"{source}: {fields_in_words(ticket, options)}")

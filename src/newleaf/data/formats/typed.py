@@ -7,7 +7,7 @@ from typing import Any
 from newleaf.data.example import place
 from newleaf.data.fields import is_text
 from newleaf.data.formats import table
-from newleaf.data.formats.columns import find_columns, is_header, is_numbered, wanted
+from newleaf.data.formats.columns import find_columns, is_header, is_numbered, wanted_columns
 from newleaf.data.formats.intake import Intake, Row
 from newleaf.data.formats.labels import as_cell, is_multi_hot, marked, one_label
 from newleaf.data.image import Image
@@ -18,7 +18,7 @@ from newleaf.errors import NewleafError
 def columns_in(header: Sequence[str], intake: Intake) -> dict[str, int]:
     columns = find_columns(header, intake) if is_header(header, intake) or is_numbered(intake) else {}
     if columns.keys().isdisjoint(("text", "image")):
-        raise NewleafError(f"found {excerpt(', '.join(header))}, not {wanted(intake)}")
+        raise NewleafError(f"found {excerpt(', '.join(header))}, not {wanted_columns(intake)}")
     return columns
 
 
@@ -30,9 +30,9 @@ def read(
     metadata: Mapping[bytes, bytes] | None,
     intake: Intake,
 ) -> list[Row]:
-    """`rows` have their values by field. `metadata` is that of an Arrow schema."""
+    """The rows of a typed table. `rows` have their values by field, and `metadata` is that of an Arrow schema."""
     names = _class_names(metadata or {})
-    classes, found = {field: names.get(header[at], {}) for field, at in columns.items()}, []
+    classes, kept = {field: names.get(header[at], {}) for field, at in columns.items()}, []
     for row, values in enumerate(rows, 1):
         try:
             cells = {field: _cell(field, value, classes[field], intake) for field, value in values.items()}
@@ -44,12 +44,12 @@ def read(
         if cells.get("label", "") is None:  # its list of labels has left it out
             continue
         if any(cells.values()) or not intake.labelled:  # each row of traffic gets an answer
-            found.append((row, cells))
-    return table.records(file, header, columns, found, intake)
+            kept.append((row, cells))
+    return table.records(file, header, columns, kept, intake)
 
 
 def _class_names(metadata: Mapping[bytes, bytes]) -> dict[str, dict[int, str]]:
-    """The datasets library stores a class as a number, and the names apart."""
+    """Each column's class names by their numbers, which the datasets library stores in the schema's metadata."""
 
     def names(feature: Any) -> list[str]:
         feature = feature[0] if isinstance(feature, list) else feature  # a list of classes has had two forms
@@ -63,7 +63,7 @@ def _class_names(metadata: Mapping[bytes, bytes]) -> dict[str, dict[int, str]]:
 
 
 def _stored_image(given: bytes | dict[str, Any], place: str) -> Image | str:
-    """From a file's bytes, or from the datasets library's pair of bytes and a path. With no bytes, it is the path."""
+    """The image in a cell: a file's bytes, or the datasets library's bytes and path. With no bytes, just the path."""
     content, path = (given.get("bytes"), given.get("path")) if isinstance(given, dict) else (given, None)
     if isinstance(content, bytes):
         return Image(content, f"{place} ({path})" if path else place)
@@ -73,6 +73,7 @@ def _stored_image(given: bytes | dict[str, Any], place: str) -> Image | str:
 
 
 def _cell(field: str, value: Any, classes: dict[int, str], intake: Intake) -> Any:
+    """A typed value as the string that a CSV cell would hold. An image stays, and None leaves the row out."""
     if isinstance(value, str):
         return str(value)
     if field == "image" and not isinstance(value, float | None):

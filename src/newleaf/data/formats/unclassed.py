@@ -13,7 +13,7 @@ ONE_CLASS = "text"
 def with_classes(
     examples: list[Example], earlier: Callable[[], Iterable[Example]] | None, intake: Intake
 ) -> list[Example]:
-    """Each such text takes the label that it has elsewhere. Where there are no classes, all share ONE_CLASS."""
+    """Give each text with spans and no class the label that it has elsewhere. With no classes, all keep ONE_CLASS."""
     if not intake.unclassed:
         return examples
     files = listing(sorted(intake.unclassed))
@@ -26,15 +26,15 @@ def with_classes(
             "classes, name a column with --label-column, or add a file that has the same texts with their labels."
         )
         return examples
-    found = [
+    labelled = [
         replace(known[e.key], input=e.input, slots=e.slots, source=e.source, row=e.row)
         for e in unclassed
         if e.key in known and e.slots is not None
     ]
-    taking = agreeing(len(found), "text takes the label that it has", "texts take the label that they have")
+    taking = agreeing(len(labelled), "text takes the label that it has", "texts take the label that they have")
     intake.notes.append(
         f"{files}: there are spans and no classes. {taking} in other examples, "
-        f"and the other {agreeing(len(unclassed) - len(found), 'is', 'are')} left out."
+        f"and the other {agreeing(len(unclassed) - len(labelled), 'is', 'are')} left out."
     )
-    marked = {(example.key, example.label) for example in found}
-    return [example for example in others if (example.key, example.label) not in marked] + found
+    marked = {(example.key, example.label) for example in labelled}
+    return [example for example in others if (example.key, example.label) not in marked] + labelled

@@ -21,7 +21,7 @@ from newleaf.data.masking.keys import keys
 from newleaf.data.masking.numbers import NUMBER_WORD, numbers
 from newleaf.data.masking.passwords import passwords
 from newleaf.data.matching import spans_in_time
-from newleaf.data.text import MAX_CHARACTERS, plain
+from newleaf.data.text import MAX_CHARACTERS, Edit, plain
 
 HIDDEN_EMAIL, HIDDEN = "user@example.com", "***"
 _DIGIT, _SPOKEN_DIGIT = re.compile(r"\d"), re.compile(NUMBER_WORD, re.IGNORECASE)
@@ -37,7 +37,6 @@ class _Kind(IntEnum):
 
 _RULES = (emails, _Kind.EMAIL), (numbers, _Kind.NUMBER), (keys, _Kind.SECRET), (passwords, _Kind.SECRET)
 _Found = tuple[int, int, _Kind]
-_Edit = tuple[int, int, str]
 
 
 class Masker:
@@ -51,7 +50,7 @@ class Masker:
         return Document.named(text, given.name) if isinstance(given, Document) else text
 
     def example(self, example: Example) -> Example:
-        """Its slots move with the text. One that touches a mask takes in all of it."""
+        """Mask an example's text, and move its slots with it. A slot that touches a mask takes in all of it."""
         if not (edits := self._edits(example.text)):
             return example
 
@@ -71,11 +70,11 @@ class Masker:
         return replace(example, input=_edited(example.text, edits), slots=example.slots and tuple(slots))
 
     def spans(self, given: str, *, numbers: bool = True) -> list[tuple[int, int]]:
-        """The parts of a text that are masked."""
+        """The spans of a text that would be masked. `numbers` says whether those of numbers are included."""
         return [(start, end) for start, end, mask in self._edits(given) if numbers or mask in (HIDDEN, HIDDEN_EMAIL)]
 
-    def _edits(self, given: str) -> list[_Edit]:
-        """Finds that overlap become one."""
+    def _edits(self, given: str) -> list[Edit]:
+        """The start, end and mask of each part to hide, in order. Matches that overlap become one."""
         merged: list[_Found] = []
         for start, end, kind in sorted(self._found(given), key=lambda found: (found[0], -found[1], found[2])):
             if not merged or start >= merged[-1][1]:
@@ -85,7 +84,7 @@ class Masker:
         return [(start, end, _mask(given[start:end], kind)) for start, end, kind in merged]
 
     def _found(self, given: str) -> Iterator[_Found]:
-        """Matched on the plain form, so that an invisible character or an odd space hides nothing from a pattern."""
+        """What the rules and patterns match. They see the plain form, so that an invisible character hides nothing."""
         text = plain(given)
         for find, kind in _RULES:
             yield from ((*text.to_given(*span), kind) for span in find(text.text))
@@ -106,7 +105,7 @@ def _mask(found: str, kind: _Kind) -> str:
     return HIDDEN_EMAIL if kind == _Kind.EMAIL else HIDDEN
 
 
-def _edited(text: str, edits: Sequence[_Edit]) -> str:
+def _edited(text: str, edits: Sequence[Edit]) -> str:
     parts, position = [], 0
     for start, end, mask in edits:
         parts += [text[position:start], mask]

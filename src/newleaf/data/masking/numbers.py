@@ -13,7 +13,7 @@ _AMOUNT = rule(r"\d{1,3}(?:,\d\d)*(?:,\d{3})*(?:,\d\d)?")
 _LEAST_WITH_COMMAS = 9  # digits
 NUMBER_WORD = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)"
 _SPOKEN = rule(rf"{START}{NUMBER_WORD}(?:(?:,? |-){NUMBER_WORD}{END}){{2,}}+")
-_LEAST_SPOKEN = 6
+_LEAST_SPOKEN = 6  # digits in words, with no cue nearby
 
 _PIN_CUE = rule(
     rf"{START}(?:m?pin(?:s|code)?|puk|t?otp|2fa|mfa|pass[ \-]?(?:code|word)|geheimzahl|пин"

@@ -86,7 +86,7 @@ def passwords(text: str) -> Iterator[Span]:
 
 
 def _assigned(text: str) -> Iterator[Span]:
-    """As in `password: sunshine`, but not `Forgot password: please help`."""
+    """Find a secret as in `password: sunshine`, but not in `Forgot password: please help`."""
     for match in matches(_ASSIGNED, text):
         if match["quoted"]:
             yield match.span("quoted")
@@ -100,7 +100,7 @@ def _assigned(text: str) -> Iterator[Span]:
 
 
 def _said(text: str) -> Iterator[Span]:
-    """As in "my password is sunshine", but not "my password is wrong" or "a password to open the app"."""
+    """Find a secret as in "my password is sunshine", but not in "my password is wrong" or "a password to open it"."""
     for match in matches(_SAID, text):
         if match["quoted"]:
             if not _is_state(match["quoted"]):
@@ -120,7 +120,7 @@ def _said(text: str) -> Iterator[Span]:
 
 
 def _nearby(text: str, cues: Cues, vague: Cues) -> Iterator[Span]:
-    """Words such as Hunter2!x, wherever they stand around a cue."""
+    """Find words such as Hunter2!x, wherever they stand around a cue."""
     for match in matches(_CANDIDATE, text):
         word, start = match[0].rstrip(_CLOSING), match.start()
         if len(word) < _SHORTEST or _PLACE_BEFORE.match(text, start, concurrent=False):

@@ -18,7 +18,7 @@ def rule(pattern: str) -> regex.Pattern:
 
 
 def matches(pattern: regex.Pattern, text: str) -> Iterator[regex.Match]:
-    """It keeps Python's lock, since getting that back after each match is slow beside a busy thread."""
+    """Iterate over the matches while keeping Python's lock, which is slow to get back beside a busy thread."""
     return pattern.finditer(text, concurrent=False)
 
 

@@ -18,6 +18,8 @@ _MOST_REORDERED = 4  # words of a name
 
 
 class Spellings:
+    """The ways in which a few words may be written: only their letters and digits count, and a name may be turned."""
+
     def __init__(self, text: str) -> None:
         words = [letters for word in text.split() if (letters := _bare(word)[0])]
         orders = [words]

@@ -35,11 +35,13 @@ _ANY_ADDRESS = regex.compile(rf"(?<![{_PART}.+%'])[{_PART}.+%']++[@＠]{_PART}++
 
 
 class Trace(IntEnum):
+    """How strongly a text shows that it held some words, from the weakest evidence to the strongest."""
+
     NONE = 0
     MASK = 1  # a mask of their shape, and nothing else
     MASKED = 2  # the words, with some of them masked
     INSIDE = 3  # their characters, within a longer token or spelt another way
-    WORDS = 4
+    WORDS = 4  # the words themselves
 
 
 def masks_in(text: str) -> list[Span]:
@@ -53,30 +55,32 @@ class Phrase:
         self.text, self._given, self._masker = normalised(given), given, masker
 
     def literally_in(self, text: str, masks: Sequence[Span] = ()) -> Trace:
-        found, start = Trace.NONE, text.find(self.text)
-        while start >= 0 and found < Trace.WORDS:
+        """The trace of these exact characters in a text, outside its `masks`."""
+        trace, start = Trace.NONE, text.find(self.text)
+        while start >= 0 and trace < Trace.WORDS:
             end = start + len(self.text)
             if not _touches((start, end), masks):
-                found = Trace.INSIDE if _is_inside(text, start, end) else Trace.WORDS
+                trace = Trace.INSIDE if _is_inside(text, start, end) else Trace.WORDS
             start = text.find(self.text, start + 1)
-        return found
+        return trace
 
     def within(self, text: str, masks: Sequence[Span] = ()) -> Trace:
-        """For a text that may have been masked in these places."""
-        found = self.literally_in(text, masks)
-        if not found and any(map(self._spellings.are_in, _between(text, masks))):
+        """The strongest trace of the words in a text that has these `masks`, in any spelling or masked form."""
+        trace = self.literally_in(text, masks)
+        if not trace and any(map(self._spellings.are_in, _between(text, masks))):
             return Trace.INSIDE
-        for pattern in self._masked_forms if masks and not found else ():
+        for pattern in self._masked_forms if masks and not trace else ():
             for match in pattern.finditer(text):
                 if _touches(match.span(), masks):
-                    found = max(found, self._told_by(match.span(), text, masks))
-        return found
+                    trace = max(trace, self._masked_trace(match.span(), text, masks))
+        return trace
 
     def may_be(self, text: str) -> bool:
-        """Whether masking could have made this whole text of it."""
+        """Whether this whole text could be the phrase after masking."""
         return any(pattern.fullmatch(text) for pattern in self._masked_forms)
 
-    def _told_by(self, span: Span, text: str, masks: Sequence[Span]) -> Trace:
+    def _masked_trace(self, span: Span, text: str, masks: Sequence[Span]) -> Trace:
+        """The trace that is left by a match of a masked form which touches a mask."""
         if any(text[at].isalnum() and not _touches((at, at + 1), masks) for at in range(*span)):
             return Trace.MASKED
         # Stars could stand for any word at all, so they count only for one that looks like a secret.
@@ -92,7 +96,7 @@ class Phrase:
 
     @cached_property
     def _masked_forms(self) -> list[re.Pattern[str]]:
-        """Rules and settings change, and look at the words around. So each part may be masked, or may not."""
+        """Patterns for the phrase with each part masked or not, since rules change and depend on the context."""
         text = plain(self._given)
         today = [text.from_given(*span) for span in self._masker.spans(self._given)]
         addresses = [match.span() for match in _ANY_ADDRESS.finditer(text.text)]
@@ -100,6 +104,7 @@ class Phrase:
 
 
 def _is_inside(text: str, start: int, end: int) -> bool:
+    """Whether a span is part of a longer token."""
     if end - start <= 2 and (_ONE_SCRIPT.match(text, start) or _ONE_SCRIPT.match(text, end)):
         return True
     return bool(_JOINED_BEFORE.match(text, start) or _JOINED_AFTER.match(text, end))
@@ -114,6 +119,7 @@ def _between(text: str, masks: Sequence[Span]) -> Iterator[str]:
 
 
 def _form(text: str, spans: Sequence[Span]) -> Iterator[str]:
+    """The pieces of a pattern for the text, in which each of the `spans` may also be one whole mask."""
     position = 0
     for start, end in spans:
         masks = f"{_STARS}|{_ADDRESS}" if _AT.search(text[start:end]) else _STARS
@@ -123,11 +129,13 @@ def _form(text: str, spans: Sequence[Span]) -> Iterator[str]:
 
 
 def _words(text: str) -> str:
+    """A pattern for the text in which any word may be stars, and any digit a zero."""
     parts = enumerate(_WORD.split(text.casefold()))
     return "".join(f"(?>{_digits(part)}|{_STARS})" if place % 2 else re.escape(part) for place, part in parts)
 
 
 def _digits(word: str) -> str:
+    """A pattern for the word in which any digit, written or spoken, may be a zero."""
     return "".join(
         re.escape(part) if place % 2 == 0 else f"[{part}0]" if len(part) == 1 else f"(?>{part}|zero)"
         for place, part in enumerate(_DIGITS.split(word))

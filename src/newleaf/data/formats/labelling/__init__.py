@@ -43,14 +43,14 @@ def tool_of_table(header: Sequence[str]) -> str | None:
 
 
 def read(tool: str, file: str, items: Sequence[tuple[int, Any]], intake: Intake) -> Iterator[Row]:
-    """`items` are the file's records, each with its row."""
+    """The rows of a `tool`'s export. `items` are the file's records, each with its row number."""
     from newleaf.data.formats.labelling import tasks
 
     return tasks.rows_of(file, import_module(f"{__name__}.{tool}").tasks_in(file, items, intake), intake)
 
 
 def is_pair(item: Any) -> bool:
-    """spaCy's ["a text", {"cats": ...}]."""
+    """Whether this is one of spaCy's pairs, such as ["a text", {"cats": ...}]."""
     is_two = isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], dict)
     return is_two and not item[1].keys().isdisjoint(("cats", "entities", "spans"))
 

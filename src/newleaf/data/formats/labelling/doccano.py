@@ -22,28 +22,28 @@ _WORD_START, _WORD_END = regex.compile(r"(?<!\w)\S"), regex.compile(r"(?<=\S)(?!
 
 def tasks_in(file: str, items: Sequence[tuple[int, Any]], intake: Intake) -> Iterator[Task]:
     cells = (item.get("label") for _, item in items if isinstance(item, dict))
-    alone = {cell.strip() for cell in cells if isinstance(cell, str)}
-    tasks = list(each_read(file, items, partial(_task, alone, takes_own_label(_LABELS, intake), intake), intake))
+    label_cells = {cell.strip() for cell in cells if isinstance(cell, str)}
+    tasks = list(each_read(file, items, partial(_task, label_cells, takes_own_label(_LABELS, intake), intake), intake))
     readings = [_readings(task) for task in tasks]
-    totals = [sum(fits) for fits in zip(*([fit for fit, _ in found] for found in readings if found), strict=True)]
-    for task, found in zip(tasks, readings, strict=True):
-        if found:
-            best = max(range(len(found)), key=lambda unit: (found[unit][0], totals[unit]))
-            task = replace(task, annotations=[replace(task.annotations[0], spans=found[best][1])])
+    totals = [sum(fits) for fits in zip(*([fit for fit, _ in by_unit] for by_unit in readings if by_unit), strict=True)]
+    for task, by_unit in zip(tasks, readings, strict=True):
+        if by_unit:
+            best = max(range(len(by_unit)), key=lambda unit: (by_unit[unit][0], totals[unit]))
+            task = replace(task, annotations=[replace(task.annotations[0], spans=by_unit[best][1])])
         yield task
 
 
-def _task(alone: set[str], own_label: bool, intake: Intake, row: int, item: dict[str, Any]) -> Task:
-    """`alone` are the cells of a table's column of labels."""
+def _task(label_cells: set[str], own_label: bool, intake: Intake, row: int, item: dict[str, Any]) -> Task:
+    """The task of one record. `label_cells` are all the cells of the column of labels, if the file is a table."""
     keys = [key for key in _LABELS if isinstance(item.get(key), list)] or ["label"]
     labels, spans = list[str](), spans_in(item.get("entities"))
-    for given in (item.get(key) or [] for key in keys):
-        if isinstance(given, str):
-            labels += _labels_in_cell(given.strip(), alone, intake)
-        elif is_list_of_labels(given):
-            labels += map(str, given)
-        elif isinstance(given, list):
-            spans = spans_in(given)
+    for entry in (item.get(key) or [] for key in keys):
+        if isinstance(entry, str):
+            labels += _labels_in_cell(entry.strip(), label_cells, intake)
+        elif is_list_of_labels(entry):
+            labels += map(str, entry)
+        elif isinstance(entry, list):
+            spans = spans_in(entry)
         else:
             raise NewleafError('"label" must be a list of classes, or of spans like [7, 11, "city"]')
     if intake.labelled:
@@ -55,10 +55,10 @@ def _task(alone: set[str], own_label: bool, intake: Intake, row: int, item: dict
     return Task(row, data, [Annotation(labels * own_label, spans if labels or spans else None)], item.get("id", row))
 
 
-def _labels_in_cell(cell: str, alone: set[str], intake: Intake) -> list[str]:
-    """CSV sorts a row's labels and joins them with #, which may also be a part of one."""
+def _labels_in_cell(cell: str, label_cells: set[str], intake: Intake) -> list[str]:
+    """The labels in a cell. CSV sorts a row's labels and joins them with #, which may also be a part of one."""
     parts = cell.split("#")
-    are_labels = intake.options.several_labels or (parts == sorted(parts) and not alone.isdisjoint(parts))
+    are_labels = intake.options.several_labels or (parts == sorted(parts) and not label_cells.isdisjoint(parts))
     return parts if all(parts) and are_labels else [cell] * bool(cell)
 
 
@@ -70,13 +70,13 @@ def _readings(task: Task) -> list[tuple[int, list[Span]]]:
     text, spans = task.data.get("text"), task.annotations[0].spans
     if not spans or not isinstance(text, str) or (text.isascii() and "\r\n" not in text):
         return []
-    found = []
+    by_unit = []
     for offset in (from_utf16(text), int, _from_graphemes(text)):
         moved = [span._replace(start=offset(span.start), end=offset(span.end)) for span in spans]
         inside = [span for span in moved if 0 <= span.start < span.end <= len(text)]
         fit = sum(bool(_WORD_START.match(text, s.start)) + bool(_WORD_END.match(text, s.end)) for s in inside)
-        found.append((fit + 3 * len(inside), moved))
-    return found
+        by_unit.append((fit + 3 * len(inside), moved))  # a span inside the text outweighs its two ends
+    return by_unit
 
 
 def _from_graphemes(text: str) -> Callable[[int], int]:

@@ -28,7 +28,7 @@ class _Value(Part):
 
     @property
     def classes(self) -> list[str]:
-        """Empty for a choice that was made about one span. A path's parent adds nothing to it."""
+        """The choices and the taxonomy's deepest paths. Empty for a choice that was made about one span."""
         parents = {tuple(path[:end]) for path in self.taxonomy for end in range(len(path))}
         paths = ["/".join(path) for path in self.taxonomy if tuple(path) not in parents]
         return [*self.choices, *paths] if self.start is None else []
@@ -68,7 +68,12 @@ def tasks_in(file: str, items: Sequence[tuple[int, Any]], intake: Intake) -> Ite
         return row, _Task.of(_nested(item, controls) if is_flat else item, "Label Studio task")
 
     tasks = list(each_read(file, items, parsed, intake))
-    results = [result for _, task in tasks for given in task.annotations + task.completions for result in given.result]
+    results = [
+        result
+        for _, task in tasks
+        for annotation in task.annotations + task.completions
+        for result in annotation.result
+    ]
     control = _class_control(file, results, tasks, intake) if intake.labelled else None
     shown = {result.to_name for result in results}
     with_input = {keys for keys in {tuple(task.data) for _, task in tasks} if has_input(keys, intake.options)}
@@ -87,10 +92,10 @@ def classes_in(cell: str) -> list[str]:
 
 
 def _annotations(task: _Task, control: str | None, intake: Intake) -> list[Annotation]:
-    given, found = task.annotations + task.completions, []
+    exported, annotations = task.annotations + task.completions, []
     intake.passed_over.update({"predictions": len(task.predictions), "drafts": len(task.drafts)})
-    intake.passed_over["tasks that nobody has annotated"] += not given
-    for annotation in given:
+    intake.passed_over["tasks that nobody has annotated"] += not exported
+    for annotation in exported:
         if annotation.was_cancelled or annotation.skipped or annotation.last_action == "rejected":
             intake.passed_over["annotations that were skipped or rejected"] += 1
             continue
@@ -105,8 +110,8 @@ def _annotations(task: _Task, control: str | None, intake: Intake) -> list[Annot
                 spans += [Span(name, start, end, words, result.to_name) for name in value.labels]
             else:
                 intake.passed_over[f"results of {excerpt(result.from_name or result.type)}"] += 1
-        found.append(Annotation(labels, spans, ground_truth=annotation.ground_truth))
-    return found
+        annotations.append(Annotation(labels, spans, ground_truth=annotation.ground_truth))
+    return annotations
 
 
 def _class_control(
@@ -134,14 +139,14 @@ def _unclear(names: Sequence[str]) -> NewleafError:
 
 
 def _with_text(data: dict[str, Any], shown: set[str]) -> dict[str, Any]:
-    """A field of any name is the text if it is the one that was annotated, or the only one."""
+    """The data with one field renamed to "text": the string that was annotated, or else the only string."""
     strings = [key for key, value in data.items() if isinstance(value, str)]
     names = [key for key in strings if key in shown] or strings
     return {"text": data[names[0]], **without(data, names)} if len(names) == 1 else data
 
 
 def _with_own_names(items: Sequence[tuple[int, Any]]) -> Sequence[tuple[int, Any]]:
-    """A table that went through a spreadsheet may have Lead Time for lead_time."""
+    """Restore the names of Label Studio's own columns, since a spreadsheet may have Lead Time for lead_time."""
     keys = {key for _, item in items if isinstance(item, dict) for key in item}
     if not (names := {key: name for key in keys if (name := plain_name(key)) in _BOOKKEEPING and name != key}):
         return items
@@ -151,7 +156,7 @@ def _with_own_names(items: Sequence[tuple[int, Any]]) -> Sequence[tuple[int, Any
 def _flat_controls(records: Sequence[dict[str, Any]], intake: Intake) -> list[str]:
     """The keys that hold what annotators entered. A single choice is a plain string, just as a field of the data is."""
     keys = list({key: None for record in records for key in record if key not in _BOOKKEEPING})
-    regions = list({key: None for record in records for key, given in record.items() if _regions(given)})
+    regions = list({key: None for record in records for key, value in record.items() if _regions(value)})
     others = [key for key in keys if key not in regions and not has_input((key,), intake.options)]
     regions += [key for key in keys if _RENAMED + key in keys and key not in regions]
     if entered := {key for layout in set(map(tuple, records)) for key in _after_the_data(layout, intake)}:
@@ -165,7 +170,10 @@ def _flat_controls(records: Sequence[dict[str, Any]], intake: Intake) -> list[st
 
 
 def _after_the_data(keys: Sequence[str], intake: Intake) -> list[str]:
-    """JSON-MIN has the data, the id, the controls and the annotator, in that order. An id in the data hides this."""
+    """The controls' keys, found by their place in a JSON-MIN record: after the data and id, before the annotator.
+
+    The list is empty if the keys are in another order, as when the data has an id of its own.
+    """
     start, end, last = (keys.index(key) if key in keys else 0 for key in ("id", "annotator", "lead_time"))
     is_in_order = 0 < start < end < last and not has_input(tuple(keys[start:]), intake.options)
     return [key for key in keys[start:end] if key not in _BOOKKEEPING] if is_in_order else []

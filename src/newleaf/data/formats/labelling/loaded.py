@@ -13,17 +13,24 @@ _DEEPEST = 20  # levels of a record that are copied
 
 
 def rows_in_list(name: str, items: Sequence[Any], intake: Intake) -> list[Row] | None:
-    """None if no tool wrote them."""
+    """The rows of a list of exported records, or None if no labelling tool wrote them."""
     tools = (labelling.tool_of(_as_json(item), intake) for item in items[: labelling.SAMPLE])
     return _rows(tool, name, list(map(_as_json, items)), intake) if (tool := next(filter(None, tools), None)) else None
 
 
 def rows_in_frame(name: str, header: list[str], columns: Sequence[list[Any]], intake: Intake) -> list[Row] | None:
-    """A frame has a missing value where a table has an empty cell, and where a record lacks a key."""
+    """The rows of an export that was loaded into a frame, or None if no labelling tool wrote it.
+
+    A missing value stands for a table's empty cell, or for a key that a record lacks.
+    """
     records = [dict(zip(header, map(_as_json, values), strict=True)) for values in zip(*columns, strict=True)]
     if tool := labelling.tool_of_table(header):
-        return _rows(tool, name, [{key: _as_cell(value) for key, value in own.items()} for own in records], intake)
-    present = [{key: value for key, value in own.items() if value is not None or key == "text"} for own in records]
+        return _rows(
+            tool, name, [{key: _as_cell(value) for key, value in record.items()} for record in records], intake
+        )
+    present = [
+        {key: value for key, value in record.items() if value is not None or key == "text"} for record in records
+    ]
     return rows_in_list(name, present, intake)
 
 
@@ -41,9 +48,9 @@ def _as_json(value: Any, depth: int = _DEEPEST) -> Any:
         return value
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        return {str(key): _as_json(own, depth - 1) for key, own in value.items()}
+        return {str(key): _as_json(item, depth - 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_json(own, depth - 1) for own in value]
+        return [_as_json(item, depth - 1) for item in value]
     if is_missing(value):
         return None
     return int(value) if isinstance(value, float) and value.is_integer() else value

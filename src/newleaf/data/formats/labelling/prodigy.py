@@ -42,24 +42,24 @@ def _task(file: str, own_label: bool, intake: Intake, row: int, item: dict[str, 
         data = without(data, ["text"]) | {"image": _embedded(image, place(file, row))}
     if not intake.labelled:
         return Task(row, data)
-    given = _Answer.of(item, "Prodigy answer")
-    is_question = given.accept is None and "label" in item and own_label
-    if (answer := normalised(given.answer)) not in ("accept", "reject", "ignore", ""):
-        raise NewleafError(f"the answer is {excerpt(given.answer)}, and must be accept, reject or ignore")
+    parsed = _Answer.of(item, "Prodigy answer")
+    is_question = parsed.accept is None and "label" in item and own_label
+    if (answer := normalised(parsed.answer)) not in ("accept", "reject", "ignore", ""):
+        raise NewleafError(f"the answer is {excerpt(parsed.answer)}, and must be accept, reject or ignore")
     if intake.options.label_column == "answer" and answer in ("accept", "reject"):
         return Task(row, data, [Annotation([answer])])
     if answer != "accept":
         intake.passed_over[f"rows whose answer is {answer or 'missing'}"] += 1
-        return Task(row, data, [Annotation([given.label], verdict=False)] * (is_question and answer == "reject"))
+        return Task(row, data, [Annotation([parsed.label], verdict=False)] * (is_question and answer == "reject"))
     if is_question:
-        return Task(row, data, [Annotation([given.label], _spans(item, intake), verdict=True)])
-    shown = {option.id: option.text for option in given.options if isinstance(option.id, int) and option.text}
-    labels = [shown.get(chosen, str(chosen)) for chosen in given.accept or ()]  # type: ignore[arg-type]
+        return Task(row, data, [Annotation([parsed.label], _spans(item, intake), verdict=True)])
+    shown = {option.id: option.text for option in parsed.options if isinstance(option.id, int) and option.text}
+    labels = [shown.get(chosen, str(chosen)) for chosen in parsed.accept or ()]  # type: ignore[arg-type]
     return Task(row, data, [Annotation(labels * own_label, _spans(item, intake))])
 
 
 def _spans(item: dict[str, Any], intake: Intake) -> list[Span] | None:
-    """None unless the annotator was asked for all of them. Other views only highlight a span, or ask about one."""
+    """The accepted spans, or None unless the annotator was asked for all. Other views only show or ask about one."""
     view, listed = item.get("view_id") or item.get("_view_id") or "", item.get("spans")
     if isinstance(listed, list):
         listed = [span for span in listed if not (isinstance(span, dict) and span.get("answer", "accept") != "accept")]
@@ -71,7 +71,7 @@ def _spans(item: dict[str, Any], intake: Intake) -> list[Span] | None:
 
 
 def _embedded(image: str, name: str) -> Image | str:
-    """Prodigy stores an image in the answer, or else its path."""
+    """The image that Prodigy stored in an answer as a data URL. A path stays as it is."""
     if not image.startswith("data:"):
         return image
     try:

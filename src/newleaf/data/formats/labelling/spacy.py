@@ -44,12 +44,12 @@ class _Paragraph(Part):
 
 
 def tasks_in(file: str, items: Sequence[tuple[int, Any]], intake: Intake) -> Iterator[Task]:
-    found = [(row, record) for row, item in items for record in _records(item)]
-    if len(found) > len(items):  # a document's paragraphs are the examples
-        found = list(enumerate((record for _, record in found), 1))
-    read = list(each_read(file, found, partial(_read, intake), intake))
-    own_label, every = takes_own_label(["cats"], intake), {name for _, _, cats, _ in read for name in cats}
-    annotations = [_annotation(cats if own_label else {}, every, spans) for _, _, cats, spans in read]
+    records = [(row, record) for row, item in items for record in _records(item)]
+    if len(records) > len(items):  # a document's paragraphs are the examples
+        records = list(enumerate((record for _, record in records), 1))
+    read = list(each_read(file, records, partial(_read, intake), intake))
+    own_label, categories = takes_own_label(["cats"], intake), {name for _, _, cats, _ in read for name in cats}
+    annotations = [_annotation(cats if own_label else {}, categories, spans) for _, _, cats, spans in read]
     for count, what in [
         (sum(None in a.labels for a in annotations), "0 for every category, which is the null label"),
         (sum(not a.reviewed for a in annotations), "scores between 0 and 1, which count as a machine's"),
@@ -83,10 +83,13 @@ def _read(
     return row, data, cats, [span for group in groups for span in spans_in(group) or ()] if groups else None
 
 
-def _annotation(cats: dict[str, float], every: set[str], spans: list[Span] | None) -> Annotation:
-    """A category that a row leaves out is unknown, so only a 0 for `every` one says that none applies."""
+def _annotation(cats: dict[str, float], categories: set[str], spans: list[Span] | None) -> Annotation:
+    """The annotation of a row's scores. Its label is null only if it has a 0 for all the file's `categories`.
+
+    A category that a row leaves out is unknown.
+    """
     labels = sorted((name for name in cats if cats[name] >= _LIKELY), key=lambda name: -cats[name])
-    is_null = bool(cats) and cats.keys() == every and not any(cats.values())
+    is_null = bool(cats) and cats.keys() == categories and not any(cats.values())
     return Annotation([None] if is_null else labels, spans, reviewed=set(cats.values()) <= {0, 1})
 
 

@@ -10,7 +10,7 @@ from newleaf.errors import SpanError
 
 
 def spans_in(listed: Any) -> list[Span] | None:
-    """From triples of a start, an end and a name, or from objects that have those. None stays None."""
+    """The spans in a list of triples of a start, an end and a name, or of objects with those. None stays None."""
     return None if listed is None else list(map(_span, listed if isinstance(listed, list) else [listed]))
 
 

@@ -51,11 +51,11 @@ def each_read(
         try:
             if not isinstance(item, dict):
                 raise NewleafError("each record of this export must be one object")
-            found = read(row, item)
+            result = read(row, item)
         except NewleafError as error:
             intake.fault(file, row, error)
         else:
-            yield found
+            yield result
 
 
 def takes_own_label(keys: Sequence[str], intake: Intake) -> bool:
@@ -105,7 +105,7 @@ def _layout(keys: tuple[str, ...], intake: Intake) -> tuple[dict[str, int], Tick
 
 
 def _fields(data: dict[str, Any], keys: dict[str, str]) -> dict[str, Any]:
-    """A task that came from a table has its marks as words, and an empty cell for a missing value."""
+    """A task's values by field. One from a table has true and false as words, and an empty cell for a missing value."""
     fields = {name: data[key] for name, key in keys.items() if is_text(name) or data[key] not in (None, "")}
     if not isinstance(fields.get("slots", []), list):
         del fields["slots"]
@@ -116,6 +116,7 @@ def _fields(data: dict[str, Any], keys: dict[str, str]) -> dict[str, Any]:
 
 
 def _placed(annotation: Annotation, task: Task, ticket: Ticket, fields: dict[str, Any], intake: Intake) -> Annotation:
+    """The annotation with its spans' offsets in the joined text. If one span cannot be placed, all are dropped."""
     if not annotation.spans or not isinstance(fields.get("text"), str):
         return replace(annotation, spans=None) if annotation.spans else annotation
     parts, spans = ticket.parts(fields), []
@@ -142,7 +143,7 @@ def _places(span: Span, text: str, shift: int) -> Iterator[tuple[int, int]]:
 
 
 def _only_place(words: str, parts: Sequence[tuple[int, str]]) -> tuple[int, int] | None:
-    """A browser changes line ends, which moves every later offset."""
+    """Where the words are, if they occur just once. Offsets can be off, since a browser changes line ends."""
     if sum(text.count(words) for _, text in parts) != 1:
         return None
     start = next(shift + text.index(words) for shift, text in parts if words in text)
@@ -150,5 +151,5 @@ def _only_place(words: str, parts: Sequence[tuple[int, str]]) -> tuple[int, int]
 
 
 def _squeezed(words: str) -> str:
-    """Label Studio writes a line break in a span as a backslash and an n."""
+    """The words without whitespace, or the backslash and n that Label Studio writes for a line break in a span."""
     return "".join(words.replace("\\n", "").split())

@@ -16,26 +16,26 @@ _OUTVOTED = "annotations that were overruled"
 
 
 def settled(rows: Sequence[Row], intake: Intake) -> list[Row]:
-    """From the rows of `tasks.rows_of`, in which a task may come several times."""
+    """One labelled row for each task, from the rows of `tasks.rows_of`, in which a task may come several times."""
     tasks: dict[tuple[object, ...], tuple[Row, list[Annotation]]] = {}
     for row in rows:
         task = row.record.pop(TASK)
         image = row.record.get("image")
-        given = (image.path or image.content()) if isinstance(image, Image) else str(image or row.record.get("text"))
-        key = str(task.id), given
+        content = (image.path or image.content()) if isinstance(image, Image) else str(image or row.record.get("text"))
+        key = str(task.id), content
         tasks.setdefault(key, (row, []))[1].extend(task.annotations)
-    every = [annotation for _, annotations in tasks.values() for annotation in annotations]
-    has_spans, has_labels = any(a.spans for a in every), any(a.labels for a in every)
+    all_annotations = [annotation for _, annotations in tasks.values() for annotation in annotations]
+    has_spans, has_labels = any(a.spans for a in all_annotations), any(a.labels for a in all_annotations)
     from_data = not has_labels and any("label" in row.record for row in rows)  # the class came with the text
-    found = []
+    kept = []
     for (file, number, record), annotations in tasks.values():
         if truth := [annotation for annotation in annotations if annotation.ground_truth]:
             intake.passed_over[_OUTVOTED] += len(annotations) - len(truth)
             annotations = truth
         try:
             if from_data:
-                own = record.pop("label", [])
-                label = _single(own if is_list_of_labels(own) else [own], intake)
+                in_data = record.pop("label", [])
+                label = _single(in_data if is_list_of_labels(in_data) else [in_data], intake)
             elif has_labels or not has_spans:
                 label = _voted_label(annotations, intake)
             else:
@@ -46,8 +46,8 @@ def settled(rows: Sequence[Row], intake: Intake) -> list[Row]:
             continue
         if label:
             slots = _voted_slots(annotations, intake) if has_spans else record.get("slots")
-            found.append(Row(file, number, record | label | {"slots": slots}))
-    return found
+            kept.append(Row(file, number, record | label | {"slots": slots}))
+    return kept
 
 
 def _voted_label(annotations: Sequence[Annotation], intake: Intake) -> dict[str, Any]:

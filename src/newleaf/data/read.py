@@ -25,6 +25,7 @@ from newleaf.data.formats.intake import (
     Row,
     TextColumn,
     blaming,
+    default_split,
 )
 from newleaf.data.formats.labels import has_one_label
 from newleaf.data.formats.tickets import note_fields, readable
@@ -355,7 +356,7 @@ def _in_split(source_rows: Iterable[Row], path: str, usual_split: str, intake: I
     if not asked and (len(sizes) == 1 or sizes.keys().isdisjoint(SPLITS)):
         intake.notes += [f"{path}: read every row, of the splits {held}."] * (usual_split not in (ALL, ONE, *sizes))
         return rows
-    wanted = asked or ("dev" if usual_split == "test" and "test" not in sizes else usual_split)
+    wanted = asked or default_split(usual_split, sizes)
     if wanted not in (ALL, *sizes):
         raise PlacedError(path, None, f"it has the splits {held}. Choose one of them, or all, with --split")
     intake.notes.append(f"{path} has the splits {held}. Read {wanted}; --split chooses another.")

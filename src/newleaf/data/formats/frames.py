@@ -9,7 +9,7 @@ from typing import Any
 from newleaf.data.fields import is_text
 from newleaf.data.formats import hugging_face, typed
 from newleaf.data.formats.columns import has_input, is_header, names_a_field
-from newleaf.data.formats.intake import ALL, ONE, SPLITS, Intake, Row, blaming, rows_from
+from newleaf.data.formats.intake import ALL, ONE, SPLITS, Intake, Row, blaming, default_split, rows_from
 from newleaf.data.formats.labelling import loaded
 from newleaf.data.inputs import AS_PILLOW, is_frame, is_one
 from newleaf.data.text import excerpt, listing
@@ -107,9 +107,7 @@ def _chosen_splits(names: list[Any], usual_split: str, intake: Intake) -> list[A
     """The names of the splits to read. They are chosen before any is read, since a test split often has no labels."""
     marks = {name: SPLITS.get(plain := str(name).lower(), plain) for name in names}
     asked = (intake.options.split or "").lower()
-    wanted = SPLITS.get(asked, asked) or (
-        "dev" if usual_split == "test" and "test" not in marks.values() else usual_split
-    )
+    wanted = SPLITS.get(asked, asked) or default_split(usual_split, marks.values())
     chosen = [name for name in names if wanted in (ALL, marks[name]) or (len(names) == 1 and not asked)]
     held = listing(list(map(str, names)))
     if not chosen:

@@ -27,6 +27,11 @@ SPLITS = {
 }
 
 
+def default_split(usual_split: str, present: Collection[str]) -> str:
+    """The split to read when the options name none: the usual one, with dev standing in for a missing test."""
+    return "dev" if usual_split == "test" and "test" not in present else usual_split
+
+
 class Row(NamedTuple):
     file: str
     row: int | None  # the line, or in one JSON document the example's place among the others

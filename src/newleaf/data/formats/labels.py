@@ -1,4 +1,4 @@
-"""A list of labels, where an input takes one."""
+"""Labels that need interpreting: a list of them, where an input takes one, and the words for no class."""
 
 import json
 from collections.abc import Iterable
@@ -10,6 +10,11 @@ from newleaf.errors import NewleafError
 
 NO_LABEL = "rows with no label"
 _MARKS = 0, 1, "0", "1", "0.0", "1.0"
+
+
+def says_out_of_scope(label: str | None) -> bool:
+    """Whether these are the words that teach asks for, which stand for the null label in a row of traffic."""
+    return label is not None and label.casefold() == "out of scope"
 
 
 def is_list_of_labels(value: Any) -> bool:

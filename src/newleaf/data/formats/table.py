@@ -19,6 +19,7 @@ from newleaf.data.formats.columns import (
 )
 from newleaf.data.formats.columns import is_header as has_usual_names
 from newleaf.data.formats.intake import Intake, Row, rows_from
+from newleaf.data.formats.labels import says_out_of_scope
 from newleaf.data.formats.records import foreign_slots, note_unused
 from newleaf.data.formats.tickets import note_fields
 from newleaf.data.inputs import checked_text
@@ -26,7 +27,6 @@ from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError, RowError
 
 HEADER_WITHIN = 30  # rows
-OUT_OF_SCOPE = "out of scope"  # as the label of a row of traffic, it is the null label
 
 
 def read(
@@ -186,7 +186,7 @@ def _interpret(record: dict[str, Any], intake: Intake) -> None:
         record["reviewed"] = _truth(record, "reviewed", True)
     if "traffic" in record:
         record["traffic"] = _truth(record, "traffic", False)
-    record["label"] = None if record.get("traffic") and label.casefold() == OUT_OF_SCOPE else label or None
+    record["label"] = None if record.get("traffic") and says_out_of_scope(label) else label or None
 
 
 def _is_unanswered(cells: dict[str, Any], intake: Intake) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from newleaf.checking.answers import check_answers
 from newleaf.data import Example
-from newleaf.data.formats.table import OUT_OF_SCOPE
+from newleaf.data.formats.labels import says_out_of_scope
 from newleaf.project.features import check_one_kind
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.request import Request
@@ -58,12 +58,9 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
 
 def _with_null_labels(live: FittedRelease, examples: Sequence[Example], traffic: Set[str]) -> Sequence[Example]:
     """For traffic, the words that teach asks for mean no class, in any file, unless a class has that name."""
-    if OUT_OF_SCOPE in map(str.casefold, live.model.classes):
+    if any(map(says_out_of_scope, live.model.classes)):
         return examples
-    return [
-        replace(e, label=None) if e.key in traffic and (e.label or "").casefold() == OUT_OF_SCOPE else e
-        for e in examples
-    ]
+    return [replace(e, label=None) if e.key in traffic and says_out_of_scope(e.label) else e for e in examples]
 
 
 def _is_mixed(live: FittedRelease, batch: Sequence[Example]) -> bool:

@@ -190,6 +190,12 @@ def test_options_name_columns_and_sheets(tmp_path):
         pairs(book)
 
 
+@pytest.mark.parametrize("listed", [{"text": "qwer", "label": "other"}, Example("qwer", "other")])
+def test_a_label_stands_for_out_of_scope_in_a_list_as_in_a_table(listed):
+    for sources in [[listed]], [{"text": ["asdf"], "label": ["other"]}, [listed]]:
+        assert {example.label for example in read_examples(*sources, out_of_scope_label="other").examples} == {None}
+
+
 def test_test_rows_in_the_same_file_are_not_learnt_from(tmp_path, project, run):
     file = saved(
         tmp_path, "d.csv", "text,label,split\none,a,train\ntwo,a,Test\nthree,a,\nfour,a,validation\nfive,a,other\n"

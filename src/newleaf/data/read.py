@@ -171,6 +171,8 @@ def read_for(
             intake.locale, intake.timezone = source.locale or intake.locale, source.timezone or intake.timezone
             source = [*source.examples, *source.terms]
         examples += _examples_among(list(cast(Iterable[object], source)), given_terms, usual_split, intake)
+    if options.out_of_scope_label is not None:
+        examples = [_with_null_label(example, intake) for example in examples]
     _check_options(intake)
     if options.several_labels and "several_labels" not in intake.options_used:
         intake.notes.append(
@@ -306,7 +308,7 @@ def _examples_in(source: Any, usual_split: str, intake: Intake) -> list[Example]
             examples.append(Example.from_record(record, file, row))
         except NewleafError as error:
             intake.fault(file, row, error)
-    return examples if intake.options.out_of_scope_label is None else [_with_null_label(e, intake) for e in examples]
+    return examples
 
 
 def _note_lone_class(rows: list[Row], source: str, intake: Intake) -> None:

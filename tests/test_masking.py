@@ -158,6 +158,14 @@ def test_slots_follow_a_masked_text():
     assert [example.text[s.start : s.end] for s in example.slots] == ["user@example.com", "0000000", "Oslo"]
 
 
+def test_suggested_slots_follow_a_masked_text():
+    text = "password: Hunter2!xyz in Oslo"
+    suggested = Slot("secret", 10, 21, "Hunter2!xyz"), Slot("city", 25, 29)
+    example = Masker().example(Example(text, "a", None, suggested_slots=suggested))
+    assert [example.text[s.start : s.end] for s in example.suggested_slots] == ["***", "Oslo"]
+    assert example.slots is None and "Hunter" not in example.line
+
+
 def test_a_text_on_which_a_pattern_is_too_slow_is_hidden_whole(monkeypatch, caplog):
     monkeypatch.setattr(matching, "_SECONDS", 0.01)
     masker = Masker([r"(b|bb)+\1$"])

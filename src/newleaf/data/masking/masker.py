@@ -63,11 +63,12 @@ class Masker:
                 offset = start + is_end * len(mask)
             return offset + shifts[passed]
 
-        slots = [
+        slots = tuple(
             replace(slot, start=moved(slot.start, is_end=False), end=moved(slot.end, is_end=True), value=None)
-            for slot in example.slots or ()
-        ]
-        return replace(example, input=_edited(example.text, edits), slots=example.slots and tuple(slots))
+            for slot in example.slots or example.suggested_slots
+        )
+        marked, suggested = (None, slots) if example.slots is None else (slots, ())
+        return replace(example, input=_edited(example.text, edits), slots=marked, suggested_slots=suggested)
 
     def spans(self, given: str, *, numbers: bool = True) -> list[tuple[int, int]]:
         """The spans of a text that would be masked. `numbers` says whether those of numbers are included."""

@@ -158,9 +158,9 @@ def unrelated_fields(rows: Sequence[Mapping[str, object]]) -> set[str]:
     )
     unrelated = set() if set(answers) <= {"accept", *_REJECTIONS} else {"answer"}
     is_slip = len(traffic) == 1 < len(rows)  # one odd mark, which is refused with its row
-    return unrelated | (
-        {"traffic"} if 2 * sum(map(TRUTH.__contains__, traffic)) < len(traffic) and not is_slip else set()
-    )
+    if 2 * sum(map(TRUTH.__contains__, traffic)) < len(traffic) and not is_slip:
+        unrelated.add("traffic")
+    return unrelated
 
 
 def names_a_field(key: str, intake: Intake) -> bool:

@@ -17,9 +17,8 @@ from newleaf.errors import RowError
 _Rows = list[tuple[int, list[str]]]
 _SEPARATORS = "\t,;|"
 _NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the text
-_FORMULA_START = (
-    r"(?:[\t\r]|\s*[=+\-@])"  # a spreadsheet would run a cell that starts so, unless an apostrophe comes first
-)
+# A spreadsheet would run a cell that starts so, unless an apostrophe comes first.
+_FORMULA_START = r"(?:[\t\r]|\s*[=+\-@])"
 _FORMULA, _GUARDED = re.compile(f"'*{_FORMULA_START}"), re.compile(f"'{_FORMULA_START}")
 _FRAGILE = re.compile(r"\A |[;\t]")  # a row with such a cell is written with every cell quoted
 _INNER_RETURN = re.compile(r"(?<=[^\r\n])\r+(?=[^\r\n])")

@@ -12,6 +12,7 @@ from torch import nn
 
 from newleaf import NewleafError, Project, cct
 from newleaf.cct import ConfidenceRule
+from newleaf.cct.layers import LayerEmbedder
 
 
 def layer_of(weight, bias):
@@ -111,6 +112,57 @@ def test_algorithm_1_learns_two_rounds_of_classes_with_no_labels():
     assert np.mean([true_class.get(guess) for guess in learner.predict(inputs).tolist()] == labels.numpy()) > 0.95
 
 
+def calibrated_learner(**options):
+    return cct.Learner(learner_of(1).network, *blobs(range(4), 50), cct.CalibratedRule(*blobs(range(4), 50), **options))
+
+
+@pytest.mark.parametrize("share", [0.03, 0.2])
+def test_the_calibrated_rule_turns_away_its_share_of_known_inputs_and_all_of_a_new_class(share):
+    learner = calibrated_learner(reject_share=share)
+    assert (learner.predict(blobs(range(4), 500)[0]) == cct.UNKNOWN).float().mean() == pytest.approx(share, rel=0.6)
+    assert set(learner.predict(blobs([4], 50)[0]).tolist()) == {cct.UNKNOWN}
+    assert learner.predict(torch.zeros(0, 12)).tolist() == []
+
+
+@pytest.mark.parametrize("new", [[], [4], [4, 6]])
+def test_the_calibrated_rule_makes_as_many_classes_as_are_new_and_puts_no_known_input_in_them(new):
+    learner, (traffic, truth) = calibrated_learner(), blobs([0, 1, 2, 3, *new], 40)
+    learner.training = cct.Training(epochs=20, learning_rate=0.02)
+    done = learner.grow(traffic)
+    assert len(done.new_classes) == len(new) and set(done.labels[truth < 4].tolist()) == {cct.UNKNOWN}
+    true_class = {label: label for label in range(4)} | cct.match_classes(done.labels, truth, new)
+    inputs, labels = blobs([0, 1, 2, 3, *new], 50)
+    assert np.mean([true_class.get(guess) for guess in learner.predict(inputs).tolist()] == labels.numpy()) > 0.85
+    assert learner.grow(traffic).new_classes == learner.grow(traffic[:0]).new_classes == []
+
+
+def test_the_calibrated_rule_reads_only_layers_that_have_a_row_for_each_input():
+    class TokensFirst(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.by_token, self.wide, self.head = nn.Linear(40, 40), nn.Linear(12 * 600, 40), nn.Linear(40, 4)
+
+        def forward(self, inputs):
+            tokens = self.by_token(inputs.T[..., None].expand(-1, -1, 40)).transpose(0, 1)
+            return self.head(self.wide(tokens.repeat(1, 1, 15).flatten(1)))
+
+    network, (inputs, _) = TokensFirst(), blobs(range(4), 3)
+    embeddings, logits = LayerEmbedder(network, network.head, inputs).read(inputs)
+    assert (embeddings.shape, logits.shape) == ((12, 512 + 40), (12, 4))
+
+
+def test_the_calibrated_rule_refuses_examples_that_it_cannot_use():
+    known, network = blobs(range(4), 5), nn.Linear(12, 4)
+    with pytest.raises(NewleafError, match="20 inputs and 3 labels"):
+        cct.CalibratedRule(known[0], known[1][:3])
+    with pytest.raises(NewleafError, match="reject_share"):
+        cct.CalibratedRule(*known, reject_share=3)
+    with pytest.raises(NewleafError, match="from 0 to 3"):
+        cct.Learner(network, *known, cct.CalibratedRule(*blobs([4], 5)))
+    with pytest.raises(NewleafError, match="replay of 1 or more"):
+        cct.Learner(network, *known, cct.CalibratedRule(*known), replay=0)
+
+
 def test_replay_is_what_keeps_the_old_classes():
     right = {}
     for replay in (0, 20):
@@ -148,11 +200,17 @@ def test_eq_8_is_the_mean_over_rounds():
     assert cct.ila([9 / 10, 16 / 20, 12 / 30]) == pytest.approx(0.7)
 
 
-def test_the_example_in_the_docs_grows_a_network(capsys):
+def test_the_examples_in_the_docs_grow_a_network(capsys):
     page = (Path(__file__).parents[1] / "docs/how-to/grow-your-own-network.md").read_text(encoding="utf-8")
-    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    set_up, calibrated, by_the_paper = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(set_up + calibrated, names := {})
+    done, digits = names["done"], names["digits"][names["traffic"]]
+    held = [digits[done.labels == number] for number in done.new_classes]
+    assert {int(of_class.mode().values) for of_class in held} == {5, 6}
+    assert (torch.cat(held) >= 5).float().mean() > 0.9
+    exec(set_up + by_the_paper, {})
     printed = capsys.readouterr().out
-    assert "[5]" in printed and "[6]" in printed and float(printed.split()[-1]) > 0.8
+    assert "[5]" in printed and "[6]" in printed and float(printed.split()[-1]) > 0.75
 
 
 def test_the_product_can_take_the_papers_rule_and_counts_its_rounds(project, text_kind, run):

@@ -196,6 +196,14 @@ def test_a_label_stands_for_out_of_scope_in_a_list_as_in_a_table(listed):
         assert {example.label for example in read_examples(*sources, out_of_scope_label="other").examples} == {None}
 
 
+def test_a_list_of_dicts_has_splits_and_a_label_column_as_a_table_does():
+    rows = [{"text": "one", "team": "a", "split": "train"}, {"text": "two", "team": "b", "split": "test"}]
+    assert pairs(rows, label_column="team") == [("one", "a")]
+    assert pairs(rows, label_column="team", split="test") == [("two", "b")]
+    with pytest.raises(NewleafError, match="no column 'desk'"):
+        read_examples([{"text": "one", "label": "a"}], label_column="desk")
+
+
 def test_test_rows_in_the_same_file_are_not_learnt_from(tmp_path, project, run):
     file = saved(
         tmp_path, "d.csv", "text,label,split\none,a,train\ntwo,a,Test\nthree,a,\nfour,a,validation\nfive,a,other\n"

@@ -15,7 +15,7 @@ from newleaf.cct.network import read
 from newleaf.vectors import Vectors, unit
 
 _MOST_LAYERS = 5
-_NARROWEST, _WIDEST = 32, 512  # a narrower layer is passed over, and a wider one is pooled
+_NARROWEST, _WIDEST = 8, 512  # a narrower layer is passed over, and a wider one is pooled
 
 
 class LayerEmbedder:

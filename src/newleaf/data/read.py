@@ -12,7 +12,7 @@ from newleaf.data.archive import File, is_readme
 from newleaf.data.decoding import split_lines
 from newleaf.data.example import Example
 from newleaf.data.fields import Ticket
-from newleaf.data.formats.columns import find_image, text_columns_among
+from newleaf.data.formats.columns import find_image, label_columns, text_columns_among
 from newleaf.data.formats.dicts import in_native_form, input_of, row_as_dict, ticket_of
 from newleaf.data.formats.intake import (
     ALL,
@@ -270,7 +270,7 @@ def _examples_among(items: list[object], terms: list[Term], usual_split: str, in
             positions[source] = len(examples)
             examples.append(None)  # until all the labels are known
             rows.append(Row(source, None, record))
-    for source, _, record in with_one_label(rows, intake):
+    for source, _, record in with_one_label(_in_split(rows, _LIST, usual_split, intake), intake):
         with blaming(source):
             examples[positions[source]] = Example.from_record(record, source)
     _note_passed_over("the dicts", intake)
@@ -436,7 +436,11 @@ def _from_python(item: object, source: str, intake: Intake, tickets: set[Ticket]
         if not isinstance(item, Mapping):
             advice = 'For texts and labels that are apart, pass {"text": texts, "label": labels}'
             raise NewleafError(f"expected an Example or a dict, not {type(item).__name__}. {advice}")
-        if not has_one_label(item := dict(item), intake):
+        item = dict(item)
+        if named := label_columns([key for key in item if isinstance(key, str)], intake.options):
+            intake.options_used.add("label_column")
+            item["label"] = item.pop(named[0])
+        if not has_one_label(item, intake):
             return None
         if intake.options.text_columns:
             intake.text_columns_found.update(text_columns_among(keys := list(map(str, item)), intake.options))

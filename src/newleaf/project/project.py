@@ -250,8 +250,7 @@ class Project:
 
     def _examples_to_grow_from(self) -> list[Example]:
         with self._database.transaction() as db:
-            entries = example_store.of_release(db, live) if (live := releases.live(db)) else []
-            return [entry.example for entry in entries + example_store.pending(db)]
+            return [entry.example for entry in example_store.of_live(db) + example_store.pending(db)]
 
     def model(self, release: int | None = None) -> Model:
         """The `Model` of a `release`, by default of the one that is live now. It stays on that release.

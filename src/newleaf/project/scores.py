@@ -16,12 +16,11 @@ from newleaf.model.classifier import label_columns
 from newleaf.preparing import AS_TYPED
 from newleaf.project.features import FeatureSource, temporary_source
 from newleaf.project.release.build import fit
-from newleaf.project.release.entries import distinct, place
+from newleaf.project.release.entries import first_entries
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.state import traffic_sample
 from newleaf.settings import Settings
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry
 from newleaf.training.folds import FOLDS
 from newleaf.training.preparer import fit_preparer
 
@@ -136,7 +135,7 @@ def unscored_note(fitted: FittedRelease) -> list[str]:
 def fit_across_folds(source: FeatureSource, settings: Settings, reading: Reading, release: int = 0) -> FittedRelease:
     """With held-out heads for every fold."""
     _require_classes(reading)
-    entries = place(distinct(map(Entry, reading.examples)), [], [])
+    entries = first_entries(reading.examples)
     preparer = AS_TYPED if settings.as_typed else fit_preparer(reading.examples, reading.terms, [], source.preparer)
     fitted = fit(replace(source, preparer=preparer), settings, entries, reading.terms, release, folds=FOLDS)
     if not fitted.held_out_answers():

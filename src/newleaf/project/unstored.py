@@ -13,11 +13,10 @@ from newleaf.preparing import AS_TYPED, Preparer
 from newleaf.project import encoders
 from newleaf.project.features import FeatureSource, check_one_kind
 from newleaf.project.release.build import fit
-from newleaf.project.release.entries import distinct, place
+from newleaf.project.release.entries import first_entries
 from newleaf.settings import Settings
 from newleaf.store.cache import cache_key
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry
 from newleaf.training.preparer import fit_preparer
 
 _MOST_REMEMBERED = 100_000  # embeddings, which for MiniLM take about 100 MB
@@ -28,7 +27,7 @@ _latest: encoders.EncoderChoice | None = None
 def fit_model(examples: Sequence[Example], encoder: FilePath | None, **settings: Any) -> Model:
     """The model that a first train would make of these examples, under these of a project's settings."""
     check_one_kind(examples, None)
-    chosen, entries = Settings().changed(**settings), place(distinct(map(Entry, examples)), [], [])
+    chosen, entries = Settings().changed(**settings), first_entries(examples)
     examples = [entry.example for entry in entries]
     preparer = AS_TYPED if chosen.as_typed else fit_preparer(examples, [], [])
     return fit(FeatureSource(_encoder_for(examples, preparer, encoder), preparer, None), chosen, entries, [], 1).model

@@ -36,6 +36,17 @@ def machine_made(entries: Sequence[Entry]) -> set[str]:
     return labels - {entry.example.label for entry in entries if entry.example.reviewed or entry.edited}
 
 
+def with_pending(learnt: Iterable[Entry], pending: Sequence[Entry]) -> list[Entry]:
+    """A release's entries and the pending ones. A label that waits for a grow replaces the one that was learnt."""
+    waiting = {entry.example.key for entry in pending}
+    return [*(entry for entry in learnt if entry.example.key not in waiting), *pending]
+
+
+def of_live(db: Connection) -> list[Entry]:
+    """The live release's entries, or none if no release is live."""
+    return of_release(db, live) if (live := releases.live(db)) else []
+
+
 def of_release(db: Connection, release: int) -> list[Entry]:
     rows = db.execute(
         "SELECT line, path, candidate, fold, withheld, edited FROM members JOIN examples ON id = example "

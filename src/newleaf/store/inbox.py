@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from newleaf.data import Input
 from newleaf.data.inputs import chunks, key_of, record_of
-from newleaf.data.recordings import MAX_RECORDED_BYTES, Sighting
+from newleaf.data.recordings import MAX_RECORDED_BYTES, Sighting, timestamp
 from newleaf.store import candidates, inputs
 
 _ROOM_LEFT = 0.9  # of each limit after an eviction, so that a full inbox is not sorted for every arrival
@@ -119,6 +119,11 @@ def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> Non
         "ON CONFLICT DO UPDATE SET count = sightings.count + excluded.count",
         [(s.seen[:10] if recorded else now, s.count, inputs.stored_form(s.input)[0]) for s in sightings if s.count],
     )
+
+
+def add_unseen(db: Connection, unseen: Iterable[Input], *, recorded: bool) -> None:
+    """Give these inputs a row if they have none, without counting them as traffic."""
+    add(db, [Sighting(given, 0, timestamp()) for given in unseen], recorded=recorded)
 
 
 def by_period(db: Connection) -> defaultdict[int | None, dict[str, int]]:

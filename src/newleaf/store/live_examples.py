@@ -24,7 +24,7 @@ class LiveExamples:
         version = releases.live_version(db)
         with self._lock:
             if version != self._version:
-                entries = example_store.of_release(db, live) if (live := releases.live(db)) else []
+                entries = example_store.of_live(db)
                 self._by_key = {entry.example.key: entry for entry in entries}
                 self._by_id = {inputs.id_of(entry.example.input): entry for entry in entries}
                 self._version = version

@@ -17,7 +17,6 @@ from newleaf.data.kinds import kind_of
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
 from newleaf.data.notebook import displayed
-from newleaf.data.recordings import Sighting, timestamp
 from newleaf.discovery.find import MAX_CLUSTERED
 from newleaf.discovery.junk import may_be_foreign
 from newleaf.discovery.trend import trend
@@ -91,7 +90,7 @@ def discover(
         with database.transaction() as db:
             live, arrivals = releases.live(db), Arrivals(inbox.sources_read(db))
             model = releases.load_model(database, db, live) if live else None
-            entries, held = example_store.of_release(db, live) if live else [], inbox.any_input(db)
+            entries, held = example_store.of_live(db), inbox.any_input(db)
         arrivals.kind = model.kind if model else kind_of(held) if held else None
         for given in traffic:
             arrivals.read(given, replace(options, fields=model.fields if model else ()))
@@ -221,7 +220,7 @@ def _replace_proposals(
     candidates.withdraw(db, proposed - {number for number, _ in proposals})
     for number, proposal in proposals:
         if proposal.merges:  # the rows of those examples may have expired
-            inbox.add(db, [Sighting(given, 0, timestamp()) for given in proposal.inputs], recorded=True)
+            inbox.add_unseen(db, proposal.inputs, recorded=True)
         if proposal is not earlier.get(number or 0):
             candidates.put(db, number or candidates.next_number(db), proposal)
     candidates.mark_shown(db)

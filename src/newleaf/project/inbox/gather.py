@@ -12,7 +12,7 @@ from newleaf.data import Input
 from newleaf.discovery.inputs import NO_CLASS, Answers, Classes, Inputs, choose_anchors
 from newleaf.model import Model
 from newleaf.project.features import FeatureSource
-from newleaf.store.examples import TAUGHT, Entry, machine_made
+from newleaf.store.examples import TAUGHT, Entry, machine_made, with_pending
 from newleaf.vectors import Rows
 
 
@@ -46,8 +46,7 @@ class Anchors:
 
         They come last, in their order, so that one more candidate leaves the other anchors as they were.
         """
-        replaced = {entry.example.key for entry in pending}
-        today = [*(entry for entry in entries if entry.example.key not in replaced), *pending]
+        today = with_pending(entries, pending)
         members, of_machine, learnt = _by_target(today), machine_made(today), set(model.classes if model else ())
         nulls, known = members.pop(Target(), []), sorted((t for t in members if t.label in learnt), key=str)
         targets = [*known, *sorted(members.keys() - known, key=str), *(Target(candidate=n) for n in candidates)]

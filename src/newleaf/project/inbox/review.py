@@ -8,12 +8,11 @@ import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
-from typing import Any, get_args
+from typing import Any
 
 from newleaf.data import Example, Slot
 from newleaf.data.inputs import key_of, name_of
 from newleaf.data.notebook import displayed
-from newleaf.data.recordings import Sighting, timestamp
 from newleaf.data.text import excerpt
 from newleaf.errors import NewleafError, StaleError
 from newleaf.project.inbox.labels import in_words, take_back_pending
@@ -133,7 +132,7 @@ def add_examples(database: Database, examples: Sequence[Example]) -> Candidate:
     candidate = replace(StoredCandidate.of_corrections([*members.values()], label), label=label, state="accepted")
     with database.deciding():
         with database.change() as db:
-            inbox.add(db, [Sighting(given, 0, timestamp()) for given in members], recorded=False)
+            inbox.add_unseen(db, members, recorded=False)
             _queue(db, {(number := candidates.next_number(db)): candidate})
             candidates.take_from_open(db, members)
         fill_slots(database, [number])
@@ -161,7 +160,10 @@ def withdraw(database: Database, name: str, expect: int | None = None) -> Candid
 
 
 def find(db: Connection, name: str, *states: State, expect: int | None = None) -> tuple[int, StoredCandidate]:
-    """By its id or, if it is open and new, by its suggested name."""
+    """A candidate and its number, by its id or, if it is open and new, by its suggested name.
+
+    It must be in one of the `states`, if any are given, and have the version `expect`, if that is given.
+    """
     found = candidates.number_of(name)
     if (candidate := candidates.find(db, found)) is None:
         still_open = candidates.listed(db, "open")
@@ -172,7 +174,7 @@ def find(db: Connection, name: str, *states: State, expect: int | None = None) -
             raise NewleafError(f"There is no candidate {excerpt(name)}. {advice}")
     if expect not in (None, version_of(candidate)):
         raise _stale(db, found, candidate)
-    if candidate.state not in states:
+    if states and candidate.state not in states:
         raise NewleafError(
             {
                 "open": f"{name} has been neither accepted nor dismissed.",
@@ -223,7 +225,7 @@ def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple
         number, candidate = find(db, name, "open")
         late = [member for member in candidate.members if not member.shown]
     else:
-        (number, candidate), seen = find(db, name, *get_args(State)), set(shown)
+        (number, candidate), seen = find(db, name), set(shown)
         late = [member for member in candidate.members if member.id not in seen]
         has_lost_members = len(candidate.members) - len(late) < len(seen)
         if candidate.state != "open" or has_lost_members or (late and candidate.origin != "feedback"):
@@ -258,7 +260,7 @@ def _reopen(database: Database, db: Connection, name: str, expect: int | None) -
     take_back_pending(database, db, [entry for entry in example_store.pending(db) if entry.candidate == name])
     example_store.add_pending(db, _displaced(db, number, candidate, example_store.pending(db)))
     # Their rows may have expired while they were examples.
-    inbox.add(db, [Sighting(given, 0, timestamp()) for given in candidate.inputs], recorded=True)
+    inbox.add_unseen(db, candidate.inputs, recorded=True)
     members = [replace(member, taken=True, shown=True) for member in _still_free(db, number, candidate)]
     candidates.put(db, number, reopened := replace(candidate, members=members, state="open"))
     refresh(db)
@@ -269,7 +271,7 @@ def _still_free(db: Connection, number: int, candidate: StoredCandidate) -> list
     """Its members, but for those that it left out and that have since joined another candidate or been labelled."""
     if not (left_out := [member.input for member in candidate.members if not member.taken]):
         return candidate.members
-    entries = example_store.pending(db) + (example_store.of_release(db, live) if (live := releases.live(db)) else [])
+    entries = example_store.pending(db) + example_store.of_live(db)
     others = [other for held_by, other in candidates.holding(db, left_out).items() if held_by != number]
     settled = {entry.example.key for entry in entries} | {key_of(given) for other in others for given in other.inputs}
     return [member for member in candidate.members if member.taken or key_of(member.input) not in settled]

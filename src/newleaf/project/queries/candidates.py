@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from sqlite3 import Connection
-from typing import Any, get_args
+from typing import Any
 
 from newleaf.model import Model
 from newleaf.project.inbox import review
@@ -12,7 +12,7 @@ from newleaf.project.queries.remembered import Remembered
 from newleaf.project.queries.rows import row_of, suggest_slots
 from newleaf.store import candidates, inbox, releases
 from newleaf.store import examples as example_store
-from newleaf.store.candidates import State, StoredCandidate
+from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
 from newleaf.store.examples import Batch
 
@@ -32,7 +32,7 @@ class CandidateQueries:
     def one(self, name: str, model: Model) -> dict[str, Any]:
         """With its members. A candidate that is gone says what became of it."""
         with self.database.transaction() as db:
-            number, candidate = review.find(db, name, *get_args(State))
+            number, candidate = review.find(db, name)
             summary = self._summary(number, candidate, self._fates(db))
             summary |= {"news": review.what_became_of(db, number, candidate)}
             summary |= {"merged_into": (into := candidates.merged_into(db, number)) and f"c{into}"}
@@ -45,16 +45,16 @@ class CandidateQueries:
 
     def version(self, name: str) -> int:
         with self.database.transaction() as db:
-            return review.version_of(review.find(db, name, *get_args(State))[1])
+            return review.version_of(review.find(db, name)[1])
 
     def groupings(self, names: Sequence[str]) -> list[Grouping]:
         """What it takes to undo a split or a join of these candidates."""
         with self.database.transaction() as db:
-            return [Grouping.of(*review.find(db, name, *get_args(State))) for name in names]
+            return [Grouping.of(*review.find(db, name)) for name in names]
 
     def check_unchanged(self, name: str, expect: int) -> None:
         with self.database.transaction() as db:
-            review.find(db, name, *get_args(State), expect=expect)
+            review.find(db, name, expect=expect)
 
     def map(self, model: Model) -> list[Point]:
         with self.database.transaction() as db:

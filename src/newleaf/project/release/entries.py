@@ -59,6 +59,11 @@ def distinct(entries: Iterable[Entry]) -> list[Entry]:
     return [by_line[line] for line in sorted(by_line)]
 
 
+def first_entries(examples: Iterable[Example]) -> list[Entry]:
+    """The entries, with their folds, that a first train with no test set would make of these examples."""
+    return place(distinct(map(Entry, examples)), [], [])
+
+
 def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Example]) -> list[Entry]:
     """Give each entry its fold, and withhold those that share an input or a group with the test set."""
     folds = assign_folds([entry.example for entry in entries], {entry.example.key: entry.fold for entry in earlier})

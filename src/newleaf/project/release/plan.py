@@ -21,7 +21,7 @@ from newleaf.project.release.request import Request
 from newleaf.project.release.slot_types import check_types, with_earlier_types, with_types
 from newleaf.project.release.state import ProjectState
 from newleaf.settings import OF_TYPES, Settings
-from newleaf.store.examples import EDITED, Entry, trained_on
+from newleaf.store.examples import EDITED, Entry, trained_on, with_pending
 from newleaf.training.preparer import fit_preparer
 
 
@@ -213,8 +213,7 @@ def _check_local_work(state: ProjectState, request: Request) -> None:
     """Stop a train that would drop what was accepted or edited in the project, and is in none of the team's files."""
     labelled = {(example.key, example.label) for example in request.examples}
     in_files = {key for key, _ in labelled}
-    waiting = {entry.example.key for entry in state.pending}
-    latest = [*(entry for entry in state.entries if entry.example.key not in waiting), *state.pending]
+    latest = with_pending(state.entries, state.pending)
     dropped = [
         entry.example
         for entry in latest

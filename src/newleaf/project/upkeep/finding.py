@@ -18,7 +18,7 @@ from newleaf.data.masking import Masker
 from newleaf.data.masking.traces import Phrase, Trace, masks_in
 from newleaf.data.text import UNSPACED, excerpt, normalised
 from newleaf.errors import NewleafError
-from newleaf.store import erasing, releases
+from newleaf.store import erasing
 from newleaf.store import examples as example_store
 
 Kind = Literal["example", "inbox", "term", "class"]
@@ -117,8 +117,7 @@ def find(db: Connection, query: Query, terms: Iterable[Term]) -> Findings:
         if findings.decide("term", term, term.text, query.in_details(*words), named=named):
             findings.terms.add(term)
     # Programs depend on the names that people gave to live classes.
-    live = releases.live(db)
-    in_use = {e.example.label for e in example_store.of_release(db, live) if e.example.reviewed} if live else set()
+    in_use = {entry.example.label for entry in example_store.of_live(db) if entry.example.reviewed}
     for label in sorted(erasing.class_names(db)):
         trace = query.in_name(label)
         if not trace and not findings.lost_words.isdisjoint(name_words(label)):

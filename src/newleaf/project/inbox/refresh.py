@@ -33,9 +33,18 @@ def answered_anew(
     return changed
 
 
-def refresh(db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[Example] = ()) -> None:
-    """A candidate is more of a class if and only if it has a class's name. `labelled` inputs leave it."""
+def refresh(
+    db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[Example] = (), *, live_changed: bool = False
+) -> None:
+    """Update the open candidates for today's classes, and take the `labelled` inputs out of them.
+
+    A candidate adds to a class if it has that class's name, and is new otherwise. With `live_changed`, proposed merges
+    are withdrawn: they were about another release's examples, whose labels a person may have changed since.
+    """
     still_open = {number: c for number, c in candidates.listed(db, "open").items() if c.origin != "feedback"}
+    if live_changed:
+        candidates.withdraw(db, [number for number, c in still_open.items() if c.merges])
+        still_open = {number: c for number, c in still_open.items() if not c.merges}
     names, keys = example_store.labels_in_use(db) if still_open else set(), {example.key for example in labelled}
     for number, before in still_open.items():
         name = before.name if before.is_new else renamed.get(before.name, before.name)
@@ -49,11 +58,6 @@ def refresh(db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[
         )
         if after != before:
             candidates.put(db, number, after)
-
-
-def withdraw_merges(db: Connection) -> None:
-    """They were about another release's examples, whose labels a person may have changed since."""
-    candidates.withdraw(db, [number for number, c in candidates.listed(db, "open").items() if c.merges])
 
 
 def _more_of(label: str, candidate: StoredCandidate, release: FittedRelease) -> StoredCandidate:

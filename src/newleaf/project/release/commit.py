@@ -8,7 +8,7 @@ from newleaf.data.notebook import displayed
 from newleaf.data.recordings import timestamp
 from newleaf.evaluation.gate import UNKNOWN
 from newleaf.evaluation.gate_report import GateReport
-from newleaf.project.inbox.refresh import answered_anew, refresh, withdraw_merges
+from newleaf.project.inbox.refresh import answered_anew, refresh
 from newleaf.project.release.build import Built
 from newleaf.project.release.changes import Changes
 from newleaf.project.release.compare import Compared
@@ -81,8 +81,7 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
             releases.make_live(db, number)
             for pair in answered.items():
                 candidates.put(db, *pair)
-            withdraw_merges(db)
-            refresh(db, renamed, taught)
+            refresh(db, renamed, taught, live_changed=True)
             write_settings(database.folder, built.choice.settings)  # last, so that a fault before it changes none
     notes = [*built.choice.notes, *plan.notes, *built.notes, *_notes(plan, gate)]
     counts = record.examples, record.classes

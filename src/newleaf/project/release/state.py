@@ -57,7 +57,7 @@ def read_state(database: Database, expect_live: int | None = None) -> ProjectSta
         number, next_number, held = releases.live(db), releases.next_number(db), inbox.any_input(db)
         live, listed = FittedRelease.stored(database, db, number) if number else None, releases.listed(db)
         descent = releases.descent_of(listed, number)
-        any_model = live.model if live else releases.load_model(database, db, 1) if next_number > 1 else None
+        kind = live.model.kind if live else releases.load_kind(database, db, 1) if next_number > 1 else None
         since_train = takewhile(lambda release: release.command != "train", reversed(descent))
         deletions = [release for release in since_train if release.command in ("remove", "delete")]
         learnt = descent[-1].self_labelled if descent else 0
@@ -74,6 +74,6 @@ def read_state(database: Database, expect_live: int | None = None) -> ProjectSta
             standing=standing.of_release(db, number) if number else [],
             traffic=traffic_sample(db),
             has_forgotten=bool(learnt and number and self_labelled.count(db, number) < learnt),
-            kind=any_model.kind if any_model else None,
+            kind=kind,
             inbox_kind=None if held is None else kind_of(held),
         )

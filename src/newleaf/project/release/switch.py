@@ -5,7 +5,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from newleaf.errors import StaleError
-from newleaf.project.inbox.refresh import refresh, withdraw_merges
+from newleaf.project.inbox.refresh import refresh
 from newleaf.project.release.renames import steps_between, with_todays_labels
 from newleaf.settings import OF_TYPES, Settings, read_settings, write_settings
 from newleaf.store import examples as example_store
@@ -47,8 +47,7 @@ def _take_up(database: Database, db: Connection, earlier: int | None, options: M
     steps = steps_between(releases.descent(db, earlier), releases.descent(db, release.release))
     pending = example_store.pending(db)
     example_store.replace_pending(db, pending, with_todays_labels(pending, steps, set(classes)))
-    withdraw_merges(db)
-    refresh(db, {old: new for step in steps for old, new in step.renamed.items()})
+    refresh(db, {old: new for step in steps for old, new in step.renamed.items()}, live_changed=True)
     if earlier:
         releases.mark_was_live(db, earlier)
     settings = read_settings(database.folder)

@@ -14,6 +14,7 @@ from newleaf import Example, NewleafError, Project
 from newleaf.encoders.backends.spelling import SPEC, SpellingEncoder
 from newleaf.evaluation.trials import at_least
 from newleaf.model.slots import SlotType
+from newleaf.preparing import AS_TYPED
 from newleaf.project.features import FeatureSource
 from newleaf.training import class_head, network, slot_head, tagger
 from newleaf.training.preparer import fit_preparer
@@ -354,3 +355,12 @@ def test_the_gate_has_the_old_release_read_a_new_example_with_its_own_speller():
     assert source.features([new.input]).texts[0].text == "send the crad"
     as_earlier = [text.text for text in source.read_by(earlier, old).features(inputs).texts]
     assert as_earlier == [*inputs[:3], "send the card"]
+
+
+def test_held_features_are_taken_on_trust_only_for_the_preparer_that_learnt_their_examples():
+    examples = [Example(text, "a") for text in ("send the <b>new</b> card", "the card was lost", "please call me")]
+    inputs, earlier, now = texts(examples), fit_preparer(examples, [], []), fit_preparer(examples, [], [])
+    source = FeatureSource(SpellingEncoder(None, SPEC), now, None).holding(inputs, with_tokens=False)
+    as_typed = source.read_by(earlier, examples).read_by(AS_TYPED, [])
+    assert source.features(inputs).texts[0].text == "send the new card"
+    assert [text.text for text in as_typed.features(inputs).texts] == inputs

@@ -41,10 +41,11 @@ class FeatureSource:
 
     def read_by(self, preparer: Preparer, examples: Sequence[Example]) -> "FeatureSource":
         """The same encoder and features, for another release, which has this preparer and learnt these examples."""
-        if not (self.held and preparer.reads_like(self.preparer)):
+        if not (self.held and preparer.reads_like(self.held.preparer)):
             return replace(self, preparer=preparer)
         # Their spellers differ, but neither changes a word of its own examples.
-        return replace(self, preparer=preparer, held=replace(self.held, read_alike={e.input for e in examples}))
+        held = replace(self.held, other_preparer=preparer, read_alike={example.input for example in examples})
+        return replace(self, preparer=preparer, held=held)
 
     def holding(self, inputs: Sequence[Input], *, with_tokens: bool) -> "FeatureSource":
         """A source that keeps these inputs' features in memory, for work that asks for them again and again."""
@@ -86,7 +87,8 @@ class _Held:
     rows: Mapping[Input, int]
     preparer: Preparer
     tokens: dict[str, Encoded] = field(default_factory=dict)  # by prepared text, if the features have none
-    read_alike: Set[Input] = frozenset()  # by any preparer that it is asked about
+    other_preparer: Preparer | None = None
+    read_alike: Set[Input] = frozenset()  # the inputs that `other_preparer` is known to read as `preparer` does
 
     def features_of(self, inputs: Sequence[Input], preparer: Preparer) -> Features | None:
         """None unless it has them all, as that preparer reads them."""
@@ -96,8 +98,9 @@ class _Held:
         found = self.features if rows == list(range(len(self.features))) else self.features.take(rows)
         if preparer is self.preparer:
             return found
+        read_alike = self.read_alike if preparer is self.other_preparer else frozenset()
         pairs = zip(inputs, found.texts, strict=True)
-        texts = [text if given in self.read_alike else preparer.prepare(text_of(given)) for given, text in pairs]
+        texts = [text if given in read_alike else preparer.prepare(text_of(given)) for given, text in pairs]
         return replace(found, texts=texts) if all(map(PreparedText.reads_like, texts, found.texts)) else None
 
 

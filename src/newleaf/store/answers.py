@@ -8,6 +8,7 @@ _UNKNOWN = ""  # stands for None, which a key cannot hold
 
 
 def add(db: Connection, day: str, counts: Mapping[str | None, int], oldest_kept: str) -> None:
+    """Add to one day's count of each answer, and delete the days before `oldest_kept`."""
     db.executemany(
         "INSERT INTO answers VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
         [(day, label or _UNKNOWN, count) for label, count in counts.items()],

@@ -16,11 +16,12 @@ from newleaf.errors import NewleafError
 from newleaf.model.features import encoded_parts
 from newleaf.preparing import Preparer
 
-TUNING, LAST_LOOK = "tuning", "last-look.npz"
+TUNING = "tuning"  # the folder of a tuning in progress
+LAST_LOOK = "last-look.npz"  # the anchors that discover placed last
 
 
 def cached_encoding(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, with_tokens: bool) -> list[Encoded]:
-    """Of inputs as the encoder is given them."""
+    """Encode inputs that are already prepared, taking what it can from the cache and adding the rest to it."""
     path = folder / f"{encoder.folder.name}.db"
     if not all(os.access(part, os.W_OK) for part in (folder.parent, folder, path) if part.exists()):
         return encoder.encode(inputs, with_tokens=with_tokens)  # a read-only project does without
@@ -33,14 +34,17 @@ def cached_encoding(folder: Path, encoder: Encoder, inputs: Sequence[Input], *, 
 
 
 def keep_only(folder: Path, encoders: Sequence[Encoder]) -> None:
-    """Each tuning makes a new encoder, whose features would otherwise pile up."""
+    """Delete the caches of all other encoders. Each tuning makes a new one, so they would otherwise pile up."""
     for path in folder.glob("*.db"):
         if all(path.stem != encoder.folder.name for encoder in encoders):
             path.unlink()
 
 
 def keep_inputs(folder: Path, inputs: Iterable[Input], preparer: Preparer) -> None:
-    """Forget all but these inputs as this preparer reads them. A key does not say what it was made from."""
+    """Delete the features of all but these inputs, as this preparer reads them.
+
+    It goes by what stays, since a key is a hash and does not say which input it was made from.
+    """
     (folder / LAST_LOOK).unlink(missing_ok=True)  # all of it was drawn from many inputs at once
     if not (paths := list(folder.glob("*.db"))):
         return
@@ -63,7 +67,7 @@ def _look_up_or_encode(
     by_key = {cache_key(given): given for given in dict.fromkeys(inputs)}
     encoded = {by_key[key]: item for key, item in _stored(db, encoder, list(by_key), with_tokens)}
     missing = [given for given in by_key.values() if given not in encoded]
-    missing.sort(key=lambda given: len(text_of(given)))  # like lengths fill batches
+    missing.sort(key=lambda given: len(text_of(given)))  # so that a batch holds texts of similar length
     for chunk in chunks(missing):
         progress.report("Encoding", len(encoded) + len(missing) - len(by_key), len(missing))
         encoded.update(zip(chunk, encoder.encode(chunk, with_tokens=with_tokens), strict=True))
@@ -76,17 +80,20 @@ def _look_up_or_encode(
 def _stored(
     db: sqlite3.Connection, encoder: Encoder, keys: list[bytes], with_tokens: bool
 ) -> Iterator[tuple[bytes, Encoded]]:
-    """Rows are read in the file's order. In any other, each would cost the reading of a whole page."""
-    columns, whole = (", ends, tokens", "AND tokens NOT NULL") if with_tokens else ("", "")
+    """Yield the features that the cache has for these keys.
+
+    Rows are read in the file's order. In any other, each would cost the reading of a whole page.
+    """
+    columns, has_tokens = (", ends, tokens", "AND tokens NOT NULL") if with_tokens else ("", "")
     most = db.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
-    for some in (keys[start : start + most] for start in range(0, len(keys), most)):
-        rows = f"SELECT rowid FROM features WHERE key IN ({','.join('?' * len(some))})"
-        query = f"SELECT key, embedding{columns} FROM features WHERE rowid IN ({rows}) {whole}"
-        yield from ((row[0], _unpack(encoder, *row[1:])) for row in db.execute(query, some))
+    for batch in (keys[start : start + most] for start in range(0, len(keys), most)):
+        rows = f"SELECT rowid FROM features WHERE key IN ({','.join('?' * len(batch))})"
+        query = f"SELECT key, embedding{columns} FROM features WHERE rowid IN ({rows}) {has_tokens}"
+        yield from ((row[0], _unpack(encoder, *row[1:])) for row in db.execute(query, batch))
 
 
 def cache_key(given: Input) -> bytes:
-    """Of an input as the encoder is given it."""
+    """The hash under which the features of a prepared input are kept."""
     return hashlib.sha256((given if isinstance(given, str) else given.digest).encode()).digest()[:16]
 
 

@@ -13,8 +13,8 @@ from newleaf.formats import known_fields
 from newleaf.store import inputs
 
 State = Literal["open", "accepted", "dismissed", "withdrawn"]
-Origin = Literal["discovery", "review", "feedback"]  # discover replaces only its own
-FOR_A_PERSON = 0.5  # the score of one that the gate or a person has turned down before
+Origin = Literal["discovery", "review", "feedback"]  # a discover replaces only those of "discovery"
+FOR_A_PERSON = 0.5  # the score of a candidate that was turned down before: too low to be accepted unattended
 _LINES = "SELECT line FROM candidate_members JOIN candidates ON number = candidate WHERE "
 OPEN_LINES, ACCEPTED_LINES = _LINES + "state = 'open'", _LINES + "state = 'accepted' AND taken"
 _CORRECTIONS = "SELECT number FROM candidates WHERE state = 'open' AND origin = 'feedback'"
@@ -23,12 +23,12 @@ _CORRECTIONS = "SELECT number FROM candidates WHERE state = 'open' AND origin = 
 @dataclass(frozen=True)
 class Member:
     input: Input
-    unknown: bool = False  # to the release that was live when it was proposed
+    unknown: bool = False  # whether the live release answered unknown when it was proposed
     slots: tuple[Slot, ...] | None = None  # as a person marked them
     taken: bool = True  # False if it was left out when its candidate was accepted
     shown: bool = True  # False for a correction that came after the last discover
-    frequency: int = 0  # read from the inbox, as is the next
-    first_seen: str | None = None
+    frequency: int = 0  # read from the inbox
+    first_seen: str | None = None  # read from the inbox
 
     @property
     def id(self) -> str:
@@ -45,12 +45,12 @@ class StoredCandidate:
     score: float | None = None  # how likely discovery thought it a real class, or truly of its class
     trend: str | None = None
     asked: str | None = None  # the label that feedback gave
-    label: str | None = None  # that it was accepted as
+    label: str | None = None  # the label that it was accepted as
     reviewed: bool = True
     origin: Origin = "discovery"
     state: State = "open"
     mends: float = 1.0  # the share of its traffic that would get a better answer
-    merges: str | None = None  # the class, made by the machine, whose examples its members are
+    merges: str | None = None  # for a proposed merge, the machine-made class whose examples are the members
 
     @classmethod
     def of_corrections(cls, members: list[Member], label: str | None) -> "StoredCandidate":
@@ -58,7 +58,7 @@ class StoredCandidate:
 
     @property
     def worth(self) -> float:
-        """The traffic that it is likely to mend."""
+        """How much traffic it is likely to get a better answer for. Candidates are ranked by this."""
         return (self.score or 1) * self.mends * sum(member.frequency for member in self.members)
 
     @property
@@ -67,25 +67,26 @@ class StoredCandidate:
 
 
 def number_of(name: str | None) -> int:
-    """Of an id such as c7. It is 0, which no candidate has, for any other name."""
+    """The number in a candidate's id, such as 7 for c7. Any other name gives 0, which no candidate has."""
     return int(name[1:]) if name and re.fullmatch("c[0-9]{1,15}", name) else 0
 
 
 def listed(db: Connection, state: State | None = None) -> dict[int, StoredCandidate]:
-    """By number, those in this state, or all but the withdrawn."""
+    """The candidates in this state, or all but the withdrawn, by number."""
     return _where(db, "state = ?", state) if state else _where(db, "state != 'withdrawn'")
 
 
 def _where(db: Connection, where: str, *values: object) -> dict[int, StoredCandidate]:
+    """The candidates that meet an SQL condition, with their members, by number."""
     members = defaultdict(list)
-    found = db.execute(
+    member_rows = db.execute(
         "SELECT line, coalesce(inbox.path, member.path), candidate, unknown, slots, taken, shown, coalesce(count, 0), "
         "first_seen "
         "FROM candidate_members AS member LEFT JOIN inbox USING (line) "
         f"WHERE candidate IN (SELECT number FROM candidates WHERE {where}) ORDER BY candidate, position",
         values,
     ).fetchall()
-    for given, row in zip(inputs.inputs_from(db, found), found, strict=True):
+    for given, row in zip(inputs.inputs_from(db, member_rows), member_rows, strict=True):
         number, unknown, slots, taken, shown, count, first = row[2:]
         marked = slots and tuple(Slot(**slot) for slot in json.loads(slots))
         members[number].append(Member(given, bool(unknown), marked, bool(taken), bool(shown), count, first))
@@ -107,6 +108,7 @@ def count_corrections(db: Connection) -> int:
 
 
 def drop_correction(db: Connection, given: Input) -> int:
+    """Delete any correction that waits for this input, and return how many there were."""
     query = f"DELETE FROM candidate_members WHERE line = ? AND +candidate IN ({_CORRECTIONS})"
     if dropped := db.execute(query, inputs.stored_form(given)[:1]).rowcount:
         _withdraw_empty(db)
@@ -114,10 +116,11 @@ def drop_correction(db: Connection, given: Input) -> int:
 
 
 def add_correction(db: Connection, member: Member, label: str | None) -> None:
+    """Add a member to the open candidate of corrections that ask for this label, or start one."""
     member = replace(member, shown=False)
-    if found := db.execute(f"{_CORRECTIONS} AND json_extract(record, '$.asked') IS ?", [label]).fetchone():
-        (last,) = db.execute("SELECT max(position) FROM candidate_members WHERE candidate = ?", found).fetchone()
-        _insert(db, found[0], [member], last + 1)
+    if existing := db.execute(f"{_CORRECTIONS} AND json_extract(record, '$.asked') IS ?", [label]).fetchone():
+        (last,) = db.execute("SELECT max(position) FROM candidate_members WHERE candidate = ?", existing).fetchone()
+        _insert(db, existing[0], [member], last + 1)
     else:
         put(db, next_number(db), StoredCandidate.of_corrections([member], label))
 
@@ -131,20 +134,20 @@ def mark_shown(db: Connection) -> None:
 
 
 def outline(db: Connection) -> list[tuple[int, State, int, str]]:
-    """Each one's number, state, size and record, which is cheap enough to ask for often."""
+    """Each candidate's number, state, size and record, without its members, so it is cheap to ask for often."""
     size = "SELECT count(*) FROM candidate_members WHERE candidate = number"
     return db.execute(f"SELECT number, state, ({size}), record FROM candidates WHERE state != 'withdrawn'").fetchall()
 
 
-def holding(db: Connection, held: Iterable[Input]) -> dict[int, StoredCandidate]:
+def holding(db: Connection, wanted: Iterable[Input]) -> dict[int, StoredCandidate]:
     """The candidates that have any of these inputs."""
-    lines = json.dumps([inputs.stored_form(given)[0] for given in held])
+    lines = json.dumps([inputs.stored_form(given)[0] for given in wanted])
     query = "SELECT candidate FROM candidate_members WHERE taken AND line IN (SELECT value FROM json_each(?))"
     return _where(db, f"number IN ({query})", lines)
 
 
 def take_from_open(db: Connection, decided: Collection[Input]) -> None:
-    """An input that has been decided on leaves any open candidate. A client's correction goes on waiting."""
+    """Take inputs that someone has decided on out of the open candidates. A client's correction goes on waiting."""
     for number, candidate in holding(db, decided).items():
         if candidate.state == "open" and candidate.origin != "feedback":
             put(db, number, without(candidate, decided))
@@ -155,6 +158,7 @@ def next_number(db: Connection) -> int:
 
 
 def put(db: Connection, number: int, candidate: StoredCandidate) -> None:
+    """Store a candidate in place of any with this number. One with no members is stored as withdrawn."""
     if not candidate.members:
         candidate = StoredCandidate([], f"c{number}", False, state="withdrawn")
     record = {key: value for key, value in vars(candidate).items() if key not in ("members", "state", "origin")}
@@ -170,6 +174,7 @@ def withdraw(db: Connection, numbers: Iterable[int]) -> None:
 
 
 def mark_merged(db: Connection, numbers: Iterable[int], into: int) -> None:
+    """Note which candidate these were joined into, for a person who still has one of them on the page."""
     query = "UPDATE candidates SET record = json_set(record, '$.merged_into', ?) WHERE number = ?"
     db.executemany(query, [(into, number) for number in numbers])
 
@@ -180,24 +185,24 @@ def merged_into(db: Connection, number: int) -> int | None:
 
 
 def drop_orphans(db: Connection) -> None:
-    """A member leaves with its row of the inbox, unless it has become an example."""
+    """Delete the members whose inputs have left the inbox, except those that were accepted as examples."""
     orphans = (
         "FROM candidate_members WHERE line NOT IN (SELECT line FROM inbox) "
         "AND NOT (taken AND candidate IN (SELECT number FROM candidates WHERE state = 'accepted'))"
     )
-    bereft = db.execute(f"SELECT DISTINCT candidate {orphans}").fetchall()
+    affected = db.execute(f"SELECT DISTINCT candidate {orphans}").fetchall()
     db.execute(f"DELETE {orphans}")
-    for (number,) in bereft:
+    for (number,) in affected:
         put(db, number, unnamed(_where(db, "number = ?", number)[number], number))
 
 
 def unnamed(candidate: StoredCandidate, number: int) -> StoredCandidate:
-    """Without what may have been drawn from the words of a member that is gone."""
+    """The candidate without its suggested name and keywords, which may quote a member that is gone."""
     return replace(candidate, name=f"c{number}" if candidate.is_new else candidate.name, keywords=[])
 
 
-def without(candidate: StoredCandidate, inputs: Collection[Input]) -> StoredCandidate:
-    return replace(candidate, members=[member for member in candidate.members if member.input not in inputs])
+def without(candidate: StoredCandidate, leaving: Collection[Input]) -> StoredCandidate:
+    return replace(candidate, members=[member for member in candidate.members if member.input not in leaving])
 
 
 def _withdraw_empty(db: Connection) -> None:

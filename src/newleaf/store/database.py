@@ -39,7 +39,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """For reading, which never writes: a project of an older format is read from a migrated copy in memory."""
+        """A transaction for reading. It never writes, so an older format is read from a migrated copy in memory."""
         with self._transaction("PRAGMA query_only = ON; BEGIN") as db:
             if version_of_tables(db) == FORMAT.version:
                 yield db
@@ -52,8 +52,8 @@ class Database:
 
     @contextmanager
     def change(self) -> Iterator[sqlite3.Connection]:
-        """For writing. A project of an older format is migrated in the same transaction as its first change."""
-        # It waits its turn at the start, since SQLite fails a reader that turns writer in a race.
+        """A transaction for writing. An older format is migrated in the same transaction as its first change."""
+        # IMMEDIATE waits for the write lock at the start, since SQLite fails a reader that turns writer in a race.
         with self._transaction("PRAGMA secure_delete = ON; BEGIN IMMEDIATE") as db:
             migrate(db)
             yield db
@@ -61,7 +61,7 @@ class Database:
 
     @contextmanager
     def rehearsal(self) -> Iterator[sqlite3.Connection]:
-        """For trying a change, which is then taken back with any images that it brought."""
+        """A transaction for trying a change, which is then taken back with any images that it brought."""
         with self._transaction("PRAGMA secure_delete = ON; BEGIN IMMEDIATE") as db:
             images = set((self.folder / IMAGES).glob("*"))
             migrate(db)
@@ -71,7 +71,7 @@ class Database:
                 for image in set((self.folder / IMAGES).glob("*")) - images:
                     image.unlink()
             db.execute("ROLLBACK")
-            db.execute("BEGIN")
+            db.execute("BEGIN")  # an empty one, for `_transaction` to commit
 
     @contextmanager
     def _transaction(self, opening: str) -> Iterator[sqlite3.Connection]:
@@ -86,7 +86,7 @@ class Database:
     @contextmanager
     def writing(self, *, create: bool = False) -> Iterator[None]:
         """Hold the writer's lock. A project that this call made is removed again if its first command fails."""
-        is_ours = not self.folder.exists()
+        is_new_folder = not self.folder.exists()
         with self._disk_faults():
             if create:
                 self._claim_folder()
@@ -98,15 +98,17 @@ class Database:
             self._locked(_CANDIDATES_LOCK, _WAIT_FOR_DECISION) as self._candidates_lock,
         ):
             with self._connect() as connection:
-                is_new = not self._has_tables(connection)  # another command may have made it while this one waited
+                is_new_database = not self._has_tables(
+                    connection
+                )  # another command may have made it while this one waited
             try:
                 with self._disk_faults():
                     if create:
-                        self._create(is_new)
+                        self._create(is_new_database)
                     self._sweep()
                     yield
             except NewleafError:
-                if is_ours and is_new and not any(self.releases.glob("*")):
+                if is_new_folder and is_new_database and not any(self.releases.glob("*")):
                     shutil.rmtree(self.folder, ignore_errors=True)
                 raise
 
@@ -119,7 +121,10 @@ class Database:
 
     @contextmanager
     def admitting_decisions(self) -> Iterator[None]:
-        """For long work inside `writing`. Candidates and pending examples that were read before it may change."""
+        """Let go of the candidates' lock during long work inside `writing`.
+
+        Candidates and pending examples that were read before it may change meanwhile.
+        """
         assert self._candidates_lock
         self._candidates_lock.release()
         yield
@@ -163,7 +168,10 @@ class Database:
             raise StorageError(f"{self.folder} cannot be written: {error.strerror}. {_MAKE_ROOM}") from error
 
     def _sweep(self) -> None:
-        """Delete the drafts of a command that was killed. A server may be writing an image, and a reader an export."""
+        """Delete the drafts that a killed command left behind.
+
+        It spares the images, which a server may be writing, and draft folders at the top, which may be exports.
+        """
         for parent in (self.releases, self.encoders, self.cache, self.sheets):
             recover(parent)
             for leftover in parent.glob(f"{DRAFT_PREFIX}*"):
@@ -186,6 +194,7 @@ class Database:
             raise NewleafError(f"There is no such project: {self.folder}. To make one, run newleaf train.")
 
     def _claim_folder(self) -> None:
+        """Make the folder, unless it is no project and holds something that a project would write over."""
         if self.folder.is_file():
             raise NewleafError(f"{self.folder} is a file. Name the project's folder first, and then the data.")
         taken = [name for name in (*_FOLDERS, "model.json") if (self.folder / name).exists()]

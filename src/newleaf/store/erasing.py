@@ -17,6 +17,8 @@ _NOT_LABELS = "kind", "verdict", "name", "wrong", "input", "inputs", "new_slots"
 
 @dataclass
 class Traces:
+    """The rows that an erase deletes, and the inputs of all the other rows."""
+
     examples: dict[int, Input] = field(default_factory=dict)  # by id
     traffic: dict[str, Input] = field(default_factory=dict)  # by line
     spared: list[Input] = field(default_factory=list)
@@ -27,20 +29,21 @@ class Traces:
 
 
 def stored_inputs(db: Connection) -> Iterator[Input]:
-    """Each example's and each of the inbox's, under every path that it has."""
+    """Every input of the examples, the inbox and the candidates, under each path that it has."""
     for table in ("examples", "inbox", "candidate_members"):
         yield from (inputs.input_from(db, *row) for row in db.execute(f"SELECT line, path FROM {table}").fetchall())
 
 
 def find(db: Connection, keys: Set[str]) -> Traces:
+    """The rows of the examples and of the inbox whose inputs have these keys."""
     traces = Traces()
-    for query, found in [
+    for query, matches in [
         ("id, line, path FROM examples", traces.examples),
         ("line, line, path FROM inbox", traces.traffic),
     ]:
-        for row, line, path in db.execute(f"SELECT {query}"):
+        for row_key, line, path in db.execute(f"SELECT {query}"):
             if key_of(given := inputs.input_from(db, line, path)) in keys:
-                found[row] = given  # type: ignore[index]
+                matches[row_key] = given  # type: ignore[index]
             else:
                 traces.spared.append(given)
     return traces
@@ -53,6 +56,7 @@ def releases_trained_on(db: Connection, traces: Traces) -> list[int]:
 
 
 def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[[Input], bool]) -> None:
+    """Delete the rows, mark the `stale` releases, and take the inputs out of candidates and the gates' reports."""
     for table in ("members", "pending", "tests", "standing", "examples"):
         column = "id" if table == "examples" else "example"
         db.execute(
@@ -77,14 +81,17 @@ def erase(db: Connection, traces: Traces, stale: list[int], is_erased: Callable[
 
 
 def unname_candidates(db: Connection, is_erased: Callable[[str], bool]) -> None:
-    """A candidate's name and keywords may come from members that have since moved to another."""
+    """Clear the suggested names and keywords that may quote what was erased.
+
+    Every candidate is checked, since they may come from members that have moved to another.
+    """
     for number, candidate in candidates.listed(db).items():
         if any(map(is_erased, [*[candidate.name] * candidate.is_new, *candidate.keywords])):
             candidates.put(db, number, candidates.unnamed(candidate, number))
 
 
 def class_names(db: Connection) -> set[str]:
-    """All that the project has ever had or been asked for, and still records."""
+    """Every name of a class that the project has had or been asked for, and still records."""
     query = "SELECT json_extract(line, '$.label') FROM examples UNION SELECT label FROM standing"
     query += " UNION SELECT label FROM answers"
     for key in ("label", "asked", "nearest_label", "merges"):
@@ -96,7 +103,7 @@ def class_names(db: Connection) -> set[str]:
 
 
 def rename_classes(db: Connection, names: Mapping[str, str]) -> None:
-    """In the whole history, as if they had never had their old names. The new ones are not in use."""
+    """Rename classes in the whole history, as if they never had their old names. The new ones must not be in use."""
     if not names:
         return
     for old, new in names.items():
@@ -117,7 +124,7 @@ def rename_classes(db: Connection, names: Mapping[str, str]) -> None:
 
 
 def _renamed(value: Any, names: Mapping[str, str], key: str = "") -> Any:
-    """A part of a release's record, which stands under `key`, with the new names."""
+    """A part of a release's record with the classes' new names. `key` is the key that it is stored under."""
     if isinstance(value, dict) and key in _BY_LABEL:
         return {names.get(label, label): _renamed(item, names) for label, item in value.items()}
     if isinstance(value, dict):

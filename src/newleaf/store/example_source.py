@@ -19,8 +19,8 @@ class StoredExamples:
 
     def of_labels(self, model: Model, labels: Collection[str | None]) -> Mapping[str | None, Sequence[Input]]:
         with self.database.transaction() as db:
-            found = {label: example_store.inputs_of_label(db, model.release, label) for label in labels}
-        return {label: inputs for label, inputs in found.items() if inputs}
+            by_label = {label: example_store.inputs_of_label(db, model.release, label) for label in labels}
+        return {label: inputs for label, inputs in by_label.items() if inputs}
 
     def embeddings(self, model: Model, inputs: Sequence[Input]) -> Vectors:
         encode = partial(cached_encoding, self.database.cache, model.encoder)

@@ -11,8 +11,9 @@ from newleaf.data import Example, Input
 from newleaf.data.inputs import path_of
 from newleaf.store import inputs, releases
 
-TAUGHT = "teach"  # stands as the candidate of what was labelled one input at a time
-EDITED = "edit"  # and of an example that was given another label or other slots on the review page
+# These stand in for a candidate's id, in an entry that came from no candidate.
+TAUGHT = "teach"  # it was labelled one input at a time
+EDITED = "edit"  # it was given another label or other slots on the review page
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,18 +56,18 @@ def of_release(db: Connection, release: int) -> list[Entry]:
     ).fetchall()
     examples = parse_all(db, rows, f"release {release}")
     return [
-        Entry(example, name, fold, bool(held), bool(edited))
-        for example, (_, _, name, fold, held, edited) in zip(examples, rows, strict=True)
+        Entry(example, name, fold, bool(withheld), bool(edited))
+        for example, (_, _, name, fold, withheld, edited) in zip(examples, rows, strict=True)
     ]
 
 
 def added_by(db: Connection, release: releases.Release) -> list[Entry]:
-    """The entries that it has and its parent does not, but for those that a command such as rename relabelled."""
+    """The entries that a release has and its parent does not, except those that a command like rename relabelled."""
     return [e for e in _only_in(db, release.release, release.parent) if not e.edited or e.candidate == EDITED]
 
 
 def dropped_by(db: Connection, release: releases.Release) -> list[Entry]:
-    """The entries that its parent has, and it does not."""
+    """The entries that a release's parent has, and the release does not."""
     return _only_in(db, release.parent, release.release)
 
 
@@ -80,18 +81,18 @@ def _only_in(db: Connection, release: int | None, other: int | None) -> list[Ent
 
 
 def inputs_by_label(db: Connection, release: int, most: int) -> dict[str | None, list[Input]]:
-    """A few of each, for a glance that must not cost as much as reading them all."""
-    found = defaultdict(list)
+    """Up to `most` inputs of each label, in a scattered order, which is much quicker than reading them all."""
+    by_label = defaultdict(list)
     for label, line, path in db.execute(
         "SELECT label, line, path FROM ("
         "  SELECT json_extract(line, '$.label') AS label, line, path,"
-        "    row_number() OVER (PARTITION BY json_extract(line, '$.label') ORDER BY id * 40503 % 65536) AS place"
+        f"    row_number() OVER (PARTITION BY json_extract(line, '$.label') ORDER BY {inputs.SCATTERED}) AS place"
         "  FROM members JOIN examples ON id = example WHERE release = ? AND NOT withheld"
         ") WHERE place <= ?",
         [release, most],
     ):
-        found[label].append(inputs.input_from(db, line, path))
-    return dict(found)
+        by_label[label].append(inputs.input_from(db, line, path))
+    return dict(by_label)
 
 
 def inputs_of_label(db: Connection, release: int, label: str | None) -> list[Input]:
@@ -104,7 +105,7 @@ def inputs_of_label(db: Connection, release: int, label: str | None) -> list[Inp
 
 
 def candidates_in(db: Connection, release: int | None) -> set[str]:
-    """With no release, in any."""
+    """The candidates that gave examples to this release, or with None to any release."""
     query = "SELECT DISTINCT candidate FROM members WHERE candidate NOT NULL"
     rows = db.execute(query) if release is None else db.execute(f"{query} AND release = ?", [release])
     return {candidate for (candidate,) in rows}
@@ -124,7 +125,7 @@ def pending_batches(db: Connection) -> list[Batch]:
 
 
 def pending_traffic(db: Connection) -> int:
-    """How many labels wait that were given to inputs which stand for the traffic."""
+    """How many labels of traffic, given one input at a time, wait for a grow."""
     query = "SELECT count(*) FROM pending JOIN examples ON id = example WHERE candidate = ?"
     return db.execute(f"{query} AND json_extract(line, '$.traffic')", [TAUGHT]).fetchone()[0]
 
@@ -146,7 +147,7 @@ def accepted_batches(db: Connection, release: int) -> list[Batch]:
 
 
 def pending_checksum(db: Connection) -> int:
-    """It changes with any pending example."""
+    """A number that changes whenever a pending example does."""
     (lines,) = db.execute("SELECT group_concat(line) FROM pending JOIN examples ON id = example").fetchone()
     return zlib.crc32((lines or "").encode())
 
@@ -154,7 +155,11 @@ def pending_checksum(db: Connection) -> int:
 def add_to_release(
     db: Connection, release: int, entries: Sequence[Entry], parent: int | None, earlier: Sequence[Entry]
 ) -> None:
-    """`earlier` are the parent's entries, as they were read. Most stay as they are, and are copied in one statement."""
+    """Store a new release's entries.
+
+    `earlier` are the parent's entries, as they were read. Most are the very same objects in `entries`, and their rows
+    are copied in one statement.
+    """
     kept = {id(entry) for entry in entries} & {id(entry) for entry in earlier}
     db.execute(
         "INSERT INTO members SELECT ?, example, candidate, fold, withheld, edited FROM members WHERE release = ?",
@@ -173,7 +178,7 @@ def add_to_release(
 
 
 def pending(db: Connection, *, claimed: bool = False) -> list[Entry]:
-    """With `claimed`, only those that the last grow set out to learn."""
+    """The entries that wait for a grow. With `claimed`, only those that the last grow set out to learn."""
     tables = "pending JOIN claimed USING (example)" if claimed else "pending"
     rows = db.execute(f"SELECT line, path, candidate FROM {tables} JOIN examples ON id = example ORDER BY line")
     return [Entry(parse(db, line, path, name or "restored"), name, edited=name == EDITED) for line, path, name in rows]
@@ -184,7 +189,7 @@ def pending_ids(db: Connection) -> list[str]:
 
 
 def claim_pending(db: Connection, ids: Set[str] | None) -> list[Entry]:
-    """Those that `pending_ids` gave, or with None all."""
+    """Mark and return the pending entries that a grow will learn: those with these `pending_ids`, or with None all."""
     rows = db.execute("SELECT example, line FROM pending JOIN examples ON id = example").fetchall()
     chosen = [(example,) for example, line in rows if ids is None or inputs.id_of_line(line) in ids]
     db.execute("DELETE FROM claimed")
@@ -208,7 +213,7 @@ def drop_pending(db: Connection, entries: Iterable[Entry]) -> None:
 
 
 def replace_pending(db: Connection, old: Collection[Entry], new: Collection[Entry]) -> None:
-    """Those that are in both stay as they are, and so does whatever else has been queued since `old` was read."""
+    """Replace the `old` pending entries with the `new`, and leave alone whatever was queued since `old` was read."""
     before, after = set(old), set(new)
     drop_pending(db, [entry for entry in pending(db) if entry in before and entry not in after])
     add_pending(db, [entry for entry in new if entry not in before])
@@ -229,7 +234,7 @@ def tests(db: Connection) -> list[Example]:
 
 
 def tests_given_with(db: Connection) -> int:
-    """The release whose labels they have."""
+    """The release that the test set was given with, whose class names it has. 0 if there is no test set."""
     return db.execute("SELECT coalesce(max(release), 0) FROM tests").fetchone()[0]
 
 
@@ -241,7 +246,7 @@ def set_tests(db: Connection, examples: Sequence[Example], release: int) -> None
 
 
 def _keep(db: Connection, examples: Sequence[Example]) -> None:
-    """An example goes by the path under which it was last given."""
+    """Store the examples that are new. One that is known takes the path under which it was last given."""
     inputs.keep(db, (example.input for example in examples))
     db.executemany(
         "INSERT INTO examples (line, path) VALUES (?, ?) "
@@ -251,7 +256,7 @@ def _keep(db: Connection, examples: Sequence[Example]) -> None:
 
 
 def parse_all(db: Connection, rows: Sequence[Sequence[Any]], source: str) -> list[Example]:
-    """Each row begins with a line and its path."""
+    """The examples of rows that each begin with a line and its path."""
     records = inputs.records_from(db, rows)
     return [Example.from_stored(record, row[0], source) for record, row in zip(records, rows, strict=True)]
 

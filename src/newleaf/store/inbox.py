@@ -26,9 +26,9 @@ def counts(db: Connection) -> Counter[Input]:
 
 
 def _by_input(db: Connection, query: str, *values: object) -> dict[Input, Any]:
-    """For a query of a line, its path and one more column."""
-    found = db.execute(query, values).fetchall()
-    return {given: row[2] for given, row in zip(inputs.inputs_from(db, found), found, strict=True)}
+    """Run a query of a line, its path and one more column, and give that column by input."""
+    results = db.execute(query, values).fetchall()
+    return {given: row[2] for given, row in zip(inputs.inputs_from(db, results), results, strict=True)}
 
 
 class Row(NamedTuple):
@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
     @classmethod
     def unseen(cls, given: Input) -> "Row":
-        """For an input that never came as traffic."""
+        """A row for an input that never came as traffic."""
         record = record_of(given)
         return cls(*inputs.stored_form(given), record.get("text"), record.get("image"), 0)
 
@@ -52,18 +52,18 @@ class Row(NamedTuple):
 
 
 def rows(db: Connection) -> list[Row]:
-    """What came as traffic: the commonest first, and then the newest."""
+    """The inputs that came as traffic: the commonest first, and then the newest."""
     query = "SELECT line, path, json_extract(line, '$.text'), json_extract(line, '$.image'), count FROM inbox"
     return list(map(Row._make, db.execute(f"{query} WHERE count > 0 ORDER BY count DESC, id DESC")))
 
 
 def by_id(db: Connection, ids: Set[str]) -> dict[str, Input]:
-    found = ((inputs.id_of_line(line), line, path) for line, path in db.execute("SELECT line, path FROM inbox"))
-    return {name: inputs.input_from(db, line, path) for name, line, path in found if name in ids}
+    identified = ((inputs.id_of_line(line), line, path) for line, path in db.execute("SELECT line, path FROM inbox"))
+    return {input_id: inputs.input_from(db, line, path) for input_id, line, path in identified if input_id in ids}
 
 
 def frequency(db: Connection, given: Input) -> int:
-    """0 if the inbox does not hold it."""
+    """How often an input was seen, which is 0 if the inbox does not hold it."""
     row = db.execute("SELECT count FROM inbox WHERE line = ?", inputs.stored_form(given)[:1]).fetchone()
     return row[0] if row else 0
 
@@ -78,21 +78,21 @@ def size(db: Connection) -> Size:
     return Size(*map(int, db.execute(query).fetchone()))
 
 
-def commonest_strays(db: Connection, most: int) -> list[Input]:
-    """Of the inputs that a discover has seen, and that are in no candidate."""
+def commonest_ungrouped(db: Connection, most: int) -> list[Input]:
+    """The commonest inputs that a discover has seen, and that are in no candidate."""
     query = "SELECT line, path FROM inbox WHERE surveyed AND line NOT IN (SELECT line FROM candidate_members)"
-    rows = db.execute(f"{query} ORDER BY count DESC, rowid * 40503 % 65536 LIMIT ?", [most])
+    rows = db.execute(f"{query} ORDER BY count DESC, {inputs.SCATTERED} LIMIT ?", [most])
     return [inputs.input_from(db, line, path) for line, path in rows]
 
 
-def sample(db: Connection, most: int, size: int) -> dict[Input, int]:
+def sample(db: Connection, most: int, most_chunks: int) -> dict[Input, int]:
     """Inputs that came as traffic, with their frequencies, in a scattered order that stays as the inbox grows.
 
-    They fill at most `size` chunks, each of about 60,000 characters or 100 images.
+    They fill at most `most_chunks` chunks, each of about 60,000 characters or 100 images.
     """
-    query = "SELECT line, path, count FROM inbox WHERE count > 0 ORDER BY id * 40503 % 65536, id LIMIT ?"
-    found = _by_input(db, query, most)
-    return {given: found[given] for given in next(chunks(found, size), [])}
+    query = f"SELECT line, path, count FROM inbox WHERE count > 0 ORDER BY {inputs.SCATTERED}, id LIMIT ?"
+    frequencies = _by_input(db, query, most)
+    return {given: frequencies[given] for given in next(chunks(frequencies, most_chunks), [])}
 
 
 def keys(db: Connection) -> set[str]:
@@ -100,7 +100,11 @@ def keys(db: Connection) -> set[str]:
 
 
 def add(db: Connection, sightings: Sequence[Sighting], *, recorded: bool) -> None:
-    """What was only ever recorded by a server can expire. What someone gave in a file stays."""
+    """Add sightings to the inbox's counts.
+
+    An input that was only ever `recorded` by a server can expire. One that someone gave in a file stays, and has a
+    `recorded_bytes` of 0.
+    """
     inputs.keep(db, (sighting.input for sighting in sightings))
     db.executemany(
         "INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, ?, ?, FALSE, NULL) ON CONFLICT DO UPDATE SET "
@@ -128,14 +132,14 @@ def add_unseen(db: Connection, unseen: Iterable[Input], *, recorded: bool) -> No
 
 def by_period(db: Connection) -> defaultdict[int | None, dict[str, int]]:
     """How often each open candidate's members were seen in each period. Under None, all the inbox."""
-    found = defaultdict[int | None, dict[str, int]](dict)
+    periods = defaultdict[int | None, dict[str, int]](dict)
     for number, period, count in db.execute(
         "SELECT NULL, period, sum(count) FROM sightings GROUP BY period UNION ALL "
         "SELECT number, period, sum(sightings.count) FROM candidates JOIN candidate_members ON candidate = number "
         "JOIN inbox USING (line) JOIN sightings ON input = id WHERE state = 'open' GROUP BY number, period"
     ):
-        found[number][period] = count
-    return found
+        periods[number][period] = count
+    return periods
 
 
 def mark_surveyed(db: Connection, surveyed: Iterable[Input]) -> None:
@@ -146,7 +150,10 @@ def mark_surveyed(db: Connection, surveyed: Iterable[Input]) -> None:
 
 
 def looked_at(db: Connection, basis: str) -> dict[Input, bool]:
-    """Whether each input was unknown at the last full look. There are none if that look had another basis."""
+    """Whether each input was answered unknown when discover last looked through the whole inbox.
+
+    It is empty if that look had another `basis`, which is a checksum of all else that the look depended on.
+    """
     query = "SELECT line, path, was_unknown FROM inbox, last_look WHERE basis = ? AND was_unknown NOT NULL"
     return {given: bool(unknown) for given, unknown in _by_input(db, query, basis).items()}
 
@@ -154,18 +161,19 @@ def looked_at(db: Connection, basis: str) -> dict[Input, bool]:
 def set_looked_at(db: Connection, basis: str, unknown: Mapping[Input, bool]) -> None:
     db.execute("DELETE FROM last_look")
     db.execute("INSERT INTO last_look VALUES (?)", [basis])
-    rows = [(was, inputs.stored_form(given)[0]) for given, was in unknown.items()]
+    rows = [(was_unknown, inputs.stored_form(given)[0]) for given, was_unknown in unknown.items()]
     db.executemany("UPDATE inbox SET was_unknown = ?1 WHERE line = ?2 AND was_unknown IS NOT ?1", rows)
 
 
 def is_overfull(db: Connection, limit: int, times: int = 1) -> bool:
+    """Whether the recorded inputs are over `times` their limit, in number or in bytes."""
     query = "SELECT count(*), total(recorded_bytes) FROM inbox WHERE recorded_bytes > 0"
     count, stored = db.execute(query).fetchone()
     return count > times * limit or stored > times * MAX_RECORDED_BYTES
 
 
 def surplus(db: Connection, limit: int, oldest: str) -> dict[str, Input]:
-    """By line, the recorded inputs that have expired, or that were seen longest ago if there are too many."""
+    """The recorded inputs to delete, by line: the expired, and those seen longest ago if there are too many."""
     rows = db.execute("SELECT line, path FROM inbox WHERE recorded_bytes > 0 AND last_seen < ?", [oldest]).fetchall()
     if is_overfull(db, limit):
         rows += db.execute(
@@ -185,7 +193,7 @@ def delete(db: Connection, lines: Iterable[str]) -> None:
 
 
 def delete_unseen(db: Connection) -> None:
-    """The rows of what was typed for a candidate that is gone, and never came as traffic."""
+    """Delete the inputs that never came as traffic, and were typed for a candidate that is gone."""
     db.execute("DELETE FROM inbox WHERE count = 0 AND line NOT IN (SELECT line FROM candidate_members)")
 
 

@@ -1,5 +1,6 @@
 """Inputs in a project. The database holds a text, or an image's digest, with any path that it went by.
 
+A row's `line` is the input, or the example, as one line of JSON, and serves as its key in every table.
 An image's plain form is a file named by its digest. It is written before the row that refers to it, and never changes.
 """
 
@@ -20,8 +21,12 @@ from newleaf.errors import NewleafError
 from newleaf.files import flush, write_whole
 from newleaf.parallel import on_all_cores
 
+# For ORDER BY: a fixed shuffle of rows by their ids. The factor is 2 ** 16 divided by the golden ratio.
+SCATTERED = "id * 40503 % 65536"
+
 
 def keep(db: Connection, inputs: Iterable[Input]) -> None:
+    """Write the files of those inputs that are images, unless the project has them already."""
     folder = _folder(db)
     images = {given for given in inputs if isinstance(given, Image) and not _file(folder, given.digest).exists()}
     if images:
@@ -32,7 +37,7 @@ def keep(db: Connection, inputs: Iterable[Input]) -> None:
 
 
 def drop_unused_images(db: Connection) -> None:
-    """For a change of its own, after the one that deleted their rows."""
+    """Delete the images that no row refers to. Call it in a later transaction than the one that deleted the rows."""
     folder = _folder(db)
     lines = " UNION ALL ".join(f"SELECT line FROM {table}" for table in ("examples", "inbox", "candidate_members"))
     if files := set(folder.glob("*")):
@@ -41,7 +46,7 @@ def drop_unused_images(db: Connection) -> None:
 
 
 def size(db: Connection, given: Input) -> int:
-    """In bytes, once it is kept."""
+    """The bytes that a stored input takes."""
     return _file(_folder(db), given.digest).stat().st_size if isinstance(given, Image) else len(given.encode())
 
 
@@ -52,11 +57,12 @@ def stored_image(db: Connection, digest: str) -> Image:
 
 
 def stored_form(given: Input) -> tuple[str, str | None]:
+    """An input's line and path, as the tables hold them."""
     return json.dumps(record_of(given), ensure_ascii=False), path_of(given)
 
 
 def id_of(given: Input) -> str:
-    """What the review page knows an input by."""
+    """The id by which the review page knows an input."""
     return id_of_line(stored_form(given)[0])
 
 
@@ -65,12 +71,12 @@ def id_of_line(line: str) -> str:
 
 
 def record_from(db: Connection, line: str, path: str | None) -> dict[str, Any]:
-    """A stored line, with its document or image made whole."""
+    """Parse a stored line, with an `Image` in place of a digest and a `Document` for a text that has a path."""
     return _made_whole(db, json.loads(line), path)
 
 
 def records_from(db: Connection, rows: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
-    """The same for rows that begin with a line and its path. Parsing all at once is several times as fast."""
+    """As `record_from`, for rows that begin with a line and its path. Parsing all at once is several times as fast."""
     records = json.loads(f"[{','.join([row[0] for row in rows])}]")
     return [_made_whole(db, record, row[1]) for record, row in zip(records, rows, strict=True)]
 

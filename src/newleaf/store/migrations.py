@@ -78,12 +78,12 @@ FORMAT = Format[Connection]([_to_format_2])
 
 
 def version_of_tables(db: Connection) -> int:
-    """0 if there are none yet."""
+    """The format version of the database, or 0 if it has no tables yet."""
     return db.execute("PRAGMA user_version").fetchone()[0]
 
 
 def migrate(db: Connection) -> None:
-    """Call it inside a transaction, so that it happens whole or not at all."""
-    if (found := version_of_tables(db)) != FORMAT.version:
-        FORMAT.migrate(db, found, "The project")
+    """Bring the tables to today's format. Call it inside a transaction, so that it happens whole or not at all."""
+    if (version := version_of_tables(db)) != FORMAT.version:
+        FORMAT.migrate(db, version, "The project")
         db.execute(f"PRAGMA user_version = {FORMAT.version}")

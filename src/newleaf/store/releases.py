@@ -26,7 +26,7 @@ from newleaf.store import inputs
 from newleaf.store.database import Database
 
 Grown = tuple[Heads, Mapping[int, Heads]]  # a release's served and held-out heads
-_HELD_OUT = "twin"  # with the fold, it names a file of held-out heads
+_HELD_OUT = "twin"  # a file of held-out heads is named by this and its fold
 
 
 @displayed("release created command examples classes gate.verdict")
@@ -64,6 +64,7 @@ def find(db: Connection, number: int | None) -> Release:
 
 
 def _parsed(db: Connection, record: str) -> Release:
+    """A release from its stored record, with the moved traffic that the inbox still holds put back into its gate."""
     release = Release(**known_fields(Release, json.loads(record)))
     if traffic := release.gate["traffic"]:
         query = "SELECT move, line, path FROM moved JOIN inbox ON id = input WHERE release = ? ORDER BY moved.rowid"
@@ -73,7 +74,7 @@ def _parsed(db: Connection, record: str) -> Release:
 
 
 def _stored(record: dict[str, Any]) -> str:
-    """Without the words of the traffic that moved. Those stay in the inbox alone, and so expire with it."""
+    """A record as JSON, without the words of the traffic that moved. Those stay in the inbox, and expire with it."""
     if traffic := record["gate"]["traffic"]:
         moves = [move | {"inputs": []} for move in traffic["moves"]]
         record = record | {"gate": record["gate"] | {"traffic": traffic | {"moves": moves}}}
@@ -81,6 +82,7 @@ def _stored(record: dict[str, Any]) -> str:
 
 
 def find_kept(db: Connection, number: int | None) -> Release:
+    """As `find`, but it refuses a release whose files were pruned."""
     if (release := find(db, number)).pruned:
         raise NewleafError(
             f"Release {release.release} was pruned, and only its record is left. newleaf releases shows which are kept."
@@ -93,13 +95,13 @@ def descent(db: Connection, number: int | None) -> list[Release]:
     return [] if number is None else descent_of(listed(db), find(db, number).release)
 
 
-def descent_of(every: Sequence[Release], number: int | None) -> list[Release]:
-    """The same, from what `listed` gave."""
-    line = []
+def descent_of(records: Sequence[Release], number: int | None) -> list[Release]:
+    """As `descent`, from the records that `listed` gave."""
+    lineage = []
     while number is not None:
-        line.append(every[number - 1])
-        number = line[-1].parent
-    return line[::-1]
+        lineage.append(records[number - 1])
+        number = lineage[-1].parent
+    return lineage[::-1]
 
 
 def pruned(db: Connection) -> list[int]:
@@ -127,7 +129,7 @@ def add(db: Connection, release: Release, encoder: Encoder) -> None:
 
 
 def add_moved(db: Connection, number: int, moves: Sequence[Sequence[Input]]) -> None:
-    """The inputs to show for each move of the release's replayed traffic."""
+    """Store the inputs that the gate's report shows for each move of the release's replayed traffic."""
     rows = [(number, move, inputs.stored_form(given)[0]) for move, shown in enumerate(moves) for given in shown]
     db.executemany("INSERT INTO moved SELECT ?, ?, id FROM inbox WHERE line = ?", rows)
 
@@ -138,7 +140,7 @@ def live(db: Connection) -> int | None:
 
 
 def live_version(db: Connection) -> object:
-    """It changes with the live release, and when an erase takes examples or names out of that."""
+    """A value that changes with the live release, and when an erase takes examples or names out of that."""
     return db.execute("SELECT number, record FROM releases WHERE number = ?", [live(db)]).fetchone()
 
 
@@ -148,7 +150,7 @@ def founded(db: Connection) -> str:
 
 
 def first_with_traffic(db: Connection, numbers: Sequence[int]) -> int | None:
-    """The first of these that has an example which is traffic."""
+    """The first of these releases that has an example which is traffic."""
     traffic = "SELECT id FROM examples WHERE json_extract(line, '$.traffic')"
     among = "SELECT value FROM json_each(?)"
     query = f"SELECT min(release) FROM members WHERE release IN ({among}) AND example IN ({traffic})"
@@ -156,7 +158,7 @@ def first_with_traffic(db: Connection, numbers: Sequence[int]) -> int | None:
 
 
 def live_history(db: Connection) -> list[int]:
-    """Those that rollbacks would return to, and then the live one."""
+    """The releases that rollbacks would return to, and then the live one."""
     return [number for (number,) in db.execute("SELECT release FROM live ORDER BY position")]
 
 
@@ -166,7 +168,7 @@ def make_live(db: Connection, number: int) -> None:
 
 
 def mark_was_live(db: Connection, number: int) -> None:
-    """The history of what is live forgets a release that is rolled back."""
+    """Note in a release's record that it has been live, since a rollback takes it out of `live_history`."""
     update(db, number, was_live=True)
 
 
@@ -176,6 +178,7 @@ def once_live(db: Connection) -> set[int]:
 
 
 def step_back(db: Connection) -> int:
+    """Make the release that was live before this one live again, and return its number."""
     db.execute("DELETE FROM live WHERE position = (SELECT max(position) FROM live)")
     if (earlier := live(db)) is None:
         raise NewleafError("No release was live before this one, so there is nothing to roll back to.")
@@ -185,7 +188,11 @@ def step_back(db: Connection) -> int:
 def write_files(
     database: Database, model: Model, held_out_heads: Mapping[int, Heads], parent: int | None, grown_from: Grown | None
 ) -> None:
-    """It shares the parts that it has in common with its `parent`, and patches the heads that it was `grown_from`."""
+    """Write a release's folder.
+
+    It shares the parts that it has in common with its `parent`, and its heads are saved as patches to those that they
+    were `grown_from`.
+    """
     earlier_heads, earlier_held_out = grown_from or (None, {})
     with draft_folder(folder(database, model.release)) as path:
         draft = Draft(Folder(path), has_parts=True, earlier=_stored_files(database, parent) if parent else None)
@@ -199,7 +206,7 @@ def _stored_files(database: Database, number: int) -> Folder:
 
 
 def load_model(database: Database, db: Connection, number: int, loaded: Encoder | None = None) -> Model:
-    """`loaded` is used if it is the release's encoder."""
+    """Load a release's model. An encoder that is already `loaded` is used if it is the release's."""
     find_kept(db, number)
     with _advising(number):
         opened = open_encoder(encoder_folder(database, db, number))
@@ -218,7 +225,7 @@ def load_held_out_heads(database: Database, number: int) -> dict[int, Heads]:
 
 
 def load_lexicon(database: Database, number: int) -> Lexicon:
-    """It needs neither the heads nor the encoder to be whole."""
+    """Load a release's lexicon, which works even if its heads or its encoder are damaged."""
     with _advising(number):
         return Lexicon.from_record(read_description(folder(database, number))["lexicon"])
 
@@ -229,14 +236,14 @@ def load_fields(database: Database, number: int) -> tuple[str, ...]:
 
 
 def load_kind(database: Database, db: Connection, number: int) -> InputKind:
-    """What its model takes, which needs none of its heads."""
+    """The release's `Model.kind`, without loading its heads."""
     with _advising(number):
         takes_documents = read_description(folder(database, number))["takes_documents"]
         return DOCUMENTS if takes_documents else open_encoder(encoder_folder(database, db, number)).kind
 
 
 def live_preparer(database: Database, db: Connection) -> Preparer:
-    """For work that must go on with no live release, or with a damaged one."""
+    """The live release's preparer, or one that reads texts as typed if no release is live or it is damaged."""
     with suppress(NewleafError):
         source = folder(database, find(db, None).release)
         return load_preparer(source, read_description(source))
@@ -249,7 +256,7 @@ def replace_lexicon(database: Database, number: int, lexicon: Lexicon) -> None:
 
 
 def rename_in_heads(database: Database, number: int, names: Mapping[str, str]) -> None:
-    """The folder is replaced whole, since its description has the checksums of its heads."""
+    """Rename classes in a release's stored heads. Its folder is replaced whole, since the checksums change too."""
     with _advising(number):
         description, stored = read_description(folder(database, number)), _stored_files(database, number)
         files = [file for file in stored.files if file.startswith((HEADS_FILE, _HELD_OUT))]
@@ -267,6 +274,7 @@ def rename_in_heads(database: Database, number: int, names: Mapping[str, str]) -
 
 @contextmanager
 def _advising(number: int) -> Iterator[None]:
+    """Add to a DamageError the advice on how to do without this release."""
     try:
         yield
     except DamageError as error:

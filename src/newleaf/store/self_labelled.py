@@ -19,11 +19,11 @@ def of_release(db: Connection, release: int) -> list[Input]:
 
 
 def count(db: Connection, release: int) -> int:
-    """Of those that the inbox still holds."""
+    """How many of the inputs that a release labelled for itself are still in the inbox."""
     return db.execute("SELECT count(*) FROM self_labelled WHERE release = ?", [release]).fetchone()[0]
 
 
 def releases_of(db: Connection, lines: Iterable[str]) -> set[int]:
-    """Those that learnt from any of these rows of the inbox."""
+    """The releases that self-trained on any of these rows of the inbox."""
     query = "SELECT release FROM self_labelled JOIN inbox ON id = input WHERE line IN (SELECT value FROM json_each(?))"
     return {number for (number,) in db.execute(query, [json.dumps(list(lines))])}

@@ -17,7 +17,7 @@ class StandingAnswer:
     since: int  # the release whose held-out heads answered
     answer_right: bool
     guess_right: bool
-    slots: tuple[Slot, ...]  # that they found
+    slots: tuple[Slot, ...]  # the slots that those heads found
     ceded: bool = False  # whether a class took it in the release that added that class
 
 

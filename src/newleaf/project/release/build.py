@@ -34,7 +34,8 @@ from newleaf.training.lexicon import lookup_entries, slot_values
 from newleaf.training.tagger import Aids
 from newleaf.training.traffic import least_confidence_for
 
-_MOST_UNLABELLED, _CHUNKS_UNLABELLED = 20_000, 30  # inputs; and 1.8 million characters, or 3,000 images
+_MOST_UNLABELLED = 20_000  # inputs to self-train on
+_CHUNKS_UNLABELLED = 30  # that they may fill: 1.8 million characters, or 3,000 images
 
 
 @dataclass(frozen=True)
@@ -134,16 +135,21 @@ def _lexicon(terms: Sequence[Term], examples: Sequence[Example], source: Feature
 
 
 def _confidence_for(precision: float, release: FittedRelease, traffic: Mapping[Input, int]) -> float:
-    """On the inbox if some traffic is labelled, and otherwise on the held-out examples."""
+    """The least confidence at which this share of the answers is right.
+
+    It is measured on the inbox if some traffic is labelled, and otherwise on the held-out examples.
+    """
     if not precision:
         return 0.0
     held_out, curve = release.held_out_answers(), release.model.calibration.traffic
     answers = [(answer, 1) for example, answer in held_out if example.traffic or not curve]
-    labels = sum(answer.label is not None for answer, _ in answers)
+    labelled_answers = sum(answer.label is not None for answer, _ in answers)
     if curve:
         answers += release.counted_answers(traffic)
-    given = np.array([(answer.confidence, count) for answer, count in answers if answer.label]).reshape(-1, 2)
-    return least_confidence_for(precision, given[:, 0], given[:, 1], labels)
+    confidences_and_counts = np.array(
+        [(answer.confidence, count) for answer, count in answers if answer.label]
+    ).reshape(-1, 2)
+    return least_confidence_for(precision, confidences_and_counts[:, 0], confidences_and_counts[:, 1], labelled_answers)
 
 
 def _unlabelled(database: Database, plan: Plan) -> list[Input]:
@@ -169,18 +175,21 @@ def _choose_encoder(database: Database, plan: Plan) -> EncoderChoice:
 
 
 def _warm_start(plan: Plan, encoder: Encoder) -> WarmStart | None:
-    """What of the live release may be built on. No head may remember what will judge it, or what was erased."""
+    """The parts of the live release that fitting may start from, or None if it must start afresh.
+
+    No head may remember an example that will judge it, or one that was erased.
+    """
     live, in_tests = plan.state.live, Overlap(plan.tests)
     if not live or plan.command == "train" or plan.state.is_stale or encoder.spec != live.model.encoder.spec:
         return None
     if any(example in in_tests for example in live.trained_on):
         return None
     folds = {entry.example.key: entry.fold for entry in live.entries}
-    moved = any(e.fold not in (folds.get(e.example.key, e.fold), NO_FOLD) for e in plan.entries)
+    changed_folds = any(e.fold not in (folds.get(e.example.key, e.fold), NO_FOLD) for e in plan.entries)
     examples = None if plan.request.tuning else live.trained_on
     is_self_trained = plan.state.descent[-1].self_labelled > 0
     return WarmStart(
-        live.model.heads, {} if moved else live.held_out_heads, examples, live.model.preparer, is_self_trained
+        live.model.heads, {} if changed_folds else live.held_out_heads, examples, live.model.preparer, is_self_trained
     )
 
 
@@ -202,7 +211,7 @@ def _confidence_rule(plan: Plan, accuracy: float) -> ConfidenceRule:
 
 
 def _notes(plan: Plan, release: FittedRelease) -> list[str]:
-    notes = list(plan.reading[1]) if release.model.preparer is plan.preparer else []
+    notes = list(plan.preparer_notes) if release.model.preparer is plan.preparer else []
     if seen := len(plan.tests) - len(release.new_to_encoder(plan.tests)):
         notes.append(
             f"The encoder was tuned on {seen:,} of the test examples, so they do not judge the gate. "

@@ -16,36 +16,36 @@ def model_card(name: str, model: Model, release: Release, examples: Sequence[Exa
         {*(s.name for e in examples for s in e.learnable_slots()), *(t.slot for t in model.lexicon.terms)} - {""}
     )
     encoder, types = model.encoder.spec.name, model.lexicon.types
-    share = f"about {settings['reject_share']:.1%} of input like the examples is called unknown"
+    threshold = f"about {settings['reject_share']:.1%} of input like the examples is called unknown"
     if (curve := model.calibration.traffic) and curve.floor is not None:
-        share = "set by labelled traffic"
+        threshold = "set by labelled traffic"
     if least := model.calibration.least_confidence:
-        share += f", and whatever is less than {least:.0%} confident"
+        threshold += f", and whatever is less than {least:.0%} confident"
     facts = {
         "Takes": model.kind.name,
         "Made": f"{release.created}, by `newleaf {release.command}`"
         + (f" from release {release.parent}" if release.parent else ""),
-        "Encoder": _text(PurePath(encoder).name if PurePath(encoder).is_absolute() else encoder)
+        "Encoder": _escaped(PurePath(encoder).name if PurePath(encoder).is_absolute() else encoder)
         + f", revision {model.encoder.spec.revision[:12]}"
         + ", tuned" * bool(model.encoder.spec.tuned_from),
         "Examples": f"{len(examples):,}, of which {sizes[None]:,} fit no class and "
         f"{sum(not example.reviewed for example in examples):,} have a label that no person reviewed",
         "Self-trained on": f"{release.self_labelled:,} unlabelled inputs",
-        "Slots": ", ".join(_text(s) + (f" ({types[s]})" if s in types else "") for s in slots) or "none",
-        "Unknown": share if settings["unknown_rule"] == "calibrated" else "by the confidence-threshold rule",
+        "Slots": ", ".join(_escaped(s) + (f" ({types[s]})" if s in types else "") for s in slots) or "none",
+        "Unknown": threshold if settings["unknown_rule"] == "calibrated" else "by the confidence-threshold rule",
         "Gate": release.gate["verdict"],
     }
     scores = [
         f"| {c['name']} | {c['examples']:,} | {_share(c['overall_accuracy'])} | {_share(c['overall_slot_f1'])} |"
         for c in release.gate["comparisons"]
     ]
-    remarks = [_text(damage["message"]) for damage in release.gate["damage"] + release.gate["excused"]]
+    remarks = [_escaped(damage["message"]) for damage in release.gate["damage"] + release.gate["excused"]]
     remarks += (
-        [f"Too small to judge: {', '.join(map(_text, untested))}."] if (untested := release.gate["untested"]) else []
+        [f"Too small to judge: {', '.join(map(_escaped, untested))}."] if (untested := release.gate["untested"]) else []
     )
     return "\n".join(
         [
-            f"# {_text(name)}, release {release.release}\n",
+            f"# {_escaped(name)}, release {release.release}\n",
             f"A newleaf classifier with {len(model.classes):,} classes. What fits none of them is unknown.\n",
             '```python\nimport newleaf\n\nanswer = newleaf.load("THIS_FOLDER").predict(your_input)\n```\n',
             "| | |\n|---|---|",
@@ -60,15 +60,15 @@ def model_card(name: str, model: Model, release: Release, examples: Sequence[Exa
             "values, and any terms.",
             "- The encoder has its own licence.",
             "\n## Classes\n\n| Class | Examples |\n|---|---|",
-            *(f"| {_text(label)} | {sizes[label]:,} |" for label in model.classes),
+            *(f"| {_escaped(label)} | {sizes[label]:,} |" for label in model.classes),
             "",
         ]
     )
 
 
-def _text(given: str) -> str:
-    """As Markdown that shows just these characters. An underscore inside a word is safe as it is."""
-    return re.sub(r"[\\`*\[\]<>|&~!#$@:]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", re.sub(r"[\s\x00-\x1f]", " ", given))
+def _escaped(text: str) -> str:
+    """Escape a text so that Markdown shows just its characters. An underscore inside a word is safe as it is."""
+    return re.sub(r"[\\`*\[\]<>|&~!#$@:]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", re.sub(r"[\s\x00-\x1f]", " ", text))
 
 
 def _share(value: float | None) -> str:

@@ -29,25 +29,25 @@ class Changes:
 
 def changes_between(before: Sequence[Entry], after: Sequence[Entry]) -> Changes:
     old, new = [entry.example for entry in before], [entry.example for entry in after]
-    lines, keys = {example.line for example in old}, {example.key for example in new}
-    changed = [example for example in new if example.line not in lines]
+    old_lines, new_keys = {example.line for example in old}, {example.key for example in new}
+    changed = [example for example in new if example.line not in old_lines]
     labels: dict[str, list[str | None]] = {example.key: [] for example in changed}
     for example in old:
         if example.key in labels:
             labels[example.key].append(example.label)
-    inputs = {example.input for example in old}
+    old_inputs = {example.input for example in old}
     added, updated, relabelled = 0, 0, Counter[tuple[str | None, str | None]]()
     for example in changed:
         if labels[example.key] and example.label not in labels[example.key]:
             relabelled[labels[example.key][0], example.label] += 1
-        elif example.input in inputs:
+        elif example.input in old_inputs:
             updated += 1
         else:
             added += 1
     return Changes(
         added,
         updated,
-        sum(example.key not in keys for example in old),
+        sum(example.key not in new_keys for example in old),
         [Relabelling(*labels, count) for labels, count in relabelled.most_common()],
         sorted(_classes(after) - _classes(before)),
         sorted(_slot_names(after) - _slot_names(before)),

@@ -42,14 +42,18 @@ def grow(database: Database, request: Request, queued: Set[str] | None = None) -
 
 @seldom_collecting()
 def make_release(database: Database, plan: Plan) -> Outcome:
-    """The caller holds the writer's lock. What people decide meanwhile waits for the next grow."""
+    """Build a planned release, put it to the gate and commit it. The caller holds the writer's lock.
+
+    If the gate blames candidates that nobody reviewed, it tries again without them. What people decide meanwhile waits
+    for the next grow.
+    """
     with database.admitting_decisions():
         for retries_left in range(MOST_RETRIES, -1, -1):
             built = build(database, plan)
             compared = compare(plan, built.release)
-            if not (retries_left and (again := without_the_blamed(plan, compared.gate))):
+            if not (retries_left and (next_plan := without_the_blamed(plan, compared.gate))):
                 break
-            plan = again
+            plan = next_plan
     return commit(database, plan, built, compared)
 
 

@@ -21,7 +21,7 @@ from newleaf.store import candidates, releases, self_labelled, standing
 from newleaf.store import examples as example_store
 from newleaf.store.database import Database
 
-_FEW_ANSWERED = 0.1
+_FEW_ANSWERED = 0.1  # if a smaller share of the traffic gets a class, a note says so
 
 
 @displayed(
@@ -60,7 +60,7 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
     number, record = state.next_number, _record(plan, built, gate, goes_live)
     progress.report("Saving")
     taught = plan.arriving or plan.request.examples if goes_live else ()
-    answered = answered_anew(database, built.release, {example.label for example in taught})
+    now_answered = answered_anew(database, built.release, {example.label for example in taught})
     # Only a warm start may patch: any other must hold nothing of heads that learnt from what was erased.
     grown_from = (state.live.model.heads, state.live.held_out_heads) if state.live and built.warm_start else None
     releases.write_files(database, built.release.model, built.release.held_out_heads, record.parent, grown_from)
@@ -79,7 +79,7 @@ def commit(database: Database, plan: Plan, built: Built, compared: Compared) -> 
                 pending = example_store.pending(db)
                 example_store.replace_pending(db, pending, with_todays_labels(pending, [Step(renamed)], set()))
             releases.make_live(db, number)
-            for pair in answered.items():
+            for pair in now_answered.items():
                 candidates.put(db, *pair)
             refresh(db, renamed, taught, live_changed=True)
             write_settings(database.folder, built.choice.settings)  # last, so that a fault before it changes none

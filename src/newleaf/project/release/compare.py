@@ -41,8 +41,8 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
     old_heads, new_heads = old and old.by_examples, new.by_examples
     sets = [_held_out(old, new), _test_set(old, new, plan.tests)]
     if old_heads is not old or new_heads is not new:
-        plain = _held_out(old_heads, new_heads), _test_set(old_heads, new_heads, plan.tests)
-        sets = [replace(shown, judging=other.trials) for shown, other in zip(sets, plain, strict=True)]
+        by_examples = _held_out(old_heads, new_heads), _test_set(old_heads, new_heads, plan.tests)
+        sets = [replace(shown, judging=other.trials) for shown, other in zip(sets, by_examples, strict=True)]
     judged, sizes = judged_again(plan, new_heads), Counter(example.label for example in (old.trained_on if old else ()))
     evidence = Evidence(
         old_classes=old.classes() if old else set(),
@@ -67,7 +67,10 @@ def compare(plan: Plan, new: FittedRelease) -> Compared:
 
 
 def _held_out(old: FittedRelease | None, new: FittedRelease) -> ExampleSet:
-    """The old release's held-out examples judge under their old labels, also those that were relabelled or dropped."""
+    """Both releases' answers to the held-out examples.
+
+    The old release's held-out examples judge under their old labels, also those that were relabelled or dropped.
+    """
     if old is None:
         return ExampleSet("held out", [], [], new.held_out_answers(), [])
     folds = sorted(old.held_out_heads.keys() & new.held_out_heads.keys())
@@ -75,18 +78,25 @@ def _held_out(old: FittedRelease | None, new: FittedRelease) -> ExampleSet:
     for fold in folds:
         earlier = [pair for pair in old.held_out_by_fold[fold] if pair[0].label in classes]
         later = new.unseen_answers([example for example, _ in earlier], fold)
-        trials += [_trial(was, before, *later[was.input]) for was, before in earlier if was.input in later]
+        trials += [
+            _trial(example_before, before, *later[example_before.input])
+            for example_before, before in earlier
+            if example_before.input in later
+        ]
     # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
-    known, kept = {entry.example.key for entry in old.entries}, Counter(trial.example.label for trial in trials)
+    known, trial_counts = {entry.example.key for entry in old.entries}, Counter(trial.example.label for trial in trials)
     for fold in folds:
-        pairs = [(e, a) for e, a in new.held_out_by_fold[fold] if e.label and kept[e.label] < FEWEST_TO_JUDGE]
+        pairs = [(e, a) for e, a in new.held_out_by_fold[fold] if e.label and trial_counts[e.label] < FEWEST_TO_JUDGE]
         trials += _trials(old, [(e, a) for e, a in pairs if e.key not in known], fold)
     return ExampleSet("held out", trials, trials, new.held_out_answers(), _served(old, new, trials))
 
 
-def _trial(was: Example, before: Prediction, now: Example, after: Prediction) -> Trial:
-    """A new label counts only if the old heads, which never saw the example, gave that label too."""
-    return Trial(now if now.label in (was.label, before.label) else replace(now, label=was.label), before, after)
+def _trial(old: Example, before: Prediction, new: Example, after: Prediction) -> Trial:
+    """Pair two answers to an example that may have been relabelled.
+
+    A new label counts only if the old heads, which never saw the example, gave that label too.
+    """
+    return Trial(new if new.label in (old.label, before.label) else replace(new, label=old.label), before, after)
 
 
 def _served(old: FittedRelease, new: FittedRelease, trials: Sequence[Trial]) -> list[Trial]:
@@ -102,7 +112,7 @@ def _test_set(old: FittedRelease | None, new: FittedRelease, tests: Sequence[Exa
 
 
 def _trials(old: FittedRelease, pairs: Sequence[Pair], fold: int | None) -> list[Trial]:
-    """The old side answers too, where it knows the class and did not train on the example."""
+    """Add the old release's answer to each pair whose class it knows, and whose example it did not train on."""
     if not pairs:
         return []
     seen, classes = old.seen_by(fold), {*old.classes(fold), None}
@@ -118,17 +128,17 @@ def _standing(judged: Judged) -> Standing:
 
 
 def _vanished(old: FittedRelease, new: FittedRelease, tests: Sequence[Example]) -> list[Damage]:
-    """A class that only the machine made may go, as when it is merged into another."""
-    former, unvouched = [*old.trained_on, *tests], machine_made([*old.entries, *map(Entry, tests)])
+    """The damage of each class and slot that is gone. A class that only the machine made may go, as in a merge."""
+    former, of_machine = [*old.trained_on, *tests], machine_made([*old.entries, *map(Entry, tests)])
     classes = [
         vanished_class(label, new.labelled([example.input for example in former if example.label == label]))
-        for label in sorted(old.classes() - set(new.model.classes) - unvouched)
+        for label in sorted(old.classes() - set(new.model.classes) - of_machine)
     ]
     return classes + list(map(vanished_slot, sorted(old.slot_names - new.slot_names)))
 
 
 def _relabelled(old: FittedRelease, new: FittedRelease) -> list[Relabelled]:
-    """A label that the machine gave may be changed freely."""
+    """The reviewed examples whose label has changed. A label that the machine gave may be changed freely."""
     labelled = {(example.key, example.label) for example in new.trained_on}
     today = {example.key: example.label for example in new.trained_on}
     moved = [e for e in old.trained_on if e.reviewed and e.key in today and (e.key, e.label) not in labelled]
@@ -147,8 +157,8 @@ def _arrivals(old: FittedRelease | None, new: FittedRelease) -> list[Pair]:
 
 def _strays(plan: Plan, old: FittedRelease | None, new: FittedRelease) -> Strays:
     inputs, descent = new.model.encoder.strays(), plan.state.descent
-    kept = descent[-1].gate["strays"] if descent and not plan.request.baseline else None
-    return Strays(old.labelled(inputs) if old else None, new.labelled(inputs), kept and kept["standing"])
+    earlier = descent[-1].gate["strays"] if descent and not plan.request.baseline else None
+    return Strays(old.labelled(inputs) if old else None, new.labelled(inputs), earlier and earlier["standing"])
 
 
 def _replay(traffic: Collection[Input], old: FittedRelease, new: FittedRelease) -> list[Replayed]:

@@ -13,7 +13,10 @@ from newleaf.training.folds import assign_folds
 
 
 def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
-    """Where an input is known, the incoming label wins, unless a machine gave it and a person the other."""
+    """The known entries together with the incoming ones.
+
+    Where an input is known, the incoming label wins, unless a machine gave it and a person the other.
+    """
     reviewed = {entry.example.key for entry in known if entry.example.reviewed}
     arriving = defaultdict(list)
     for entry in distinct(incoming):
@@ -42,7 +45,7 @@ def merge(known: Sequence[Entry], incoming: Sequence[Entry]) -> list[Entry]:
 
 
 def merge_terms(known: Sequence[Term], incoming: Sequence[Term]) -> list[Term]:
-    """A known text under a new value takes that value, and a slot has one type."""
+    """The known terms with the incoming ones. A known text under a new value takes it, and a slot has one type."""
 
     def key(term: Term) -> tuple[str, str, str]:
         if term.kind == "type":
@@ -54,7 +57,7 @@ def merge_terms(known: Sequence[Term], incoming: Sequence[Term]) -> list[Term]:
 
 
 def distinct(entries: Iterable[Entry]) -> list[Entry]:
-    """In a fixed order, so that the order of the rows in a file cannot matter."""
+    """The first entry of each example, in a fixed order, so that the order of the rows in a file cannot matter."""
     by_line = {entry.example.line: entry for entry in reversed(list(entries))}
     return [by_line[line] for line in sorted(by_line)]
 
@@ -70,6 +73,6 @@ def place(entries: Sequence[Entry], earlier: Sequence[Entry], tests: Sequence[Ex
     in_tests = Overlap(tests)
     places = zip(entries, folds, (entry.example in in_tests for entry in entries), strict=True)
     return [
-        e if (e.fold, e.withheld) == (fold, held) else Entry(e.example, e.candidate, fold, held, e.edited)
-        for e, fold, held in places
+        e if (e.fold, e.withheld) == (fold, withheld) else Entry(e.example, e.candidate, fold, withheld, e.edited)
+        for e, fold, withheld in places
     ]

@@ -42,8 +42,8 @@ class Plan:
     returned: Sequence[Entry] = ()  # what was pending, and goes back to its candidate
 
     @cached_property
-    def reading(self) -> tuple[Preparer, list[str]]:
-        """How the release will read a text, with notes. Only a train forgets what the live one has learnt."""
+    def _preparer_and_notes(self) -> tuple[Preparer, list[str]]:
+        """Fit the preparer that the release will read texts with. Only a train forgets what the live one learnt."""
         live, examples, notes = self.state.live, trained_on(self.entries), list[str]()
         if self.settings.as_typed:
             return AS_TYPED, notes
@@ -64,7 +64,11 @@ class Plan:
 
     @property
     def preparer(self) -> Preparer:
-        return self.reading[0]
+        return self._preparer_and_notes[0]
+
+    @property
+    def preparer_notes(self) -> list[str]:
+        return self._preparer_and_notes[1]
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -88,9 +92,9 @@ class Plan:
 
     @property
     def has_new_conditions(self) -> bool:
-        """Whether the same examples would still make another release."""
-        given, state = self.request.tests, self.state
-        new_tests = given is not None and set(given) != set(_remembered_tests(state, state.entries, NO_RENAMES))
+        """Whether the same examples would still make another release, as under other settings or after an erase."""
+        tests, state = self.request.tests, self.state
+        new_tests = tests is not None and set(tests) != set(_remembered_tests(state, state.entries, NO_RENAMES))
         was_self_trained = bool(state.descent) and state.descent[-1].settings.get("self_train", False)
         self_trains_anew = self.request.options.get("self_train") or self.settings.self_train != was_self_trained
         is_outdated = state.is_stale or state.has_forgotten or self._reads_anew or self._resolves_anew
@@ -123,7 +127,7 @@ def plan_train(state: ProjectState, request: Request) -> Plan:
     if exported and not any(test.reviewed and test.label in exported.classes for test in plan.tests):
         raise NewleafError("No test example has a label that the baseline knows, so nothing can be compared.")
     _check_local_work(state, request)
-    notes = [*plan.notes, *_returning(state, request)]
+    notes = [*plan.notes, *_note_on_deleted(state, request)]
     if pending := [entry for entry in state.pending if entry.example.key not in in_files]:
         waiting = agreeing(len(pending), "example", "examples")
         notes.append(f"The next grow will still add {waiting} from what was accepted or restored.")
@@ -137,7 +141,7 @@ def plan_grow(state: ProjectState, request: Request) -> Plan:
     arriving = merge(state.pending, list(map(Entry, request.examples)))
     entries = merge(state.entries, arriving) if state.live else arriving
     plan = _plan("grow", state, request, entries, merge_terms(state.terms, request.terms), state.live)
-    notes = [*plan.notes, *_returning(state, request)]
+    notes = [*plan.notes, *_note_on_deleted(state, request)]
     if state.settings.self_train and not (plan.settings.self_train or arriving or plan.changes_unknown):
         request = replace(request, force=True)  # the machine's labels can always be taken back
     return replace(plan, request=request, pending=[], notes=notes, arriving=[entry.example for entry in arriving])
@@ -163,8 +167,10 @@ def _plan(
     if baseline and baseline.entries:  # a class whose last example was erased has gone on purpose
         emptied = set(baseline.model.classes) - {entry.example.label for entry in state.entries}
         baseline = replace(baseline, removed={*baseline.removed, *emptied}) if emptied else baseline
-    given = request.tests
-    tests = _remembered_tests(state, entries, step) if given is None else sorted(set(given), key=lambda e: e.line)
+    new_tests = request.tests
+    tests = (
+        _remembered_tests(state, entries, step) if new_tests is None else sorted(set(new_tests), key=lambda e: e.line)
+    )
     placed = place(entries, state.entries, tests)
     examples, notes = trained_on(placed), list(request.notes)
     if withheld := len(placed) - len(examples):
@@ -192,7 +198,7 @@ def _plan(
 
 
 def _remembered_tests(state: ProjectState, entries: Sequence[Entry], step: Step) -> list[Example]:
-    """The test set under these entries' labels. It is stored as given, so that a rollback undoes a rename there too."""
+    """The stored test set under today's class names. It keeps its first labels, so a rollback undoes a rename too."""
     steps = [*steps_between(state.tests_descent, state.descent), step]
     return follow(state.tests, steps, {entry.example.label for entry in entries})
 
@@ -205,8 +211,12 @@ def _check_kinds(state: ProjectState, request: Request) -> None:
 
 
 def _check_allowed(allow: Collection[str], baseline: FittedRelease | None) -> None:
-    if baseline and allow and (strangers := sorted(set(allow) - baseline.classes() - baseline.slot_names - {UNKNOWN})):
-        raise NewleafError(f"--allow names {strangers[0]!r}, which is no class or slot of the old release.")
+    if (
+        baseline
+        and allow
+        and (unknown_names := sorted(set(allow) - baseline.classes() - baseline.slot_names - {UNKNOWN}))
+    ):
+        raise NewleafError(f"--allow names {unknown_names[0]!r}, which is no class or slot of the old release.")
 
 
 def _check_local_work(state: ProjectState, request: Request) -> None:
@@ -245,12 +255,12 @@ def _marks_missing(entries: Sequence[Entry], in_files: Sequence[Example]) -> lis
 
 
 def _marks(example: Example) -> tuple[object, ...]:
-    """By their words, since a file may hold the same text with other spaces or capitals."""
+    """An example's key and slots, for comparing. Slots go by their words, since a file's spacing or case may differ."""
     slots = example.slots or ()
     return example.key, *((s.name, normalised(example.text[s.start : s.end]), s.role, s.group) for s in slots)
 
 
-def _returning(state: ProjectState, request: Request) -> list[str]:
+def _note_on_deleted(state: ProjectState, request: Request) -> list[str]:
     """A note on the examples that were deleted in the project, and that the request's files bring back."""
     back = {example.key for example in request.examples} & state.deleted
     if count := len(back and back - {entry.example.key for entry in state.entries}):

@@ -10,6 +10,8 @@ from newleaf.store.releases import Release
 
 
 class Step(NamedTuple):
+    """What one release did to the names of the classes."""
+
     renamed: Mapping[str, str]
     removed: Collection[str] = ()
 
@@ -18,7 +20,10 @@ NO_RENAMES = Step({})
 
 
 def steps_between(start: Sequence[Release], end: Sequence[Release]) -> list[Step]:
-    """From the last of one line of descent back to where the two lines part, and on to the last of the other."""
+    """The steps that lead from one release's class names to another's, given the descent of each.
+
+    They undo the renames of `start` back to where the two lines part, and then follow `end`.
+    """
     shared = {release.release for release in start} & {release.release for release in end}
     undone = [release for release in start[::-1] if release.release not in shared and release.command == "rename"]
     steps = [Step({new: old for old, new in release.changes["renamed"].items()}) for release in undone]
@@ -26,14 +31,14 @@ def steps_between(start: Sequence[Release], end: Sequence[Release]) -> list[Step
 
 
 def follow(examples: Sequence[Example], steps: Sequence[Step], classes: Set[str | None]) -> list[Example]:
-    """Under today's labels, without those whose class was removed."""
+    """The examples under today's class names, without those whose class was removed."""
     today = _todays_names(examples, steps, classes)
     kept = (example for example in examples if example.label is None or example.label in today)
     return [replace(example, label=today[example.label]) if example.label else example for example in kept]
 
 
 def with_todays_labels(entries: Sequence[Entry], steps: Sequence[Step], classes: Set[str | None]) -> list[Entry]:
-    """Those of a removed class keep their label."""
+    """The entries under today's class names. Those of a removed class keep their label."""
     today = _todays_names([entry.example for entry in entries], steps, classes)
     renamed = {old: new for old, new in today.items() if old != new}
     return [
@@ -45,15 +50,15 @@ def with_todays_labels(entries: Sequence[Entry], steps: Sequence[Step], classes:
 
 
 def _todays_names(examples: Sequence[Example], steps: Sequence[Step], classes: Set[str | None]) -> dict[str, str]:
-    """For each label whose class was not removed. A train may have brought an old name back."""
+    """Today's name for each label whose class was not removed. A train may have brought an old name back."""
     today = {}
-    for given in {example.label for example in examples if example.label}:
-        label, removed_once = given, False
+    for original in {example.label for example in examples if example.label}:
+        label, removed_once = original, False
         for renamed, removed in steps:
             if removed_once and label in renamed.values():
                 break  # another class has taken its name
             label, removed_once = renamed.get(label, label), removed_once or label in removed
         else:
-            if alive := [name for name in (label, given) if name in classes] or [label] * (not removed_once):
-                today[given] = alive[0]
+            if alive := [name for name in (label, original) if name in classes] or [label] * (not removed_once):
+                today[original] = alive[0]
     return today

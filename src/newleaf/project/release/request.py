@@ -36,7 +36,7 @@ def settings_from(
     self_train: bool | None,
     as_typed: bool | None,
 ) -> dict[str, Any]:
-    """Those that the options change. A reject_share and a threshold from traffic take each other's place."""
+    """The settings that these options change. A reject_share and a threshold from traffic replace each other."""
     if follow_traffic and reject_share is not None:
         raise NewleafError("The threshold can follow a reject_share or the traffic, but not both.")
     return {

@@ -22,12 +22,12 @@ def type_options(reading: Reading, types: SlotTypes | None, locale: str | None, 
 
 
 def with_earlier_types(options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
-    """Naming one slot's type leaves the others'."""
+    """The options with the settings' slot types added, so that naming one slot's type keeps the others'."""
     return {**options, "slot_types": settings.slot_types | (options.get("slot_types") or {})}
 
 
 def with_types(terms: Sequence[Term], types: Mapping[str, str]) -> Sequence[Term]:
-    """The settings' types take the place of those that came with the data."""
+    """The terms with the settings' slot types, which take the place of those that came with the data."""
     if not types:
         return terms
     kept = [term for term in terms if term.kind != "type" or types.get(term.slot, term.text) == term.text]
@@ -38,7 +38,7 @@ def with_types(terms: Sequence[Term], types: Mapping[str, str]) -> Sequence[Term
 
 
 def check_types(asked: Mapping[str, str], examples: Sequence[Example], terms: Sequence[Term]) -> list[str]:
-    """Returns a note on each name that looks like a misspelling. `terms` are those before the change."""
+    """Refuse types for images, and give a note on each slot that looks misspelt. `terms` are before the change."""
     if not asked:
         return []
     if not examples[0].text and set(asked.values()) != {NO_TYPE}:

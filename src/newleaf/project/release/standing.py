@@ -14,7 +14,10 @@ from newleaf.project.release.plan import Plan
 from newleaf.store.standing import StandingAnswer
 
 Judged = list[tuple[StandingAnswer, Trial]]
-_MORE_EXAMPLES, _BETTER, _FEWEST_GAINED = 1.5, 0.1, 3  # what it takes for a class to set itself a new reference
+# A class sets itself a new reference when it holds out this many times as many examples with no net loss,
+_MORE_EXAMPLES = 1.5
+# or when its net gain is at least this share of the answers in its reference, and at least this many.
+_BETTER, _FEWEST_GAINED = 0.1, 3
 
 
 def standing_of(release: FittedRelease) -> list[StandingAnswer]:
@@ -35,7 +38,7 @@ def standing_of(release: FittedRelease) -> list[StandingAnswer]:
 
 
 def judged_again(plan: Plan, new: FittedRelease) -> Judged:
-    """The live release's reference under today's class names, each answer beside the new held-out heads' own."""
+    """Each answer of the live release's reference, under today's class names, beside the new held-out heads' answer."""
     live, changes = plan.state.live, plan.changes
     if live is None or plan.request.baseline:
         return []
@@ -59,29 +62,33 @@ def judged_again(plan: Plan, new: FittedRelease) -> Judged:
 
 
 def next_standing(plan: Plan, new: FittedRelease, judged: Judged, gate: GateReport) -> list[StandingAnswer]:
-    """A class's reference starts again when damage to it is accepted, or when it has grown or improved with no loss."""
+    """The reference that the next release will be judged against.
+
+    A class's reference starts again when damage to it is accepted, or when it has grown or improved with no loss.
+    """
     fresh = standing_of(new)
     if gate.verdict != "passed" or (UNKNOWN in plan.request.allow and plan.changes_unknown):
         return fresh  # such a release goes live only if a person accepts it as it is
     merged = plan.changes.renamed.values() if plan.command == "merge" else ()
     accepted = {*plan.request.allow, *merged, *([None] if UNKNOWN in plan.request.allow else [])}
-    held = _held(judged, Counter(answer.label for answer in fresh), accepted)
-    return [kept for kept, _ in judged if kept.label in held] + [new for new in fresh if new.label not in held]
+    unchanged = _classes_keeping_reference(judged, Counter(answer.label for answer in fresh), accepted)
+    return [kept for kept, _ in judged if kept.label in unchanged] + [a for a in fresh if a.label not in unchanged]
 
 
-def _held(judged: Judged, sizes: Mapping[str | None, int], accepted: Collection[str | None]) -> set[str | None]:
-    """The classes that keep their reference."""
-    trials, held = defaultdict(list), set()
+def _classes_keeping_reference(
+    judged: Judged, sizes: Mapping[str | None, int], accepted: Collection[str | None]
+) -> set[str | None]:
+    trials, keeping = defaultdict(list), set()
     for kept, trial in judged:
         trials[kept.label].append(trial)
     for label, of_class in trials.items():
         gain = len(gained(of_class)) - len(lost(of_class))
         has_grown = gain >= 0 and sizes[label] >= _MORE_EXAMPLES * len(of_class)
         if not (label in accepted or has_grown or gain >= max(_FEWEST_GAINED, _BETTER * len(of_class))):
-            held.add(label)
-    return held
+            keeping.add(label)
+    return keeping
 
 
 def _as_answer(kept: StandingAnswer) -> KeptAnswer:
-    """A wrong answer's label is not kept, and stands as the empty name, which no class has."""
+    """A reference's answer as a trial takes it. A wrong label is not stored, so the empty name stands in for it."""
     return KeptAnswer(kept.label if kept.answer_right else "", kept.label if kept.guess_right else "", kept.slots)

@@ -17,7 +17,8 @@ from newleaf.store.examples import Entry
 from newleaf.store.releases import Release
 from newleaf.store.standing import StandingAnswer
 
-_MOST_REPLAYED, _CHUNKS_REPLAYED = 2000, 4  # inputs; and 240,000 characters, or 400 images
+_MOST_REPLAYED = 2000  # inputs of the inbox that the gate replays
+_CHUNKS_REPLAYED = 4  # that they may fill: 240,000 characters, or 400 images
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,13 @@ def read_state(database: Database, expect_live: int | None = None) -> ProjectSta
     settings = read_settings(database.folder)
     with database.transaction() as db:
         check_live(db, expect_live)
-        number, next_number, held = releases.live(db), releases.next_number(db), inbox.any_input(db)
+        number, next_number, inbox_input = releases.live(db), releases.next_number(db), inbox.any_input(db)
         live, listed = FittedRelease.stored(database, db, number) if number else None, releases.listed(db)
         descent = releases.descent_of(listed, number)
         kind = live.model.kind if live else releases.load_kind(database, db, 1) if next_number > 1 else None
         since_train = takewhile(lambda release: release.command != "train", reversed(descent))
         deletions = [release for release in since_train if release.command in ("remove", "delete")]
-        learnt = descent[-1].self_labelled if descent else 0
+        self_trained_on = descent[-1].self_labelled if descent else 0
         return ProjectState(
             settings=settings,
             next_number=next_number,
@@ -73,7 +74,7 @@ def read_state(database: Database, expect_live: int | None = None) -> ProjectSta
             deleted={entry.example.key for release in deletions for entry in example_store.dropped_by(db, release)},
             standing=standing.of_release(db, number) if number else [],
             traffic=traffic_sample(db),
-            has_forgotten=bool(learnt and number and self_labelled.count(db, number) < learnt),
+            has_forgotten=bool(self_trained_on and number and self_labelled.count(db, number) < self_trained_on),
             kind=kind,
-            inbox_kind=None if held is None else kind_of(held),
+            inbox_kind=None if inbox_input is None else kind_of(inbox_input),
         )

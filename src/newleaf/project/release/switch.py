@@ -23,7 +23,7 @@ def check_live(db: Connection, expected: int | None) -> None:
 
 
 def promote(database: Database, number: int, expect_live: int | None = None) -> int:
-    """The options that the release was made with are saved now, if they were not then."""
+    """Make a release live, and save the options that it was made with if they were not saved then."""
     with database.writing(), database.change() as db:
         check_live(db, expect_live)
         release, earlier = releases.find(db, number), releases.live(db)

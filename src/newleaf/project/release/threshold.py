@@ -10,12 +10,12 @@ from newleaf.model.calibration import UNKNOWN_ABOVE
 from newleaf.parallel import one_blas_thread
 from newleaf.project.release.fitted import FittedRelease
 
-_MARGIN = 1e-3
+_MARGIN = 1e-3  # how far the threshold is put below the last input that it must let through
 
 
 @one_blas_thread()
 def keeping_answers(old: FittedRelease, new: FittedRelease, traffic: Collection[Input]) -> FittedRelease:
-    """With a threshold that is low enough to answer as much of the traffic as before, where the guess is the same.
+    """Lower the new release's threshold until it answers as much traffic as the old one, where their guesses agree.
 
     New classes and examples move the threshold that the held-out examples set. Traffic that is unlike the examples
     lies close to it, and would turn unknown though no person has said anything about it.

@@ -14,18 +14,19 @@ from newleaf.store import candidates, inbox
 from newleaf.store.database import Database
 from newleaf.training.folds import FEWEST_OF_TRAFFIC
 
-_LEAST_RIGHT = 0.1  # of a batch, by the live release's answers or guesses
+_LEAST_RIGHT = 0.1  # the share of a batch that the live release must answer or guess right, for it to count as traffic
 
 
 def with_traffic_marked(database: Database, state: ProjectState, request: Request) -> tuple[ProjectState, Request]:
-    """A new example whose input is in the inbox is traffic, and one that was traffic stays so.
+    """Mark which of the pending and the requested examples are traffic.
 
+    A new example whose input is in the inbox is traffic, and one that was traffic stays so.
     The members of a discovered candidate are all of one kind, and so is a batch that holds only the live release's
     mistakes. Those say nothing of traffic as a whole, so they are not marked.
     """
     marked = {entry.example.key for entry in [*state.entries, *state.pending] if entry.example.traffic}
     marked.update(example.key for example in request.examples if example.traffic)
-    arrived = set[str]()
+    in_inbox = set[str]()
     if state.live and state.inbox_kind:
         check_one_kind(request.examples, state.kind)
         with database.transaction() as db:
@@ -33,21 +34,21 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
             known = {entry.example.key for entry in state.entries} | marked
             known.update(entry.example.key for entry in state.pending if entry.candidate not in corrections)
             new = [e for e in [*request.examples, *(entry.example for entry in state.pending)] if e.key not in known]
-            arrived = inbox.keys(db) if new else set()
-        batch = _with_null_labels(state.live, [example for example in new if example.key in arrived], arrived)
+            in_inbox = inbox.keys(db) if new else set()
+        batch = _with_null_labels(state.live, [example for example in new if example.key in in_inbox], in_inbox)
         if _is_mixed(state.live, batch):
             marked.update(example.key for example in batch)
     if state.live:
         nulls = {entry.example.key for entry in state.entries if entry.example.label is None}  # for a file given again
-        request = replace(request, examples=_with_null_labels(state.live, request.examples, marked | arrived | nulls))
+        request = replace(request, examples=_with_null_labels(state.live, request.examples, marked | in_inbox | nulls))
     if not marked:
         return state, request
     if state.live and not request.force:
         check_answers([e for e in request.examples if e.key in marked], _names_in_use(state, request, marked))
     # A file of labels alone does not say that its texts have no slots.
-    unmarked = state.live and state.live.slot_names and not any(example.slots for example in request.examples)
+    lacks_slots = state.live and state.live.slot_names and not any(example.slots for example in request.examples)
     examples = [
-        replace(e, traffic=True, slots=None if unmarked else e.slots) if e.key in marked else e
+        replace(e, traffic=True, slots=None if lacks_slots else e.slots) if e.key in marked else e
         for e in request.examples
     ]
     pending = [
@@ -57,7 +58,7 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
 
 
 def _with_null_labels(live: FittedRelease, examples: Sequence[Example], traffic: Set[str]) -> Sequence[Example]:
-    """For traffic, the words that teach asks for mean no class, in any file, unless a class has that name."""
+    """Give the null label to traffic that is labelled "out of scope", as teach asks, unless a class has that name."""
     if OUT_OF_SCOPE in map(str.casefold, live.model.classes):
         return examples
     return [
@@ -67,6 +68,7 @@ def _with_null_labels(live: FittedRelease, examples: Sequence[Example], traffic:
 
 
 def _is_mixed(live: FittedRelease, batch: Sequence[Example]) -> bool:
+    """Whether a batch can stand for traffic: it is neither nearly all mistakes, nor many examples of one label."""
     answers = live.labelled([example.input for example in batch])
     right = sum(e.label in (answer.label, answer.best_guess) for e, answer in zip(batch, answers, strict=True))
     is_one_kind = len(batch) >= FEWEST_OF_TRAFFIC and len({example.label for example in batch}) == 1
@@ -74,5 +76,6 @@ def _is_mixed(live: FittedRelease, batch: Sequence[Example]) -> bool:
 
 
 def _names_in_use(state: ProjectState, request: Request, traffic: Set[str]) -> set[str]:
+    """The labels of the project's examples, and of the request's that are not traffic."""
     written = [example for example in request.examples if example.key not in traffic]
     return {e.label for e in [*written, *(entry.example for entry in [*state.entries, *state.pending])] if e.label}

@@ -20,9 +20,9 @@ from newleaf.store.examples import Entry, trained_on
 from newleaf.training.folds import NEVER_TUNED_ON, NO_FOLD
 from newleaf.tuning.options import Tuning
 
-_ONE_IN = 16  # of the examples to tune on, decide when to stop
-_FEWEST_TO_STOP = 20
-_ENOUGH_TO_JUDGE = 50
+_ONE_IN = 16  # one in so many of the examples to tune on is held out, to decide when to stop
+_FEWEST_TO_STOP = 20  # if that gives fewer, none is held out
+_ENOUGH_TO_JUDGE = 50  # examples that the encoder never sees; with fewer, a note says that the gate is rough
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def tune_encoder(
 
 
 def _as_read(preparer: Preparer, example: Example) -> Example:
-    """With the words that the encoder will be given, and its slots moved to match."""
+    """The example with the words that the encoder will be given, and its slots moved to match."""
     text = preparer.prepare(example.text)
     if (words := " ".join(text.parts)) == example.text:
         return example
@@ -111,7 +111,7 @@ def _check_held_out(start: Encoder, entries: Sequence[Entry]) -> list[str]:
 
 
 def _divide(available: list[Example]) -> tuple[list[Example], list[Example]]:
-    """Those to learn from, and those that decide when to stop."""
+    """Divide the examples into those to learn from, and those that decide when to stop."""
     drawn = {e for e in available if e.label is not None and e.reviewed and _decides_stop(e.group or e.key)}
     taught = {example.label for example in available if example not in drawn}
     held_out = [example for example in available if example in drawn and example.label in taught]
@@ -125,5 +125,5 @@ def _divide(available: list[Example]) -> tuple[list[Example], list[Example]]:
 
 
 def _decides_stop(name: str) -> bool:
-    """By a hash, so that the next tuning stops by examples that this one did not learn."""
+    """Whether a group or an input is held out to decide when to stop. A hash keeps that the same in every tuning."""
     return hashlib.sha256(name.encode()).digest()[-1] % _ONE_IN == 0

@@ -14,7 +14,10 @@ MOST_RETRIES = 3
 
 
 def without_the_blamed(plan: Plan, gate: GateReport) -> Plan | None:
-    """Without the unreviewed candidates whose classes did the damage. None if there are none, or nothing else."""
+    """Plan a refused grow again, without the unreviewed candidates whose classes did the damage.
+
+    It gives None if there are no such candidates, or if nothing else is pending.
+    """
     takers, state = {damage.taken_by for damage in gate.damage} - {None}, plan.state
     unreviewed = [e for e in state.pending if not e.example.reviewed and number_of(e.candidate)]
     blamed = [entry for entry in unreviewed if entry.example.label in takers]
@@ -28,6 +31,7 @@ def without_the_blamed(plan: Plan, gate: GateReport) -> Plan | None:
 
 
 def reopen_returned(db: Connection, plan: Plan) -> None:
+    """Reopen the candidates that the plan left out, for a person to judge."""
     example_store.drop_pending(db, plan.returned)
     for number in {number_of(entry.candidate) for entry in plan.returned}:
         if candidate := candidates.find(db, number):

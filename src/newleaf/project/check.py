@@ -15,7 +15,7 @@ from newleaf.data.read import read_for
 from newleaf.errors import NewleafError, SpanError
 from newleaf.project.features import FeatureSource, temporary_source
 
-_RANKED_SHARE, _FEWEST_RANKED = 0.1, 100
+_RANKED_SHARE, _FEWEST_RANKED = 0.1, 100  # how much of the ranking of doubtful labels is returned
 
 
 @displayed("examples classes unreadable", "findings: kind message rows.row", "notes")

@@ -22,7 +22,7 @@ from newleaf.project.features import FeatureSource, temporary_source
 from newleaf.project.scores import fit_across_folds, unscored_note
 from newleaf.settings import AUTO, Settings
 
-_FEWEST_TO_HIDE, _HIDE_ONE_IN = 3, 4  # classes
+_FEWEST_TO_HIDE, _HIDE_ONE_IN = 3, 4  # with at least so many classes, one in so many stands in for an unknown one
 _MOST_TIMED, _TIMING_SECONDS = 1000, 1.0
 
 
@@ -104,7 +104,10 @@ def compare_encoders(*data: Data, encoders: Iterable[FilePath] = (), **options: 
 def _trial(
     name: str, source: FeatureSource, reading: Reading, hidden: Sequence[str], first: dict[Input, bool]
 ) -> tuple[EncoderTrial, dict[Input, bool]]:
-    """Also returns whether it guessed each example's class, as `first` says of the first encoder."""
+    """Measure one encoder, and also return whether it guessed each example's class.
+
+    `first` says the same of the first encoder, and is empty when this is the first.
+    """
     fitted = fit_across_folds(source, Settings(), reading)
     reading.notes.extend(unscored_note(fitted))
     report = score(pairs := fitted.held_out_answers(), [])
@@ -112,7 +115,7 @@ def _trial(
         example.input: answer.best_guess == example.label for example, answer in pairs if example.label is not None
     }
     gains = [int(is_right) - first[given] for given, is_right in right.items() if given in first]
-    # With one win and one loss added, a few examples that all agree do not pass for certainty.
+    # Half of a 95% interval. With one win and one loss added, a few examples that all agree do not pass for certainty.
     margin = float(1.96 * np.std([*gains, 1, -1]) / (len(gains) + 2) ** 0.5) if gains else 0.0
     unknown = (_with_hidden(source, reading, hidden) if hidden else report).unknown
     encoder = source.encoder
@@ -131,11 +134,11 @@ def _trial(
 
 
 def _with_hidden(source: FeatureSource, reading: Reading, hidden: Sequence[str]) -> Report:
-    """Slots do not change what is unknown, so none are learnt."""
+    """Score a model that never saw the `hidden` classes. Slots do not change what is unknown, so it learns none."""
     known = [replace(example, slots=None) for example in reading.examples if example.label not in hidden]
-    strangers = [Example(example.input, None) for example in reading.examples if example.label in hidden]
+    of_hidden = [Example(example.input, None) for example in reading.examples if example.label in hidden]
     fitted = fit_across_folds(source, Settings(), Reading(known, []))
-    return score([*fitted.held_out_answers(), *fitted.answered(strangers)], [])
+    return score([*fitted.held_out_answers(), *fitted.answered(of_hidden)], [])
 
 
 def _speeds(model: Model, examples: Sequence[Example]) -> tuple[float, float]:

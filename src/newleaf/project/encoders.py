@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 VISION = "facebook/dinov2-small"
-_LANGUAGE_SAMPLE = 2000
+_LANGUAGE_SAMPLE = 2000  # at most so many examples are looked up in the dictionary
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class EncoderChoice:
 
 
 def setting_for(encoder: str, project: Path) -> str:
-    """A folder is recorded relative to the project, so that the settings hold in another checkout."""
+    """The setting that names an encoder. A folder is relative to the project, so that it holds in another checkout."""
     if encoder in (AUTO, SPELLING) or not Path(encoder).is_dir():
         return encoder
     path = path_from(project, Path(encoder))
@@ -47,17 +47,20 @@ def setting_for(encoder: str, project: Path) -> str:
 def choose_for_train(
     database: Database, settings: Settings, examples: Sequence[Example], speller: Speller | None = None
 ) -> EncoderChoice:
-    """The examples are all text, or all images. A `speller` that was fitted to them can make the choice quicker."""
-    kind, share = kind_of(examples[0].input), 0.0
+    """The encoder that the settings name or, with "auto", the one that suits the examples' kind and language.
+
+    The examples are all text, or all images. A `speller` that was fitted to them can make the choice quicker.
+    """
+    kind, foreign = kind_of(examples[0].input), 0.0
     if settings.encoder in (AUTO, ENGLISH) and kind.has_words and not _dictionary_shows_english(examples, speller):
-        share = foreign_share(example.key for example in examples)
+        foreign = foreign_share(example.key for example in examples)
     if settings.encoder != AUTO:
-        choice = _obtain(database, settings, settings.encoder, english_only_note(share, "examples"))
+        choice = _obtain(database, settings, settings.encoder, english_only_note(foreign, "examples"))
         choice.encoder.kind.check([examples[0].input], f"The encoder {settings.encoder}")
         return choice
-    if not share:
+    if not foreign:
         return _obtain(database, settings, ENGLISH if kind.has_words else VISION, [])
-    note = f"About {share:.0%} of the examples are not English, so newleaf uses the multilingual {MULTILINGUAL}."
+    note = f"About {foreign:.0%} of the examples are not English, so newleaf uses the multilingual {MULTILINGUAL}."
     return _obtain(database, settings, MULTILINGUAL, [note])
 
 
@@ -77,13 +80,16 @@ def choose_for_grow(
 
 
 def _dictionary_shows_english(examples: Sequence[Example], speller: Speller | None) -> bool:
-    """If so, the detector of languages is spared the half second that it takes to load."""
+    """Whether the examples are plainly English, which saves the half second of loading the detector of languages."""
     sample = examples[:: 1 + len(examples) // _LANGUAGE_SAMPLE]
     return speller is not None and is_plainly_english([example.key for example in sample], speller.dictionary)
 
 
 def keeping_tuned(choice: EncoderChoice, live: Encoder) -> EncoderChoice:
-    """A team that trains on every commit tunes only now and then, and must not lose that in between."""
+    """The live encoder if it was tuned from the chosen one, and otherwise the choice.
+
+    A team that trains on every commit tunes only now and then, and must not lose that in between.
+    """
     if live.spec.tuned_from != choice.encoder.spec.revision:
         return choice
     note = (
@@ -103,6 +109,7 @@ def english_only_note(share: float, what: str) -> list[str]:
 
 
 def keep(database: Database, checkpoint: "Checkpoint") -> Encoder:
+    """Convert a checkpoint into the project's folder of encoders, unless it is there already, and open it."""
     spec, folder = checkpoint.spec, database.encoders / checkpoint.spec.revision
     if folder.is_dir() and _how_it_runs(open_encoder(folder).spec) != _how_it_runs(spec):
         revision = hashlib.sha256(f"{spec.revision} {_how_it_runs(spec)}".encode()).hexdigest()[:40]
@@ -119,6 +126,7 @@ def _how_it_runs(spec: EncoderSpec) -> tuple[object, ...]:
 
 
 def _obtain(database: Database, settings: Settings, name: str, notes: list[str]) -> EncoderChoice:
+    """Open the named encoder, fetching it unless the project has its pinned revision, and pin the revision."""
     if name == SPELLING:
         if not (folder := database.encoders / SPEC.revision).is_dir():
             with draft_folder(folder) as draft:

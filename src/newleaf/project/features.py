@@ -53,23 +53,26 @@ class FeatureSource:
         return replace(self, held=_Held(self.features(inputs, with_tokens=with_tokens), rows, self.preparer))
 
     def with_tokens(self, features: Features) -> Features:
-        """Tokens are most of the cache, and a grow needs those of few examples. Held ones' are read once."""
+        """These features with their tokens' states, which are read only when needed: they are most of the cache."""
         if features.encoded:
             return features
-        texts, found = [text.text for text in features.texts], self.held.tokens if self.held else {}
-        if missing := [text for text in dict.fromkeys(texts) if text not in found]:
-            found.update(zip(missing, self._encode(missing, with_tokens=True), strict=True))
-        return replace(features, encoded=[found[text] for text in texts])
+        texts, by_text = [text.text for text in features.texts], self.held.tokens if self.held else {}
+        if missing := [text for text in dict.fromkeys(texts) if text not in by_text]:
+            by_text.update(zip(missing, self._encode(missing, with_tokens=True), strict=True))
+        return replace(features, encoded=[by_text[text] for text in texts])
 
     def classifier(self, model: Model) -> Callable[[Sequence[str]], list[str | None]]:
-        """What gives the model's label for each of some texts."""
+        """A function that gives the model's label for each of some texts."""
         return lambda texts: [answer.label for answer in model.without_slots().answer(texts, self.features(texts))]
 
     def references(self) -> ReferenceInputs:
         return ReferenceInputs(replace(self, preparer=AS_TYPED).features(self.encoder.reference_inputs()))
 
     def meaningless(self, examples: Features) -> list[Features | None]:
-        """Scrambled examples are needed only in a language with no dictionary, which an encoder may not know."""
+        """The features of each kind of meaningless input.
+
+        Scrambled examples are among them only in a language with no dictionary, which an encoder may not know.
+        """
         if not ((speller := self.preparer.speller) and self.encoder.knows_meaning):
             return []
         kinds = meaningless_inputs([] if speller.dictionary else [text.text for text in examples.texts])
@@ -83,6 +86,8 @@ class FeatureSource:
 
 @dataclass(frozen=True)
 class _Held:
+    """Features in memory, as `preparer` read their inputs."""
+
     features: Features
     rows: Mapping[Input, int]
     preparer: Preparer
@@ -91,7 +96,7 @@ class _Held:
     read_alike: Set[Input] = frozenset()  # the inputs that `other_preparer` is known to read as `preparer` does
 
     def features_of(self, inputs: Sequence[Input], preparer: Preparer) -> Features | None:
-        """None unless it has them all, as that preparer reads them."""
+        """The features of these inputs, or None unless it has them all as that preparer reads them."""
         if not all(given in self.rows for given in inputs):
             return None
         rows = [self.rows[given] for given in inputs]
@@ -108,7 +113,7 @@ class _Held:
 def temporary_source(
     examples: Sequence[Example], encoder: FilePath | None, notes: list[str]
 ) -> Iterator[FeatureSource]:
-    """With the encoder that train would choose, reading as it would."""
+    """A source outside any project, with the encoder and the preparer that train would choose for these examples."""
     check_one_kind(examples, None)
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Path(folder).resolve())
@@ -120,7 +125,7 @@ def temporary_source(
 
 
 def check_one_kind(examples: Sequence[Example], kind: InputKind | None) -> None:
-    """`kind` is None if no release has settled it."""
+    """Refuse examples that are not of this `kind` or, if no release has settled that, of the first example's."""
     inputs = [example.input for example in examples]
     if kind:
         kind.check(inputs, "This project")

@@ -338,8 +338,8 @@ class Project:
         if not cross_validate:
             return scores.evaluate(fitted, read_for("test", data, columns, fields=fitted.model.fields))
         model, examples = fitted.model, list(fitted.trained_on)
-        own = Reading(examples, list(model.lexicon.terms))
-        reading = read_for("train", data, columns, fields=model.fields) if data else own
+        of_release = Reading(examples, list(model.lexicon.terms))
+        reading = read_for("train", data, columns, fields=model.fields) if data else of_release
         model.kind.check(example.input for example in reading.examples)
         return scores.across_folds(fitted.source, read_settings(self.path), reading, model.release)
 
@@ -941,7 +941,7 @@ class Project:
         """
         with self._database.transaction() as db:
             entries = example_store.of_release(db, releases.find_kept(db, release).release)
-            if new:
+            if new:  # a label that waits replaces the learnt one, but a machine's does not replace a person's
                 pending = example_store.pending(db)
                 reviewed = {entry.example.input for entry in pending if entry.example.reviewed}
                 waiting = {entry.example.input for entry in pending}
@@ -1021,6 +1021,7 @@ def evaluate_export(model: Model, *data: Data) -> Report:
 
 
 def _launched(command: Callable[[], T]) -> T:
+    """Run a command that tunes, together with any other processes that were launched for it."""
     require_tuning()
     progress.report("Loading PyTorch")
     from newleaf.tuning.launch import together
@@ -1029,7 +1030,7 @@ def _launched(command: Callable[[], T]) -> T:
 
 
 def _tests(test: Data | None, columns: ReadOptions, fields: tuple[str, ...]) -> Reading | None:
-    """A test set may have the columns that were named for the examples, or the usual ones."""
+    """Read a test set, which may have the columns that were named for the examples, or the usual ones."""
     return None if test is None else read_for("test", [test], replace(columns, insist=False), fields=fields)
 
 
@@ -1064,5 +1065,5 @@ def _request(
 
 
 def _several(names: Collection[T]) -> list[T]:
-    """A lone name is that name, not its letters."""
+    """The names as a list. A lone string is one name, not its letters."""
     return [names] if isinstance(names, str) else list(names)  # type: ignore[list-item]

@@ -49,9 +49,9 @@ def evaluate(release: FittedRelease, *data: Data) -> Report:
     unmarked = set(model.heads.trust.unmarked) - {slot.name for example in examples for slot in example.slots or ()}
     answers = progress.counting("Predicting", model.stream(inputs), len(inputs))
     pairs = [(example, without_slots(answer, unmarked)) for example, answer in zip(examples, answers, strict=True)]
-    if strangers := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
+    if unlearnt := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
         reading.notes.append(
-            f"The model has no class {listing(list(map(repr, strangers)))}, so those examples count as wrong."
+            f"The model has no class {listing(list(map(repr, unlearnt)))}, so those examples count as wrong."
         )
     trained_on = {example.key for example in release.trained_on}
     if seen := sum(example.key in trained_on for example in examples):
@@ -133,7 +133,7 @@ def unscored_note(fitted: FittedRelease) -> list[str]:
 
 
 def fit_across_folds(source: FeatureSource, settings: Settings, reading: Reading, release: int = 0) -> FittedRelease:
-    """With held-out heads for every fold."""
+    """Fit a release of these examples that has held-out heads for every fold."""
     _require_classes(reading)
     entries = first_entries(reading.examples)
     preparer = AS_TYPED if settings.as_typed else fit_preparer(reading.examples, reading.terms, [], source.preparer)

@@ -14,7 +14,7 @@ class Decided:
         dismissed = {number: c for number, c in earlier.items() if c.state == "dismissed"}
         self.rejected = set[str]().union(*(keys[number] for number in dismissed))
         self.spoken_for = self.rejected.union(*(keys[number] for number in by_hand))  # inputs that are not proposed
-        # Their topics are not proposed again. A dismissal that spared some members did not turn the topic down.
+        # Candidates whose topics are not proposed again. A dismissal that spared some members keeps the topic open.
         self.held_back = {
             number: c for number, c in (by_hand | dismissed).items() if c.is_new and all(m.taken for m in c.members)
         }
@@ -23,10 +23,14 @@ class Decided:
         self.taken_back = {n: c for n, c in by_machine.items() if c.is_new and keys[n].isdisjoint(example_keys)}
         self.merges_tried = {c.merges for c in by_machine.values()}
         self.open_proposals = {number: c for number, c in still_open.items() if c.origin == "discovery"}
-        self.unclaimed = {number: keys[number] for number in self.open_proposals}
+        self.unclaimed = {number: keys[number] for number in self.open_proposals}  # that no group continues yet
 
     def continued(self, keys: set[str]) -> int | None:
-        """The open candidate that it shares most with, if that is most of either."""
+        """The number of the open proposal that a group with these keys continues, or None.
+
+        That is the one it shares most inputs with, if those are over half of the smaller of the two. Each proposal is
+        continued only once.
+        """
         shared = {
             n: count for n, old in self.unclaimed.items() if 2 * (count := len(old & keys)) > min(len(old), len(keys))
         }

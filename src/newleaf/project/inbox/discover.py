@@ -9,10 +9,7 @@ from typing import Any
 
 from newleaf.data import Example, Image, Input
 from newleaf.data.formats.intake import ReadOptions
-from newleaf.data.inputs import (
-    key_of,
-    name_of,
-)
+from newleaf.data.inputs import key_of, name_of
 from newleaf.data.kinds import kind_of
 from newleaf.data.language import foreign_share
 from newleaf.data.masking import Masker
@@ -42,7 +39,7 @@ from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
 from newleaf.training.preparer import untrained_preparer, with_templates
 
-_LEAST_MENDED = 0.2  # of a new class's traffic, for it to be accepted unattended
+_LEAST_MENDED = 0.2  # a new class is accepted unattended only if this share of its traffic gets a better answer
 _REPEATED_LISTED = 10
 _SOME_FOREIGN = 0.035  # of new inputs: a little under the share that gets a note
 
@@ -90,11 +87,11 @@ def discover(
         with database.transaction() as db:
             live, arrivals = releases.live(db), Arrivals(inbox.sources_read(db))
             model = releases.load_model(database, db, live) if live else None
-            entries, held = example_store.of_live(db), inbox.any_input(db)
-        arrivals.kind = model.kind if model else kind_of(held) if held else None
-        for given in traffic:
-            arrivals.read(given, replace(options, fields=model.fields if model else ()))
-        settings, inputs = read_settings(database.folder), [*arrivals.inputs, *filter(None, [held])]
+            entries, inbox_input = example_store.of_live(db), inbox.any_input(db)
+        arrivals.kind = model.kind if model else kind_of(inbox_input) if inbox_input else None
+        for item in traffic:
+            arrivals.read(item, replace(options, fields=model.fields if model else ()))
+        settings, inputs = read_settings(database.folder), [*arrivals.inputs, *filter(None, [inbox_input])]
         if dry_run:
             return _rehearse(database, arrivals, settings, redact)
         source = _feature_source(database, settings, model, encoder, inputs, arrivals.notes)
@@ -110,19 +107,19 @@ def discover(
         )
         source = replace(source, preparer=preparer)
         settled = {entry.example.key for entry in entries + pending}
-        settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
-        waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
+        settled.update(key_of(item) for c in earlier.values() if c.state == "accepted" for item in c.inputs)
+        waiting = {item: count for item, count in counts.items() if key_of(item) not in settled}
         basis = partial(_basis, live, pending_checksum, source, method)
         with database.transaction() as db:
             looked_at = inbox.looked_at(db, basis(earlier))
         trained = [entry for entry in entries if not entry.withheld]
         with one_blas_thread():
-            found = survey(source, Holdings(model, trained, pending, waiting, earlier, looked_at), method)
+            surveyed = survey(source, Holdings(model, trained, pending, waiting, earlier, looked_at), method)
         with database.change() as db:
             inbox.mark_surveyed(db, counts.keys() - looked_at.keys())
-            stored = _replace_proposals(db, found.proposals, earlier)
+            stored = _replace_proposals(db, surveyed.proposals, earlier)
             closed = {number: c for number, c in earlier.items() if c.state != "open"}
-            inbox.set_looked_at(db, basis(closed | stored), found.looked_at)
+            inbox.set_looked_at(db, basis(closed | stored), surveyed.looked_at)
             shown = {number: c for number, c in stored.items() if c.origin != "feedback"}
             if accept_all:
                 shown |= review.accept_unreviewed(db, {n: c for n, c in shown.items() if _is_safe_to_accept(c)})
@@ -137,20 +134,20 @@ def discover(
     is_english = model and model.encoder.spec.name == encoders.ENGLISH
     if is_english and texts and may_be_foreign(texts, preparer.speller, _SOME_FOREIGN):
         notes += encoders.english_only_note(foreign_share(texts), "new inputs")
-    if found.doubtful > MAX_CLUSTERED:
-        notes.append(f"Of {found.doubtful:,} doubtful inputs, at most {MAX_CLUSTERED:,} seeded the candidates.")
+    if surveyed.doubtful > MAX_CLUSTERED:
+        notes.append(f"Of {surveyed.doubtful:,} doubtful inputs, at most {MAX_CLUSTERED:,} seeded the candidates.")
     if templates:
         notes.append(
             f"Looked past wording that unlike inputs share: {templates}. After the next grow, answers will too."
         )
-    grouped = {given for c in stored.values() for given in c.inputs}
-    repeated = [Repeated(name_of(i), n) for i, n in found.unknown.most_common() if n > 1 and i not in grouped]
+    grouped = {item for c in stored.values() for item in c.inputs}
+    repeated = [Repeated(name_of(i), n) for i, n in surveyed.unknown.most_common() if n > 1 and i not in grouped]
     return Discovery(
         [Candidate.of(database, number, c) for number, c in shown.items()],
         [Candidate.of(database, number, c) for number, c in stored.items() if c.origin == "feedback"],
         accept_all,
-        found.inputs,
-        len(found.unknown),
+        surveyed.inputs,
+        len(surveyed.unknown),
         repeated[:_REPEATED_LISTED],
         notes,
         list(map(name_of, expired)),
@@ -174,7 +171,7 @@ def _feature_source(
     inputs: Sequence[Input],
     notes: list[str],
 ) -> FeatureSource:
-    """With no release, the encoder is the one that train would choose for this traffic."""
+    """The live release's source of features or, with no release, that of the encoder which train would choose."""
     if model and encoder:
         raise NewleafError("This project has a release, whose encoder discover uses. train --encoder changes it.")
     if model:
@@ -200,7 +197,10 @@ def _basis(
     method: Method,
     stored: Mapping[int, StoredCandidate],
 ) -> str:
-    """A checksum of all but the traffic that a look depends on. While it stays the same, the last full look stands."""
+    """A checksum of all that discover's result depends on, apart from the traffic.
+
+    While it stays the same, the last look through the whole inbox stands, and only new inputs need a look.
+    """
     decided = sorted((number, c.state, c.origin) for number, c in stored.items() if c.origin != "feedback")
     reading = source.encoder.spec, sorted(source.preparer.steps), source.preparer.templates.to_record()
     parts = live, pending_checksum, decided, reading, method, fitted_weights()
@@ -215,7 +215,7 @@ def _is_safe_to_accept(candidate: StoredCandidate) -> bool:
 def _replace_proposals(
     db: Connection, proposals: Sequence[Proposal], earlier: Mapping[int, StoredCandidate]
 ) -> dict[int, StoredCandidate]:
-    """Returns all the open candidates, the worthiest first."""
+    """Store the proposals in place of the earlier ones, and return all the open candidates, the worthiest first."""
     proposed = {number for number, c in earlier.items() if (c.state, c.origin) == ("open", "discovery")}
     candidates.withdraw(db, proposed - {number for number, _ in proposals})
     for number, proposal in proposals:
@@ -231,7 +231,7 @@ def _replace_proposals(
 
 
 def _draw_contact_sheets(database: Database, stored: Mapping[int, StoredCandidate]) -> None:
-    """The sheets replace those of the last discover."""
+    """Draw a picture of each candidate's images, in place of the sheets of the last discover."""
     from newleaf.discovery.sheet import contact_sheet
 
     with draft_folder(database.sheets) as draft:

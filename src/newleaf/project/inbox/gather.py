@@ -21,7 +21,7 @@ class Target(NamedTuple):
 
     label: str | None = None
     out_of_scope: str | None = None  # the id of a candidate that was accepted as that
-    candidate: int | None = None  # one whose members are no examples
+    candidate: int | None = None  # the number of a candidate whose members are not examples
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Anchors:
     targets: list[Target]
     classes: Classes
     inputs: list[Input]
-    numbers: Rows  # each one's class
+    numbers: Rows  # each input's class, as an index into `targets`, or NO_CLASS
 
     @classmethod
     def of(
@@ -42,9 +42,10 @@ class Anchors:
         candidates: Mapping[int, Sequence[Input]],
         each: int,
     ) -> "Anchors":
-        """`entries` are the live release's. The members of these `candidates` take part as classes.
+        """Choose up to `each` inputs of every class, from the live release's `entries` and the `pending` ones.
 
-        They come last, in their order, so that one more candidate leaves the other anchors as they were.
+        The `candidates` take part as classes too. They come last, in their order, so that one more candidate leaves the
+        other anchors as they were.
         """
         today = with_pending(entries, pending)
         members, of_machine, learnt = _by_target(today), machine_made(today), set(model.classes if model else ())
@@ -67,7 +68,7 @@ class Anchors:
 def gather(
     source: FeatureSource, model: Model | None, traffic: Sequence[Input], anchors: Anchors, placed: int = 0
 ) -> Inputs:
-    """The first `placed` anchors need no features."""
+    """Discovery's inputs for this traffic. The first `placed` anchors come from the cache, and need no features."""
     features, unplaced = source.features(traffic), anchors.inputs[placed:]
     if model:
         number_of = {target.label: number for number, target in enumerate(anchors.targets)}
@@ -80,14 +81,14 @@ def gather(
 
 
 def _by_target(entries: Sequence[Entry]) -> dict[Target, Sequence[Input]]:
-    """Labelled traffic comes first, since it is worded as the inbox is. The rest is in a scattered order.
+    """Each target's inputs. Labelled traffic comes first, since it is worded as the inbox is, and the rest is shuffled.
 
     Traffic that was taught as fitting no class is left out: it may well belong to a class that is still to be found.
     """
-    found = defaultdict[tuple[str | None, str | None], list[Input]](list)
+    members = defaultdict[tuple[str | None, str | None], list[Input]](list)
     for entry in sorted(entries, key=lambda e: (not e.example.traffic) << 32 | zlib.crc32(e.example.key.encode())):
         if entry.example.label:
-            found[entry.example.label, None].append(entry.example.input)
+            members[entry.example.label, None].append(entry.example.input)
         elif not entry.example.traffic and entry.candidate != TAUGHT:
-            found[None, entry.candidate].append(entry.example.input)
-    return {Target(*target): inputs for target, inputs in found.items()}
+            members[None, entry.candidate].append(entry.example.input)
+    return {Target(*target): inputs for target, inputs in members.items()}

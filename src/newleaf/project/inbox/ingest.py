@@ -36,7 +36,7 @@ Traffic = FilePath | Iterable[Given] | Frame
 class Arrivals:
     """Traffic that has been read, and is not yet stored."""
 
-    sources: dict[str, int]  # all that were ever read: the same file given twice is not twice the traffic
+    sources: dict[str, int]  # every source that was ever read, so that a file given twice is counted once
     kind: InputKind | None = None  # None until a project with no release has seen an input
     given: Counter[Input] = field(default_factory=Counter)  # 0 if counted before, so that a new path is still learnt
     recorded: list[Sighting] = field(default_factory=list)
@@ -68,26 +68,31 @@ class Arrivals:
 
     def store(self, db: Connection, masker: Masker, redact: bool) -> None:
         now = timestamp()
-        given = [Sighting(arrival, count, now) for arrival, count in self.given.items()]
-        masked = [sighting.masked(masker) for sighting in given] if redact else given
-        bare = {raw.input for raw, hidden in zip(given, masked, strict=True) if raw.input != hidden.input}
-        if bare and (held := len(bare & inbox.counts(db).keys())):
-            self.notes.append(f"{held:,} of these inputs were stored unmasked before. newleaf erase takes them out.")
+        sightings = [Sighting(arrival, count, now) for arrival, count in self.given.items()]
+        masked = [sighting.masked(masker) for sighting in sightings] if redact else sightings
+        needing_masks = {raw.input for raw, hidden in zip(sightings, masked, strict=True) if raw.input != hidden.input}
+        if needing_masks and (stored_before := len(needing_masks & inbox.counts(db).keys())):
+            self.notes.append(
+                f"{stored_before:,} of these inputs were stored unmasked before. newleaf erase takes them out."
+            )
         inbox.add(db, masked, recorded=False)
         if left_out := record.take_in(db, [sighting.masked(masker) for sighting in self.recorded]):
             self.notes.append(f"{left_out:,} corrections lost their label. {record.TOO_MANY_CORRECTIONS}")
         inbox.set_sources_read(db, self.sources)
 
     def _kind(self, given: Iterable[Given]) -> InputKind:
+        """The project's kind of input, which the first of these settles if it is not known yet."""
         self.kind = self.kind or next((kind_of(checked_input(item)) for item in given), None)
         return self.kind or TEXT
 
     def _freshness(self, inputs: Sequence[Input]) -> list[bool]:
+        """For each input of a file, a table or a folder, whether it has not been counted before."""
         if path_of(inputs[0]):  # a folder grows and moves, so each of its files counts by itself
             return [self._is_fresh(PurePath(name_of(given)).name, record_of(given)) for given in inputs]
         return [self._is_fresh(inputs)] * len(inputs)
 
     def _is_fresh(self, *content: object) -> bool:
+        """Note this content among the sources, and return whether it is new to them."""
         known = len(self.sources)
         self.sources[hashlib.sha256(ascii(content).encode()).hexdigest()] = 0
         return len(self.sources) > known

@@ -29,7 +29,7 @@ class LabelChange:
 
 
 def version_of(entry: Entry | None) -> int | None:
-    """It changes with an input's label and slots, and is None if it has no label."""
+    """A number that changes with an input's label and slots, or None if it has no label."""
     if entry is None:
         return None
     return zlib.crc32(repr((entry.example.label, entry.example.slots or (), entry.example.reviewed)).encode())
@@ -44,12 +44,12 @@ def pending_by_key(db: Connection) -> dict[str, Entry]:
 
 
 def is_editable(waiting: Entry | None) -> bool:
-    """What waits as a candidate's member is changed by reopening that candidate."""
+    """Whether an input's label can be changed by itself. A candidate's member is changed by reopening that."""
     return waiting is None or waiting.candidate in (None, TAUGHT, EDITED)
 
 
 def put_pending(db: Connection, entries: Sequence[Entry]) -> None:
-    """Each takes the place of any label that waits for the same input."""
+    """Queue entries for the next grow, each in place of any label that waits for the same input."""
     keys = {entry.example.key for entry in entries}
     example_store.drop_pending(db, [entry for entry in example_store.pending(db) if entry.example.key in keys])
     example_store.add_pending(db, entries)
@@ -57,6 +57,7 @@ def put_pending(db: Connection, entries: Sequence[Entry]) -> None:
 
 
 def take_back_pending(database: Database, db: Connection, entries: Collection[Entry]) -> None:
+    """Drop pending entries, unless a grow that is running is learning one of them."""
     if not entries:
         return
     if not set(entries).isdisjoint(example_store.pending(db, claimed=True)) and database.has_writer():
@@ -66,13 +67,13 @@ def take_back_pending(database: Database, db: Connection, entries: Collection[En
 
 
 def apply(database: Database, live: LiveExamples, changes: Sequence[LabelChange], traffic: bool) -> list[LabelChange]:
-    """All of them or none. Returns the changes that undo them."""
+    """Make all of these changes or none, and return the changes that undo them."""
     with database.change() as db:
         learnt, pending = live.by_key(db), pending_by_key(db)
-        found = find_inputs(db, live, {change.id for change in changes})
+        by_id = find_inputs(db, live, {change.id for change in changes})
         arriving, leaving, undoing = [], [], []
         for change in changes:
-            given = found[change.id]
+            given = by_id[change.id]
             waiting, known = pending.get(key_of(given)), learnt.get(key_of(given))
             check_unchanged(given, waiting or known, change.expect)
             if waiting and not is_editable(waiting):
@@ -97,7 +98,7 @@ def apply(database: Database, live: LiveExamples, changes: Sequence[LabelChange]
 
 
 def find_inputs(db: Connection, live: LiveExamples, ids: set[str]) -> Mapping[str, Input]:
-    """By id, among the live release's examples, the pending ones and the inbox."""
+    """The inputs with these ids, from among the live release's examples, the pending ones and the inbox."""
     found = {name: entry.example.input for name in ids if (entry := live.by_id(db).get(name))}
     found |= {inputs.id_of(entry.example.input): entry.example.input for entry in example_store.pending(db)}
     if missing := ids - found.keys():
@@ -118,6 +119,7 @@ def _is_claimed(db: Connection, waiting: Entry | None) -> bool:
 
 
 def _entry(given: Input, change: LabelChange, waiting: Entry | None, known: Entry | None, traffic: bool) -> Entry:
+    """The pending entry that a change makes. It keeps the group and the slots' values of the entry before it."""
     if not (before := waiting or known):
         return Entry(Example(given, change.label, change.slots, traffic=traffic), TAUGHT)
     old = before.example

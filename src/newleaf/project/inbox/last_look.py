@@ -15,7 +15,8 @@ from newleaf.project.features import FeatureSource
 from newleaf.project.inbox.gather import Anchors
 from newleaf.store.cache import LAST_LOOK
 
-_FEWEST_KEPT = 1000  # anchors. Fewer are placed in no time, and new inputs would have much to add to their space.
+# Fewer anchors than this are placed in no time, and new inputs would have much to add to their space.
+_FEWEST_KEPT = 1000
 
 
 def save(source: FeatureSource, anchors: Anchors, placed: PlacedAnchors) -> None:
@@ -27,7 +28,7 @@ def save(source: FeatureSource, anchors: Anchors, placed: PlacedAnchors) -> None
 
 
 def load(source: FeatureSource, anchors: Anchors) -> PlacedAnchors | None:
-    """The first of these anchors, or None if the file is missing, damaged or of others."""
+    """The first of these anchors as they were placed, or None if the file is missing, damaged or of other anchors."""
     if source.cache:
         with suppress(OSError, EOFError, KeyError, ValueError, BadZipFile), np.load(source.cache / LAST_LOOK) as arrays:
             placed = PlacedAnchors.from_arrays(arrays)

@@ -19,7 +19,7 @@ TOO_MANY_CORRECTIONS = f"At most {MAX_CORRECTIONS:,} corrections can wait for re
 
 
 def record(database: Database, sightings: Sequence[Sighting], settings: Settings) -> None:
-    """This needs no writer's lock, so it goes on during a grow."""
+    """Add a server's sightings to the inbox. This needs no writer's lock, so it goes on during a grow."""
     with database.transaction() as db:
         bursting = inbox.is_overfull(db, settings.inbox_limit, times=2)
     if bursting:  # a long command has kept it from being tidied
@@ -39,7 +39,7 @@ def count_answers(database: Database, counts: Mapping[str | None, int], settings
 
 
 def take_in(db: Connection, sightings: Sequence[Sighting]) -> int:
-    """Returns how many corrections found no room, and so count only as traffic."""
+    """Add recorded sightings and their corrections, and return how many corrections found no room."""
     inbox.add(db, sightings, recorded=True)
     corrections = {s.input: s.correction for s in sorted(sightings, key=lambda s: s.seen) if s.correction}
     return _propose(db, corrections) if corrections else 0
@@ -81,7 +81,10 @@ def find_surplus(db: Connection, settings: Settings) -> dict[str, Input]:
 
 
 def _propose(db: Connection, corrections: dict[Input, Example]) -> int:
-    """Whoever may predict may correct, so corrections wait for a person, in a candidate for each label."""
+    """Put corrections into a candidate for each label, and return how many found no room.
+
+    They wait for a person, since whoever may predict may also correct.
+    """
     room, left_out = MAX_CORRECTIONS - candidates.count_corrections(db), 0
     for given, example in corrections.items():
         if (room := room + candidates.drop_correction(db, given)) > 0:

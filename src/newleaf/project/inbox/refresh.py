@@ -13,13 +13,16 @@ from newleaf.store import examples as example_store
 from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
 
-_SAMPLE = 20  # members that show whether a release has learnt a candidate's topic
+_SAMPLE = 20  # at most so many members are asked, to see whether a release has learnt a candidate's topic
 
 
 def answered_anew(
     database: Database, release: FittedRelease, taught: Collection[str | None]
 ) -> dict[int, StoredCandidate]:
-    """The new candidates that a class which was just `taught` now takes with no doubt. They become more of it."""
+    """The candidates for a new class that a class which was just `taught` now takes with no doubt.
+
+    Each is returned as a candidate that adds to that class.
+    """
     with database.transaction() as db:
         still_open = candidates.listed(db, "open") if taught else {}
     changed, doubtful_above = {}, release.model.calibration.doubtful_above
@@ -61,6 +64,7 @@ def refresh(
 
 
 def _more_of(label: str, candidate: StoredCandidate, release: FittedRelease) -> StoredCandidate:
+    """The candidate as one that adds to this class, with the release's answers to its members."""
     answers = list(zip(candidate.members, release.labelled([m.input for m in candidate.members]), strict=True))
     missed = sum(member.frequency for member, answer in answers if answer.label != label)
     mends = round(missed / max(1, sum(member.frequency for member in candidate.members)), 3)

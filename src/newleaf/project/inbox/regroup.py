@@ -20,7 +20,7 @@ from newleaf.store.candidates import Origin, StoredCandidate
 from newleaf.store.database import Database
 from newleaf.vectors import Vectors
 
-_NAMED_BY = 300  # members of a candidate, at most
+_NAMED_BY = 300  # at most so many of a candidate's members are read to name it
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Grouping:
         return cls(f"c{number}", [m.id for m in candidate.members], **{k: getattr(candidate, k) for k in _DETAILS})
 
 
-_DETAILS = [field.name for field in fields(Grouping)][2:]
+_DETAILS = [field.name for field in fields(Grouping)][2:]  # all but the id and the members
 
 
 def split(
@@ -62,19 +62,20 @@ def split(
 
 
 def join(database: Database, names: Sequence[str], expect: Mapping[str, int]) -> Candidate:
-    """The first takes the members of the others."""
+    """Move the members of the other candidates into the first."""
     with database.deciding(), database.change() as db:
-        found = dict(find(db, name, "open", expect=expect.get(name)) for name in names)
-        if len(found) < 2:
+        joining = dict(find(db, name, "open", expect=expect.get(name)) for name in names)
+        if len(joining) < 2:
             raise NewleafError("It takes two candidates or more to join them.")
-        (number, first), *others = found.items()
-        members = {member.input: member for candidate in found.values() for member in candidate.members}
+        (number, first), *others = joining.items()
+        members = {member.input: member for candidate in joining.values() for member in candidate.members}
         candidates.withdraw(db, dict(others))
         candidates.mark_merged(db, dict(others), number)
         return saved(database, db, number, _by_hand(replace(first, members=[*members.values()])))
 
 
 def put_back(database: Database, former: Sequence[Grouping], expect: Mapping[str, int]) -> None:
+    """Undo a split or a join: the candidates in `expect` become the `former` ones again."""
     with database.deciding(), database.change() as db:
         present = dict(find(db, name, "open", expect=version) for name, version in expect.items())
         members = {member.id: member for candidate in present.values() for member in candidate.members}
@@ -88,14 +89,17 @@ def put_back(database: Database, former: Sequence[Grouping], expect: Mapping[str
 
 
 def _by_hand(candidate: StoredCandidate) -> StoredCandidate:
+    """The candidate marked as a person's work, so that the next discover does not replace it."""
     return replace(candidate, origin="review", merges=None) if candidate.origin == "discovery" else candidate
 
 
 def _named_anew(
     database: Database, db: Connection, model: Model | None, halves: Mapping[int, StoredCandidate]
 ) -> dict[int, StoredCandidate]:
+    """The halves of a split, each with a name, keywords and a nearest label from its own members."""
+
     def embed(phrases: list[str]) -> Vectors:
-        """With no release there is no encoder to ask, so the commonest phrase wins."""
+        """Embed phrases for the namer. With no release all get the same vector, so the commonest phrase wins."""
         if model is None:
             return np.ones((len(phrases), 1), np.float32)
         return np.array([item.embedding for item in model.encoder.encode(phrases, with_tokens=False)], np.float32)

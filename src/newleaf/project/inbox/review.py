@@ -25,7 +25,7 @@ from newleaf.store.database import Database
 from newleaf.store.examples import TAUGHT, Entry
 
 Marks = Mapping[str, Sequence[Slot]]
-_LIKELY = 0.7
+_LIKELY = 0.7  # the least score of a candidate that may be accepted unattended
 
 
 @displayed("id name size is_new state", "members")
@@ -86,7 +86,7 @@ def sheet_name(number: int) -> str:
 
 
 def version_of(candidate: StoredCandidate) -> int:
-    """It changes with the candidate's members, and with what was decided about them."""
+    """A number that changes with the candidate's members, and with what was decided about them."""
     members = sorted((member.id, member.taken) for member in candidate.members)
     return zlib.crc32(repr((candidate.state, candidate.state == "accepted" and candidate.label, members)).encode())
 
@@ -126,7 +126,7 @@ def accept_unreviewed(db: Connection, shown: Mapping[int, StoredCandidate]) -> d
 
 
 def add_examples(database: Database, examples: Sequence[Example]) -> Candidate:
-    """Examples of one label, as a candidate that is already accepted, so that they can be undone like any other."""
+    """Queue examples of one label as a candidate that is already accepted, so they can be undone like any other."""
     label = examples[0].label
     members = {example.input: Member(example.input, slots=example.slots) for example in examples}
     candidate = replace(StoredCandidate.of_corrections([*members.values()], label), label=label, state="accepted")
@@ -164,16 +164,16 @@ def find(db: Connection, name: str, *states: State, expect: int | None = None) -
 
     It must be in one of the `states`, if any are given, and have the version `expect`, if that is given.
     """
-    found = candidates.number_of(name)
-    if (candidate := candidates.find(db, found)) is None:
+    number = candidates.number_of(name)
+    if (candidate := candidates.find(db, number)) is None:
         still_open = candidates.listed(db, "open")
-        found = next((number for number, c in still_open.items() if c.is_new and c.name == name), 0)
-        if (candidate := still_open.get(found)) is None:
-            ids = ", ".join(f"c{number}" for number in still_open)
+        number = next((n for n, c in still_open.items() if c.is_new and c.name == name), 0)
+        if (candidate := still_open.get(number)) is None:
+            ids = ", ".join(f"c{n}" for n in still_open)
             advice = f"Open: {ids}." if ids else "Run newleaf discover."
             raise NewleafError(f"There is no candidate {excerpt(name)}. {advice}")
     if expect not in (None, version_of(candidate)):
-        raise _stale(db, found, candidate)
+        raise _stale(db, number, candidate)
     if states and candidate.state not in states:
         raise NewleafError(
             {
@@ -181,15 +181,15 @@ def find(db: Connection, name: str, *states: State, expect: int | None = None) -
                 "withdrawn": f"{name} is no longer proposed. Run newleaf discover for today's candidates.",
             }.get(candidate.state, f"{name} is already {candidate.state}. To reopen it, run newleaf undo.")
         )
-    return found, candidate
+    return number, candidate
 
 
 def chosen(candidate: StoredCandidate, names: Collection[str]) -> list[Member]:
-    """A member goes by its text or path, or by its id."""
+    """The members with these names. A member goes by its text or path, or by its id."""
     wanted = {names} if isinstance(names, str) else set(names)
     aliases = [{name_of(member.input), member.id} for member in candidate.members]
-    if strangers := wanted.difference(*aliases):
-        raise NewleafError(f"{excerpt(min(strangers))} is not a member. The candidate may have changed: look again.")
+    if not_members := wanted.difference(*aliases):
+        raise NewleafError(f"{excerpt(min(not_members))} is not a member. The candidate may have changed: look again.")
     if not wanted:
         raise NewleafError("Choose at least one member.")
     return [member for member, known_as in zip(candidate.members, aliases, strict=True) if known_as & wanted]
@@ -201,7 +201,7 @@ def saved(database: Database, db: Connection, number: int, candidate: StoredCand
 
 
 def what_became_of(db: Connection, number: int, candidate: StoredCandidate) -> str:
-    """For a person who last saw it in another state."""
+    """A sentence on what happened to a candidate, for a person who last saw it in another state."""
     if into := candidate.state == "withdrawn" and candidates.merged_into(db, number):
         return f"It was merged into c{into} meanwhile."
     return {
@@ -217,9 +217,9 @@ def _stale(db: Connection, number: int, candidate: StoredCandidate) -> StaleErro
 
 
 def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple[int, StoredCandidate]:
-    """Corrections arrive at any time. Those that the person has not seen go on waiting, in a new candidate.
+    """An open candidate with the members that the person saw. Without `shown`, those are the last discover's.
 
-    Without `shown`, the person has seen those that the last discover listed.
+    Corrections arrive at any time. Those that the person has not seen go on waiting, in a new candidate.
     """
     if shown is None:
         number, candidate = find(db, name, "open")
@@ -239,13 +239,13 @@ def _as_shown(db: Connection, name: str, shown: Collection[str] | None) -> tuple
 
 
 def _taking(candidate: StoredCandidate, names: Collection[str] | None) -> list[Member]:
-    """Its members, of which only these are taken. None takes them all."""
+    """The candidate's members, with only those of these names marked as taken. None takes them all."""
     kept = {member.input for member in (candidate.members if names is None else chosen(candidate, names))}
     return [replace(member, taken=member.input in kept) for member in candidate.members]
 
 
 def _sparing_labelled(db: Connection, candidate: StoredCandidate) -> StoredCandidate:
-    """A look through the inbox may propose an input that someone labelled while it ran. That label holds."""
+    """The candidate without the inputs that someone labelled while discover ran. Those labels hold."""
     labelled = {e.example.input for e in example_store.pending(db) if e.candidate == TAUGHT and e.example.reviewed}
     if not (rest := candidates.without(candidate, labelled)).inputs:
         raise StaleError("Nothing was accepted. Each of these inputs was labelled meanwhile.")
@@ -268,7 +268,7 @@ def _reopen(database: Database, db: Connection, name: str, expect: int | None) -
 
 
 def _still_free(db: Connection, number: int, candidate: StoredCandidate) -> list[Member]:
-    """Its members, but for those that it left out and that have since joined another candidate or been labelled."""
+    """The candidate's members, except those that it left out and that have since joined another or been labelled."""
     if not (left_out := [member.input for member in candidate.members if not member.taken]):
         return candidate.members
     entries = example_store.pending(db) + example_store.of_live(db)
@@ -287,7 +287,7 @@ def _entries(accepted: Mapping[int, StoredCandidate]) -> list[Entry]:
 
 
 def _displaced(db: Connection, number: int, undone: StoredCandidate, waiting: Sequence[Entry]) -> list[Entry]:
-    """The earlier decisions about its members, which hold again."""
+    """The entries that other accepted candidates had for an undone one's members, which wait for a grow again."""
     freed = set(map(key_of, undone.inputs)) - {entry.example.key for entry in waiting}
     grown = example_store.candidates_in(db, None)
     others = {other: candidate for other, candidate in candidates.listed(db, "accepted").items() if other != number}
@@ -296,7 +296,10 @@ def _displaced(db: Connection, number: int, undone: StoredCandidate, waiting: Se
 
 
 def _queue(db: Connection, accepted: Mapping[int, StoredCandidate]) -> None:
-    """Where an input already waits under another label, the later decision holds, unless it is the machine's."""
+    """Store accepted candidates, and queue their members for the next grow.
+
+    Where an input already waits under another label, the later decision holds, unless it is the machine's.
+    """
     pending = example_store.pending(db)
     by_a_person = {entry.example.key for entry in pending if entry.example.reviewed}
     arriving = [entry for entry in _entries(accepted) if entry.example.reviewed or entry.example.key not in by_a_person]

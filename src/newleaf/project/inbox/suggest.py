@@ -13,11 +13,14 @@ from newleaf.store import releases
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry
 
-_LEAST_CONFIDENCE = 0.5
+_LEAST_CONFIDENCE = 0.5  # of a slot that is suggested
 
 
 def fill_slots(database: Database, candidates: Iterable[int]) -> None:
-    """They are only suggested: a tagger that learnt from its own answers would learn to miss what it missed."""
+    """Give these candidates' unmarked pending examples the slots that the live release finds.
+
+    They are only suggested: a tagger that learnt from its own answers would learn to miss what it missed.
+    """
     with suppress(StorageError):  # the texts are already accepted, so the command must not say that it failed
         _fill(database, {f"c{number}" for number in candidates})
 
@@ -31,7 +34,7 @@ def _fill(database: Database, names: set[str]) -> None:
     answers = dict(zip(unmarked, model.stream(entry.example.input for entry in unmarked), strict=True))
 
     def fitting(entry: Entry) -> tuple[Slot, ...]:
-        """A text that was taken for another class must not bring that one's slots to its own."""
+        """The suggested slots that the entry's class allows, since its text may have been taken for another class."""
         head, label = model.heads.slots, entry.example.label or ""
         return tuple(slot for slot in suggested(answers[entry]) if not head or head.allows(label, slot.name))
 

@@ -32,8 +32,10 @@ from newleaf.training.traffic import believed_outside
 
 Labeller = Callable[[Any], str | None]
 MOST_QUESTIONS = 5000
-_CONSIDERED, _FOR_A_QUESTION = 15_000, 20  # inputs that are scored: the larger of so many, and so many for each
-_QUICK_SAMPLE, _QUICK_CHUNKS = 5000, 10  # inputs; and 600,000 characters, or 1,000 images
+_CONSIDERED = 15_000  # inputs that are scored to choose the questions from
+_FOR_A_QUESTION = 20  # or so many for each question, if that is more
+_QUICK_SAMPLE = 5000  # inputs that are scored for a quick choice
+_QUICK_CHUNKS = 10  # that they may fill: 600,000 characters, or 1,000 images
 
 
 @displayed("input guess confidence why")
@@ -72,7 +74,7 @@ class _Unlabelled:
     frequencies: Mapping[str, int]  # by key
     spellings: Mapping[str, Input]  # the commonest of each key, which stands for the rest
     counts: Mapping[Input, int]  # of each spelling
-    labelled: int  # the inbox's other keys
+    labelled: int  # how many of the inbox's keys have a label already
 
     def considered(self, most: int, *, quick: bool) -> dict[Input, float]:
         """All of them or a sample, the commonest first, each with how much traffic it stands for."""
@@ -87,7 +89,10 @@ class _Unlabelled:
 
 @seldom_collecting()
 def ask(database: Database, model: Model, count: int, labeller: Labeller | None, *, quick: bool = False) -> Questions:
-    """A `quick` choice is made among a smaller sample of a large inbox."""
+    """Choose the inputs whose labels would help most, and put them to any `labeller`.
+
+    A `quick` choice is made among a smaller sample of a large inbox.
+    """
     if type(count) is not int or not 1 <= count <= MOST_QUESTIONS:
         raise NewleafError(f"The count is {count!r}, and must be a whole number from 1 to {MOST_QUESTIONS:,}.")
     with database.transaction() as db:
@@ -107,7 +112,7 @@ def ask(database: Database, model: Model, count: int, labeller: Labeller | None,
 
 
 def queue(database: Database, model: Model, given: Given, label: str | None, *, reviewed: bool = True) -> None:
-    """It takes the place of any label that waits for the same input."""
+    """Queue a label of traffic in place of any that waits for the same input. A machine's never replaces a person's."""
     example = Example(model.input_of(given), label, None, reviewed=reviewed, traffic=True)
     with database.change() as db:
         if reviewed or not any(e.example.key == example.key and e.example.reviewed for e in example_store.pending(db)):
@@ -124,15 +129,12 @@ def take_back(database: Database, model: Model, given: Given) -> None:
 
 
 def _unlabelled(database: Database, release: int, aside: list[Entry], *, by_anyone: bool) -> _Unlabelled:
-    """A person may check the machine's labels."""
+    """The traffic that no person has labelled. With `by_anyone`, what the machine labelled is left out too."""
     with database.transaction() as db:
         entries = example_store.of_release(db, release) + example_store.pending(db) + aside
         examples, counts = [entry.example for entry in entries] + example_store.tests(db), inbox.counts(db)
-    settled, commonest, totals = (
-        {e.key for e in examples if e.reviewed or by_anyone},
-        dict[str, Input](),
-        dict[str, int](),
-    )
+    settled = {example.key for example in examples if example.reviewed or by_anyone}
+    commonest, totals = dict[str, Input](), dict[str, int]()
     for given, count in counts.items():
         if count:
             rival = commonest.setdefault(key := key_of(given), given)
@@ -187,7 +189,7 @@ def _why(choice: Choice, answer: Prediction, outside: float, frequency: int) -> 
 
 
 def _put_to(labeller: Labeller, questions: Questions, database: Database, model: Model) -> Questions:
-    """Each label is stored as it comes, so that an error in the labeller loses none."""
+    """Have the labeller answer the questions. Each label is stored as it comes, so that an error loses none."""
     classes, labels = {spelling(name): name for name in model.classes}, list[str | None]()
     for question in progress.counting("Labelling", questions.inputs, len(questions.inputs)):
         label = labeller(question.content)

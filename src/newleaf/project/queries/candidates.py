@@ -23,14 +23,14 @@ class CandidateQueries:
         self._map, self._learnt = Remembered[list[Point]](), Remembered[list[Batch]]()
 
     def listed(self) -> list[dict[str, Any]]:
-        """Corrections first, and then the worthiest."""
+        """A summary of each candidate: corrections first, and then the worthiest."""
         with self.database.transaction() as db:
             stored, fates = candidates.listed(db), self._fates(db)
         ranked = sorted(stored.items(), key=lambda item: (item[1].origin != "feedback", -item[1].worth))
         return [self._summary(number, candidate, fates) for number, candidate in ranked]
 
     def one(self, name: str, model: Model) -> dict[str, Any]:
-        """With its members. A candidate that is gone says what became of it."""
+        """One candidate's summary and members. A candidate that is gone says what became of it."""
         with self.database.transaction() as db:
             number, candidate = review.find(db, name)
             summary = self._summary(number, candidate, self._fates(db))

@@ -30,7 +30,7 @@ _EMBEDDING_SECONDS, _EMBEDDED_AT_ONCE = 1.5, 200  # a search by meaning replies 
 class InputQueries:
     def __init__(self, database: Database, live: LiveExamples) -> None:
         self.database, self.live = database, live
-        self._embedded: tuple[object, dict[str, Vectors]] = None, {}  # by the inbox's lines
+        self._embedded: tuple[object, dict[str, Vectors]] = None, {}  # an encoder's spec, and embeddings by line
         self._embedding = threading.Lock()
 
     def search(
@@ -57,12 +57,14 @@ class InputQueries:
             rows = [row for row in rows if (key := row.key) not in pending and key not in learnt]
         page = rows[start : start + PAGE]
         with self.database.transaction() as db:
-            found = [inputs.input_from(db, row.line, row.path) for row in page]
-        answers = model.without_slots().answer(found, self._source(model).features(found)) if found else []
+            page_inputs = [inputs.input_from(db, row.line, row.path) for row in page]
+        answers = (
+            model.without_slots().answer(page_inputs, self._source(model).features(page_inputs)) if page_inputs else []
+        )
         shown = [
             _labelled_row(given, pending.get(row.key), learnt.get(row.key))
             | {"frequency": row.frequency, "answer": answer.label, "confidence": answer.confidence}
-            for row, given, answer in zip(page, found, answers, strict=True)
+            for row, given, answer in zip(page, page_inputs, answers, strict=True)
         ]
         suggest_slots(shown, model)
         return {"rows": shown, "total": len(rows), "unread": unread}
@@ -73,26 +75,28 @@ class InputQueries:
             learnt, by_id, pending = self.live.by_key(db), self.live.by_id(db), labels.pending_by_key(db)
         examples = [entry.example for entry in [*by_id.values(), *pending.values()] if entry.example.label == label]
         matches, places = _matcher(words), {name: place for place, name in enumerate(doubts)}
-        found = {e.input: doubt_id(name_of(e.input), label) for e in examples if matches(e.text, name_of(e.input))}
-        ranked = sorted(found, key=lambda given: (places.get(found[given], len(places)), key_of(given) in learnt))
+        doubt_ids = {e.input: doubt_id(name_of(e.input), label) for e in examples if matches(e.text, name_of(e.input))}
+        ranked = sorted(
+            doubt_ids, key=lambda given: (places.get(doubt_ids[given], len(places)), key_of(given) in learnt)
+        )
         rows = [
             _labelled_row(given, pending.get(key_of(given)), learnt.get(key_of(given)))
-            | {"doubt": doubts.get(found[given])}
+            | {"doubt": doubts.get(doubt_ids[given])}
             for given in ranked[start : start + PAGE]
         ]
-        return {"rows": rows, "total": len(ranked), "doubtful": sum(name in doubts for name in found.values())}
+        return {"rows": rows, "total": len(ranked), "doubtful": sum(name in doubts for name in doubt_ids.values())}
 
     def keys_to_delete(self, expect: Mapping[str, int | None]) -> list[str]:
         """What `Project.delete` knows these examples by. `expect` has the version of each one's label, by id."""
         with self.database.transaction() as db:
             learnt, pending = self.live.by_key(db), labels.pending_by_key(db)
-            found = labels.find_inputs(db, self.live, set(expect))
+            by_id = labels.find_inputs(db, self.live, set(expect))
         for name, version in expect.items():
-            key = key_of(given := found[name])
+            key = key_of(given := by_id[name])
             labels.check_unchanged(given, pending.get(key) or learnt.get(key), version)
             if key in pending:
                 raise NewleafError(f"A change to {excerpt(name_of(given))} waits for a grow. Take that back first.")
-        return [key_of(found[name]) for name in expect]
+        return [key_of(by_id[name]) for name in expect]
 
     def images_named(self, names: Sequence[str | None]) -> dict[str, str]:
         """The digests of the examples that go by these paths."""
@@ -122,8 +126,8 @@ class InputQueries:
             for first in range(0, len(missing), _EMBEDDED_AT_ONCE):
                 part = missing[first : first + _EMBEDDED_AT_ONCE]
                 with self.database.transaction() as db:
-                    found = [inputs.input_from(db, row.line, row.path) for row in part]
-                embedded.update(zip((row.line for row in part), source.features(found).embeddings, strict=True))
+                    part_inputs = [inputs.input_from(db, row.line, row.path) for row in part]
+                embedded.update(zip((row.line for row in part), source.features(part_inputs).embeddings, strict=True))
                 if time.monotonic() > deadline:
                     break
             self._embedded = model.encoder.spec, embedded
@@ -135,12 +139,12 @@ class InputQueries:
 
 
 def doubt_id(name: str, label: str | None) -> str:
-    """What a doubt about an example's label goes by, so that it need not hold the text."""
+    """The id of a doubt about an example's label. It is a hash, so that it does not hold the text."""
     return inputs.id_of_line(repr((name, label)))
 
 
 def _beside_the_inbox(rows: Sequence[inbox.Row], pending: Mapping[str, Entry]) -> list[inbox.Row]:
-    """What waits and is in none of these rows, such as the examples that were typed or edited."""
+    """Rows for the pending examples that are in none of these rows, such as those that were typed or edited."""
     keys = {row.key for row in rows}
     return [inbox.Row.unseen(entry.example.input) for key, entry in pending.items() if key not in keys]
 

@@ -56,11 +56,11 @@ class ProjectQueries:
         }
 
     def class_name(self, typed: str, model: Model, *, other_than: str | None = None) -> Name:
-        """Among the live classes, and those that wait for a grow."""
+        """What a typed name stands for, among the live classes and those that wait for a grow."""
         return read_name(typed, {*model.classes, *self.waiting_classes(model)} - {other_than})
 
     def slot_name(self, typed: str, model: Model, others: list[str]) -> Name:
-        """Among the live slots, those that wait for a grow, and `others` that the person has marked."""
+        """What a typed name stands for, among the live slots, the pending ones, and `others` that the person marked."""
         with self.database.transaction() as db:
             marked = {slot.name for entry in example_store.pending(db) for slot in entry.example.slots or ()}
         name = read_name(typed, {*_slot_names(model), *marked, *others})

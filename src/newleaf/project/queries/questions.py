@@ -14,7 +14,7 @@ from newleaf.store import inbox, inputs, releases
 from newleaf.store.database import Database
 from newleaf.store.live_examples import LiveExamples
 
-_CHOSEN, _DEALT = 50, 3  # questions at a time
+_CHOSEN, _DEALT = 50, 3  # how many questions are chosen at a time, and how many a reviewer gets at a time
 _RESERVED_SECONDS = 600
 
 
@@ -26,7 +26,7 @@ class QuestionQueue:
         self._lock = threading.Lock()
 
     def deal(self, model: Model, reviewer: str, holding: str | None, passed: Collection[str]) -> list[Row]:
-        """The next few for one reviewer, who is looking at the input `holding`, and has `passed` over some."""
+        """The next few questions for a reviewer, who is looking at the input `holding`, and has `passed` over some."""
         with self._lock:
             now, mine = time.monotonic(), {holding} if holding else set()
             self._reserved = {who: held for who, held in self._reserved.items() if held[0] > now and who != reviewer}
@@ -45,12 +45,13 @@ class QuestionQueue:
         return rows
 
     def _open(self, model: Model, barred: Collection[str]) -> list[Row]:
+        """The first few of the chosen questions that are unanswered and not `barred`."""
         free = [question for name, question in self._chosen[1].items() if name not in barred]
         with self.database.transaction() as db:
             return [row | {"release": model.release} for row in self._unanswered(db, free)[:_DEALT]]
 
     def _unanswered(self, db: Connection, questions: list[Question]) -> list[Row]:
-        """Those that are still in the inbox, and that no person has labelled."""
+        """Rows for the questions whose inputs are still in the inbox, and that no person has labelled."""
         learnt, pending, rows = self.live.by_key(db), labels.pending_by_key(db), []
         for question in questions:
             waiting = pending.get(key := key_of(question.content))

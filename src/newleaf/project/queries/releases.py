@@ -25,20 +25,22 @@ class ReleaseQueries:
 
     def listed(self) -> list[dict[str, Any]]:
         with self.database.transaction() as db:
-            every = releases.listed(db)
-            statuses = _statuses(db, every)
+            records = releases.listed(db)
+            statuses = _statuses(db, records)
         return [
             {"release": r.release, "command": r.command, "created": r.created, "pruned": r.pruned, "status": status}
-            for r, status in zip(every, statuses, strict=True)
+            for r, status in zip(records, statuses, strict=True)
         ]
 
     def one(self, number: int) -> dict[str, Any]:
-        """Its record, with how many of the examples that it added are set aside now."""
+        """A release's record, with how many of the examples that it added are set aside now."""
         with self.database.transaction() as db:
             release = releases.find(db, number)
             status = _statuses(db, releases.listed(db))[number - 1]
-            is_off_line = status not in ("live", "earlier")
-            added = {entry.example.key for entry in example_store.added_by(db, release)} if is_off_line else set()
+            is_outside_descent = status not in ("live", "earlier")
+            added = (
+                {entry.example.key for entry in example_store.added_by(db, release)} if is_outside_descent else set()
+            )
             aside = Counter(entry.candidate for entry in (set_aside(db) if added else []) if entry.example.key in added)
         return vars(release) | {"status": status, "set_aside": aside.most_common()}
 
@@ -57,13 +59,16 @@ class ReleaseQueries:
         with self.database.transaction() as db:
             other, sample = releases.load_model(self.database, db, number, model.encoder), traffic_sample(db)
             steps = steps_between(releases.descent(db, model.release), releases.descent(db, number))
-            ours = with_todays_labels(example_store.of_release(db, model.release), steps, {*other.classes})
-            theirs = example_store.of_release(db, number)
+            live_entries = with_todays_labels(example_store.of_release(db, model.release), steps, {*other.classes})
+            other_entries = example_store.of_release(db, number)
             least = [releases.find(db, n).settings.get("min_confidence", 0) for n in (model.release, number)]
-        kept, keys = {(e.example.key, e.example.label) for e in theirs}, {e.example.key for e in [*ours, *theirs]}
-        lost = Counter(e.example.label for e in ours if (e.example.key, e.example.label) not in kept)
-        marks = {(e.example.input, e.example.label): e.example.slots or () for e in theirs}
-        pairs = ((e.example.slots or (), marks.get((e.example.input, e.example.label))) for e in ours)
+        kept, keys = (
+            {(e.example.key, e.example.label) for e in other_entries},
+            {e.example.key for e in [*live_entries, *other_entries]},
+        )
+        lost = Counter(e.example.label for e in live_entries if (e.example.key, e.example.label) not in kept)
+        marks = {(e.example.input, e.example.label): e.example.slots or () for e in other_entries}
+        pairs = ((e.example.slots or (), marks.get((e.example.input, e.example.label))) for e in live_entries)
         traffic = [given for given in sample if key_of(given) not in keys]
         before, after = (
             m.without_slots().answer(traffic, FeatureSource.of(m, self.database.cache).features(traffic))
@@ -82,9 +87,9 @@ class ReleaseQueries:
         }
 
 
-def _statuses(db: Connection, every: list[Release]) -> list[str]:
+def _statuses(db: Connection, records: list[Release]) -> list[str]:
     live, once_live = releases.live(db), releases.once_live(db)
-    descent = {release.release for release in releases.descent_of(every, live)}
+    descent = {release.release for release in releases.descent_of(records, live)}
 
     def status(release: Release) -> str:
         if release.release in descent:
@@ -93,4 +98,4 @@ def _statuses(db: Connection, every: list[Release]) -> list[str]:
             return "rolled back"
         return "refused" if release.gate["verdict"] == "refused" else "not used"
 
-    return list(map(status, every))
+    return list(map(status, records))

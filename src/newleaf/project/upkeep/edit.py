@@ -19,6 +19,9 @@ from newleaf.project.release.state import ProjectState, read_state
 from newleaf.store.database import Database
 from newleaf.store.examples import Entry, replace_pending
 
+_CLOSE = 0.8  # how alike two names or texts must be, from 0 to 1, for one to be offered as what was meant
+_LONGEST_HINTED = 300  # characters; a text this long gets no such offer
+
 
 def rename(database: Database, request: Request, old: str, new: str) -> Outcome:
     check_name(new, "The new name")
@@ -46,7 +49,8 @@ def remove(database: Database, request: Request, labels: Collection[str]) -> Out
 def relabel(database: Database, request: Request, given: Given, label: str | None) -> Outcome:
     with _editing(database, request, []) as edit:
         key, known = _find(edit.live, given), _labels(edit.live)
-        if label and label not in known and not request.force and (close := get_close_matches(label, known, 1, 0.8)):
+        is_new = label not in known
+        if label and is_new and not request.force and (close := get_close_matches(label, known, 1, _CLOSE)):
             raise NewleafError(f"There is no class {label!r}. Did you mean {close[0]!r}? --force makes it a new one.")
         entries = [
             _edited(entry, label, reviewed=True) if entry.example.key == key else entry for entry in edit.live.entries
@@ -61,7 +65,7 @@ def delete(database: Database, request: Request, given: Sequence[Given]) -> Outc
 
 
 def delete_unreviewed(database: Database, request: Request) -> Outcome:
-    """It loses what those labels taught, which is the purpose, so the gate only reports."""
+    """Delete the examples that a machine labelled. Losing what they taught is the aim, so the gate only reports."""
     with _editing(database, replace(request, force=True), []) as edit:
         pending = [entry for entry in edit.state.pending if entry.example.reviewed]
         with database.change() as db:
@@ -129,7 +133,9 @@ def _find(live: FittedRelease, given: Given) -> str:
     if isinstance(given, str) and given in keys:
         return given
     if (key := key_of(wanted := live.model.input_of(given))) not in keys:
-        close = get_close_matches(key, keys, 1, 0.8) if len(key) < 300 and isinstance(wanted, str) else []
+        close = (
+            get_close_matches(key, keys, 1, _CLOSE) if len(key) < _LONGEST_HINTED and isinstance(wanted, str) else []
+        )
         hint = "".join(f" Did you mean {excerpt(text)}?" for text in close)
         raise NewleafError(f"Release {live.model.release} has no example {excerpt(name_of(wanted))}.{hint}")
     return key

@@ -33,12 +33,12 @@ class Erasure:
     inbox: int
     terms: int
     still_containing: int  # other inputs, terms and names of classes that hold the words, or a part of them
-    trained_on: list[int]  # releases
+    trained_on: list[int]  # releases that learnt from what was erased
     built_on: list[int]  # releases whose heads started from those
-    tuned_on: list[int]  # releases whose encoder was
+    tuned_on: list[int]  # releases whose encoder was tuned on what was erased
     erased: list[Found]
     possible: list[Found]  # what stays until a person confirms it
-    renamed: dict[str, str]  # classes
+    renamed: dict[str, str]  # the new names of classes whose own held the words
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -50,8 +50,8 @@ def erase(
     query = Query(given, containing, confirmed, Masker(read_settings(database.folder).redact))
     with nullcontext() if dry_run else database.writing():
         with database.transaction() if dry_run else database.change() as db:
-            whole = [release.release for release in releases.listed(db) if not release.pruned]
-            findings = find(db, query, {term for n in whole for term in releases.load_lexicon(database, n).terms})
+            unpruned = [release.release for release in releases.listed(db) if not release.pruned]
+            findings = find(db, query, {term for n in unpruned for term in releases.load_lexicon(database, n).terms})
             traces = erasing.find(db, findings.keys)
             erasure = _describe(database, db, findings, traces)
             if dry_run:
@@ -92,7 +92,7 @@ def _describe(database: Database, db: Connection, findings: Findings, traces: er
 
 
 def _needs_a_person(found: Found, query: Query) -> bool:
-    """An exact erase only counts the longer texts that hold the words."""
+    """Whether to list something that stays. An exact erase only counts the longer texts that hold the words."""
     return query.containing or found.kind == "class" or found.reason == "masked"
 
 

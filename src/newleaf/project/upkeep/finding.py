@@ -40,6 +40,8 @@ class Found:
 
 
 class Query:
+    """What an erase was asked to take. Its `in_` methods say how much of that a text or a name shows."""
+
     def __init__(self, given: Iterable[Given], containing: bool, confirmed: Collection[str], masker: Masker) -> None:
         named = [meaning for item in given for meaning in _meanings(item) if not is_empty(meaning)]
         self.containing, self.confirmed = containing, set(confirmed)
@@ -51,26 +53,30 @@ class Query:
             raise NewleafError(f"Name what to erase. With --containing, it needs {_SHORTEST} characters or more.")
 
     def names(self, given: Input) -> bool:
+        """Whether this input is one that was named, by its content or its path."""
         return key_of(given) in self.keys or path_of(given) in self.paths
 
     def in_text(self, text: str) -> Trace:
-        """Without `containing`, a masked text counts only if the whole of it may be one that was named."""
+        """The trace in an input's text, which may be masked.
+
+        Without `containing`, a masked text counts only if the whole of it may be one that was named.
+        """
         if not (masks := masks_in(text := normalised(text))):
             return self.in_details(text)
-        found = max((phrase.within(text, masks) for phrase in self.phrases), default=Trace.NONE)
-        if self.containing or found >= Trace.INSIDE:
-            return found
+        trace = max((phrase.within(text, masks) for phrase in self.phrases), default=Trace.NONE)
+        if self.containing or trace >= Trace.INSIDE:
+            return trace
         return Trace.MASKED if any(phrase.may_be(text) for phrase in self.phrases) else Trace.NONE
 
     def in_details(self, *details: str | None) -> Trace:
-        """Paths, groups, values and terms, which are never masked."""
+        """The strongest trace in paths, groups, values or terms, which are never masked."""
         texts = map(normalised, filter(None, details))
         return max((phrase.within(text) for text in texts for phrase in self.phrases), default=Trace.NONE)
 
     def in_name(self, name: str) -> Trace:
         words = " ".join(name_words(name))
-        found = max([self.in_details(name), *(phrase.literally_in(words) for phrase in self._as_names)])
-        return found if self.containing or found == Trace.WORDS else Trace.NONE
+        trace = max([self.in_details(name), *(phrase.literally_in(words) for phrase in self._as_names)])
+        return trace if self.containing or trace == Trace.WORDS else Trace.NONE
 
 
 @dataclass
@@ -78,13 +84,13 @@ class Findings:
     query: Query
     going: list[Found] = field(default_factory=list)
     staying: list[Found] = field(default_factory=list)
-    keys: set[str] = field(default_factory=set)  # these three are what goes
-    terms: set[Term] = field(default_factory=set)
-    classes: list[str] = field(default_factory=list)
+    keys: set[str] = field(default_factory=set)  # of the inputs that go
+    terms: set[Term] = field(default_factory=set)  # that go
+    classes: list[str] = field(default_factory=list)  # whose names go
     lost_words: set[str] = field(default_factory=set)  # that no input holds afterwards
 
     def takes(self, given: Input) -> bool:
-        """For any copy of an input, such as a gate's quotation of one that the project no longer holds."""
+        """Whether any copy of this input goes, such as a gate's quotation of one that the project no longer holds."""
         if key_of(given) in self.keys or self.query.names(given):
             return True
         return self.query.containing and self.query.in_text(name_of(given)) == Trace.WORDS
@@ -124,13 +130,17 @@ def find(db: Connection, query: Query, terms: Iterable[Term]) -> Findings:
             trace = Trace.INSIDE
         if findings.decide("class", ["class", label], label, trace, named=False, spare=label in in_use):
             findings.classes.append(label)
-    if strangers := query.confirmed - {found.id for found in findings.going}:
-        raise NewleafError(f"Nothing in the project has the id {excerpt(min(strangers))}. It may be erased already.")
+    if unknown_ids := query.confirmed - {found.id for found in findings.going}:
+        raise NewleafError(f"Nothing in the project has the id {excerpt(min(unknown_ids))}. It may be erased already.")
     return findings
 
 
 def _find_inputs(db: Connection, findings: Findings) -> None:
-    """An input goes whole, under every path and in every spelling, if its group or a slot's value holds the words."""
+    """Add the examples and the inbox's inputs to the findings.
+
+    An input goes whole, under every path and in every spelling, even if only its group or a slot's value holds the
+    words.
+    """
     query, copies, details = findings.query, defaultdict(list), dict[str, list[str | None]]()
     for given in erasing.stored_inputs(db):
         copies[key_of(given)].append(given)
@@ -151,12 +161,12 @@ def _find_inputs(db: Connection, findings: Findings) -> None:
 
 
 def name_words(text: str) -> list[str]:
-    """As they would stand in a suggested name."""
+    """The words of a text, as they would stand in a suggested name."""
     return _NAME_WORD.findall(text.casefold().replace("'", "").replace("’", ""))
 
 
 def _meanings(given: Given) -> list[Input]:
-    """A string is a text, or the path that a file went by. If that file is still there, it means the content too."""
+    """The inputs that an argument may mean: a text or a file's path, and that file's content if it is still there."""
     if not isinstance(given, str | Path):
         return [checked_input(given)]
     is_file = str(given).lower().endswith((DOCUMENT_SUFFIX, *SUFFIXES)) and os.path.isfile(given)  # noqa: PTH113

@@ -35,11 +35,11 @@ def prune(database: Database, keep: int, dry_run: bool) -> Pruning:
     with nullcontext() if dry_run else database.writing():
         with database.transaction() as db:
             needed = {releases.find(db, None).release, *releases.live_history(db)[-2:]}
-            whole = [release for release in releases.listed(db) if not release.pruned]
-            needed.update(release.release for release in whole[::-1][:keep])
-            kept = [release for release in whole if release.release in needed]
+            unpruned = [release for release in releases.listed(db) if not release.pruned]
+            needed.update(release.release for release in unpruned[::-1][:keep])
+            kept = [release for release in unpruned if release.release in needed]
             in_use = {releases.encoder_folder(database, db, release.release).name for release in kept}
-        old = [release.release for release in whole if release.release not in needed]
+        old = [release.release for release in unpruned if release.release not in needed]
         caches = [path for path in database.cache.glob("[!.]*") if not path.name.startswith(tuple(in_use))]
         folders = [path for path in database.releases.glob("[0-9]*") if path.name not in set(map(str, needed))]
         in_use.update(release.settings["tuned_from"] for release in kept)  # train starts from it, with no network
@@ -62,7 +62,7 @@ def prune(database: Database, keep: int, dry_run: bool) -> Pruning:
 
 
 def _freed(paths: Sequence[Path]) -> int:
-    """A file that releases share counts once, and only if all its links go."""
+    """The bytes that deleting these paths frees. A file that releases share counts once, and only if all links go."""
     files = [file.stat() for path in paths for file in [path, *path.rglob("*")] if file.is_file()]
     links = Counter((file.st_dev, file.st_ino, file.st_nlink, file.st_size) for file in files)
     return sum(size for (_, _, in_all, size), going in links.items() if going >= in_all)

@@ -48,7 +48,7 @@ def set_aside(db: Connection) -> list[Entry]:
 
 
 def _may_have_set_aside(listed: Sequence[Release], descent: Sequence[Release]) -> bool:
-    """Most projects have only grown, and their examples need not be read."""
+    """Whether any release was left behind or trained afresh. Most projects only grow, and need not be read."""
     return len(listed) > len(descent) or any(release.command == "train" for release in descent[1:])
 
 

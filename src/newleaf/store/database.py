@@ -98,9 +98,8 @@ class Database:
             self._locked(_CANDIDATES_LOCK, _WAIT_FOR_DECISION) as self._candidates_lock,
         ):
             with self._connect() as connection:
-                is_new_database = not self._has_tables(
-                    connection
-                )  # another command may have made it while this one waited
+                # Another command may have made it while this one waited.
+                is_new_database = not self._has_tables(connection)
             try:
                 with self._disk_faults():
                     if create:

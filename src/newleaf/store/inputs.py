@@ -1,6 +1,7 @@
 """Inputs in a project. The database holds a text, or an image's digest, with any path that it went by.
 
-A row's `line` is the input, or the example, as one line of JSON, and serves as its key in every table.
+A row's `line` is its input, or its example, as one line of JSON, by which the row is looked up.
+
 An image's plain form is a file named by its digest. It is written before the row that refers to it, and never changes.
 """
 

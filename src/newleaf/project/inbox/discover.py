@@ -107,8 +107,8 @@ def discover(
         )
         source = replace(source, preparer=preparer)
         settled = {entry.example.key for entry in entries + pending}
-        settled.update(key_of(item) for c in earlier.values() if c.state == "accepted" for item in c.inputs)
-        waiting = {item: count for item, count in counts.items() if key_of(item) not in settled}
+        settled.update(key_of(given) for c in earlier.values() if c.state == "accepted" for given in c.inputs)
+        waiting = {given: count for given, count in counts.items() if key_of(given) not in settled}
         basis = partial(_basis, live, pending_checksum, source, method)
         with database.transaction() as db:
             looked_at = inbox.looked_at(db, basis(earlier))
@@ -140,7 +140,7 @@ def discover(
         notes.append(
             f"Looked past wording that unlike inputs share: {templates}. After the next grow, answers will too."
         )
-    grouped = {item for c in stored.values() for item in c.inputs}
+    grouped = {given for c in stored.values() for given in c.inputs}
     repeated = [Repeated(name_of(i), n) for i, n in surveyed.unknown.most_common() if n > 1 and i not in grouped]
     return Discovery(
         [Candidate.of(database, number, c) for number, c in shown.items()],

@@ -71,10 +71,8 @@ class Arrivals:
         sightings = [Sighting(arrival, count, now) for arrival, count in self.given.items()]
         masked = [sighting.masked(masker) for sighting in sightings] if redact else sightings
         needing_masks = {raw.input for raw, hidden in zip(sightings, masked, strict=True) if raw.input != hidden.input}
-        if needing_masks and (stored_before := len(needing_masks & inbox.counts(db).keys())):
-            self.notes.append(
-                f"{stored_before:,} of these inputs were stored unmasked before. newleaf erase takes them out."
-            )
+        if needing_masks and (known := len(needing_masks & inbox.counts(db).keys())):
+            self.notes.append(f"{known:,} of these inputs were stored unmasked before. newleaf erase takes them out.")
         inbox.add(db, masked, recorded=False)
         if left_out := record.take_in(db, [sighting.masked(masker) for sighting in self.recorded]):
             self.notes.append(f"{left_out:,} corrections lost their label. {record.TOO_MANY_CORRECTIONS}")

@@ -86,9 +86,8 @@ def survey(source: FeatureSource, holdings: Holdings, method: Method) -> Survey:
         members = {
             number: candidate.inputs for number, candidate in topics.items() if candidate.is_new and candidate.inputs
         }
-        anchors = Anchors.of(
-            holdings.model, holdings.entries, holdings.pending, members, fitted_weights().settings.anchors
-        )
+        each = fitted_weights().settings.anchors
+        anchors = Anchors.of(holdings.model, holdings.entries, holdings.pending, members, each)
         placed = None if is_full else last_look.load(source, anchors)
         inputs = gather(source, holdings.model, [variants[key][0] for key in keys], anchors, len(placed or ()))
         progress.report("Looking for groups")
@@ -134,21 +133,13 @@ class _Proposer:
         anchors: Anchors,
         variants: Sequence[Sequence[Input]],
     ) -> None:
-        self.source, self.holdings, self.inputs, self.anchors, self.variants = (
-            source,
-            holdings,
-            inputs,
-            anchors,
-            variants,
-        )
+        self.source, self.holdings, self.inputs = source, holdings, inputs
+        self.anchors, self.variants = anchors, variants
         self.targets, self.keys = anchors.targets, [key_of(alike[0]) for alike in variants]
         self.texts = [text.text.casefold() for text in inputs.traffic.texts]
         by_hand = (c.name for c in holdings.candidates.values() if c.state == "open" and c.origin != "discovery")
-        taken = [
-            *(holdings.model.classes if holdings.model else ()),
-            *(t.label for t in self.targets if t.label),
-            *by_hand,
-        ]
+        classes = holdings.model.classes if holdings.model else ()
+        taken = [*classes, *(t.label for t in self.targets if t.label), *by_hand]
         self.namer = Namer(lambda: [*filter(None, self.texts), *self.example_texts], taken, self._embed)
 
     @cached_property
@@ -206,7 +197,7 @@ class _Proposer:
         return StoredCandidate(self._members(rows), name, is_new, nearest, keywords, score, mends=mends)
 
     def _merges(self, found: Found, decided: Decided) -> Iterator[Proposal]:
-        """Propose a merge for each class that the machine made twice. Accepting it gives its examples the other's label."""
+        """Propose a merge for each class that the machine made twice, which gives its examples the other's label."""
         for number, into, chance in found.made_twice:
             label, name = self.targets[number].label, self.targets[into].label or ""
             entries = [*self.holdings.entries, *self.holdings.pending]

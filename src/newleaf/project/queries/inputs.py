@@ -57,14 +57,12 @@ class InputQueries:
             rows = [row for row in rows if (key := row.key) not in pending and key not in learnt]
         page = rows[start : start + PAGE]
         with self.database.transaction() as db:
-            page_inputs = [inputs.input_from(db, row.line, row.path) for row in page]
-        answers = (
-            model.without_slots().answer(page_inputs, self._source(model).features(page_inputs)) if page_inputs else []
-        )
+            on_page = [inputs.input_from(db, row.line, row.path) for row in page]
+        answers = model.without_slots().answer(on_page, self._source(model).features(on_page)) if on_page else []
         shown = [
             _labelled_row(given, pending.get(row.key), learnt.get(row.key))
             | {"frequency": row.frequency, "answer": answer.label, "confidence": answer.confidence}
-            for row, given, answer in zip(page, page_inputs, answers, strict=True)
+            for row, given, answer in zip(page, on_page, answers, strict=True)
         ]
         suggest_slots(shown, model)
         return {"rows": shown, "total": len(rows), "unread": unread}
@@ -75,16 +73,14 @@ class InputQueries:
             learnt, by_id, pending = self.live.by_key(db), self.live.by_id(db), labels.pending_by_key(db)
         examples = [entry.example for entry in [*by_id.values(), *pending.values()] if entry.example.label == label]
         matches, places = _matcher(words), {name: place for place, name in enumerate(doubts)}
-        doubt_ids = {e.input: doubt_id(name_of(e.input), label) for e in examples if matches(e.text, name_of(e.input))}
-        ranked = sorted(
-            doubt_ids, key=lambda given: (places.get(doubt_ids[given], len(places)), key_of(given) in learnt)
-        )
+        ids = {e.input: doubt_id(name_of(e.input), label) for e in examples if matches(e.text, name_of(e.input))}
+        ranked = sorted(ids, key=lambda given: (places.get(ids[given], len(places)), key_of(given) in learnt))
         rows = [
             _labelled_row(given, pending.get(key_of(given)), learnt.get(key_of(given)))
-            | {"doubt": doubts.get(doubt_ids[given])}
+            | {"doubt": doubts.get(ids[given])}
             for given in ranked[start : start + PAGE]
         ]
-        return {"rows": rows, "total": len(ranked), "doubtful": sum(name in doubts for name in doubt_ids.values())}
+        return {"rows": rows, "total": len(ranked), "doubtful": sum(name in doubts for name in ids.values())}
 
     def keys_to_delete(self, expect: Mapping[str, int | None]) -> list[str]:
         """What `Project.delete` knows these examples by. `expect` has the version of each one's label, by id."""

@@ -42,11 +42,9 @@ def inbox_map(database: Database, model: Model) -> list[Point]:
     if not inputs:
         return []
     embeddings = FeatureSource.of(model, database.cache).features(inputs).embeddings
-    of_traffic, *of_classes = np.split(
-        embeddings, np.cumsum([len(traffic), *(len(known[label]) for label in labels)])[:-1]
-    )
-    centres = unit(np.array([rows.mean(0) for rows in of_classes]).reshape(-1, embeddings.shape[1]))
-    nearest = np.sort(np.argsort(-(centres @ of_traffic.T).max(1, initial=-1), kind="stable")[:_CLASSES])
-    places = iter(lay_out(np.vstack([of_traffic, centres[nearest]])).round(4).tolist())
+    arrived, *classes = np.split(embeddings, np.cumsum([len(traffic), *(len(known[label]) for label in labels)])[:-1])
+    centres = unit(np.array([rows.mean(0) for rows in classes]).reshape(-1, embeddings.shape[1]))
+    nearest = np.sort(np.argsort(-(centres @ arrived.T).max(1, initial=-1), kind="stable")[:_CLASSES])
+    places = iter(lay_out(np.vstack([arrived, centres[nearest]])).round(4).tolist())
     points = [Point("input", shortened(name_of(given)), candidate, *next(places)) for candidate, given in traffic]
     return points + [Point("class", labels[number], None, *next(places)) for number in nearest]

@@ -37,10 +37,8 @@ class ReleaseQueries:
         with self.database.transaction() as db:
             release = releases.find(db, number)
             status = _statuses(db, releases.listed(db))[number - 1]
-            is_outside_descent = status not in ("live", "earlier")
-            added = (
-                {entry.example.key for entry in example_store.added_by(db, release)} if is_outside_descent else set()
-            )
+            is_left_behind = status not in ("live", "earlier")
+            added = {entry.example.key for entry in example_store.added_by(db, release)} if is_left_behind else set()
             aside = Counter(entry.candidate for entry in (set_aside(db) if added else []) if entry.example.key in added)
         return vars(release) | {"status": status, "set_aside": aside.most_common()}
 
@@ -62,10 +60,8 @@ class ReleaseQueries:
             live_entries = with_todays_labels(example_store.of_release(db, model.release), steps, {*other.classes})
             other_entries = example_store.of_release(db, number)
             least = [releases.find(db, n).settings.get("min_confidence", 0) for n in (model.release, number)]
-        kept, keys = (
-            {(e.example.key, e.example.label) for e in other_entries},
-            {e.example.key for e in [*live_entries, *other_entries]},
-        )
+        kept = {(e.example.key, e.example.label) for e in other_entries}
+        keys = {e.example.key for e in [*live_entries, *other_entries]}
         lost = Counter(e.example.label for e in live_entries if (e.example.key, e.example.label) not in kept)
         marks = {(e.example.input, e.example.label): e.example.slots or () for e in other_entries}
         pairs = ((e.example.slots or (), marks.get((e.example.input, e.example.label))) for e in live_entries)

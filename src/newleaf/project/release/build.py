@@ -146,10 +146,9 @@ def _confidence_for(precision: float, release: FittedRelease, traffic: Mapping[I
     labelled_answers = sum(answer.label is not None for answer, _ in answers)
     if curve:
         answers += release.counted_answers(traffic)
-    confidences_and_counts = np.array(
-        [(answer.confidence, count) for answer, count in answers if answer.label]
-    ).reshape(-1, 2)
-    return least_confidence_for(precision, confidences_and_counts[:, 0], confidences_and_counts[:, 1], labelled_answers)
+    answered = [(answer.confidence, count) for answer, count in answers if answer.label]
+    confidences, counts = np.array(answered).reshape(-1, 2).T
+    return least_confidence_for(precision, confidences, counts, labelled_answers)
 
 
 def _unlabelled(database: Database, plan: Plan) -> list[Input]:

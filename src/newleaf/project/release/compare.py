@@ -78,11 +78,7 @@ def _held_out(old: FittedRelease | None, new: FittedRelease) -> ExampleSet:
     for fold in folds:
         earlier = [pair for pair in old.held_out_by_fold[fold] if pair[0].label in classes]
         later = new.unseen_answers([example for example, _ in earlier], fold)
-        trials += [
-            _trial(example_before, before, *later[example_before.input])
-            for example_before, before in earlier
-            if example_before.input in later
-        ]
+        trials += [_trial(e, before, *later[e.input]) for e, before in earlier if e.input in later]
     # Gains on added examples could hide damage to the others, so they judge only a class that has no others.
     known, trial_counts = {entry.example.key for entry in old.entries}, Counter(trial.example.label for trial in trials)
     for fold in folds:

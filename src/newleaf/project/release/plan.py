@@ -167,10 +167,10 @@ def _plan(
     if baseline and baseline.entries:  # a class whose last example was erased has gone on purpose
         emptied = set(baseline.model.classes) - {entry.example.label for entry in state.entries}
         baseline = replace(baseline, removed={*baseline.removed, *emptied}) if emptied else baseline
-    new_tests = request.tests
-    tests = (
-        _remembered_tests(state, entries, step) if new_tests is None else sorted(set(new_tests), key=lambda e: e.line)
-    )
+    if request.tests is None:
+        tests = _remembered_tests(state, entries, step)
+    else:
+        tests = sorted(set(request.tests), key=lambda example: example.line)
     placed = place(entries, state.entries, tests)
     examples, notes = trained_on(placed), list(request.notes)
     if withheld := len(placed) - len(examples):
@@ -211,12 +211,8 @@ def _check_kinds(state: ProjectState, request: Request) -> None:
 
 
 def _check_allowed(allow: Collection[str], baseline: FittedRelease | None) -> None:
-    if (
-        baseline
-        and allow
-        and (unknown_names := sorted(set(allow) - baseline.classes() - baseline.slot_names - {UNKNOWN}))
-    ):
-        raise NewleafError(f"--allow names {unknown_names[0]!r}, which is no class or slot of the old release.")
+    if baseline and allow and (missing := sorted(set(allow) - baseline.classes() - baseline.slot_names - {UNKNOWN})):
+        raise NewleafError(f"--allow names {missing[0]!r}, which is no class or slot of the old release.")
 
 
 def _check_local_work(state: ProjectState, request: Request) -> None:

@@ -71,13 +71,12 @@ def next_standing(plan: Plan, new: FittedRelease, judged: Judged, gate: GateRepo
         return fresh  # such a release goes live only if a person accepts it as it is
     merged = plan.changes.renamed.values() if plan.command == "merge" else ()
     accepted = {*plan.request.allow, *merged, *([None] if UNKNOWN in plan.request.allow else [])}
-    unchanged = _classes_keeping_reference(judged, Counter(answer.label for answer in fresh), accepted)
+    unchanged = _unchanged(judged, Counter(answer.label for answer in fresh), accepted)
     return [kept for kept, _ in judged if kept.label in unchanged] + [a for a in fresh if a.label not in unchanged]
 
 
-def _classes_keeping_reference(
-    judged: Judged, sizes: Mapping[str | None, int], accepted: Collection[str | None]
-) -> set[str | None]:
+def _unchanged(judged: Judged, sizes: Mapping[str | None, int], accepted: Collection[str | None]) -> set[str | None]:
+    """The classes that keep their reference."""
     trials, keeping = defaultdict(list), set()
     for kept, trial in judged:
         trials[kept.label].append(trial)

@@ -20,9 +20,9 @@ _LEAST_RIGHT = 0.1  # the share of a batch that the live release must answer or 
 def with_traffic_marked(database: Database, state: ProjectState, request: Request) -> tuple[ProjectState, Request]:
     """Mark which of the pending and the requested examples are traffic.
 
-    A new example whose input is in the inbox is traffic, and one that was traffic stays so.
-    The members of a discovered candidate are all of one kind, and so is a batch that holds only the live release's
-    mistakes. Those say nothing of traffic as a whole, so they are not marked.
+    A new example whose input is in the inbox is traffic, and one that was traffic stays so. The members of a
+    discovered candidate are all of one kind, and so is a batch that holds only the live release's mistakes. Those say
+    nothing of traffic as a whole, so they are not marked.
     """
     marked = {entry.example.key for entry in [*state.entries, *state.pending] if entry.example.traffic}
     marked.update(example.key for example in request.examples if example.traffic)

@@ -125,5 +125,8 @@ def _divide(available: list[Example]) -> tuple[list[Example], list[Example]]:
 
 
 def _decides_stop(name: str) -> bool:
-    """Whether a group or an input is held out to decide when to stop. A hash keeps that the same in every tuning."""
+    """Whether a group or an input is held out to decide when to stop.
+
+    It goes by a hash, so that the next tuning stops by examples that this one did not learn.
+    """
     return hashlib.sha256(name.encode()).digest()[-1] % _ONE_IN == 0

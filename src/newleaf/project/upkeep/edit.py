@@ -133,9 +133,8 @@ def _find(live: FittedRelease, given: Given) -> str:
     if isinstance(given, str) and given in keys:
         return given
     if (key := key_of(wanted := live.model.input_of(given))) not in keys:
-        close = (
-            get_close_matches(key, keys, 1, _CLOSE) if len(key) < _LONGEST_HINTED and isinstance(wanted, str) else []
-        )
+        is_short_text = len(key) < _LONGEST_HINTED and isinstance(wanted, str)
+        close = get_close_matches(key, keys, 1, _CLOSE) if is_short_text else []
         hint = "".join(f" Did you mean {excerpt(text)}?" for text in close)
         raise NewleafError(f"Release {live.model.release} has no example {excerpt(name_of(wanted))}.{hint}")
     return key

@@ -58,7 +58,7 @@ def with_traffic_marked(database: Database, state: ProjectState, request: Reques
 
 
 def _with_null_labels(live: FittedRelease, examples: Sequence[Example], traffic: Set[str]) -> Sequence[Example]:
-    """Give the null label to traffic that is labelled "out of scope", as teach asks, unless a class has that name."""
+    """For traffic, the words that teach asks for mean no class, in any file, unless a class has that name."""
     if OUT_OF_SCOPE in map(str.casefold, live.model.classes):
         return examples
     return [

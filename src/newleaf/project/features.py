@@ -41,10 +41,11 @@ class FeatureSource:
 
     def read_by(self, preparer: Preparer, examples: Sequence[Example]) -> "FeatureSource":
         """The same encoder and features, for another release, which has this preparer and learnt these examples."""
-        if not (self.held and preparer.reads_like(self.preparer)):
+        if not (self.held and preparer.reads_like(self.held.preparer)):
             return replace(self, preparer=preparer)
         # Their spellers differ, but neither changes a word of its own examples.
-        return replace(self, preparer=preparer, held=replace(self.held, read_alike={e.input for e in examples}))
+        held = replace(self.held, other_preparer=preparer, read_alike={example.input for example in examples})
+        return replace(self, preparer=preparer, held=held)
 
     def holding(self, inputs: Sequence[Input], *, with_tokens: bool) -> "FeatureSource":
         """A source that keeps these inputs' features in memory, for work that asks for them again and again."""
@@ -52,23 +53,26 @@ class FeatureSource:
         return replace(self, held=_Held(self.features(inputs, with_tokens=with_tokens), rows, self.preparer))
 
     def with_tokens(self, features: Features) -> Features:
-        """Tokens are most of the cache, and a grow needs those of few examples. Held ones' are read once."""
+        """These features with their tokens' states, which are read only when needed: they are most of the cache."""
         if features.encoded:
             return features
-        texts, found = [text.text for text in features.texts], self.held.tokens if self.held else {}
-        if missing := [text for text in dict.fromkeys(texts) if text not in found]:
-            found.update(zip(missing, self._encode(missing, with_tokens=True), strict=True))
-        return replace(features, encoded=[found[text] for text in texts])
+        texts, by_text = [text.text for text in features.texts], self.held.tokens if self.held else {}
+        if missing := [text for text in dict.fromkeys(texts) if text not in by_text]:
+            by_text.update(zip(missing, self._encode(missing, with_tokens=True), strict=True))
+        return replace(features, encoded=[by_text[text] for text in texts])
 
     def classifier(self, model: Model) -> Callable[[Sequence[str]], list[str | None]]:
-        """What gives the model's label for each of some texts."""
+        """A function that gives the model's label for each of some texts."""
         return lambda texts: [answer.label for answer in model.without_slots().answer(texts, self.features(texts))]
 
     def references(self) -> ReferenceInputs:
         return ReferenceInputs(replace(self, preparer=AS_TYPED).features(self.encoder.reference_inputs()))
 
     def meaningless(self, examples: Features) -> list[Features | None]:
-        """Scrambled examples are needed only in a language with no dictionary, which an encoder may not know."""
+        """The features of each kind of meaningless input.
+
+        Scrambled examples are among them only in a language with no dictionary, which an encoder may not know.
+        """
         if not ((speller := self.preparer.speller) and self.encoder.knows_meaning):
             return []
         kinds = meaningless_inputs([] if speller.dictionary else [text.text for text in examples.texts])
@@ -82,22 +86,26 @@ class FeatureSource:
 
 @dataclass(frozen=True)
 class _Held:
+    """Features in memory, as `preparer` read their inputs."""
+
     features: Features
     rows: Mapping[Input, int]
     preparer: Preparer
     tokens: dict[str, Encoded] = field(default_factory=dict)  # by prepared text, if the features have none
-    read_alike: Set[Input] = frozenset()  # by any preparer that it is asked about
+    other_preparer: Preparer | None = None
+    read_alike: Set[Input] = frozenset()  # the inputs that `other_preparer` is known to read as `preparer` does
 
     def features_of(self, inputs: Sequence[Input], preparer: Preparer) -> Features | None:
-        """None unless it has them all, as that preparer reads them."""
+        """The features of these inputs, or None unless it has them all as that preparer reads them."""
         if not all(given in self.rows for given in inputs):
             return None
         rows = [self.rows[given] for given in inputs]
         found = self.features if rows == list(range(len(self.features))) else self.features.take(rows)
         if preparer is self.preparer:
             return found
+        read_alike = self.read_alike if preparer is self.other_preparer else frozenset()
         pairs = zip(inputs, found.texts, strict=True)
-        texts = [text if given in self.read_alike else preparer.prepare(text_of(given)) for given, text in pairs]
+        texts = [text if given in read_alike else preparer.prepare(text_of(given)) for given, text in pairs]
         return replace(found, texts=texts) if all(map(PreparedText.reads_like, texts, found.texts)) else None
 
 
@@ -105,7 +113,7 @@ class _Held:
 def temporary_source(
     examples: Sequence[Example], encoder: FilePath | None, notes: list[str]
 ) -> Iterator[FeatureSource]:
-    """With the encoder that train would choose, reading as it would."""
+    """A source outside any project, with the encoder and the preparer that train would choose for these examples."""
     check_one_kind(examples, None)
     with tempfile.TemporaryDirectory() as folder:
         database = Database(Path(folder).resolve())
@@ -117,7 +125,7 @@ def temporary_source(
 
 
 def check_one_kind(examples: Sequence[Example], kind: InputKind | None) -> None:
-    """`kind` is None if no release has settled it."""
+    """Refuse examples that are not of this `kind` or, if no release has settled that, of the first example's."""
     inputs = [example.input for example in examples]
     if kind:
         kind.check(inputs, "This project")

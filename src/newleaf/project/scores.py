@@ -16,12 +16,11 @@ from newleaf.model.classifier import label_columns
 from newleaf.preparing import AS_TYPED
 from newleaf.project.features import FeatureSource, temporary_source
 from newleaf.project.release.build import fit
-from newleaf.project.release.entries import distinct, place
+from newleaf.project.release.entries import first_entries
 from newleaf.project.release.fitted import FittedRelease
 from newleaf.project.release.state import traffic_sample
 from newleaf.settings import Settings
 from newleaf.store.database import Database
-from newleaf.store.examples import Entry
 from newleaf.training.folds import FOLDS
 from newleaf.training.preparer import fit_preparer
 
@@ -50,9 +49,9 @@ def evaluate(release: FittedRelease, *data: Data) -> Report:
     unmarked = set(model.heads.trust.unmarked) - {slot.name for example in examples for slot in example.slots or ()}
     answers = progress.counting("Predicting", model.stream(inputs), len(inputs))
     pairs = [(example, without_slots(answer, unmarked)) for example, answer in zip(examples, answers, strict=True)]
-    if strangers := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
+    if unlearnt := sorted({e.label for e in examples if e.label is not None} - set(model.classes)):
         reading.notes.append(
-            f"The model has no class {listing(list(map(repr, strangers)))}, so those examples count as wrong."
+            f"The model has no class {listing(list(map(repr, unlearnt)))}, so those examples count as wrong."
         )
     trained_on = {example.key for example in release.trained_on}
     if seen := sum(example.key in trained_on for example in examples):
@@ -134,9 +133,9 @@ def unscored_note(fitted: FittedRelease) -> list[str]:
 
 
 def fit_across_folds(source: FeatureSource, settings: Settings, reading: Reading, release: int = 0) -> FittedRelease:
-    """With held-out heads for every fold."""
+    """Fit a release of these examples that has held-out heads for every fold."""
     _require_classes(reading)
-    entries = place(distinct(map(Entry, reading.examples)), [], [])
+    entries = first_entries(reading.examples)
     preparer = AS_TYPED if settings.as_typed else fit_preparer(reading.examples, reading.terms, [], source.preparer)
     fitted = fit(replace(source, preparer=preparer), settings, entries, reading.terms, release, folds=FOLDS)
     if not fitted.held_out_answers():

@@ -13,13 +13,16 @@ from newleaf.store import examples as example_store
 from newleaf.store.candidates import StoredCandidate
 from newleaf.store.database import Database
 
-_SAMPLE = 20  # members that show whether a release has learnt a candidate's topic
+_SAMPLE = 20  # at most so many members are asked, to see whether a release has learnt a candidate's topic
 
 
 def answered_anew(
     database: Database, release: FittedRelease, taught: Collection[str | None]
 ) -> dict[int, StoredCandidate]:
-    """The new candidates that a class which was just `taught` now takes with no doubt. They become more of it."""
+    """The candidates for a new class that a class which was just `taught` now takes with no doubt.
+
+    Each is returned as a candidate that adds to that class.
+    """
     with database.transaction() as db:
         still_open = candidates.listed(db, "open") if taught else {}
     changed, doubtful_above = {}, release.model.calibration.doubtful_above
@@ -33,9 +36,18 @@ def answered_anew(
     return changed
 
 
-def refresh(db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[Example] = ()) -> None:
-    """A candidate is more of a class if and only if it has a class's name. `labelled` inputs leave it."""
+def refresh(
+    db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[Example] = (), *, live_changed: bool = False
+) -> None:
+    """Update the open candidates for today's classes, and take the `labelled` inputs out of them.
+
+    A candidate adds to a class if it has that class's name, and is new otherwise. With `live_changed`, proposed merges
+    are withdrawn: they were about another release's examples, whose labels a person may have changed since.
+    """
     still_open = {number: c for number, c in candidates.listed(db, "open").items() if c.origin != "feedback"}
+    if live_changed:
+        candidates.withdraw(db, [number for number, c in still_open.items() if c.merges])
+        still_open = {number: c for number, c in still_open.items() if not c.merges}
     names, keys = example_store.labels_in_use(db) if still_open else set(), {example.key for example in labelled}
     for number, before in still_open.items():
         name = before.name if before.is_new else renamed.get(before.name, before.name)
@@ -51,12 +63,8 @@ def refresh(db: Connection, renamed: Mapping[str, str] = {}, labelled: Sequence[
             candidates.put(db, number, after)
 
 
-def withdraw_merges(db: Connection) -> None:
-    """They were about another release's examples, whose labels a person may have changed since."""
-    candidates.withdraw(db, [number for number, c in candidates.listed(db, "open").items() if c.merges])
-
-
 def _more_of(label: str, candidate: StoredCandidate, release: FittedRelease) -> StoredCandidate:
+    """The candidate as one that adds to this class, with the release's answers to its members."""
     answers = list(zip(candidate.members, release.labelled([m.input for m in candidate.members]), strict=True))
     missed = sum(member.frequency for member, answer in answers if answer.label != label)
     mends = round(missed / max(1, sum(member.frequency for member in candidate.members)), 3)

@@ -13,16 +13,20 @@ if TYPE_CHECKING:
 
 
 def with_slots_alongside(model: "Model", answer: Prediction) -> Prediction:
-    """Each takes the place of a slot of its own name that it overlaps, and keeps that one's role and group."""
+    """Add these typed slots to a finished answer.
+
+    Each replaces any slot of the same name that it overlaps, and keeps that one's role and group. It may overlap slots
+    of other names, which is why it does not go through `settle`.
+    """
     if not (model.lexicon.alongside and answer.ranking):
         return answer
     text, slots = model.preparer.prepare(answer.input), dict.fromkeys(answer.slots)
-    at = {(slot.name, place): slot for slot in slots for place in range(slot.start, slot.end)}
+    slot_at = {(slot.name, place): slot for slot in slots for place in range(slot.start, slot.end)}
     for match in model.lexicon.typed(text.text, alongside=True):
         start, end = text.to_given(match.start, match.end)
         words = answer.input[start:end]
         for name in match.slots:
-            tagged = [at[name, place] for place in range(start, end) if (name, place) in at]
+            tagged = [slot_at[name, place] for place in range(start, end) if (name, place) in slot_at]
             role, group = (tagged[0].role, tagged[0].group) if tagged else (None, None)
             for slot in tagged:
                 slots.pop(slot, None)

@@ -36,20 +36,22 @@ class Scores(NamedTuple):
                 column[rows] = other[chosen]
 
     def call_unknown(self, rows: Rows, novelty: float) -> None:
+        """Raise the novelty of these rows to at least `novelty`."""
         self.novelties[rows] = np.maximum(self.novelties[rows], novelty)
 
 
 @dataclass(frozen=True)
 class Calibration:
     temperature: float
-    unknown_below: float  # familiarity
-    doubtful_below: float
-    slot_slope: float
+    unknown_below: float  # the familiarity below which the answer is unknown
+    doubtful_below: float  # a higher bar, below which discovery takes an input for doubtful
+    slot_slope: float  # these two are the Platt scaling of a slot's probability
     slot_offset: float
     rule: ConfidenceRule | None = None  # under the paper's rule, familiarity is the log-odds of the confidence
     traffic: TrafficCurve | None = None
-    least_confidence: float = 0.0  # of an answer that is not unknown
-    # For a lone word and for a longer text: below this familiarity, this share of a guess must rest on its wording.
+    least_confidence: float = 0.0  # any less confident answer is unknown
+    # A pair for lone words and one for longer texts. Each is a familiarity, and the share of the guess's logit that
+    # must come from n-grams if an input is less familiar than that.
     wording_needed: Sequence[Sequence[float]] = ()
 
     @classmethod
@@ -59,10 +61,11 @@ class Calibration:
         return cls(**record | parts)
 
     def by_examples(self) -> "Calibration":
-        """As the examples alone set it."""
+        """This calibration without what labelled traffic and a required confidence add to it."""
         return replace(self, traffic=None, least_confidence=0.0)
 
     def scores(self, heads: Heads, embeddings: NDArray[np.float32], logits: NDArray[np.float32]) -> Scores:
+        """Turn the class head's `logits` into confidences and novelties."""
         count = len(heads.classifier.classes)
         in_scope = confidences = softmax(logits.astype(np.float64) / self.temperature)[:, :count]
         outside = None
@@ -92,7 +95,7 @@ class Calibration:
 
     @property
     def doubtful_above(self) -> float:
-        """Whatever is unknown is doubtful too."""
+        """The novelty above which an input is doubtful. Whatever is unknown is doubtful too."""
         return min(float(_novelty(np.array(self.doubtful_below - self.unknown_below))), UNKNOWN_ABOVE)
 
     def slot_confidence(self, probability: float) -> float:
@@ -100,13 +103,13 @@ class Calibration:
 
 
 def _novelty(margins: NDArray[np.float64]) -> NDArray[np.float64]:
-    """From how far each input is on the familiar side of the threshold."""
+    """The novelty, from 0 to 1, of inputs that are these `margins` on the familiar side of the threshold."""
     # The arctangent flattens slowly, so very odd inputs can still be told apart.
     return UNKNOWN_ABOVE - np.arctan(margins / _NOVELTY_SCALE) / np.pi
 
 
 def _with_top(shares: NDArray[np.floating], top: Shares, total: Shares) -> NDArray[np.floating]:
-    """Each row with this highest value, and the others scaled to make up about this total, in the same order."""
+    """Set each row's highest value to `top`, and scale the others to make up about `total` without passing it."""
     best = np.arange(len(shares)), shares.argmax(1)
     scaled = np.minimum(shares * ((total - top) / np.maximum(1 - shares[best], _TINY))[:, None], top[:, None])
     scaled[best] = top

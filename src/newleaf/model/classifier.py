@@ -29,8 +29,9 @@ class Classifier:
         return features.embeddings @ self.embedding_weights + self.spelling_logits(features.ngrams) + self.bias
 
     def spelling_logits(self, ngrams: csr_array) -> NDArray[np.float32]:
+        """The part of each logit that comes from the n-grams."""
         vectors, weights = self.vocabulary.vectors(ngrams), self.ngram_weights
-        if isinstance(weights, csr_array):  # filling in the rows that are needed is three times as fast as sparse ones
+        if isinstance(weights, csr_array):  # making the needed rows dense is three times as fast as a sparse product
             used, places = np.unique(vectors.indices, return_inverse=True)
             vectors = sparse_rows(vectors.data, places, vectors.indptr, len(used))
             weights = weights[used].toarray()
@@ -38,6 +39,7 @@ class Classifier:
 
 
 def label_columns(labels: Iterable[str | None]) -> list[str | None]:
+    """The distinct labels in the order of the head's columns: sorted, with None last."""
     return sorted(set(labels), key=lambda label: (label is None, label or ""))
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Doubles = NDArray[np.float64]
-_FAINTEST = -150.0  # a score below its word's highest; products of a few such chances must not round to nothing
+# A tag's score counts as at most this far below its word's best, so that products of chances do not underflow.
+_FAINTEST = -150.0
 
 
 class TaggedSpan(NamedTuple):
@@ -19,12 +20,15 @@ class TaggedSpan(NamedTuple):
 
 
 class _Passes(NamedTuple):
-    """Sums over paths, scaled at each word so that a path's probability is the product of its chances and weights."""
+    """The results of the forward-backward algorithm.
 
-    before: Doubles  # over the paths up to and including each tag
-    after: Doubles  # and over those after it
-    chances: Doubles  # of each word's tags
-    weights: Doubles  # of the moves
+    They are scaled at each word, so that a path's probability is the product of its chances and weights.
+    """
+
+    before: Doubles  # for each word and tag, the sum over the paths up to and including it
+    after: Doubles  # and the sum over the paths after it
+    chances: Doubles  # the exponentiated emissions
+    weights: Doubles  # the exponentiated transitions, with 0 for an illegal move
 
 
 @cache
@@ -68,6 +72,7 @@ def expectations(emissions: NDArray[np.floating], transitions: NDArray[np.floati
 
 
 def _legal_only(emissions: NDArray[np.floating], transitions: NDArray[np.floating]) -> tuple[Doubles, Doubles]:
+    """The emissions and transitions, with minus infinity for each illegal start or move."""
     opens, follows = legal_moves(len(transitions))
     scores = emissions.astype(np.float64)
     scores[:, 0, ~opens] = -np.inf
@@ -75,6 +80,7 @@ def _legal_only(emissions: NDArray[np.floating], transitions: NDArray[np.floatin
 
 
 def spans_of(path: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """The slot type, first word and last word of each span in a path of tags."""
     for first, tag in enumerate(path):
         if tag % 2 == 1:
             last = first
@@ -84,6 +90,7 @@ def spans_of(path: Sequence[int]) -> Iterator[tuple[int, int, int]]:
 
 
 def _best_paths(scores: Doubles, moves: Doubles) -> NDArray[np.intp]:
+    """The highest-scoring path of each text, by the Viterbi algorithm."""
     texts, words, _ = scores.shape
     arriving = np.ascontiguousarray(moves.T)
     best = scores.copy()

@@ -17,12 +17,13 @@ from newleaf.vectors import Vectors
 if TYPE_CHECKING:
     from newleaf.model.model import Model
 
-_NEAREST, _LISTED, _LEAST_WEIGHT = 3, 5, 0.05
-_WEIGHED, _MOST_SPANS = 1000, 40  # characters from the start; and the parts of them that are left out in turn
+_NEAREST, _LISTED = 3, 5  # the most examples, and words, in an explanation
+_LEAST_WEIGHT = 0.05  # logits, for a word to be listed
+_WEIGHED, _MOST_SPANS = 1000, 40  # the characters that are weighed; and the most parts that they are cut into
 
 
 class ExampleSource(Protocol):
-    """A model holds its examples' embeddings. Only a project has the examples themselves."""
+    """Where an explanation gets the examples themselves. A project has them, and a model only their embeddings."""
 
     def of_labels(self, model: "Model", labels: Collection[str | None]) -> Mapping[str | None, Sequence[Input]]: ...
 
@@ -40,42 +41,48 @@ def explained(model: "Model", given: Input, answer: Prediction) -> Prediction:
 
 
 def _why(model: "Model", features: Features, answer: Prediction) -> str:
+    """One sentence on the reason for the answer, which may be a rule that overrode the heads."""
     text, guess = features.texts[0], answer.best_guess
-    unruled = model.calibration.scores(model.heads, features.embeddings, model.heads.classifier.logits(features))
-    first = model.classes[unruled.logits.argmax()]
-    if unruled.novelties[0] > UNKNOWN_ABOVE and answer.label is None:
+    before_rules = model.calibration.scores(model.heads, features.embeddings, model.heads.classifier.logits(features))
+    heads_guess = model.classes[before_rules.logits.argmax()]
+    if before_rules.novelties[0] > UNKNOWN_ABOVE and answer.label is None:
         if answer.confidence < model.calibration.least_confidence:
             return f"Its best guess, {guess}, is less confident than the project asks for."
         return f"It is too unlike the examples of its best guess, {guess}."
-    if answer.label == first:
+    if answer.label == heads_guess:
         return f"It is most like the examples of {guess}."
     if text.negation:
-        return f"{excerpt(text.negation.negated)} negates a request, so it is not answered as {first}." + (
+        return f"{excerpt(text.negation.negated)} negates a request, so it is not answered as {heads_guess}." + (
             f" Apart from that, it is most like {answer.label}." if answer.label else ""
         )
     return "No example is such an emoji." if text.is_untaught else f"None of its wording backs its best guess, {guess}."
 
 
 def _nearest(model: "Model", embedding: Vectors) -> list[Neighbour]:
+    """The examples nearest to an embedding. They have their inputs only if the model has a source of examples."""
     familiarity = model.heads.familiarity
     labelled = zip([*model.classes, None], [*familiarity.by_class(), familiarity.outside], strict=True)
-    found = [
+    neighbours = [
         Neighbour(None, label, cosine)
         for label, known in labelled
         for cosine in np.sort(known @ embedding)[-_NEAREST:].tolist()
     ]
-    found = sorted(found, key=lambda neighbour: -neighbour.similarity)[:_NEAREST]
+    neighbours = sorted(neighbours, key=lambda neighbour: -neighbour.similarity)[:_NEAREST]
     if source := model.example_source:
-        found = [
+        neighbours = [
             Neighbour(name_of(given), label, cosine)
-            for label, inputs in source.of_labels(model, {neighbour.label for neighbour in found}).items()
+            for label, inputs in source.of_labels(model, {neighbour.label for neighbour in neighbours}).items()
             for given, cosine in zip(inputs, (source.embeddings(model, inputs) @ embedding).tolist(), strict=True)
         ]
-    return sorted(found, key=lambda neighbour: -neighbour.similarity)[:_NEAREST]
+    return sorted(neighbours, key=lambda neighbour: -neighbour.similarity)[:_NEAREST]
 
 
 def _weighed_words(model: "Model", given: Input, features: Features, guess: str) -> list[WeighedWords]:
-    """Each word is left out in turn. It counts by how far the guess's lead over the average class then falls."""
+    """The words that count most for the guess.
+
+    Each word, or run of words in a long text, is left out in turn. Its weight is how far the guess's lead over the
+    average class then falls.
+    """
     text = features.texts[0]
     whole = text.text[:_WEIGHED]  # which holds any title
     if not (isinstance(given, str) and (words := split_words(whole, ""))):
@@ -94,4 +101,4 @@ def _weighed_words(model: "Model", given: Input, features: Features, guess: str)
         for (start, end), weight in zip(spans, (leads[0] - leads[1:]).tolist(), strict=True)
         if weight >= _LEAST_WEIGHT
     ]
-    return sorted(weighed, key=lambda found: -found.weight)[:_LISTED]
+    return sorted(weighed, key=lambda item: -item.weight)[:_LISTED]

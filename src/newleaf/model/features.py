@@ -15,7 +15,7 @@ from newleaf.preparing import PreparedText, Preparer
 from newleaf.vectors import Vectors, unit
 
 Encode = Callable[..., list[Encoded]]
-_PART = 1200
+_PART = 1200  # rows
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,10 @@ class Features:
         with_tokens: bool,
         encode: Encode | None = None,
     ) -> "Features":
-        """`encode` stands in for the encoder's own method. An image has an empty text, and so no n-grams."""
+        """Prepare and encode the inputs.
+
+        `encode` stands in for the encoder's own method. An image has an empty text, and so no n-grams.
+        """
         texts = [preparer.prepare(text_of(given)) for given in inputs]
         return cls.of_prepared(inputs, texts, encoder, with_tokens, encode)
 
@@ -55,7 +58,7 @@ class Features:
         parts = list(map(encoded_parts, inputs, texts))
         encoded = (encode or encoder.encode)(list(chain.from_iterable(parts)), with_tokens=with_tokens)
         embeddings = np.array([item.embedding for item in encoded], np.float32)
-        if len(encoded) > len(texts):  # never in a project with slots
+        if len(encoded) > len(texts):  # some texts are in several parts, never in a project with slots
             sums = np.add.reduceat(embeddings, firsts := np.cumsum([0, *map(len, parts[:-1])]))
             is_whole = np.array([len(of_one) == 1 for of_one in parts])[:, None]
             embeddings = np.where(is_whole, embeddings[firsts], unit(sums).astype(np.float16))
@@ -65,12 +68,12 @@ class Features:
         return len(self.texts)
 
     def parts(self) -> Iterator[tuple[range, "Features"]]:
-        """Runs of rows that are few enough to hold a logit for every class."""
+        """These features in parts, each with its rows, that are small enough to hold a logit for every class."""
         for start in range(0, len(self), _PART):
             yield (rows := range(start, min(start + _PART, len(self)))), self.take(rows)
 
     def joined(self, other: "Features") -> "Features":
-        """Without tokens."""
+        """These rows and then the other's, without their tokens."""
         embeddings, ngrams = np.vstack([self.embeddings, other.embeddings]), vstack([self.ngrams, other.ngrams], "csr")
         return Features([*self.texts, *other.texts], embeddings, ngrams, [])
 
@@ -82,5 +85,5 @@ class Features:
 
 
 def encoded_parts(given: Input, text: PreparedText) -> Sequence[Input]:
-    """What the encoder is given of an input."""
+    """What the encoder reads of an input: the parts of its prepared text, or the input itself."""
     return text.parts if isinstance(given, str) else [given]

@@ -1,4 +1,4 @@
-"""The tagger that releases of format 1 hold, which is told less of each word. They go on answering with it."""
+"""The tagger of format 1, which has fewer features of each word. Releases in that format still answer with it."""
 
 import zlib
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from newleaf.model.tagger_network import Floats, Weights, times
 from newleaf.model.word_features import Words
 from newleaf.model.words import Splitter, first_tokens, split_words
 
+# The flags of a word's shape; the rows of the table of spellings; and the factor on each row of a table.
 _SHAPES, _SPELLINGS, _TABLE_GAIN = 5, 2**13, 4.0
 
 
@@ -35,6 +36,8 @@ def describe_words(text: str, encoded: Encoded, splitter: Splitter) -> Words:
 
 
 def emissions(weights: Weights, texts: Sequence[Words], label_rows: NDArray[np.intp]) -> Floats:
+    """Each word's score for each tag, for texts with the same number of words."""
+
     def linear(name: str, inputs: Floats) -> Floats:
         return times(inputs, weights[f"{name}.weight"].T) + weights[f"{name}.bias"]
 
@@ -43,8 +46,12 @@ def emissions(weights: Weights, texts: Sequence[Words], label_rows: NDArray[np.i
     states += linear("spelling", _TABLE_GAIN * weights["spellings.weight"][spellings])
     states += _TABLE_GAIN * weights["labels.weight"][label_rows][:, None]
 
-    def of_both(name: str) -> list[Floats]:
+    def both_directions(name: str) -> list[Floats]:
         return [weights[f"lstm.{name}_{direction}"].T for direction in ("l0", "l0_reverse")]
 
-    fed = times(states, np.hstack(of_both("weight_ih"))) + np.hstack(of_both("bias_ih")) + np.hstack(of_both("bias_hh"))
-    return linear("output", lstm.run(fed, np.array(of_both("weight_hh"))).outputs)
+    fed = (
+        times(states, np.hstack(both_directions("weight_ih")))
+        + np.hstack(both_directions("bias_ih"))
+        + np.hstack(both_directions("bias_hh"))
+    )
+    return linear("output", lstm.run(fed, np.array(both_directions("weight_hh"))).outputs)

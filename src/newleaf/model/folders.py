@@ -32,10 +32,11 @@ class Folder:
 
     path: Path
     files: dict[str, int] = field(default_factory=dict)  # with their checksums
-    parts: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # of each file, by group: then any patches
+    parts: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by file and group: a part, then its patches
 
     @classmethod
     def described(cls, path: Path, description: Mapping[str, Any]) -> "Folder":
+        """The folder at `path`, with the files and parts that a model's `description` lists."""
         return cls(path, description["files"], description.get("parts", {}))
 
     def to_record(self) -> dict[str, Any]:
@@ -46,8 +47,8 @@ class Folder:
         arrays, metadata = self._read_alone(name)
         for group, parts in self.parts.get(name, {}).items():
             first, *patches = (self._read_alone(part)[0] for part in parts)
-            found = {"": patched(first[""], patches)} if patches else first
-            arrays |= {group + rest: array for rest, array in found.items()}
+            members = {"": patched(first[""], patches)} if patches else first
+            arrays |= {group + rest: array for rest, array in members.items()}
         return arrays, metadata
 
     def _read_alone(self, name: str) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
@@ -68,6 +69,7 @@ class Draft:
     earlier: Folder | None = None
 
     def write(self, name: str, arrays: Arrays, metadata: dict[str, str] | None = None) -> None:
+        """Write a file of arrays. If the draft has parts, each large group of arrays goes into one instead."""
         groups = defaultdict[str, dict[str, NDArray[Any]]](dict)
         for key, array in arrays.items():
             group, slash, rest = key.partition("/")
@@ -93,7 +95,7 @@ class Draft:
         return True
 
     def _part(self, arrays: Arrays) -> str:
-        """It is named after what it holds."""
+        """Store arrays as a part, and return its name. That is a hash of its content, so equal parts are shared."""
         content = _serialised(arrays)
         name = f"part-{hashlib.sha256(content).hexdigest()[:24]}.safetensors"
         if self.earlier and name in self.earlier.files:
@@ -107,7 +109,7 @@ class Draft:
         self.folder.files[name] = zlib.crc32(content)
 
     def _link(self, earlier: Folder, names: Sequence[str]) -> None:
-        """Each keeps the checksum that it was first saved with, so that no damage is passed off as whole."""
+        """Link these files from the earlier folder. Each keeps its first checksum, so that damage stays detectable."""
         for name in (name for name in names if name not in self.folder.files):
             try:
                 os.link(earlier.path / name, self.folder.path / name)

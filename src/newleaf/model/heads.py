@@ -31,18 +31,18 @@ class Heads:
 
     @property
     def labels(self) -> set[str | None]:
-        """All that it stores. A tagger may have some of classes that are gone."""
+        """Every label that these heads store. A tagger may still have those of classes that are gone."""
         taggers = self.slots.taggers if self.slots else []
         return {*self.classifier.labels, *(label for tagger in taggers for label in tagger.labels)}
 
     def remembering(self) -> "Heads":
-        """With taggers that keep what they found. A grow hands most on, and asks them about the same texts."""
+        """A copy whose taggers cache their results. A grow keeps most taggers, and gives them the same texts again."""
         if not self.slots:
             return self
         return replace(self, slots=replace(self.slots, taggers=[replace(t, kept={}) for t in self.slots.taggers]))
 
     def renamed(self, names: Mapping[str, str]) -> "Heads":
-        """The same answers under other labels, which are all distinct."""
+        """The same heads with their classes renamed by `names`. No two classes may end up with one name."""
         old, slots = self.classifier, self.slots
         labels = [label and names.get(label, label) for label in old.labels]
         column_of = {label: column for column, label in enumerate(labels)}
@@ -71,7 +71,11 @@ class Heads:
         )
 
     def save(self, draft: Draft, name: str, earlier: "Heads | None" = None) -> None:
-        """`earlier` are the heads that these grew from, which the draft's earlier folder has under this name."""
+        """Write the heads to the file `name` of a draft.
+
+        `earlier` are the heads that these grew from, which the draft's earlier folder holds under the same name. Large
+        matrices are then stored as patches on theirs.
+        """
         classifier, taggers = self.classifier, self.slots.taggers if self.slots else []
         arrays: dict[str, NDArray[Any]] = {
             "hashes": classifier.vocabulary.hashes,
@@ -84,7 +88,7 @@ class Heads:
         }
         weights = earlier and _derived_weights(classifier, earlier.classifier)
         if not (weights and draft.patches(name, "ngram_weights", weights, np.float32)):
-            arrays |= _plain_arrays(classifier.ngram_weights)
+            arrays |= _ngram_arrays(classifier.ngram_weights)
         # Embeddings are saved in half precision, as the encoder gave them, so nothing is lost.
         known = earlier and _derived_examples(self.familiarity, earlier.familiarity)
         if not (known and draft.patches(name, "known", known, np.float16)):
@@ -133,7 +137,7 @@ class Heads:
 
 
 def _derived_weights(classifier: Classifier, earlier: Classifier) -> Derived | None:
-    """Sparse weights are always saved whole."""
+    """The n-gram weights, matched to the earlier head's for a patch. None if either is sparse, or has none."""
     now, before = classifier.ngram_weights, earlier.ngram_weights
     if not (isinstance(now, np.ndarray) and isinstance(before, np.ndarray) and before.size):
         return None
@@ -147,20 +151,24 @@ def _derived_weights(classifier: Classifier, earlier: Classifier) -> Derived | N
 
 
 def _derived_examples(familiarity: Familiarity, earlier: Familiarity) -> Derived | None:
-    """None if an example has gone, whose embedding must not stay under a patch."""
+    """The examples' embeddings, matched to the earlier ones for a patch.
+
+    None if an example was removed, because its embedding would stay on disk under the patch.
+    """
     rows = places_of_rows(familiarity.known, earlier.known)
     return None if rows is None else Derived(familiarity.known, earlier.known, rows, np.arange(earlier.known.shape[1]))
 
 
 def _narrowed(array: NDArray[np.float32]) -> NDArray[Any]:
-    """In half precision, if that holds it exactly."""
+    """The array in half precision if that holds it exactly, and otherwise as it is."""
     with np.errstate(over="ignore"):
-        if not np.array_equal(array[:100].astype(np.float16), array[:100]):  # which spares converting a large one
+        if not np.array_equal(array[:100].astype(np.float16), array[:100]):  # a quick test of the start first
             return array
         return half if np.array_equal(half := array.astype(np.float16), array) else array
 
 
-def _plain_arrays(weights: NDArray[np.float32] | csr_array) -> dict[str, NDArray[Any]]:
+def _ngram_arrays(weights: NDArray[np.float32] | csr_array) -> dict[str, NDArray[Any]]:
+    """The arrays that store the n-gram weights whole, dense or sparse. `_ngram_weights` reads them back."""
     if isinstance(weights, np.ndarray):
         return {"ngram_weights": _narrowed(weights)}
     return {"ngram_weights": weights.data, "ngram_classes": weights.indices, "ngram_starts": weights.indptr}
@@ -174,5 +182,6 @@ def _ngram_weights(arrays: dict[str, NDArray[Any]]) -> NDArray[np.float32] | csr
 
 
 def _under(prefix: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The arrays whose names start with `prefix`, without it and in single precision."""
     named = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
     return {name: array.astype(np.float32, copy=False) for name, array in named.items()}

@@ -17,10 +17,11 @@ from newleaf.preparing.characters import folded
 
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(rf"[{_LETTER}\p{{N}}]+|\X(?<! )", regex.V1)
+# Matches anywhere but inside a word or a number.
 _EDGE = rf"(?!(?<=[\p{{L}}\p{{M}}])(?![{UNSPACED}])(?<![{UNSPACED}])[\p{{L}}\p{{M}}]|(?<=\d)\d)"
-_END = ""  # in the trie, where no token is empty
+_END = ""  # the key at which a trie holds a finished entry; no token is empty
 _Trie = dict[str, Any]
-LEAST_TRUST = 0.5
+LEAST_TRUST = 0.5  # a term's matches count only if its precision is above this
 
 
 class Match(NamedTuple):
@@ -28,7 +29,7 @@ class Match(NamedTuple):
     end: int
     term: int  # a hash, so that the heads hold no text
     slots: Sequence[str]  # several may share a list, as a departure and a destination do; a synonym has none
-    other_case: bool = False  # a regex like [A-Z]{3} matches "the" only so, and is trusted apart for that
+    other_case: bool = False  # a regex matched only by ignoring case, which has its own precision
     is_typed: bool = False
 
 
@@ -45,6 +46,7 @@ class Trust:
         return dict(self.doubted)
 
     def of(self, match: Match) -> float:
+        """The precision of a match's term, which is 1 unless the examples contradict it."""
         return self._precisions.get(match.term, 1.0)
 
 
@@ -52,7 +54,7 @@ class Trust:
 class Lexicon:
     terms: Sequence[Term]
     values: Mapping[str, Mapping[str, str]]  # slot -> normalised text -> the value that examples gave it
-    folds: bool = False  # whether the texts that it searches have one form of each quote and width of character
+    folds: bool = False  # whether the preparer unifies quotes and character widths, so that terms must too
     locale: str = ""  # of typed slots, such as "de" or "en_GB"
     timezone: str = ""  # that they are resolved in, unless a call gives one
 
@@ -78,22 +80,24 @@ class Lexicon:
 
     @cached_property
     def alongside(self) -> set[str]:
+        """The typed slots that are found alongside the others, as `model.alongside` describes."""
         return {term.slot for term in self.terms if term.kind == "type" and term.value}
 
     def value(self, slot: str, text: str) -> str | None:
+        """The value that the examples or a synonym give this text, if any."""
         key = text.casefold()
-        return self._given.get((slot, key)) or self._given.get(("", key))
+        return self._value_by_text.get((slot, key)) or self._value_by_text.get(("", key))
 
     def entry(self, slot: str, text: str) -> str | None:
-        """As the slot's lookup spells it."""
+        """This text as the slot's lookup spells it, or None if the lookup lacks it."""
         return self._entries.get((slot, text.casefold()))
 
     def find(self, text: str) -> list[Match]:
-        """In a plain text, ignoring case. A match never starts or ends inside a word or a number."""
+        """The terms' matches in a plain text, ignoring case. None starts or ends inside a word or a number."""
         tokens = list(_TOKEN.finditer(text)) if any(self._tries) else []
         return [
             *(match for trie in self._tries for match in _longest(trie, tokens)),
-            *self._matched(text),
+            *self._regex_matches(text),
             *self.typed(text),
         ]
 
@@ -110,21 +114,23 @@ class Lexicon:
                     yield Match(start, end, _hash("type", type), slots[type], is_typed=True)
 
     def silenced(self, trust: Trust) -> list[Term]:
+        """The terms that the examples contradict so often that their matches are ignored."""
         off = {term for term, precision in trust.doubted if precision <= LEAST_TRUST}
         return [term for term in self.terms if off and term.slot and _hash(term.kind, term.text) in off]
 
-    def _matched(self, text: str) -> Iterator[Match]:
-        for given, (patterns, slots) in self._patterns.items():
-            if (exact := spans_in_time(patterns[0], text, given)) is None:
+    def _regex_matches(self, text: str) -> Iterator[Match]:
+        for pattern, (patterns, slots) in self._patterns.items():
+            if (exact := spans_in_time(patterns[0], text, pattern)) is None:
                 continue
-            loose = spans_in_time(patterns[1], text, given) or []
+            loose = spans_in_time(patterns[1], text, pattern) or []
             for (start, end), other_case in (dict.fromkeys(loose, True) | dict.fromkeys(exact, False)).items():
-                if (found := text[start:end]).strip():
-                    start, end = end - len(found.lstrip()), start + len(found.rstrip())
-                    yield Match(start, end, _hash("regex", given) + other_case, slots, other_case)
+                if (words := text[start:end]).strip():
+                    start, end = end - len(words.lstrip()), start + len(words.rstrip())
+                    yield Match(start, end, _hash("regex", pattern) + other_case, slots, other_case)
 
     @cached_property
-    def _given(self) -> dict[tuple[str, str], str]:
+    def _value_by_text(self) -> dict[tuple[str, str], str]:
+        """Each value by slot and text, where "" stands for any slot. The examples' values override the terms'."""
         of_terms = {
             (term.slot, self._key(term.text)): term.value for term in self.terms if term.value and term.kind != "type"
         }
@@ -140,7 +146,7 @@ class Lexicon:
 
     @cached_property
     def _tries(self) -> tuple[_Trie, _Trie]:
-        """Of the lookups, and of the synonyms and their values."""
+        """Two tries of tokens: one of the lookups' entries, and one of the synonyms and their values."""
         tries: tuple[_Trie, _Trie] = {}, {}
         for term in (term for term in self.terms if term.kind in ("lookup", "synonym")):
             for text in [term.text] if term.slot else [term.text, term.value]:
@@ -152,14 +158,16 @@ class Lexicon:
 
     @cached_property
     def _patterns(self) -> dict[str, tuple[list[Any], list[str]]]:
+        """For each regex, its two compiled forms and the slots that it finds."""
         slots = defaultdict(list)
         for term in (term for term in self.terms if term.kind == "regex"):
             slots[term.text].append(term.slot)
         as_read = partial(folded, is_regex=True) if self.folds else str
-        return {given: (_between_edges(as_read(given)), names) for given, names in slots.items()}
+        return {pattern: (_between_edges(as_read(pattern)), names) for pattern, names in slots.items()}
 
 
 def _longest(trie: _Trie, tokens: Sequence[Any]) -> Iterator[Match]:
+    """The trie's longest matches among the tokens, from left to right and with no overlap."""
     first = 0
     while trie and first < len(tokens):
         node, last, entry = trie, first, None
@@ -178,6 +186,6 @@ def _hash(kind: str, text: str) -> int:
 
 
 def _between_edges(pattern: str) -> list[Any]:
-    """As written, and in any case."""
+    """Compile a regex so that it cannot start or end inside a word: once as written, and once ignoring case."""
     end_of_comment = "\n" if regex.compile(pattern).flags & regex.VERBOSE else ""
     return [regex.compile(f"{_EDGE}(?:{pattern}{end_of_comment}){_EDGE}", flags) for flags in (0, regex.IGNORECASE)]

@@ -46,7 +46,7 @@ from newleaf.vectors import highest
 
 MODEL_FILE, HEADS_FILE, _ENCODER_FOLDER = "model.json", "heads.safetensors", "encoder"
 _CARD_FILE, WORDS_FILE = "README.md", "words.safetensors"
-_RANKED = 10
+_RANKED = 10  # guesses in a prediction
 _FEW_LOGITS = 1000  # too few for BLAS to start its threads
 
 
@@ -241,7 +241,7 @@ class Model:
         """The inputs, as many at a time as can be answered in bounded memory."""
         options = ReadOptions(fields=self.fields)
         each = chain.from_iterable(inputs_of(part, options=options) for part in in_parts(inputs))
-        # Without tokens there is room for a part for several cores.
+        # Without token states, a chunk can be large enough to give several cores a part each.
         return chunks(map(self.kind.accept, each), 4 if self.kind.has_words and not self.heads.slots else 1)
 
     def input_of(self, given: Given) -> Input:
@@ -274,8 +274,8 @@ class Model:
         labels, confidences = self._labels[order], scores.confidences[np.arange(len(order))[:, None], order]
         best, slots = labels[:, 0].tolist(), list[list[PredictedSlot]]([] for _ in inputs)
         if self.finds_slots:
-            found = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)
-            slots = list(map(partial(slots_of, self), found, map(text_of, inputs), features.texts))
+            taggings = self.heads.slots.tag(features, best) if self.heads.slots else [Tagging()] * len(inputs)
+            slots = list(map(partial(slots_of, self), taggings, map(text_of, inputs), features.texts))
         rows = zip(
             inputs, best, confidences[:, 0].tolist(), novelties, map(Ranking, labels, confidences), slots, strict=True
         )
@@ -332,15 +332,16 @@ class Model:
         heads = Heads.load(Folder.described(folder, description), HEADS_FILE)
         calibration = Calibration.from_record(description["calibration"])
         lexicon = Lexicon.from_record(description["lexicon"])
-        preparer, takes = (
-            load_preparer(folder, description),
-            (description["takes_documents"], tuple(description["fields"])),
-        )
-        return cls(preparer, encoder, heads, calibration, description["release"], lexicon, *takes)
+        preparer, release = load_preparer(folder, description), description["release"]
+        takes_documents, fields = description["takes_documents"], tuple(description["fields"])
+        return cls(preparer, encoder, heads, calibration, release, lexicon, takes_documents, fields)
 
 
 def save_model(model: Model, draft: Draft, earlier: Heads | None = None) -> None:
-    """Its description also lists what the draft already holds. `earlier` are the heads that its own grew from."""
+    """Write a model into a draft, with a description that also lists the files that were already there.
+
+    `earlier` are the heads that the model's grew from, on which they may be stored as patches.
+    """
     model.heads.save(draft, HEADS_FILE, earlier)
     preparer, words = model.preparer.to_record()
     if words:
@@ -359,7 +360,7 @@ def save_model(model: Model, draft: Draft, earlier: Heads | None = None) -> None
 
 
 def _unpickled(files: Files, encoder_files: Files) -> Model:
-    """Users' pickles name this function, so it must keep its name and place."""
+    """Load a pickled model. Users' pickles name this function, so it must keep its name and place."""
     with temporary_folder(files) as folder:
         return Model.load(folder, unpacked_encoder(encoder_files))
 
@@ -382,14 +383,14 @@ def replaced_by_export(destination: Path) -> list[Path]:
 
 
 def read_description(folder: Path) -> dict[str, Any]:
-    """In today's format. An older one is migrated in memory, so a model's folder is never written to."""
+    """A model's description in the current format. An older one is migrated in memory, and never written back."""
     what = f"The model in {folder}"
     try:
         description = read_sealed(folder / MODEL_FILE)
     except DamageError as error:
         with suppress(OSError, KeyError, TypeError, ValueError):  # a newer format may be sealed in another way
-            if (found := json.loads((folder / MODEL_FILE).read_bytes())["format"]) > FORMAT.version:
-                newer = f"it has format version {found}, and this newleaf reads up to version {FORMAT.version}"
+            if (version := json.loads((folder / MODEL_FILE).read_bytes())["format"]) > FORMAT.version:
+                newer = f"it has format version {version}, and this newleaf reads up to version {FORMAT.version}"
                 raise DamageError(error.path, f"{error.cause}, or {newer}", "Upgrade newleaf, or restore it.") from None
         raise
     FORMAT.migrate(description, description["format"], what)

@@ -9,7 +9,7 @@ from newleaf.encoders.ngrams import hash_ngrams
 from newleaf.model.classifier import Classifier
 from newleaf.preparing.negation import Negation
 
-_BEHIND = 2.0  # logits
+_BEHIND = 2.0  # logits by which a barred class trails the best other one
 
 
 def ruled_out(
@@ -27,15 +27,15 @@ def speaks_for(classifier: Classifier, negations: Sequence[Negation]) -> NDArray
 
 
 def without(logits: NDArray[np.float32], barred: NDArray[np.bool_], general: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """The barred classes fall just behind the best other one.
+    """The logits, with the `barred` classes moved just behind the best other one.
 
-    If that one is a `general` class for saying no and already came second, it first gets half of the lead over it:
-    the model knows the topic, and only the negation stands between the two.
+    If that one is a `general` class for saying no and already came second, it first gets half of the lead over it: the
+    model knows the topic, and only the negation stands between the two.
     """
     logits, classes, rows = logits.copy(), logits[:, : barred.shape[1]], np.arange(len(logits))
-    heirs = np.where(barred, -np.inf, classes).argmax(1)
-    best, is_second = classes[rows, heirs], (classes > classes[rows, heirs][:, None]).sum(1) == 1
-    best += (general[heirs] & is_second) * (classes.max(1) - best) / 2
+    fallbacks = np.where(barred, -np.inf, classes).argmax(1)
+    best, is_second = classes[rows, fallbacks], (classes > classes[rows, fallbacks][:, None]).sum(1) == 1
+    best += (general[fallbacks] & is_second) * (classes.max(1) - best) / 2
     logits[:, : barred.shape[1]] = np.where(barred, np.minimum(classes, best[:, None] - _BEHIND), classes)
-    logits[rows, heirs] = best
+    logits[rows, fallbacks] = best
     return logits

@@ -11,6 +11,7 @@ from newleaf.vectors import mean_cosine
 
 LOGITS_PER_COSINE = 10.0  # what similarity counts for, where unrelated inputs have a cosine of 0
 _NEIGHBOUR_WEIGHTS = np.array([1, 2, 4], np.float32)  # the nearest comes last
+# How much familiarity is lowered by the spread of the other logits, and by the tightness of the guessed class.
 _RIVALS_WEIGHT, _TIGHTNESS_WEIGHT = 2.0, 0.5
 _CELLS_AT_ONCE = 2**23
 
@@ -50,7 +51,10 @@ class Familiarity:
         return self.signals(embeddings, logits).score
 
     def signals(self, embeddings: NDArray[np.float32], logits: NDArray[np.float32]) -> Signals:
-        """Only the guessed class's examples are searched. That tells as much as all would, at any number of classes."""
+        """How familiar each input is, and why.
+
+        Only the guessed class's examples are searched. That tells as much as all would, at any number of classes.
+        """
         of_classes, nearness = logits[:, : len(self.tightness)], np.zeros(len(logits))
         top, guesses = of_classes.max(1), of_classes.argmax(1)
         for guess in set(guesses.tolist()):
@@ -70,12 +74,13 @@ class Familiarity:
 
 
 def _spread_of_rivals(logits: NDArray[np.float32], top: NDArray[np.float32]) -> NDArray[np.float64]:
-    """The deviation of all logits but the top. A blend of several classes lifts many, where a true member lifts one."""
+    """The standard deviation of all logits but the top. A blend of classes lifts many, and a true member lifts one."""
     gaps, count = (top[:, None] - logits).astype(np.float64), max(1, logits.shape[1] - 1)
     return np.sqrt(np.maximum(0, np.vecdot(gaps, gaps) / count - (gaps.sum(1) / count) ** 2))
 
 
 def _nearest(embeddings: NDArray[np.float32], references: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each embedding, a weighted mean of its cosines with its nearest `references`."""
     if len(embeddings) > (step := max(1, _CELLS_AT_ONCE // len(references))):
         return np.concatenate(
             [_nearest(embeddings[at : at + step], references) for at in range(0, len(embeddings), step)]

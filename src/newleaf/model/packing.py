@@ -33,7 +33,7 @@ def temporary_folder(files: Files | None = None) -> Iterator[Path]:
 
 
 def packed_encoder(encoder: Encoder) -> Files:
-    """The files that it needs to serve."""
+    """The contents of the files that an encoder needs to serve."""
     if (files := _in_memory.get(encoder)) is not None:
         return files
     if read_sealed(encoder.folder / SPEC_FILE)["revision"] != encoder.spec.revision:
@@ -43,7 +43,7 @@ def packed_encoder(encoder: Encoder) -> Files:
 
 
 def unpacked_encoder(files: Files) -> Encoder:
-    """Models with the same encoder share it, as those of a search over parameters do."""
+    """The encoder with these files. Models with the same encoder, as in a search over parameters, share one copy."""
     for reference in _in_memory.keyrefs():  # a copy, which another thread cannot change
         if (encoder := reference()) and _in_memory[encoder] == files:
             return encoder

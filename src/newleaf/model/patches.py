@@ -21,7 +21,10 @@ class Derived(NamedTuple):
     columns: Rows
 
     def patch(self, dtype: type) -> Arrays:
-        """The places, and the smallest block outside which the earlier values hold. Those of a new place are zeros."""
+        """What rebuilds the matrix from the earlier one: the places, and the smallest block that has every change.
+
+        New rows and columns are zeros outside that block.
+        """
         in_row, in_column = np.zeros(len(self.rows), bool), np.zeros(len(self.columns), bool)
         step = max(1, _CELLS_AT_ONCE // len(self.columns))
         for some in (slice(row, row + step) for row in range(0, len(self.rows), step)):
@@ -37,7 +40,7 @@ class Derived(NamedTuple):
 
 
 def patched(first: NDArray[Any], patches: Sequence[Arrays]) -> NDArray[Any]:
-    """With each patch in turn. Places are traced back from the last, so that the matrix is copied only once."""
+    """The `first` matrix with each patch applied. Places are traced back from the last, to copy it only once."""
     rows, columns = (np.arange(len(patches[-1][axis])) for axis in ("rows", "columns"))
     blocks = []
     for patch in reversed(patches):
@@ -58,6 +61,7 @@ def _in_block(places: Rows, is_in_block: NDArray[np.bool_]) -> tuple[Rows, Rows]
 
 
 def _moved(matrix: NDArray[Any], rows: Rows, columns: Rows) -> NDArray[Any]:
+    """These rows and columns of a matrix, with zeros for a place of -1."""
     moved = matrix.take(rows, 0)
     if not np.array_equal(columns, np.arange(matrix.shape[1])):
         moved = moved.take(columns, 1)
@@ -67,7 +71,7 @@ def _moved(matrix: NDArray[Any], rows: Rows, columns: Rows) -> NDArray[Any]:
 
 def places_of_rows(matrix: NDArray[np.float32], earlier: NDArray[np.float32]) -> Rows | None:
     """Where each row stands in the earlier matrix, or -1. None if one of that matrix's rows is gone."""
-    pairs = matrix.shape[1] // 2
+    pairs = matrix.shape[1] // 2  # rows are compared by a hash, which reads each pair of floats as one integer
     factors = np.random.default_rng(0).integers(2**63, size=pairs, dtype=np.uint64) * 2 + 1
     now, before = (np.ascontiguousarray(rows[:, : 2 * pairs]).view(np.uint64) @ factors for rows in (matrix, earlier))
     if not np.isin(before, now).all():

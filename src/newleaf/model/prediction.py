@@ -20,7 +20,7 @@ class Guess:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Ranking(Sequence[Guess]):
-    """It reads as a list, and makes a guess when asked for it. Ten for every answer would take longer than the head."""
+    """A list of guesses that are made on demand. Making ten for every answer would take longer than the class head."""
 
     labels: NDArray[np.object_]
     confidences: NDArray[np.floating]
@@ -58,7 +58,7 @@ class PredictedSlot:
     resolved: Any = field(default=None, hash=False)  # what a typed slot's words mean, or None if they cannot be read
 
     def to_dict(self) -> dict[str, Any]:
-        """A slot has a role and a group only where it has one, as in the examples, and `resolved` only with a type."""
+        """The slot as plain data. It has `role` and `group` only if they are set, and `resolved` only if typed."""
         record = {key: value for key, value in vars(self).items() if value is not None and key != "type"}
         return record | {"resolved": self.resolved} if self.type else record
 

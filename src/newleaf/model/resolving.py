@@ -17,7 +17,7 @@ _AROUND = 100  # characters on each side of a slot, of which the reader takes wh
 
 
 def resolved(model: "Model", answer: Prediction, clock: Clock) -> Prediction:
-    """It may have been resolved before, by another clock."""
+    """The answer with its typed slots resolved by this `clock`, in place of any earlier result."""
     types = model.lexicon.types
     if not (types and answer.slots):
         return answer
@@ -33,7 +33,7 @@ def resolved(model: "Model", answer: Prediction, clock: Clock) -> Prediction:
 
 
 def value_of(model: "Model", answer: Prediction, slot: PredictedSlot, now: datetime) -> "Value | None":
-    """Of a typed slot, with more detail than `resolved` shows."""
+    """The value of a typed slot, with more detail than its `resolved` shows."""
     from newleaf.values import Context, read
 
     before, after = answer.input[max(0, slot.start - _AROUND) : slot.start], answer.input[slot.end : slot.end + _AROUND]
@@ -43,7 +43,7 @@ def value_of(model: "Model", answer: Prediction, slot: PredictedSlot, now: datet
 
 
 def _wordings(model: "Model", slot: PredictedSlot) -> Iterator[str]:
-    """A value that a synonym or the examples give comes first. Last are the words with their typos put right."""
+    """The texts to try reading a value from: any that a synonym or example gives, the slot's words, then respelt."""
     yield from dict.fromkeys([slot.value, slot.text])
     if (as_read := model.preparer.prepare(slot.text).text) != slot.text:
         yield as_read

@@ -27,9 +27,9 @@ def score(heads: Heads, calibration: Calibration, features: Features) -> Scores:
 
 
 def _doubt_unworded(heads: Heads, calibration: Calibration, features: Features, scores: Scores) -> None:
-    """To an encoder, all lone words are a little alike, and so is all of a language that it does not know.
+    """Answer unknown where an input is hardly more familiar than nonsense, unless its n-grams back the guess.
 
-    Unless an input is more familiar than such ones are by chance, its wording must back the guess.
+    To an encoder, all lone words are a little alike, and so is all of a language that it does not know.
     """
     needed = [calibration.wording_needed[" " in text.text] for text in features.texts]
     if all(bar <= calibration.unknown_below for bar, _ in needed):
@@ -37,9 +37,8 @@ def _doubt_unworded(heads: Heads, calibration: Calibration, features: Features, 
     bars, shares = np.array(needed).T
     if len(rows := np.flatnonzero((scores.familiarity < bars) & (scores.novelties <= UNKNOWN_ABOVE))):
         worded = worded_share(heads, features.ngrams[rows], scores.logits[rows])
-        is_value = np.isin(heads.classifier.classes, heads.bare)[
-            scores.logits[rows].argmax(1)
-        ]  # any name is new wording
+        # A class whose input may be a bare value, such as a name, must expect new wording.
+        is_value = np.isin(heads.classifier.classes, heads.bare)[scores.logits[rows].argmax(1)]
         scores.call_unknown(rows[(worded < shares[rows]) & ~is_value], _JUST_UNKNOWN)
 
 
@@ -61,9 +60,10 @@ def _heed_negations(
     stances = np.array([heads.stances.get(label, 0) for label in heads.classifier.classes])
     barred = negated.ruled_out(spoken_for, stances, negations)
     taught, general = stances & Stance.TAUGHT > 0, stances == Stance.TAUGHT | Stance.DECLINES | Stance.KEEPS
-    others = calibration.scores(heads, features.embeddings, negated.without(logits, barred, general))
-    is_wrong, heirs = barred[each, scores.logits[rows].argmax(1)], others.logits.argmax(1)
-    is_asked = np.array([bool(negation.rest) for negation in negations]) & ~spoken_for[each, heirs]
-    answered = is_wrong & (others.novelties <= UNKNOWN_ABOVE) & ~barred[each, heirs] & (is_asked | taught[heirs])
-    scores.put(rows[answered], others, answered)
+    rescored = calibration.scores(heads, features.embeddings, negated.without(logits, barred, general))
+    is_wrong, fallbacks = barred[each, scores.logits[rows].argmax(1)], rescored.logits.argmax(1)
+    is_asked = np.array([bool(negation.rest) for negation in negations]) & ~spoken_for[each, fallbacks]
+    may_answer = ~barred[each, fallbacks] & (is_asked | taught[fallbacks])
+    answered = is_wrong & (rescored.novelties <= UNKNOWN_ABOVE) & may_answer
+    scores.put(rows[answered], rescored, answered)
     scores.call_unknown(rows[is_wrong & ~answered], _SURELY_UNKNOWN)

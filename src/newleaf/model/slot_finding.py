@@ -15,6 +15,7 @@ _LIKELY, _CONCEIVABLE = 0.4, 0.02  # the tagger's belief in a match
 
 
 def slots_of(model: "Model", tagging: Tagging, given: str, text: MappedText) -> list[PredictedSlot]:
+    """The slots of one input, with their values. `given` is its text as typed, and `text` as prepared."""
     trust, lexicon = model.heads.trust, model.lexicon
     tagged = [s._replace(probability=model.calibration.slot_confidence(s.probability)) for s in tagging.slots]
     matched = []
@@ -41,7 +42,10 @@ def slots_of(model: "Model", tagging: Tagging, given: str, text: MappedText) -> 
 
 
 def _made_whole(tagging: Tagging, match: Match) -> FoundSlot | None:
-    """Where the tagger found only the "six" of "thirty six", the type knows better, however far it is trusted."""
+    """The slot for a typed match of which the tagger found only pieces, such as the "six" of "thirty six".
+
+    The type then wins, however little it is trusted.
+    """
     pieces = [slot for slot in tagging.overlapping(match) if slot.type.name in match.slots]
     is_cut = any(match.start < slot.start < match.end or match.start < slot.end < match.end for slot in pieces)
     if is_cut and match.start <= pieces[0].start and pieces[-1].end <= match.end:
@@ -50,7 +54,7 @@ def _made_whole(tagging: Tagging, match: Match) -> FoundSlot | None:
 
 
 def _fits(model: "Model", tagging: Tagging, match: Match, text: str) -> bool:
-    """Whether the context allows a match. It is asked of types and everyday words, which are often no slot."""
+    """Whether the context allows a match. Only types and everyday words are doubted, as they are often no slot."""
     if not match.slots:
         return True
     slot, words = match.slots[0], text[match.start : match.end]

@@ -25,7 +25,10 @@ class FoundSlot(NamedTuple):
 
 
 def settle(tagged: Sequence[FoundSlot], matched: Sequence[FoundSlot], trust: Trust) -> list[FoundSlot]:
-    """Where two overlap, the surer stays. A slot that examples mark inside longer ones may lie inside one here too."""
+    """Merge the tagger's slots with the terms'. Where two overlap, the surer stays.
+
+    A slot that the examples mark inside longer ones may lie inside one here too.
+    """
     if not matched:
         return list(tagged)
     starts = [slot.start for slot in tagged]

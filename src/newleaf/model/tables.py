@@ -19,7 +19,7 @@ class Series(Protocol):
 
 
 def library_of(given: object) -> str | None:
-    """That of a frame or of one of its columns. None for anything else, such as a list or a NumPy array."""
+    """The library of a data frame or a column. None for anything else, such as a list or a NumPy array."""
     libraries = (kind.__module__.partition(".")[0] for kind in type(given).__mro__)
     library = next((name for name in libraries if name in _LIBRARIES), None)
     is_array = library == "pandas" and not hasattr(type(given), "index")  # what .values gives in place of NumPy's
@@ -27,6 +27,7 @@ def library_of(given: object) -> str | None:
 
 
 def predictions_like(given: Any, answers: Sequence[Prediction], *, slots: bool, explained: bool) -> Any:
+    """The answers as a data frame of the same library as `given`."""
     import narwhals.stable.v2 as nw
 
     text, share, whole = nw.String(), nw.Float64(), nw.Int64()
@@ -46,7 +47,7 @@ def predictions_like(given: Any, answers: Sequence[Prediction], *, slots: bool, 
 
 
 def frame_like(given: Any, columns: Mapping[str, Any], types: Mapping[str, Any] | None = None) -> Any:
-    """The `types` are narwhals', for columns that may have no value to infer one from."""
+    """A data frame of the same library as `given`. The `types` are narwhals', for columns that may be all empty."""
     import narwhals.stable.v2 as nw
 
     library = library_of(given)
@@ -61,6 +62,6 @@ def frame_like(given: Any, columns: Mapping[str, Any], types: Mapping[str, Any] 
 
 
 def _slot_record(slot: PredictedSlot) -> dict[str, Any]:
-    """A column has one type, and a slot may resolve to a string, a number or an object, so that is JSON."""
+    """A slot as a record for a frame. `resolved` is JSON, since its type varies and a column's cannot."""
     record = {name: value for name, value in vars(slot).items() if name != "type"}
     return record | {"resolved": None if slot.resolved is None else json.dumps(slot.resolved)}

@@ -19,13 +19,17 @@ from newleaf.model.tagger_network import Floats, Weights, forward
 from newleaf.model.word_features import Words, describe_words
 from newleaf.model.words import Span, Splitter
 
-_UNMARKED, _HALF_SURE = 3.0, 5  # logits against a slot that a class never has; and the examples that show half of that
-_LEAST_PROBABILITY, _IMPOSSIBLE = 0.3, -50.0
+_UNMARKED = 3.0  # the most logits that count against a slot which a class's examples never have
+_HALF_SURE = 5  # with this many marked examples of the class, half of that counts
+_LEAST_PROBABILITY = 0.3  # for a span to be a slot
+_IMPOSSIBLE = -50.0  # the score of a tag that is ruled out
 _BATCH_WORDS = 512
 
 
 @dataclass(frozen=True)
 class Tagging:
+    """What a tagger found in one text, with the scores by which the terms' matches are judged."""
+
     slots: list[FoundSlot] = field(default_factory=list)
     types: Sequence[SlotType] = ()
     words: Sequence[Span] = ()
@@ -34,6 +38,7 @@ class Tagging:
     usual: Collection[str] | None = None  # the slots that the class has, if enough of its examples are marked to tell
 
     def lacks(self, match: Match) -> bool:
+        """Whether the text's class is known to have none of the match's slots."""
         return self.usual is not None and not any(name in self.usual for name in match.slots)
 
     def overlapping(self, match: Match) -> list[FoundSlot]:
@@ -42,7 +47,7 @@ class Tagging:
 
     def belief_in(self, match: Match) -> float | None:
         """The chance that a match's words are in one of its slots. None if the tagger knows none of those."""
-        fitting = [number for number, kind in enumerate(self.types) if kind.name in match.slots]
+        fitting = self._types_of(match)
         if not fitting or self._marginals is None or not len(chances := self._marginals[self._words_of(match), 1:]):
             return None
         return float(chances.reshape(len(chances), -1, 2)[:, fitting].sum((1, 2)).mean())
@@ -53,12 +58,16 @@ class Tagging:
             return None
         return crf.expectations(self.emissions[None], self.transitions)[0][0]
 
+    def _types_of(self, match: Match) -> list[int]:
+        """The numbers of the slot types that a match could be."""
+        return [number for number, kind in enumerate(self.types) if kind.name in match.slots]
+
     def _words_of(self, match: Match) -> slice:
         first = bisect_right(self.words, match.start, key=lambda span: span[1])
         return slice(first, bisect_left(self.words, match.end, key=lambda span: span[0]))
 
     def type_of(self, match: Match) -> SlotType | None:
-        """A term finds a span. The tagger knows which of the term's slots, and which role, the words there suggest."""
+        """The slot type for a term's match: of the term's slots and their roles, the one that the tagger favours."""
         overlapping = self.overlapping(match)
         if not match.slots:  # a synonym only makes whole a slot of which the tagger found pieces
             pieces = overlapping and match.start <= overlapping[0].start and overlapping[-1].end <= match.end
@@ -69,7 +78,7 @@ class Tagging:
         for slot in overlapping:
             if slot.type.name in match.slots:
                 return slot.type
-        fitting = [number for number, kind in enumerate(self.types) if kind.name in match.slots]
+        fitting = self._types_of(match)
         if self.emissions is None or not fitting:
             return SlotType(match.slots[0])
         scores = self.emissions[self._words_of(match), 1:].reshape(-1, len(self.types), 2).max(2).sum(0)
@@ -82,7 +91,7 @@ class Tagger:
     labels: list[str]  # label k has row k + 1 of the tables of labels; row 0 stands for any other
     splitter: Splitter
     weights: Weights
-    kept: dict[tuple[str, str], Tagging] | None = field(default=None, compare=False)  # by text and label
+    kept: dict[tuple[str, str], Tagging] | None = field(default=None, compare=False)  # a cache, by text and label
 
     def tag(self, features: Features, rows: Sequence[int], labels: Sequence[str]) -> list[Tagging]:
         if self.kept is None:
@@ -99,7 +108,7 @@ class Tagger:
         )
         words = [describe(features.texts[row].text, features.encoded[row], self.splitter) for row in rows]
         label_rows = {label: number for number, label in enumerate(self.labels, 1)}
-        found, transitions = [Tagging() for _ in rows], self.weights["transitions"]
+        taggings, transitions = [Tagging() for _ in rows], self.weights["transitions"]
         for batch in equal_length_batches([len(item.spans) for item in words], _BATCH_WORDS):
             if not words[batch[0]].spans:
                 continue
@@ -113,11 +122,12 @@ class Tagger:
                     for slot_type, first, last, probability in spans
                     if is_of_format_1 or probability >= _LEAST_PROBABILITY
                 ]
-                found[i] = Tagging(slots, self.types, bounds, scores, transitions, self._usual.get(labels[i]))
-        return found
+                taggings[i] = Tagging(slots, self.types, bounds, scores, transitions, self._usual.get(labels[i]))
+        return taggings
 
     @cached_property
     def _usual(self) -> dict[str, set[str]]:
+        """The slots that each class has, for the classes with enough marked examples to tell."""
         if "examples" not in self.weights:
             return {}
         rows = zip(self.labels, self.weights["examples"][1:], self.weights["marked"][1:], strict=True)
@@ -129,6 +139,7 @@ class Tagger:
 
 
 def _emissions(weights: Weights, texts: Sequence[Words], label_rows: NDArray[np.intp]) -> Floats:
+    """The network's scores for each tag, lowered for slots that the class lacks. A list's next item continues none."""
     vectors, traits = np.array([t.vectors for t in texts], np.float32), np.array([t.traits for t in texts])
     emissions = forward(weights, vectors, weights["table"][traits], label_rows).emissions
     examples = weights["examples"][label_rows, None]
@@ -156,17 +167,18 @@ class SlotHead:
         return {kind for tagger in self.taggers for kind in tagger.types}
 
     def tag(self, features: Features, labels: Sequence[str]) -> list[Tagging]:
+        """Tag each text with the tagger of its label, and keep the slots that this class can have."""
         rows_by_tagger = defaultdict(list)
         for row, label in enumerate(labels):
             if self.limits.get(label) != []:
                 rows_by_tagger[self.routes[label]].append(row)
-        found = [Tagging()] * len(labels)
+        results = [Tagging()] * len(labels)
         for number, rows in rows_by_tagger.items():
             taggings = self.taggers[number].tag(features, rows, [labels[row] for row in rows])
             for row, tagging in zip(rows, taggings, strict=True):
                 kept = [slot for slot in tagging.slots if self._keeps(labels[row], slot, features.texts[row].text)]
-                found[row] = replace(tagging, slots=kept)
-        return found
+                results[row] = replace(tagging, slots=kept)
+        return results
 
     def _keeps(self, label: str, slot: FoundSlot, text: str) -> bool:
         if label in self.values and value_hash(slot.type.name, text[slot.start : slot.end]) not in self.values[label]:
@@ -175,5 +187,5 @@ class SlotHead:
 
 
 def value_hash(slot: str, words: str) -> int:
-    """The heads hold no text. Punctuation is left out, since a tagger's span may lack some that was marked."""
+    """A hash of a slot's value, since the heads hold no text. It ignores punctuation, which a tagged span may lack."""
     return zlib.crc32(f"{slot} {''.join(filter(str.isalnum, words.casefold()))}".encode())

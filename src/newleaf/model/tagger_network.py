@@ -13,7 +13,7 @@ Weights = Mapping[str, Floats]
 
 
 class Activations(NamedTuple):
-    """Training needs all, and tagging only the emissions."""
+    """The output of each layer. Training needs them all, and tagging only the emissions."""
 
     spelt: Floats
     states: Floats
@@ -29,7 +29,7 @@ def forward(
     label_rows: NDArray[np.intp],
     drop: Callable[[str, Floats], Floats] = lambda name, values: values,
 ) -> Activations:
-    """For texts of one length. `traits` are the words' rows of the table, and `drop` is training's dropout."""
+    """Run the network on texts of one length. `traits` are the words' rows of the table, and `drop` is dropout."""
     spelt = traits.sum(2)
     states = times(vectors, weights["tokens"]) + times(spelt, weights["spelling"]) + weights["labels"][label_rows, None]
     steps = lstm.run(
@@ -41,4 +41,5 @@ def forward(
 
 
 def times(inputs: Floats, weight: Floats) -> Floats:
+    """`inputs @ weight`, as a single two-dimensional product."""
     return (inputs.reshape(-1, inputs.shape[-1]) @ weight).reshape(*inputs.shape[:-1], -1)

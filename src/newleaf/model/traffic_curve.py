@@ -9,7 +9,7 @@ from newleaf.model.novelty import Signals
 
 Shares = NDArray[np.float64]
 _NO_NULL_LEAD = -8.0  # logits; what heads with no null example are taken to give
-_SURE = 1e-4
+_SURE = 1e-4  # the nearest that a share may come to 0 or 1
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class TrafficCurve:
     floor: float | None  # the familiarity below which all is unknown; None if the curve does not decide what is
 
     def chances(self, signals: Signals, confidence: Shares) -> tuple[Shares, Shares]:
-        """That the input fits no class, and that the guess is right. `confidence` is the one for in-scope input."""
+        """The chances that an input fits no class, and that its guess is right, given its in-scope `confidence`."""
         outside = sigmoid(outside_terms(signals) @ self.outside)
         return outside, (1 - outside) * sigmoid(right_terms(signals, confidence) @ self.right)
 
@@ -43,5 +43,5 @@ def bounded_log_odds(shares: Shares) -> NDArray[np.float64]:
 
 
 def sigmoid(log_odds: NDArray[np.float64]) -> Shares:
-    """Importing SciPy's would slow every cold start."""
+    """The logistic function. Importing SciPy's would slow every cold start."""
     return np.exp(-np.logaddexp(0, -log_odds))

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from newleaf.encoders import Encoded
 from newleaf.model.words import Span, Splitter, first_tokens
 
-TRAITS, TABLE_ROWS = 10, 2**14
-_RUN = re.compile(r"([^0])\1+|(0000)0+")
+TRAITS, TABLE_ROWS = 10, 2**14  # the traits of each word, and the rows that they are hashed into
+_RUN = re.compile(r"([^0])\1+|(0000)0+")  # a shape keeps one of a run of like characters, or four of digits
 
 
 class Words(NamedTuple):
@@ -34,6 +34,7 @@ def describe_words(text: str, encoded: Encoded, splitter: Splitter) -> Words:
 
 
 def _traits(text: str, spans: Sequence[Span], items: set[int]) -> NDArray[np.intp]:
+    """For each word, the rows of the table that its traits hash to."""
     around, traits, previous_end = ["^", "^", *(text[start:end].casefold() for start, end in spans), "$"], [], 0
     shapes = ["^", *(_shape(text[start:end]) for start, end in spans), "$"]
     for place, (start, end) in enumerate(spans):
@@ -46,7 +47,7 @@ def _traits(text: str, spans: Sequence[Span], items: set[int]) -> NDArray[np.int
 
 
 def _shape(word: str) -> str:
-    """Such as Aa for "Paris", and 00:00 for "12:30"."""
+    """The shape of a word, such as Aa for "Paris" and 00:00 for "12:30"."""
     if word.islower() and word.isalpha():
         return "a"
     kinds = ("A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word[:30])

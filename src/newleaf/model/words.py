@@ -24,12 +24,14 @@ _JOINERS = "-./:'’_@&+#=~\\"
 _PICTURE = regex.compile(r"\p{So}")
 _LIST = regex.compile(r"\p{L}{3,}+(?:([-/+&])\p{L}{3,}+)++")
 _ITEM, NUMBER_EDGE = regex.compile(r"\p{L}+"), regex.compile(r"(?<=\d)(?=\p{L})|(?<=\p{L})(?=\d)")
-_SAINT = regex.compile(r"(?:St|Ste|Mt|Ft)\. \p{Lu}")  # which is one word with its name
+_SAINT = regex.compile(r"(?:St|Ste|Mt|Ft)\. \p{Lu}")  # "St. Louis" is one word
 SHORTEST_STEM = 2
 
 
 @dataclass(frozen=True)
 class Splitter:
+    """Divides a text into words, in the ways that a project's marked slots call for."""
+
     marks: str = ""  # the punctuation at which slots begin or end, which is a word of its own
     prefixes: Sequence[str] = ()  # that stand before a slot in one word, as in Arabic; the longest first
     suffixes: Sequence[str] = ()
@@ -48,9 +50,9 @@ class Splitter:
             if words and _SAINT.fullmatch(text, words[-1][0], start + 1):
                 words[-1] = words[-1][0], end
             elif not text[start:end].isalnum() and self._is_list(text[start:end]):
-                found = [match.span() for match in _ITEM.finditer(text, start, end)]
-                items += range(len(words) + 1, len(words) + len(found))
-                words += found
+                spans = [match.span() for match in _ITEM.finditer(text, start, end)]
+                items += range(len(words) + 1, len(words) + len(spans))
+                words += spans
             elif self.prefixes or self.suffixes or self.number_edges:
                 words += pairwise([start, *self._inner_edges(text[start:end], start), end])
             else:
@@ -65,6 +67,7 @@ class Splitter:
         )
 
     def _inner_edges(self, word: str, start: int) -> Iterator[int]:
+        """Where in the text to divide the word at `start`: between a number and letters, or at its affixes."""
         edges = [edge.start() for edge in NUMBER_EDGE.finditer(word)]
         if len(edges) == 1 and word[edges[0]].isalpha() in self.number_edges:
             yield start + edges[0]
@@ -86,10 +89,12 @@ def word_hash(word: str) -> int:
 
 
 def split_words(text: str, marks: str) -> list[Span]:
+    """The spans of a text's words. Each of the punctuation `marks` is a word of its own."""
     return [match.span() for match in _word_pattern(marks).finditer(text)]
 
 
 def first_tokens(words: Sequence[Span], token_ends: NDArray[np.int32]) -> NDArray[np.intp]:
+    """The place of each word's first token."""
     return np.searchsorted(token_ends[:-1], [start for start, _ in words], "right")
 
 

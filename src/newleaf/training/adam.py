@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from newleaf.model.tagger_network import Floats
 
-_MEMORY, _SQUARES_MEMORY = np.float32(0.9), np.float32(0.98)
+_MEMORY, _SQUARES_MEMORY = np.float32(0.9), np.float32(0.98)  # beta 1 and beta 2
 _TINY = np.float32(1e-7)
 
 
@@ -18,7 +18,10 @@ class Adam:
     def step(
         self, name: str, gradient: Floats, size: float, rows: NDArray[np.intp] | None = None, height: int = 0
     ) -> Floats:
-        """What to take from the named weights. Of a table of this `height`, the gradient has only these `rows`."""
+        """The update to subtract from the named weights. It overwrites `gradient`.
+
+        For a table with `height` rows, the gradient may have only the given `rows`.
+        """
         if name not in self._moments:
             shape = gradient.shape if rows is None else (height, gradient.shape[1])
             self._moments[name] = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
@@ -31,7 +34,7 @@ class Adam:
         squares += np.square(gradient, out=gradient)
         if rows is not None:
             self._moments[name][0][rows], self._moments[name][1][rows] = means, squares
-        # The moments are sums, so their scales are made up for with the bias.
+        # The moments are kept as sums rather than means, so the bias correction also rescales them.
         mean_scale, square_scale = ((1 - m) / (1 - m ** self._steps[name]) for m in (_MEMORY, _SQUARES_MEMORY))
         move = np.sqrt(squares, out=gradient)
         move += 100 * _TINY

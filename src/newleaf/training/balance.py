@@ -11,15 +11,15 @@ from newleaf.model.features import Features
 from newleaf.training.class_head import fit_classifier
 
 _WEIGHTS = 1.0, 2.0, 4.0
-_OF_TICKETS = 2.0  # whose embedding is only of their start
+_OF_TICKETS = 2.0  # the weight for tickets, whose embedding covers only their start
 _LONG = 300  # characters; on short texts the first weight does best, and trying the others would slow training
-_SCORED_FOLD = 1  # and fold 0, which always judges the release, takes no part
+_SCORED_FOLD = 1  # fold 0 takes no part, because it always judges the release
 
 
 def choose_spelling_weight(
     features: Features, labels: Sequence[str | None], folds: Sequence[int], embedding_scale: float
 ) -> float:
-    """Each higher weight is taken if its gain on held-out examples is more than one standard error."""
+    """The weight of the n-grams. A higher one is taken if it gains over one standard error on held-out examples."""
     if 2 * sum(bool(text.title_end) for text in features.texts) > len(features):
         return _OF_TICKETS
     taught = [row for row, fold in enumerate(folds) if fold > _SCORED_FOLD]

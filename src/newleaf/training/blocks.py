@@ -15,12 +15,14 @@ from newleaf.vectors import Rows, Vectors
 
 _ONE_BLOCK_CLASSES, _ONE_BLOCK_CELLS = 250, 5_000_000  # cells are examples times classes
 _BLOCK = 32  # classes
-_SURELY_DRAWN, _LEAST_CHANCE = 0.03, 0.015  # the share of an example that a block claims; an example's chance
-_LEAST_USE = 0.03  # of an n-gram, summed over what the block claims
+# A block's claim on an example is its probability against the example's own class, or 1 if it has that class.
+_SURELY_DRAWN = 0.03  # with this claim, an example is always in the block's sample
+_LEAST_CHANCE = 0.015  # of any example to be in it
+_LEAST_USE = 0.03  # an n-gram is fitted if its values, weighted by the claims, add up to more
 
 
 def in_blocks(classes: Rows, directions: Vectors, examples: int, *, always: bool = False) -> list[Rows]:
-    """Classes that are alike share a block, so that they are weighed against each other at once."""
+    """Divide classes into blocks. Those that are alike share one, so that they are weighed against each other."""
     if len(classes) <= max(_BLOCK, 0 if always else min(_ONE_BLOCK_CLASSES, _ONE_BLOCK_CELLS // examples)):
         return [classes] if len(classes) else []
     from scipy.cluster.hierarchy import leaves_list, linkage
@@ -32,7 +34,7 @@ def in_blocks(classes: Rows, directions: Vectors, examples: int, *, always: bool
 def fit_blocks(
     whole: Regression, weights: Floats, blocks: Sequence[Rows], sweeps: int, steps: int, tick: Callable[[float], None]
 ) -> None:
-    """Changes `weights`. To a block, all the other classes are one constant for each example."""
+    """Fit `weights` in place, block by block. To a block, all other classes are one constant for each example."""
     if len(blocks[0]) == weights.shape[1]:
         weights[:] = whole.solve(weights, steps, tick)
         return
@@ -57,7 +59,7 @@ def fit_blocks(
 
 
 def _narrowed(problem: Regression, claims: Floats, weights: Floats) -> tuple[Regression, Rows]:
-    """With only the n-grams that the block has use for, and the rows of the weights that are left to fit."""
+    """The problem with only the n-grams that the block has use for, and the rows of the weights left to fit."""
     split, used = problem.dense.shape[1], np.flatnonzero(claims @ problem.sparse > _LEAST_USE / problem.scale)
     fixed = weights[split:].copy()
     fixed[used] = 0

@@ -18,12 +18,14 @@ from newleaf.model.features import Features
 from newleaf.model.heads import Heads
 from newleaf.training.logistic import fit_logistic
 
-DOUBTFUL_SHARE = 0.3  # discovery needs a wider net than the unknown answer
-_SLOT_SAMPLE = 1000
+DOUBTFUL_SHARE = 0.3  # of held-out examples; discovery needs a wider net than the unknown answer
+_SLOT_SAMPLE = 1000  # the most examples that slot confidences are fitted on
 
 
 @dataclass(frozen=True)
 class HeldOut:
+    """One fold's heads, with examples that they never saw."""
+
     heads: Heads
     examples: Sequence[Example]  # each of a class that the heads know, unless it is traffic
     features: Features
@@ -33,6 +35,7 @@ class HeldOut:
 
 
 def familiarity_above_nonsense(served: Heads, references: Features) -> float:
+    """A familiarity that few of the reference inputs reach: 2.5 standard deviations above their mean."""
     unrelated = served.familiarity.score(references.embeddings, served.classifier.logits(references))
     return float(unrelated.mean() + 2.5 * unrelated.std())
 
@@ -40,7 +43,10 @@ def familiarity_above_nonsense(served: Heads, references: Features) -> float:
 def calibrate(
     parts: Sequence[HeldOut], sizes: Counter[str | None], above_nonsense: float, reject_share: float
 ) -> Calibration:
-    """Each class counts by its `sizes`, whatever share of it the parts hold."""
+    """Fit the temperature, the thresholds and the slots' confidences.
+
+    Each class counts by its `sizes`, whatever share of it the parts hold.
+    """
     logits = [part.logits() for part in parts]
     if not parts:
         return Calibration(1.0, above_nonsense, above_nonsense, 1.0, 0.0)
@@ -59,7 +65,7 @@ def calibrate(
 def under_rule(
     calibration: Calibration, parts: Sequence[HeldOut], classes: int, rule_for: Callable[[float], ConfidenceRule]
 ) -> Calibration:
-    """With the paper's threshold in place of the calibrated one. `rule_for` takes the held-out accuracy."""
+    """The calibration with the paper's threshold in place of its own. `rule_for` takes the held-out accuracy."""
     parts = [part for part in parts if len(part.heads.classifier.classes) > 1]
     if not parts:
         raise NewleafError("The cct rule for unknowns needs at least two classes, with a few examples each.")
@@ -79,7 +85,10 @@ def _guesses(heads: Heads, logits: NDArray[np.float32]) -> list[str]:
 
 
 def _class_weights(labels: list[str | None], sizes: Counter[str | None]) -> NDArray[np.float64]:
-    """No class counts for more than two typical ones, or one huge class would get all the others rejected."""
+    """A weight for each example, so that each class counts by its size.
+
+    No class counts for more than two typical ones, or one huge class would get all the others rejected.
+    """
     cap, scored = 2 * statistics.median(sizes.values()), Counter(labels)
     return np.array([min(sizes[label], cap) / scored[label] for label in labels])
 
@@ -93,6 +102,7 @@ def thresholds_for(shares: Sequence[float], scores: NDArray[np.float64], weights
 
 
 def _temperature(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> float:
+    """The softmax temperature with the least log loss on the held-out examples, found by bisection."""
     # Smoothing by one imagined mistake keeps a small, flawless sample from promising certainty.
     doubt = 1 / (sum(map(len, logits)) + 2)
     targets = []
@@ -121,11 +131,11 @@ def _slot_curve(parts: Sequence[HeldOut], logits: list[NDArray[np.float32]]) -> 
         if part.heads.slots is None or not rows:
             continue
         guesses = _guesses(part.heads, scores[rows])
-        for row, found in zip(rows, part.heads.slots.tag(part.features.take(rows), guesses), strict=True):
+        for row, tagging in zip(rows, part.heads.slots.tag(part.features.take(rows), guesses), strict=True):
             text = part.features.texts[row]
             marked = {(slot.name, *text.from_given(slot.start, slot.end)) for slot in part.examples[row].slots or ()}
-            odds += [log_odds(slot.probability) for slot in found.slots]
-            right += [(slot.type.name, slot.start, slot.end) in marked for slot in found.slots]
+            odds += [log_odds(slot.probability) for slot in tagging.slots]
+            right += [(slot.type.name, slot.start, slot.end) in marked for slot in tagging.slots]
     terms = np.array([odds, [1] * len(odds)], np.float32).T
     slope, offset = fit_logistic(terms, np.array(right, bool), belief=[1, 0], stiffness=[2, 2], steps=50).tolist()
     return slope, offset

@@ -16,10 +16,11 @@ from newleaf.vectors import Rows, unit
 
 _BIAS_INPUT = 0.2  # the bias is the weight of this constant, so it is penalised like the rest
 _BALANCE = 0.75  # 0 counts each example alike, 1 each class
-_SETTLING_STEPS, _COLD_STEPS, _WARM_STEPS = 35, 20, 10
+_SETTLING_STEPS, _COLD_STEPS, _WARM_STEPS = 35, 20, 10  # of L-BFGS: in a small problem, from nothing, and from a start
 _SMALL_PROBLEM = 200_000  # examples times classes, below which every class is refitted until it settles
-_WIDE, _WIDE_PROBLEM, _WIDE_STEPS = range(100, 251), 1_000_000, 7  # classes; times examples; for each block
-_RIVALS = 10
+# A problem is wide with this many classes, and this many examples times classes. Each block then takes these steps.
+_WIDE, _WIDE_PROBLEM, _WIDE_STEPS = range(100, 251), 1_000_000, 7
+_RIVALS = 10  # the fewest classes that are refitted together with the changed ones
 _FIRST_LENGTHS = 10.0, 8.0  # of a class's weights for meaning and for spelling: about what fitting ends with
 _MOST_DENSE, _LEAST_WEIGHT = 2**24, 0.03  # past that many n-gram weights, the smaller ones are dropped
 _ROWS_AT_ONCE = 1000
@@ -36,7 +37,10 @@ def fit_classifier(
     changed: Set[str | None] | None = None,
     tick: Callable[[float], None] = lambda share: None,
 ) -> Classifier:
-    """Given `start` and the `changed` labels, only those and their rivals move. `trust` weighs each row."""
+    """Fit the class head. `trust` weighs each row.
+
+    Given `start` and the `changed` labels, only those and their rivals move, unless the problem is small.
+    """
     columns = label_columns(labels)
     problem = _Problem(features, labels, columns, embedding_scale, spelling, trust)
     small, free = len(labels) * len(columns) <= _SMALL_PROBLEM, np.arange(len(columns))
@@ -133,6 +137,7 @@ class _Problem:
         return weights
 
     def classifier(self, weights: Floats) -> Classifier:
+        """The classifier with these weights, into which the centring and scaling are folded."""
         embedding_weights, ngram_weights = weights[: self.width] * self.scale, weights[self.width + 1 :]
         bias = weights[self.width] * _BIAS_INPUT - self.centre @ embedding_weights
         if ngram_weights.size > _MOST_DENSE:

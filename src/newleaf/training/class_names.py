@@ -1,4 +1,4 @@
-"""The name of a class with few examples counts as one more. It often has the very word that they lack."""
+"""The name of a class with few examples counts as one more example. It often has the very word that they lack."""
 
 import re
 from collections import Counter
@@ -31,5 +31,5 @@ class ClassNames:
 
 
 def _as_words(label: str) -> str:
-    """Such as card_lost, CardLost or faq/card-lost."""
+    """A label such as card_lost, CardLost or card-lost as the words "card lost"."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label))).lower()

@@ -37,8 +37,8 @@ from newleaf.training.tagger import Aids
 from newleaf.training.traffic import fit_curve
 from newleaf.training.wording import wording_needed
 
-_SPELLING_ALONE = 2.5
-_FEWEST_WRITTEN = 20
+_SPELLING_ALONE = 2.5  # the weight of the n-grams with no encoder
+_FEWEST_WRITTEN = 20  # held-out examples that are not traffic, for the threshold to be set on those alone
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class FitTask:
     seed: int
     reject_share: float
     rule_for: Callable[[float], ConfidenceRule] | None  # if the paper's rule decides what is unknown
-    follows_traffic: bool  # whether labelled traffic decides that
+    follows_traffic: bool  # whether labelled traffic decides what is unknown
     unlabelled: Features | None  # traffic to self-train on
 
 
@@ -77,6 +77,7 @@ class Fitted(NamedTuple):
 
 
 def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, release: int) -> Fitted:
+    """Fit the held-out and the served heads, calibrate them, and self-train if the task has unlabelled traffic."""
     examples, count = task.data.examples, task.folds_held_out
     change = None
     if parent and parent.examples is not None:
@@ -115,13 +116,15 @@ def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, relea
 
 @dataclass(frozen=True)
 class _Change:
-    added: Set[str]  # lines
+    """How a release's examples differ from its parent's."""
+
+    added: Set[str]  # the `line` of each new example
     labels: Set[str | None]  # that gained or lost examples
-    reads_alike: bool  # whether the steps and templates stay
+    reads_alike: bool  # whether the preparer has the same steps and templates
 
     @classmethod
     def since(cls, before: Sequence[Example], earlier: Preparer, after: Sequence[Example], now: Preparer) -> "_Change":
-        """The examples that are now read differently count as new."""
+        """Compare two releases' examples. One that the new preparer reads differently counts as new."""
         reads_alike = now.reads_like(earlier)
         reread = set() if reads_alike else {example.line for example in after if now.rereads(example.text, earlier)}
         old = {example.line: example.label for example in before if example.line not in reread}
@@ -139,9 +142,10 @@ def _fit_heads(
     tick: Callable[[float], None],
     cold_classes: bool,
 ) -> Heads:
+    """Fit all the heads on these rows, from `start` if there is one. With `cold_classes`, the class head ignores it."""
     examples, features = [task.data.examples[row] for row in rows], task.features.take(rows)
     labels = [example.label for example in examples]
-    class_share = 0.2 if any(example.slots for example in examples) else 1.0
+    class_share = 0.2 if any(example.slots for example in examples) else 1.0  # of the progress shown
     classifier = fit_classifier(
         *task.names.added_to(features, labels),
         embedding_scale=task.references.embedding_scale,
@@ -194,7 +198,7 @@ def _calibrated(task: FitTask, held_out_heads: Mapping[int, Heads], served: Head
 
 
 def _self_trained(task: FitTask, fitted: Fitted, unlabelled: Features) -> Fitted:
-    """Each fold's heads label the traffic for themselves, since the served ones have seen every fold."""
+    """The release after self-training. Each fold's heads label the traffic anew, as the served ones saw every fold."""
     model, data = fitted.model, task.data
     parts, _ = _held_out_examples(task, fitted.held_out_heads)
     familiarity = [model.calibration.familiarity(p.heads, p.features.embeddings, p.logits()) for p in parts]
@@ -209,7 +213,7 @@ def _self_trained(task: FitTask, fitted: Fitted, unlabelled: Features) -> Fitted
 
 
 def _held_out_examples(task: FitTask, held_out: Mapping[int, Heads]) -> tuple[list[HeldOut], Counter[str | None]]:
-    """What sets the threshold for input like the examples, and how many of each class it would be with no tuning.
+    """The held-out examples that set the threshold, and the classes' sizes before tuned-on ones are dropped.
 
     Labelled traffic was chosen for being hard, so it is left out unless there is little else.
     """
@@ -225,7 +229,7 @@ def _held_out_examples(task: FitTask, held_out: Mapping[int, Heads]) -> tuple[li
 
 
 def _held_out_traffic(task: FitTask, held_out: Mapping[int, Heads]) -> list[HeldOut]:
-    """A class that the heads do not know counts as one that they get wrong."""
+    """The held-out labelled traffic. A class that the heads do not know counts as one that they get wrong."""
     data, labels = task.data, {example.label for example in task.data.examples}
     by_fold = {fold: data.held_out(fold, labels, unreviewed=True) for fold in held_out}
     return _parts(
@@ -234,6 +238,7 @@ def _held_out_traffic(task: FitTask, held_out: Mapping[int, Heads]) -> list[Held
 
 
 def _parts(task: FitTask, held_out: Mapping[int, Heads], by_fold: Mapping[int, Sequence[int]]) -> list[HeldOut]:
+    """Each fold's heads with those of its rows that the encoder was not tuned on. An empty fold is left out."""
     unseen = {fold: task.data.new_to_encoder(rows) for fold, rows in by_fold.items()}
     return [
         HeldOut(held_out[fold], [task.data.examples[row] for row in rows], task.features.take(rows))

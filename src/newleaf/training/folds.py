@@ -15,7 +15,7 @@ from newleaf.data import Example
 FOLDS = 5
 NO_FOLD = -1
 NEVER_TUNED_ON = 0  # every release holds this fold out, so it can always judge a tuned encoder
-_WANTED_IN_ALL = 2000
+_WANTED_IN_ALL = 2000  # these three are numbers of held-out examples
 _WANTED_PER_CLASS = 15
 _WANTED_OF_TRAFFIC, FEWEST_OF_TRAFFIC = 200, 10
 
@@ -32,7 +32,10 @@ class FoldedExamples:
         return [row for row, number in enumerate(self.folds) if number not in (fold, NO_FOLD)]
 
     def held_out(self, fold: int, labels: Collection[str | None], *, unreviewed: bool = False) -> list[int]:
-        """The fold's rows that have these labels. A label that the machine gave would only show that it agrees."""
+        """The fold's rows that have these labels.
+
+        Unreviewed ones are left out unless asked for: a label that the machine gave would only show that it agrees.
+        """
         rows = ((row, self.examples[row]) for row, number in enumerate(self.folds) if number == fold)
         return [row for row, example in rows if example.label in labels and (example.reviewed or unreviewed)]
 
@@ -41,10 +44,10 @@ class FoldedExamples:
 
 
 def assign_folds(examples: Sequence[Example], earlier: Mapping[str, int]) -> list[int]:
-    """Fold by a hash of the normalised text, or of its group. `earlier` maps each known text to its fold.
+    """Each example's fold, by a hash of its normalised text or its group. `earlier` has the known texts' folds.
 
-    A text keeps its fold unless a new group ties it to texts of another. A text that several groups share would
-    chain them all into one fold, so no held-out heads train on it or are scored on it.
+    A text keeps its fold unless a new group ties it to texts of another. A text that several groups share would chain
+    them all into one fold, so no held-out heads train on it or are scored on it.
     """
     groups, tied = defaultdict(set), defaultdict(list)
     for example in examples:
@@ -68,7 +71,7 @@ def _hashed(name: str) -> int:
 
 
 def folds_wanted(examples: Sequence[Example]) -> int:
-    """One fold is enough to judge a large project. A small one needs more."""
+    """How many folds to hold out. One is enough to judge a large project, and a small one needs more."""
     sizes = Counter(example.label for example in examples if example.label is not None).values()
     share = max(_WANTED_IN_ALL / sum(sizes), _WANTED_PER_CLASS / statistics.median(sizes))
     if traffic := sum(example.traffic for example in examples):  # these labels are few and dear

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Point = NDArray[np.float32]
-_MEMORY = 6
-_SETTLED = 1e-5
-_FLAT = 1e-15  # below it, the square of a change can round to nothing
+_MEMORY = 6  # moves in the history
+_SETTLED = 1e-5  # it stops once a step lowers the value by less than this share
+_FLAT = 1e-15  # the least curvature of a move that is kept; below it, a squared change can round to nothing
 
 
 def minimise(objective: Callable[[Point], tuple[float, Point]], point: Point, steps: int) -> Point:
@@ -17,7 +17,7 @@ def minimise(objective: Callable[[Point], tuple[float, Point]], point: Point, st
     history = _History(gradient, min(_MEMORY, steps))
     for step in range(steps):
         move = history.direction()
-        for _ in range(10):
+        for _ in range(10):  # a backtracking line search, with Armijo's condition
             trial = point + move
             trial_value, trial_gradient = objective(trial)
             if trial_value < value + 1e-4 * (slope := float(np.vdot(gradient, move))):

@@ -11,7 +11,7 @@ from newleaf.preparing.spelling import Speller
 
 
 def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[MappedText]) -> Trust:
-    """A list of cities may hold "Nice", which the examples show is seldom one."""
+    """Judge the terms by the marked examples. A list of cities may hold "Nice", which they show is seldom one."""
     if not lexicon.terms:
         return Trust()
     served = {term.slot for term in lexicon.terms if term.slot}
@@ -27,7 +27,7 @@ def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[Map
             if any(name in match.slots for name, _, _ in overlapping) or (same_span and not match.slots):
                 right[match.term] += 1
             elif (same_span and not match.is_typed) or match.other_case or any(marks[name] for name in match.slots):
-                wrong[match.term] += 1  # but not for want of a mark, where only terms define the slot
+                wrong[match.term] += 1  # a missing mark counts only if some example marks the slot
             elif overlapping and not match.slots:
                 wrong[match.term] += 1
     return Trust(
@@ -38,7 +38,10 @@ def fit_trust(lexicon: Lexicon, examples: Sequence[Example], texts: Sequence[Map
 
 
 def lookup_entries(terms: Iterable[Term], speller: Speller | None) -> dict[str, list[str]]:
-    """Each slot's, as they would be read in a text. A name that is an everyday word would teach that word too."""
+    """Each slot's lookup entries, as they would be read in a text.
+
+    Names that are everyday words are left out, or the tagger would learn to tag those words too.
+    """
     entries = defaultdict(list)
     for term in sorted(term for term in terms if term.kind == "lookup"):
         if not (speller and term.text[0].isupper() and speller.is_everyday(term.text)):
@@ -47,6 +50,7 @@ def lookup_entries(terms: Iterable[Term], speller: Speller | None) -> dict[str, 
 
 
 def slot_values(examples: Iterable[Example]) -> dict[str, dict[str, str]]:
+    """For each slot and normalised text, the value that the examples give it most often."""
     votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for example in examples:
         for slot in example.slots or ():

@@ -16,10 +16,10 @@ from newleaf.training.adam import Adam
 
 _WIDTH, _STATE, _SPELLING_WIDTH = 128, 96, 32
 _UNLIKELY = -4.0  # where a new tag's bias starts, so that a widened tagger first answers as it did
-_DROPPED = {"label": 0.15, "vectors": 0.3, "words": 0.1, "traits": 0.5, "states": 0.2, "hidden": 0.2}
-# A row of a table is seldom updated, so it takes larger steps.
+_DROPPED = {"label": 0.15, "vectors": 0.3, "words": 0.1, "traits": 0.5, "states": 0.2, "hidden": 0.2}  # dropout rates
+# Factors on the learning rate. A row of a table is seldom updated, so it takes larger steps.
 _STEPS = {"table": 4.0, "labels": 4.0, "label_bias": 2.0, "transitions": 3.0, "shortcut": 0.5}
-_BY_TAG = "output", "shortcut", "bias", "label_bias"
+_BY_TAG = "output", "shortcut", "bias", "label_bias"  # the weights with a column for each tag
 
 
 class Batch(NamedTuple):
@@ -51,8 +51,8 @@ class Learner:
         """Learn from a batch. Returns how many tags of each text the network was expected to get wrong."""
         weights, parts, adam = self.weights, self._parts, self._adam
         drop = Dropout(self._random, self._dropout)
-        found, rows, errors = gradients(weights, batch, drop, self._teacher, self._hold)
-        for name, gradient in found.items():
+        by_name, rows, errors = gradients(weights, batch, drop, self._teacher, self._hold)
+        for name, gradient in by_name.items():
             size = rate * _STEPS.get(name, 1.0)
             if name == "table":
                 weights[name][rows] -= adam.step(name, gradient, size, rows, TABLE_ROWS)
@@ -66,13 +66,13 @@ class Learner:
 
 
 class Dropout:
-    """It keeps each mask, for the way back. `strength` scales the usual shares."""
+    """Dropout that keeps its masks for the backward pass. `strength` scales the usual rates."""
 
     def __init__(self, random: np.random.Generator, strength: float = 1.0) -> None:
         self.random, self.strength, self.masks = random, strength, dict[str, Floats]()
 
     def __call__(self, name: str, values: Floats) -> Floats:
-        """The same columns go from all words of a text."""
+        """Drop the same columns from all the words of a text."""
         return values * self.mask(name, len(values), 1, values.shape[2])
 
     def mask(self, name: str, *shape: int) -> Floats:
@@ -83,25 +83,28 @@ class Dropout:
 def gradients(
     weights: Weights, batch: Batch, drop: Dropout, teacher: Weights, hold: float
 ) -> tuple[dict[str, Floats], NDArray[np.intp], Floats]:
-    """Of minus the log probability of the tags. With them come the rows that the table's has, and the texts' errors."""
+    """The gradients of minus the log probability of the tags, by the name of the weights.
+
+    It also returns the rows of the table that its gradient is for, and each text's expected number of wrong tags.
+    """
     (texts, words, traits), whole = batch.traits.shape, batch.vectors.astype(np.float32)
     # With no class, a class that has no marked examples still gets the slots that others have.
     label_rows = batch.label_rows * (drop.mask("label", texts) > 0)
     vectors = drop("vectors", whole) * drop.mask("words", texts, words, 1)
     kept = drop.mask("traits", texts, words, traits, 1)
-    seen = forward(weights, vectors, weights["table"][batch.traits] * kept, label_rows, drop)
+    activations = forward(weights, vectors, weights["table"][batch.traits] * kept, label_rows, drop)
 
-    chances, moves = crf.expectations(seen.emissions, weights["transitions"])
+    chances, moves = crf.expectations(activations.emissions, weights["transitions"])
     chances[np.arange(texts)[:, None], np.arange(words), batch.tags] -= 1
     errors = np.abs(chances).sum((1, 2), np.float32) / 2
     np.subtract.at(moves, (batch.tags[:, :-1], batch.tags[:, 1:]), 1)
     if hold and (old := batch.replayed).any():
         before = forward(teacher, whole[old], teacher["table"][batch.traits[old]], batch.label_rows[old]).emissions
-        chances[old] += hold / 2 * (softmax(seen.emissions[old] / 2) - softmax(before / 2))
+        chances[old] += hold / 2 * (softmax(activations.emissions[old] / 2) - softmax(before / 2))
     emissions = np.where(np.abs(chances) > 1e-10, chances, 0).astype(np.float32)  # subnormal numbers are very slow
 
     hidden = times(emissions, weights["output"].T) * drop.masks["hidden"]
-    fed, recurrent = lstm.gradients(seen.steps, weights["recurrent"], hidden)
+    fed, recurrent = lstm.gradients(activations.steps, weights["recurrent"], hidden)
     states = times(fed, weights["feed"].T) * drop.masks["states"]
     of_labels = (np.arange(len(weights["labels"]))[:, None] == label_rows).astype(np.float32)
     rows, places = np.unique(batch.traits.ravel(), return_inverse=True)
@@ -109,15 +112,15 @@ def gradients(
     return (
         {
             "transitions": moves.astype(np.float32),
-            "output": _outer(seen.hidden, emissions),
+            "output": _outer(activations.hidden, emissions),
             "shortcut": _outer(vectors, emissions),
             "bias": emissions.sum((0, 1)),
             "label_bias": of_labels @ emissions.sum(1),
             "recurrent": recurrent,
-            "feed": _outer(seen.states, fed),
+            "feed": _outer(activations.states, fed),
             "feed_bias": fed.sum((0, 1)),
             "tokens": _outer(vectors, states),
-            "spelling": _outer(seen.spelt, states),
+            "spelling": _outer(activations.spelt, states),
             "labels": of_labels @ states.sum(1),
             "table": uses.T @ times(states, weights["spelling"].T).reshape(texts * words, -1),
         },
@@ -131,7 +134,7 @@ def _outer(inputs: Floats, outputs: Floats) -> Floats:
 
 
 def _parts_of_tags(types: Sequence[SlotType]) -> Floats:
-    """What each tag is made of, a row for each part. A step for a part moves all its tags, so they learn together.
+    """Which parts each tag is made of, a row for each part. A step for a part moves all the tags that have it.
 
     So where a slot begins is learnt from all slots, a name from all its roles, and a role from all its names.
     """
@@ -151,7 +154,7 @@ def _parts_of_tags(types: Sequence[SlotType]) -> Floats:
 
 
 def _first_weights(sizes: Sizes, start: Weights | None, random: np.random.Generator) -> dict[str, Floats]:
-    """An earlier tagger may have fewer labels and tags, which come first."""
+    """The weights that training starts with. Those of `start` are copied in, and any new labels and tags follow."""
     tags, labels = 1 + 2 * len(sizes.types), sizes.labels + 1
     earlier_widths = start and (len(start["feed"]), start["recurrent"].shape[1], len(start["spelling"]))
     width, state, spelling = earlier_widths or (_WIDTH, _STATE, _SPELLING_WIDTH)
@@ -178,7 +181,7 @@ def _first_weights(sizes: Sizes, start: Weights | None, random: np.random.Genera
         name: (random.uniform(-1, 1, shape) / shape[-2] ** 0.5).astype(np.float32) for name, shape in drawn.items()
     }
     weights["bias"][1:] = _UNLIKELY
-    for name, array in weights.items() if start else ():
-        earlier = (start or {})[name]
-        array[tuple(map(slice, earlier.shape))] = earlier
+    if start:
+        for name, array in weights.items():
+            array[tuple(map(slice, start[name].shape))] = start[name]
     return weights

@@ -17,10 +17,10 @@ from newleaf.preparing.templates import Templates
 from newleaf.training.speller import extended_speller, fit_speller
 from newleaf.training.templates import Classify, learn_templates
 
-_TITLED = 0.6  # of the examples, for a project of tickets
+_TITLED = 0.6  # the share of examples with a title that makes a project one of tickets
 _LEAST_LEFT = 1 / 3  # of a typical example without its logs. With less, the logs are what the project sorts.
-_MOST_LOST = 0.02  # of a slot's marks
-_SAMPLE, _QUOTED = 200, 5
+_MOST_LOST = 0.02  # the share of a slot's marks that a step may damage
+_SAMPLE, _QUOTED = 200, 5  # examples that are checked for logs; templates that a note quotes
 
 
 def fit_preparer(
@@ -32,9 +32,10 @@ def fit_preparer(
     notes: list[str] | None = None,
     added: Sequence[Example] | None = None,
 ) -> Preparer:
-    """`earlier` is that of the release which this one grows from, and `classify` gives the live one's labels.
+    """Choose the steps, and learn the templates and the speller.
 
-    Given the `added` examples, `earlier` was fitted on just the others, and only these need be counted.
+    `earlier` is the preparer of the release that this one grows from, and `classify` gives the live release's labels.
+    Given the `added` examples, `earlier` was fitted on just the others, so only the added ones are counted.
     """
     if not examples[0].text:
         return AS_TYPED
@@ -64,12 +65,12 @@ def fit_preparer(
 
 
 def untrained_preparer(traffic: Sequence[Example]) -> Preparer:
-    """For a project with no release. Nothing says yet how its words are spelt."""
+    """The preparer for a project with no release. It has no speller, since there are no examples to learn from."""
     return Preparer(_steps_for(traffic, [])) if traffic[0].text else AS_TYPED
 
 
 def _reader(preparer: Preparer) -> Callable[[str], MappedText]:
-    """What gives the message in a text, and reads each text once."""
+    """A cached function that gives the message in a text."""
     return cache(lambda text: preparer.message(text)[0])
 
 
@@ -80,7 +81,7 @@ def with_templates(
     classify: Classify | None,
     reader: Callable[[Preparer], Callable[[str], MappedText]] = _reader,
 ) -> tuple[Preparer, str]:
-    """With the templates that these texts show, and a quotation of any that it did not have."""
+    """The preparer with the templates that these texts show, and a quotation of the new ones."""
     if "templates" not in preparer.steps:
         return preparer, ""
     bare, keys = replace(preparer, templates=Templates()), {example.key for example in examples}
@@ -95,6 +96,7 @@ def with_templates(
 
 
 def _steps_for(examples: Sequence[Example], terms: Sequence[Term]) -> frozenset[Step]:
+    """The steps that suit these examples: all but those that would remove what the project needs."""
     has_slots, unfit = any(example.slots for example in examples), set[Step]()
     titles = [title[0] for example in examples if (title := TITLE.match(example.text))]
     if has_slots or sum(not is_greeting(title) and title[-1] not in ".," for title in titles) < _TITLED * len(examples):
@@ -110,7 +112,7 @@ def _steps_for(examples: Sequence[Example], terms: Sequence[Term]) -> frozenset[
 
 
 def _sparing_slots(preparer: Preparer, examples: Sequence[Example]) -> Preparer:
-    """Without any step that would cut what the examples mark, as it would a phone number in a signature."""
+    """The preparer without any step that damages marked slots, as cutting a signature does to a phone number."""
     marks = Counter(slot.name for example in examples for slot in example.slots or ())
     hurt = [example for example in examples if example.slots and _lost(preparer, example)]
     for step in sorted(preparer.steps) if hurt else ():
@@ -122,6 +124,8 @@ def _sparing_slots(preparer: Preparer, examples: Sequence[Example]) -> Preparer:
 
 
 def _lost(preparer: Preparer, example: Example) -> list[str]:
+    """The names of the example's slots whose text the preparer removes or changes."""
+
     def read(text: MappedText, slot: Slot) -> str:
         return folded(text.text[slice(*text.from_given(*example.bounds(slot)))])
 

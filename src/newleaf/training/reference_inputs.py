@@ -11,7 +11,7 @@ from newleaf.vectors import mean_cosine
 
 
 def warmed(model: Model) -> Model:
-    """Its first answer reads the encoder's files."""
+    """The model after one prediction, which makes it read the encoder's files."""
     model.predict(model.encoder.reference_inputs()[0])
     return model
 
@@ -31,5 +31,5 @@ class ReferenceInputs:
 
     @property
     def embedding_scale(self) -> float:
-        """What makes unrelated inputs equally far apart under every encoder."""
+        """The factor on embeddings that puts unrelated inputs equally far apart under every encoder."""
         return self.spread**-0.5

@@ -17,7 +17,7 @@ from newleaf.training.lbfgs import minimise
 from newleaf.vectors import Rows
 
 Floats = NDArray[np.float32]
-_PENALTY = 0.1
+_PENALTY = 0.1  # L2
 _COLUMNS_AT_ONCE = 256
 
 
@@ -29,7 +29,7 @@ class Regression:
     sparse: csr_array
     truth: Rows  # the column of each row's class, or -1 if that is one of the others
     importance: Floats
-    others: Floats  # the mass of the classes that are not being fitted
+    others: Floats  # each row's `masses` of the classes that are not being fitted
     scale: float = 1.0  # sparse columns count as this much larger, so their weights are penalised less
     offsets: Floats | None = None  # the logits from n-grams that are not being fitted
 
@@ -52,7 +52,7 @@ class Regression:
         return np.concatenate(list(on_all_cores(of_part, self._parts)))
 
     def logits(self, weights: Floats, rows: Rows | slice, sparse: csr_array | None = None) -> Floats:
-        """`sparse` is those rows of the matrix, if they are at hand."""
+        """The logits of these rows. `sparse` is the same rows of the sparse matrix, if they are at hand."""
         split = self.dense.shape[1]
         logits = (self.sparse[rows] if sparse is None else sparse) @ weights[split:]
         logits += self.dense[rows] @ weights[:split]
@@ -72,6 +72,7 @@ class Regression:
         return masses
 
     def solve(self, weights: Floats, steps: int, tick: Callable[[float], None]) -> Floats:
+        """The weights after at most `steps` steps of L-BFGS from these."""
         split, scale = self.dense.shape[1], np.float32(self.scale)
         start = weights.copy()
         start[split:] /= scale
@@ -87,9 +88,9 @@ class Regression:
             nonlocal calls
             tick(min(1.0, (calls := calls + 1) / steps))
             gradient, loss = _PENALTY * point, _PENALTY / 2 * float(np.vdot(point, point))
-            for own_loss, own_gradient in on_all_cores(partial(self._forward, point, errors), self._parts):
-                loss += own_loss
-                gradient[:split] += own_gradient
+            for part_loss, part_gradient in on_all_cores(partial(self._forward, point, errors), self._parts):
+                loss += part_loss
+                gradient[:split] += part_gradient
 
             def backward(part: Part) -> None:
                 gradient[split:][part[0]] += part[1] @ errors

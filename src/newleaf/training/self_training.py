@@ -26,13 +26,14 @@ from newleaf.vectors import Rows, rows_by_number
 
 _NEIGHBOURS, _HOPS, _SHARED = 8, 3, 0.8  # of each value, the part that comes from the neighbours
 _MOST_ANCHORS, _ANCHOR_WEIGHT = 5000, 3.0  # examples among the neighbours, and how many inputs each counts for
-_SHARPNESS, _BALANCE = 2.0, 0.3  # the second draws the classes' shares of the traffic a little towards each other
-_OF_A_CLASS, _OF_ALL_CLASSES, _MOST_NULL = (20, 100), 8000, 400  # how many inputs are taken
-_TRUST = 0.25  # a machine's label beside a person's
+_SHARPNESS = 2.0  # a factor on the teacher's logits
+_BALANCE = 0.3  # how far the classes' shares of the traffic are drawn towards each other
+_OF_A_CLASS, _OF_ALL_CLASSES, _MOST_NULL = (20, 100), 8000, 400  # caps on the inputs taken; the first is a range
+_TRUST = 0.25  # the weight of a machine's label, where a person's has 1
 _OUTSIDE_SHARE, _INSIDE_SHARE = 0.05, 0.15  # quantiles of the held-out examples' familiarity
 _CLEAR_ODDS = 1.4  # log odds; these take the quantiles' place once traffic is labelled
-_ATYPICAL_SHARE = 0.3
-_ROUNDS_FROM_NAMES, _BALANCE_FROM_NAMES = 4, 0.6
+_ATYPICAL_SHARE = 0.3  # with names alone, the least familiar share of the taken inputs does not count as examples
+_ROUNDS_FROM_NAMES, _BALANCE_FROM_NAMES = 4, 0.6  # for a project that has only its classes' names
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,13 @@ class Bounds:
 
     outside_below: float
     inside_above: float
-    typical: float  # of an example
+    typical: float  # the familiarity that a labelled example is given among the neighbours
     rounds: int = 1
     balance: float = _BALANCE
 
     @classmethod
     def of(cls, calibration: Calibration, held_out: NDArray[np.float64]) -> "Bounds":
-        """`held_out` is the familiarity of the held-out examples. With names alone there are none, and no bounds."""
+        """The bounds, from the familiarity of the `held_out` examples. With names alone, there are no bounds."""
         if calibration.traffic:
             return cls(-_CLEAR_ODDS, _CLEAR_ODDS, 2 * _CLEAR_ODDS)
         if not len(held_out):
@@ -94,7 +95,7 @@ class SelfTrainer:
         return heads, taken
 
     def _familiar_with(self, familiarity: Familiarity, rows: Rows, columns: Rows) -> Familiarity:
-        """Hardly any input is near a bare name, so with names alone the traffic must show what a class is like."""
+        """Add these unlabelled rows to their classes' examples. Hardly any input is near a class's name alone."""
         by_class = [
             np.vstack([known, self.unlabelled.embeddings[rows[columns == column]]])
             for column, known in enumerate(familiarity.by_class())
@@ -104,7 +105,10 @@ class SelfTrainer:
     def _fit(
         self, start: Heads, teacher: Heads, rows: Sequence[int], chosen: Rows, shares: NDArray[np.floating], nulls: Rows
     ) -> Heads:
-        """Only the examples make an input familiar, so a mistaken label does not hide a new class from discovery."""
+        """Refit the class head with the `chosen` rows as their likeliest classes, and the `nulls` as none.
+
+        The chosen rows make no input familiar, so a mistaken label does not hide a new class from discovery.
+        """
         classes, familiarity = teacher.classifier.classes, teacher.familiarity
         features, labels = self.names.added_to(self.features.take(rows), [self.examples[row].label for row in rows])
         trust = np.concatenate([np.ones(len(labels)), _TRUST * shares.max(1), np.full(len(nulls), _TRUST)])
@@ -124,7 +128,7 @@ class SelfTrainer:
         return self.calibration.scores(heads, self.unlabelled.embeddings, logits)
 
     def _walk(self, anchors: Rows) -> csr_array:
-        """One step to a neighbour, among the unlabelled inputs and then these anchors."""
+        """The transition matrix of a random walk between neighbours: the unlabelled inputs, and then these anchors."""
         count = len(self.unlabelled)
         nodes = np.append(np.arange(count), count + anchors)
         links = self._links[nodes][:, nodes] + 1e-3 * eye_array(len(nodes))  # a lone point stays where it is
@@ -151,7 +155,7 @@ def _smoothed(walk: csr_array, values: NDArray[np.floating]) -> NDArray[np.float
 
 
 def _balanced(shares: NDArray[np.floating], strength: float) -> NDArray[np.floating]:
-    """Without this, the class with the broadest examples would take ever more."""
+    """Move the classes' total shares towards each other, or the broadest class would take ever more."""
     for _ in range(4):
         shares = shares * np.maximum(shares.mean(0), 1e-9) ** -strength
         shares /= shares.sum(1, keepdims=True)
@@ -159,6 +163,6 @@ def _balanced(shares: NDArray[np.floating], strength: float) -> NDArray[np.float
 
 
 def _some_of_each(columns: Rows, rows: Rows, count: int) -> Rows:
-    """The first of each class among these rows, so that a busy class does not drown the rest."""
+    """The first few of these rows for each class, so that a busy class does not drown the rest."""
     most = int(np.clip(_OF_ALL_CLASSES / count, *_OF_A_CLASS))
     return np.concatenate([rows[places[:most]] for places in rows_by_number(columns[rows], count)])

@@ -16,12 +16,12 @@ from newleaf.training.tags import plain_slots, type_of
 # In a class that is mostly unmarked, a tagger is trusted after this many marked examples, or this many with no slot.
 _ENOUGH_MARKED, _ENOUGH_WITHOUT = 100, 2
 
-
 _COLD = Schedule(8, 400, 3e-3)
 _POLISH = Schedule(3, 400, 1.5e-3)
 _NEW_CLASSES = Schedule(5, 100, 2e-3)
 _OLD_CLASSES = Schedule(6, 150, 1e-3, hold=4.0)  # gentler, because this tagger takes over answers that were right
-_MANY, _LENGTH_FOR_ONE, _RATE_FOR_ONE = 25, 0.25, 0.6  # new examples; and as shares of the schedule for that many
+_MANY = 25  # new examples, which get the whole schedule
+_LENGTH_FOR_ONE, _RATE_FOR_ONE = 0.25, 0.6  # the shares of its length and its rate that a single one gets
 _SURE = 0.9  # a slot's probability
 
 
@@ -35,7 +35,10 @@ def fit_slot_head(
     added: Set[str] | None = None,
     tick: Callable[[float], None] = lambda share: None,
 ) -> SlotHead | None:
-    """Given `start` and the lines of the `added` examples, only the classes that gained marked examples change."""
+    """Fit the slot head, or return None if no slot is marked.
+
+    Given `start` and the lines of the `added` examples, only the classes that gained marked examples change.
+    """
     labels = {row: example.label for row, example in enumerate(examples) if example.label is not None}
     marked = [row for row in labels if examples[row].slots is not None]
     if not any(examples[row].slots for row in marked):
@@ -82,36 +85,40 @@ def fit_slot_head(
 
 
 def _has_learnt(head: SlotHead, examples: Sequence[Example], aids: Aids, features: Features) -> bool:
-    """Whether these are a few examples of well-marked classes, in which it already finds just their slots for sure."""
+    """Whether the head needs no training on these examples.
+
+    They must be few and of well-marked classes, and it must already find exactly their slots, with confidence.
+    """
     labels = [example.label or "" for example in examples]
     if len(examples) > _MANY or any(label not in head.routes or label in head.limits | head.values for label in labels):
         return False
     return all(
-        {(slot.start, slot.end): slot.type for slot in found.slots} == plain_slots(example, text)
-        and all(slot.probability >= _SURE for slot in found.slots)
-        and found.usual is not None
-        and all(slot.type.name in found.usual for slot in found.slots)
-        for example, text, found in zip(
+        {(slot.start, slot.end): slot.type for slot in tagging.slots} == plain_slots(example, text)
+        and all(slot.probability >= _SURE for slot in tagging.slots)
+        and tagging.usual is not None
+        and all(slot.type.name in tagging.usual for slot in tagging.slots)
+        for example, text, tagging in zip(
             examples, features.texts, head.tag(aids.with_tokens(features), labels), strict=True
         )
     )
 
 
 def _in_proportion(schedule: Schedule, examples: int) -> Schedule:
-    """A few new examples are seen as often as many would be, but among fewer old ones.
+    """The schedule, shortened for a few new examples. They are seen as often, but among fewer old ones.
 
-    So short a run cannot average out the noise of dropout and large steps, which would change right answers.
+    Dropout and the rate are lowered too. So short a run cannot average out their noise, which would change right
+    answers.
     """
     if examples >= _MANY:
         return schedule
-    way = (examples - 1) / (_MANY - 1)
-    length, rate = (least + way * (1 - least) for least in (_LENGTH_FOR_ONE, _RATE_FOR_ONE))
+    share = (examples - 1) / (_MANY - 1)
+    length, rate = (least + share * (1 - least) for least in (_LENGTH_FOR_ONE, _RATE_FOR_ONE))
     steps, replay = round(length * schedule.least_steps), round(length * schedule.replay)
-    return replace(schedule, least_steps=steps, replay=replay, rate=rate * schedule.rate, dropout=way)
+    return replace(schedule, least_steps=steps, replay=replay, rate=rate * schedule.rate, dropout=share)
 
 
 def bare_classes(examples: Sequence[Example]) -> list[str]:
-    """Those with an example that is nothing but a slot's value, as an answer to "What is your name?" is."""
+    """The classes with an example that is nothing but a slot's value, as an answer to "What is your name?" is."""
     return sorted(
         {e.label for e in examples for s in e.slots or () if e.label and s.end - s.start >= len(e.text.strip(" .!"))}
     )
@@ -152,7 +159,7 @@ def _values(examples: Sequence[Example]) -> dict[str, frozenset[int]]:
 
 
 def _by_label(examples: Sequence[Example]) -> list[tuple[str, list[Example]]]:
-    """Traffic that was only given a label is left out, so that teaching a class does not cost it its slots."""
+    """Each class's examples, without unmarked traffic if it has others, so that teaching does not cost it its slots."""
     by_label = defaultdict(list)
     for example in examples:
         if example.label is not None:
@@ -162,4 +169,5 @@ def _by_label(examples: Sequence[Example]) -> list[tuple[str, list[Example]]]:
 
 
 def _busiest(taggers: list[int], default: int) -> int:
+    """The commonest of these taggers' numbers, or `default` if there are none."""
     return Counter(taggers).most_common(1)[0][0] if taggers else default

@@ -15,13 +15,14 @@ from newleaf.preparing.spelling import END, LONGEST_TEXT, START, WORD, Speller
 from newleaf.preparing.word_table import WordTable, hash_of
 
 _ENOUGH, _LEAST = 0.85, 0.7  # of the examples' words: what ends the search for a dictionary, and what one must list
-_SAMPLE, _COMMONEST_LETTERS = 2000, 40
-_ONE_LANGUAGE, _USUAL = 1.01, 1e-6  # the sum of its words' shares; and the share of a word that is no rarity
-_MOST_WORDS, _FEW_TEXTS = 0.6, 0.04
+_SAMPLE, _COMMONEST_LETTERS = 2000, 40  # words that the language is detected from; letters in the alphabet
+_ONE_LANGUAGE = 1.01  # the most that the words' shares add up to in a dictionary of one language
+_USUAL = 1e-6  # the least share of its language for a word that is no rarity
+_MOST_WORDS, _FEW_TEXTS = 0.6, 0.04  # an English text has over this share of usual words; this share of texts may not
 
 
 def fit_speller(texts: Sequence[str], terms: Iterable[str], earlier: Speller | None) -> Speller:
-    """The texts are prepared but for their spelling. An `earlier` speller's dictionary is kept while it fits."""
+    """Fit a speller to texts that are prepared but for their spelling. An `earlier` dictionary stays while it fits."""
     stream = _words_of(texts)
     counts = Counter(stream)
     words = counts - Counter({START: counts[START], END: counts[END]})
@@ -37,7 +38,7 @@ def fit_speller(texts: Sequence[str], terms: Iterable[str], earlier: Speller | N
 
 
 def extended_speller(earlier: Speller, texts: Sequence[str]) -> Speller | None:
-    """What fitting on its own texts and these would give. None unless these can change nothing but its counts."""
+    """The `earlier` speller with these texts counted in, or None if a full fit could change more than its counts."""
     is_plain = all(text.isascii() for text in texts) and earlier.letters.isascii()
     if not (is_plain and is_plainly_english([text.lower() for text in texts], earlier.dictionary)):
         return None
@@ -55,7 +56,7 @@ def _pairs(stream: Sequence[str]) -> dict[str, int]:
 
 
 def _words_of(texts: Sequence[str]) -> list[str]:
-    """Each text's, between a start and an end."""
+    """The words of all the texts in one list, with each text's between START and END."""
     stream = list[str]()
     for text in texts:
         letters = (text := text[:LONGEST_TEXT].lower()).replace(" ", "")
@@ -74,13 +75,18 @@ def is_plainly_english(texts: Sequence[str], dictionary: WordTable) -> bool:
 
 
 def _accents(words: Counter[str]) -> dict[int, list[Edit]]:
-    """Where two words are typed alike without their accents, the commoner is meant."""
+    """The edits that restore each word's accents, by the hash of its bare form. In a clash, the commoner word wins."""
     accented = sorted((word for word in words if not word.isascii()), key=lambda word: (words[word], word))
     typed = (unaccented(word, written_out=way) for word in accented for way in (True, False))
     return {hash_of(bare): accents for bare, accents in typed if accents}
 
 
 def _dictionary_for(words: Counter[str], earlier: WordTable) -> WordTable:
+    """A dictionary that lists enough of these words, or an empty one.
+
+    It tries the `earlier` one, English, the detected language, and then that language together with English.
+    """
+
     def listed(dictionary: WordTable) -> float:
         return float((dictionary.get(words) > 0) @ list(words.values())) / words.total()
 

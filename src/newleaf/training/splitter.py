@@ -14,7 +14,7 @@ _FEWEST, _LONGEST_AFFIX = 2, 5  # marks that show an affix, since one may be a s
 
 
 def fit_splitter(marked_texts: MarkedTexts, entries: Iterable[str]) -> Splitter:
-    """`entries` are those of the lookups."""
+    """Learn a splitter from the marked texts and the lookups' `entries`."""
     marks, prefixes, suffixes, numbers = find_marks(marked_texts), Counter[str](), Counter[str](), set[bool]()
     for text, slots in marked_texts:
         inner = [(s, e) for s, e in slots if text[s - 1 : s].isalnum() or text[e : e + 1].isalnum()]
@@ -38,6 +38,7 @@ def fit_splitter(marked_texts: MarkedTexts, entries: Iterable[str]) -> Splitter:
 
 
 def _longest_first(affixes: Counter[str]) -> list[str]:
+    """The affixes that were seen often enough, the longest first."""
     return sorted(
         (affix for affix, count in affixes.items() if count >= _FEWEST), key=lambda affix: (-len(affix), affix)
     )

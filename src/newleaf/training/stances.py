@@ -9,13 +9,16 @@ from newleaf.preparing import PreparedText
 from newleaf.preparing.negation import NEGATOR, UNDOING, Stance
 
 _NEGATIVE, _BARE_NO = 0.15, 0.3  # of a class's examples: that deny or undo something, and that say little but no
-_FEWEST_TO_TEACH, _SAMPLE = 2, 40
+_FEWEST_TO_TEACH, _SAMPLE = 2, 40  # negated examples that make a class TAUGHT; examples searched in each class
 
 
 def fit_stances(
-    classifier: Classifier, texts: Sequence[PreparedText], labels: Sequence[str | None], settled: Set[str] = frozenset()
+    classifier: Classifier, texts: Sequence[PreparedText], labels: Sequence[str | None], settled: Set[str]
 ) -> dict[str, int]:
-    """The `settled` classes are known to have few examples that deny or undo something, and are not searched again."""
+    """The `Stance` flags of each class that has any.
+
+    The `settled` classes are known to have few examples that deny or undo something, and are not searched again.
+    """
     by_label, stances = defaultdict(list), defaultdict[str, int](int)
     for text, label in zip(texts, labels, strict=True):
         if label is not None and text.text:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from newleaf.model.slots import SlotType
 from newleaf.model.words import Span
 
-_FROM_A_LOOKUP, _WITH_A_NUMBER = 0.3, 0.15
+_FROM_A_LOOKUP, _WITH_A_NUMBER = 0.3, 0.15  # the chance that a value is a lookup's, and that a copy gets a numeral
 
 
 class Marked(NamedTuple):
@@ -23,14 +23,14 @@ class Marked(NamedTuple):
 
 
 class Swapper:
-    """A value comes from the class's own examples, from any class's, or from the slot's lookup.
+    """Makes copies whose values come from the class's own examples, from any class's, or from the slot's lookup.
 
-    Each copy draws lots of its own. So swappers that share most examples make many of the same copies, which are then
+    Each copy has its own random seed. So swappers that share most examples make many of the same copies, which are then
     encoded once, and yet none depends on an example that it was not given.
     """
 
     def __init__(self, examples: Iterable[Marked], lookups: Mapping[str, Sequence[str]], seed: int) -> None:
-        self.lookups, self.seed, self.tickets = lookups, seed, cache(self._tickets)
+        self.lookups, self.seed, self.hashes = lookups, seed, cache(self._hashes)
         self.values = defaultdict[tuple[str | None, str], list[tuple[str, int, int]]](list)
         for text, label, slots in examples:
             for span, kind in slots.items():
@@ -51,18 +51,18 @@ class Swapper:
         return Marked(text + example.text[copied:], example.label, slots)
 
     def _drawn(self, label: str | None, slot: str, chance: random.Random) -> str:
-        """The value whose ticket is lowest once all are scrambled. It would also win among fewer."""
-        scrambled = self.tickets(label, slot) * np.uint64(chance.getrandbits(64) | 1)
+        """Draw a value by min-hashing, so that it would also be drawn from any subset that holds it."""
+        scrambled = self.hashes(label, slot) * np.uint64(chance.getrandbits(64) | 1)
         text, start, end = self.values[label, slot][int(scrambled.argmin())]
         return text[start:end]
 
-    def _tickets(self, label: str | None, slot: str) -> NDArray[np.uint64]:
+    def _hashes(self, label: str | None, slot: str) -> NDArray[np.uint64]:
         digests = (hashlib.sha256(f"{start} {text}".encode()).digest() for text, start, _ in self.values[label, slot])
         return np.array([int.from_bytes(digest[:8]) for digest in digests], np.uint64)
 
 
 def _with_a_number(example: Marked, chance: random.Random) -> Marked:
-    """Between two words that are in no slot."""
+    """The example with a random numeral between two words that are in no slot, if it has such a gap."""
     text, spans = example.text, example.slots.keys()
     gaps = [
         at for at, c in enumerate(text) if c == " " and not any(start <= at + 1 and at <= end for start, end in spans)

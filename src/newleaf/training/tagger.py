@@ -29,7 +29,7 @@ _FEWEST_BATCH_WORDS, _BATCH_WORDS = 96, 256
 # With this many words in an epoch, a tagger does best with larger batches, smaller steps and less dropout.
 _MANY_WORDS, _BATCH_OF_MANY, _RATE_OF_MANY, _DROPOUT_OF_MANY = 30_000, 384, 0.6, 0.5
 _LONGEST_PIECE = 128  # words; a longer text is studied in pieces
-_STILL_HARD, _LEAST_CHANCE = 0.3, 0.1  # a text's expected wrong tags; and the chance that an easy one is studied again
+_STILL_HARD, _LEAST_CHANCE = 0.3, 0.1  # a text with this many expected errors is always studied; any has this chance
 _MOST_COPIES, _MOST_COPIED = 16, 150_000  # of each example; and characters in all, since each copy must be encoded
 
 
@@ -38,18 +38,18 @@ class Schedule:
     epochs: int
     least_steps: int
     rate: float
-    hold: float = 0.0
+    hold: float = 0.0  # the weight of distillation from the earlier tagger, on replayed examples
     replay: int = 100  # the fewest examples from each pool, in each epoch
     dropout: float = 1.0  # as a share of the usual
 
 
 class Aids:
-    """What all the taggers of one release have in common."""
+    """What all the taggers of one release share: the encoder, each slot's lookup entries, and caches."""
 
     def __init__(
         self, encoder: Encoder, lookups: Mapping[str, Sequence[str]], with_tokens: Callable[[Features], Features]
     ) -> None:
-        self.encoder, self.with_tokens, self.lookups = encoder, with_tokens, lookups  # each slot's entries
+        self.encoder, self.with_tokens, self.lookups = encoder, with_tokens, lookups
         self._marked, self._copies = dict[str, Marked](), dict[str, Encoded]()
 
     def marked(self, example: Example, text: MappedText) -> Marked:
@@ -64,7 +64,7 @@ class Aids:
 
 
 class TaggerTrainer:
-    """Its texts are the marked examples by their rows, and then the copies."""
+    """Trains one tagger. Its `texts` hold the marked examples by their rows, and their copies by negative numbers."""
 
     def __init__(
         self, examples: Sequence[Example], features: Features, rows: list[int], aids: Aids, start: Tagger | None
@@ -83,14 +83,17 @@ class TaggerTrainer:
     def train(
         self, study: list[int], pools: list[list[int]], schedule: Schedule, seed: int, tick: Callable[[float], None]
     ) -> Tagger:
-        """Each epoch has every row of `study` or a copy of it, and a fresh sample from each pool of rows to replay."""
+        """Train the tagger.
+
+        Each epoch has every row of `study` or a copy of it, and a fresh sample from each pool of rows to replay.
+        """
         random, marks = np.random.default_rng(seed), self._marks_by_class()
         versions, replayed = self._with_copies(study, seed), {row for pool in pools for row in pool}
         epochs, words = list[list[Piece]](), 0
         while len(epochs) < schedule.least_steps and (
             len(epochs) < schedule.epochs or words < schedule.least_steps * _FEWEST_BATCH_WORDS
         ):
-            rows = [alike[(len(epochs) + place) % len(alike)] for place, alike in enumerate(versions)]
+            rows = [of_row[(len(epochs) + place) % len(of_row)] for place, of_row in enumerate(versions)]
             rows += [
                 row
                 for pool in pools
@@ -116,8 +119,9 @@ class TaggerTrainer:
             for step, group in enumerate(groups):
                 done, soon = ((number + steps / len(groups)) / len(epochs) for steps in (step, step + 1))
                 tick(done)
-                found = learner.step(self._batch(group, replayed), rate * min(soon / 0.1, (1 - done) / 0.9))
-                errors.update(zip(((row, span.start) for row, span in group), found.tolist(), strict=True))
+                # The rate rises over the first tenth of the run, and then falls to nothing.
+                wrong = learner.step(self._batch(group, replayed), rate * min(soon / 0.1, (1 - done) / 0.9))
+                errors.update(zip(((row, span.start) for row, span in group), wrong.tolist(), strict=True))
         # Rounded to half precision, in which they are saved.
         weights = {name: array.astype(np.float16).astype(np.float32) for name, array in learner.weights.items()}
         return Tagger(self.types, self.labels, self.splitter, weights | marks)
@@ -136,13 +140,13 @@ class TaggerTrainer:
         )
 
     def _with_copies(self, rows: Sequence[int], seed: int) -> list[list[int]]:
-        """For each row, itself and its copies. Many examples need none."""
+        """For each row, a list of itself and its new copies. The more text there is, the fewer copies are made."""
         swapper, versions = Swapper(self.texts.values(), self.aids.lookups, seed), [[row] for row in rows]
         size = sum(len(self.texts[row].text) for row in rows if self.texts[row].slots)
-        for alike in (alike for alike in versions if self.texts[alike[0]].slots):
+        for of_row in (of_row for of_row in versions if self.texts[of_row[0]].slots):
             for number in range(min(_MOST_COPIES, _MOST_COPIED // size)):
-                alike.append(-len(self.texts))
-                self.texts[alike[-1]] = swapper.swapped(self.texts[alike[0]], number)
+                of_row.append(-len(self.texts))
+                self.texts[of_row[-1]] = swapper.swapped(self.texts[of_row[0]], number)
         copies = {row: text.text for row, text in self.texts.items() if row < 0}
         self.encoded.update(zip(copies, self.aids.encoded(list(copies.values())), strict=True))
         return versions
@@ -165,7 +169,7 @@ class TaggerTrainer:
 
 
 def _in_batches(pieces: Sequence[Piece], words: int, random: np.random.Generator) -> list[list[Piece]]:
-    """Each length's batches are spread evenly over the run."""
+    """Batches of pieces of equal length, in an order that spreads each length evenly over the run."""
     groups = list(equal_length_batches([span.stop - span.start for _, span in pieces], words))
     groups.sort(key=lambda group: group[random.integers(len(group))])
     return [[pieces[place] for place in group] for group in groups]

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def plain_slots(example: Example, text: MappedText) -> dict[Span, SlotType]:
-    """Those that are in the text as read."""
+    """The example's learnable slots, by their spans in the text as read. Any that preparing removed are left out."""
     if not example.slots:
         return {}
     spans = {text.from_given(*example.bounds(slot)): type_of(slot) for slot in example.learnable_slots()}
@@ -36,6 +36,6 @@ def tag_words(words: Sequence[Span], slots: Mapping[Span, T], types: Sequence[T]
 
 
 def open_first(tags: NDArray[np.int64]) -> NDArray[np.int64]:
-    """A piece of a long text that starts inside a slot opens it."""
+    """The tags with a leading I turned into a B, for a piece of a long text that starts inside a slot."""
     first = tags[..., :1]
     return np.concatenate([first - ((first > 0) & (first % 2 == 0)), tags[..., 1:]], axis=-1)

@@ -21,10 +21,11 @@ from newleaf.encoders.ngrams import Vocabulary, hash_ngrams
 from newleaf.preparing.templates import Kind, Sentence, Template, Templates, digest_of, edge, sentences_of, value_after
 
 _FEWEST_EXAMPLES, _FEWEST_OF_TRAFFIC, _LEAST_SHARE = 6, 10, 0.02  # of the texts that have a template
-_FEWEST_LABELS = 4  # that can show what a wording says about the class
-_MOST_JUDGED, _COMPARED = 200, 200  # wordings; and the texts of each
-_SCREENED, _SUSPECT_SHARE = 1200, 0.4 * _LEAST_SHARE  # examples, and as many inputs, show which wordings to count
-_AGREEING = 0.8
+_FEWEST_LABELS = 4  # examples, for their labels to show what a wording says about the class
+_MOST_JUDGED, _COMPARED = 200, 200  # the most wordings that are judged; and the most texts compared for each
+# A sample of this many examples, and one of traffic, is screened for wordings that at least this share have.
+_SCREENED, _SUSPECT_SHARE = 1200, 0.4 * _LEAST_SHARE
+_AGREEING = 0.8  # the share that counts as nearly all
 _ASKED, _USUALLY_KNOWN = 50, 0.7  # texts that the live release answers; the share of traffic that gets a class
 _SHORTEST_SENTENCE, _SHORTEST_EDGE, _LONGEST_EDGE, _SHORTEST_REST, _LONGEST_VALUE = 3, 6, 60, 3, 4  # words
 _ALIKE, _NOISE = 1.3, 0.01  # a group's mean cosine may be this much of all inputs', and this much more
@@ -54,7 +55,7 @@ def learn_templates(
     earlier: Templates,
     classify: Classify | None,
 ) -> dict[Template, Wording | None]:
-    """Each template, with its wording if it is new. An `earlier` one stays unless they speak against it.
+    """Each template, with its wording if it is new. An `earlier` one stays unless the texts speak against it.
 
     `message_of` reads the text of a row. The examples, which have these `labels`, come before the rows of `traffic`.
     """
@@ -76,9 +77,9 @@ def learn_templates(
 
 
 def _texts_in_question(message_of: Callable[[int], str], examples: int, traffic: int) -> list[list[Sentence]]:
-    """Each row's sentences. Most projects have no frequent wording, so a sample first shows which there may be.
+    """Each row's sentences. Most projects have no frequent wording, so a sample is first screened for any.
 
-    An example that has none of those is left empty, and if there are none, so is the whole list.
+    An example with none of the wordings that the sample shows is left empty. If it shows none, the list is empty.
     """
     sentences, suspects = cache(lambda row: sentences_of(message_of(row))), set[str]()
     for rows in (_some(range(examples), _SCREENED), _some(range(examples, examples + traffic), _SCREENED)):
@@ -93,7 +94,7 @@ def _texts_in_question(message_of: Callable[[int], str], examples: int, traffic:
 
 
 class _Learner:
-    """The examples come first among the texts. Each template is cut from them as soon as it is found."""
+    """Finds and judges frequent wordings. The examples come first among its texts, and then the traffic."""
 
     def __init__(self, texts: list[list[Sentence]], labels: Sequence[str | None], classify: Classify | None) -> None:
         self.texts, self.labels, self.sizes, self.classify = texts, labels, Counter(labels), classify
@@ -113,6 +114,7 @@ class _Learner:
                 yield Wording("field" if self._has_idle_values(words, having) else "sentence", words, having)
 
     def frequent_edges(self) -> Iterator[Wording]:
+        """The runs of words that many texts open or end with, each as long as nearly all of those texts agree."""
         ends: list[tuple[Kind, int]] = [("opening", 0), ("ending", -1)]
         for kind, place in ends:
             rows = defaultdict(list)
@@ -121,16 +123,15 @@ class _Learner:
                     rows[edge(text[place], kind, _SHORTEST_EDGE)].append(row)
             for words, having in ((words, having) for words, having in rows.items() if self._is_frequent(having)):
                 for count in range(_SHORTEST_EDGE + 1, _LONGEST_EDGE):
-                    longer, agreeing = Counter(edge(self.texts[row][place], kind, count) for row in having).most_common(
-                        1
-                    )[0]
+                    edges = Counter(edge(self.texts[row][place], kind, count) for row in having)
+                    longer, agreeing = edges.most_common(1)[0]
                     if agreeing < _AGREEING * len(having) or len(longer) < count:
                         break
                     words = longer
                 yield Wording(kind, words, [r for r in having if edge(self.texts[r][place], kind, len(words)) == words])
 
     def is_template(self, wording: Wording, others: Sequence[Wording]) -> bool | None:
-        """None if the texts do not show it either way."""
+        """Whether a wording says nothing about the class. None if the texts do not show it either way."""
         having = set(wording.rows)
         companions = [o for o in others if len(having.intersection(o.rows)) >= _AGREEING * len(having)]
         shared = Templates(frozenset(other.template for other in companions))
@@ -154,7 +155,10 @@ class _Learner:
         return (is_varied and self._leaves_requests(wording, of_traffic)) or None
 
     def _leaves_requests(self, wording: Wording, rests: Sequence[str]) -> bool:
-        """Whether the live release knows what is left. Under "Cancel my booking" stand only reasons, however varied."""
+        """Whether the live release still finds a class in the `rests`, which are the texts without the wording.
+
+        Under "Cancel my booking" stand only reasons, however varied, so that wording is the request itself.
+        """
         if not self.classify:
             return True
         others = sorted(set(range(len(self.labels), len(self.texts))).difference(wording.rows))
@@ -183,6 +187,7 @@ class _Learner:
         return is_short and (len(sizes) < 2 or sum(map(len, repeated)) < _FEWEST_LABELS or _are_mixed(repeated, sizes))
 
     def cut(self, wording: Wording) -> None:
+        """Remove a template from the texts that have it, unless that would leave nothing."""
         templates = Templates(frozenset([wording.template]))
         for row in wording.rows:
             self.texts[row] = templates.without(self.texts[row]) or self.texts[row]
@@ -195,13 +200,14 @@ class _Learner:
         return in_examples or traffic >= max(_FEWEST_OF_TRAFFIC, _LEAST_SHARE * (len(self.texts) - len(self.labels)))
 
     def _divided(self, rows: Sequence[int]) -> tuple[list[int], list[int]]:
+        """These rows in two lists: the examples and the traffic."""
         return [row for row in rows if row < len(self.labels)], [row for row in rows if row >= len(self.labels)]
 
     def _words(self, templates: Templates, row: int) -> str:
         return " ".join(word for sentence in templates.without(self.texts[row]) for word in sentence.words)
 
     def _vectors(self, texts: Sequence[str]) -> csr_array:
-        """Weighted by rarity, so that common words make no texts alike."""
+        """The texts' n-grams, weighted by rarity so that common words make no texts alike."""
         return self._background[0].vectors(hash_ngrams(texts))
 
     @cached_property
@@ -210,7 +216,7 @@ class _Learner:
 
     @cached_property
     def _background(self) -> tuple[Vocabulary, list[str]]:
-        """A sample of the traffic, with no frequent wording."""
+        """The vocabulary and the texts of a sample of the traffic, with all frequent wording removed."""
         frequent = Templates(frozenset(w.template for w in [*self.frequent_sentences(), *self.frequent_edges()]))
         rows = _some(range(len(self.labels), len(self.texts)), 5 * _COMPARED)
         texts = [self._words(frequent, row) or self._words(Templates(), row) for row in rows]
@@ -232,7 +238,7 @@ def _standing_apart(text: Sequence[Sentence]) -> set[tuple[str, ...]]:
 
 
 def _edges(text: Sequence[Sentence]) -> set[tuple[str, ...]]:
-    """Of every sentence, since any may come first or last once others are cut."""
+    """The first and last words of each long sentence, since any may come first or last once others are cut."""
     long = [sentence.words for sentence in text if len(sentence.words) > _SHORTEST_EDGE]
     return {part for words in long for part in (words[:_SHORTEST_EDGE], words[-_SHORTEST_EDGE:])}
 
@@ -244,11 +250,12 @@ def _longest_fixed_part(words: Sequence[str]) -> str:
 
 
 def _could_be_template(sentence: Sentence) -> bool:
-    """A short sentence such as "No." may decide the class, however varied the rest is."""
+    """Whether a sentence is a label, or long enough. A short one such as "No." may decide the class."""
     return sentence.is_label or sentence.line.text.endswith("]") or len(sentence.words) >= _SHORTEST_SENTENCE
 
 
 def _some(rows: Sequence[T], most: int = _COMPARED) -> Sequence[T]:
+    """An evenly spaced sample of at most `most` rows."""
     return rows[:: 1 + len(rows) // most]
 
 

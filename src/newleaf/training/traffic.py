@@ -15,14 +15,17 @@ from newleaf.training.logistic import fit_logistic
 # is drawn to that belief with a stiffness, which more labels overcome. The terms are those of model/traffic_curve.py.
 _OUTSIDE_BELIEF, _OUTSIDE_STIFFNESS = [0, -0.7, 0, 0, 0], [0.1, 2, 3, 10, 10]
 _RIGHT_BELIEF, _RIGHT_STIFFNESS = [0, 1, 0], [0.5, 3, 5]
-_LEAST_ANSWERED = 0.03  # the share of in-scope traffic that the floor may still call unknown
+_MOST_BELOW_FLOOR = 0.03  # the share of in-scope traffic that the floor may still call unknown
 _STEPS = 100
 
 
 def fit_curve(
     parts: Sequence[HeldOut], calibration: Calibration, above_nonsense: float, *, decides: bool
 ) -> TrafficCurve | None:
-    """`parts` hold labelled traffic. If the curve `decides` what is unknown, it takes the threshold's place."""
+    """Fit the curve to `parts` of labelled traffic. None if there is too little, or none of it has a class.
+
+    If the curve `decides` what is unknown, it takes the threshold's place.
+    """
     examples = [example for part in parts for example in part.examples]
     is_outside = np.array([example.label is None for example in examples], bool)
     if len(examples) < FEWEST_OF_TRAFFIC or is_outside.all():
@@ -39,7 +42,7 @@ def fit_curve(
     is_right = np.array([guess == example.label for guess, example in zip(guesses, examples, strict=True)])[~is_outside]
     centre, middle = outside.mean(0), midway(calibration)
     centre[1] = middle
-    lowest = max(above_nonsense, float(np.quantile(outside[~is_outside, 1], _LEAST_ANSWERED)))
+    lowest = max(above_nonsense, float(np.quantile(outside[~is_outside, 1], _MOST_BELOW_FLOOR)))
     return TrafficCurve(
         _logistic(outside, is_outside, centre, _OUTSIDE_BELIEF, _OUTSIDE_STIFFNESS),
         _logistic(right, is_right, np.array([0, 0, middle]), _RIGHT_BELIEF, _RIGHT_STIFFNESS),
@@ -58,9 +61,10 @@ def believed_outside(calibration: Calibration, familiarity: NDArray[np.float64])
 
 
 def least_confidence_for(precision: float, confidences: Shares, counts: Shares, labels: int) -> float:
-    """The lowest that leaves this share of answers right, given the answered inputs' confidences and frequencies.
+    """The lowest confidence to require so that a share `precision` of the answers is right.
 
-    The confidences rest on so many `labels`, so it aims higher by their standard error.
+    `confidences` and `counts` are those of the answered inputs. It aims higher by the standard error that comes from
+    having only this many `labels`.
     """
     order = np.argsort(-confidences, kind="stable")
     reached = np.cumsum((confidences * counts)[order]) / np.cumsum(counts[order])

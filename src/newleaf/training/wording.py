@@ -15,12 +15,12 @@ from newleaf.training.calibrate import HeldOut
 
 _LONE_WORDS = "marble tomorrow although seldom river because anyhow somewhere often seven however this walk whose then"
 _OTHER_LETTERS = str.maketrans("aeioubdfgklmnprstvh", "iouaeklmnprstvhbdfg")
-_SCRAMBLED = 24
+_SCRAMBLED = 24  # texts
 _OF_A_LONE_WORD, _MOST_OF_A_TEXT = 0.15, 0.35  # shares of a logit
 
 
 def meaningless_inputs(texts: Sequence[str]) -> list[Sequence[str]]:
-    """Lone words, and some of these texts with other letters, which can be said but are in no language."""
+    """Two lists of inputs that fit no class: lone words, and some of these texts with their letters swapped."""
     longer = {text[:200].lower() for text in texts if " " in text}
     some = heapq.nsmallest(_SCRAMBLED, longer, key=lambda text: (zlib.crc32(text.encode()), text))  # a grow keeps most
     scrambled = (text.translate(_OTHER_LETTERS) for text in some)
@@ -34,7 +34,10 @@ def wording_needed(
     calibration: Calibration,
     reject_share: float,
 ) -> list[list[float]]:
-    """Of longer texts, it asks only what all but about half a `reject_share` of the held-out examples meet."""
+    """The value for `Calibration.wording_needed`.
+
+    The share that it asks of longer texts fails only about half a `reject_share` of the held-out examples.
+    """
     if not meaningless:
         return []
     of_words, of_texts = (
@@ -52,7 +55,7 @@ def wording_needed(
 
 
 def _reached_by_few(served: Heads, inputs: Features) -> float:
-    """By quartiles, since some of them may happen to fit a class."""
+    """A familiarity that few of these inputs reach. It goes by quartiles, since some may happen to fit a class."""
     familiarity = served.familiarity.score(inputs.embeddings, served.classifier.logits(inputs))
     low, middle, high = np.quantile(familiarity, [0.25, 0.5, 0.75])
     return float(middle + 1.5 * (high - low))

@@ -18,13 +18,13 @@ from newleaf.neighbours import nearest
 from newleaf.parallel import on_all_cores
 from newleaf.vectors import Rows, Vectors
 
-_WIDTH, _AT_ONCE, _ORIGINALS_AT_ONCE = 512, 512, 2048
+_WIDTH, _AT_ONCE, _ORIGINALS_AT_ONCE = 512, 512, 2048  # of a sketch; and the rows and originals in one product
 _ROUGH_WIDTH, _ROUGHLY_SAME = 128, 0.85  # a narrower sketch shows quickly which few texts may be that alike
 _LEAST_ALIKE = 0.6  # the cosine of a text and its copy with the most added
 _MOST_CHANGED = 80  # n-grams, or a short sentence: texts that share only a long header are not copies
 _SAME_CORE = 0.72  # the cosine of two copies, once what was added to them is played down
-_USUALLY_SHARED = 0.3  # stands for an n-gram that few copies have
-_IMAGINED_ORIGINALS = 100  # with no copies
+_USUALLY_SHARED = 0.3  # the prior for how often a copy shares an n-gram with its original
+_IMAGINED_ORIGINALS = 100  # a prior of this many originals with no copies
 _NUMBER = re.compile(r"\d+")
 
 
@@ -44,22 +44,22 @@ def originals_of(traffic: Features, settings: Settings) -> Rows:
         return np.maximum(cosine_above(_LEAST_ALIKE, rows, originals), contained, out=contained)
 
     # Paraphrases are alike too, so each looser rule holds only where it finds many more copies than they explain.
-    found = _first_alike(spellings, cosine_if_contained)
+    first = _first_alike(spellings, cosine_if_contained)
     siblings = _first_alike(spellings, partial(cosine_above, _LEAST_ALIKE))
-    if _share_with_copies(siblings) - _share_with_copies(found) > settings.siblings_abound:
+    if _share_with_copies(siblings) - _share_with_copies(first) > settings.siblings_abound:
         # Such as one sentence with a name or a reference after it each time. In a short one, those hide the likeness.
         cores = sketch(_without_additions(ngrams[order], siblings), _WIDTH)
-        found = _first_alike(cores, partial(cosine_above, _SAME_CORE))
-    elif np.mean(found != np.arange(len(found))) < settings.copies_abound:
-        found = np.arange(len(found))
+        first = _first_alike(cores, partial(cosine_above, _SAME_CORE))
+    elif np.mean(first != np.arange(len(first))) < settings.copies_abound:
+        first = np.arange(len(first))
         if len(near := np.flatnonzero(nearest(sketch(ngrams, _ROUGH_WIDTH), 1).cosines[order, 0] > _ROUGHLY_SAME)):
             spellings, lengths = spellings[near], lengths[near]
-            found[near] = near[_first_alike(spellings, partial(cosine_above, settings.same_input))]
-    return order[found][np.argsort(order)]
+            first[near] = near[_first_alike(spellings, partial(cosine_above, settings.same_input))]
+    return order[first][np.argsort(order)]
 
 
 def _without_additions(ngrams: csr_array, originals: Rows) -> csr_array:
-    """Each n-gram is weighed by how often a copy shares it with its original. Those of a name are seldom shared."""
+    """The n-grams, weighted by how often a copy shares each with its original. Those of a name are seldom shared."""
     columns = np.unique(ngrams.indices, return_inverse=True)[1]
     texts = csr_array((ngrams.data, columns, ngrams.indptr))
     copies = np.flatnonzero(originals != np.arange(len(originals)))
@@ -86,17 +86,17 @@ def _first_alike(vectors: Vectors, least_cosine: Callable[[Rows, Rows], Vectors 
         cosines = cosines_of_copies(rows, originals)
         return originals[cosines.argmax(1)], cosines.max(1)
 
-    found = np.arange(len(vectors))
+    first = np.arange(len(vectors))
     for start in range(0, len(vectors), _AT_ONCE):
-        rows = found[start : start + _AT_ONCE].copy()
+        rows = first[start : start + _AT_ONCE].copy()
         if start:
-            earlier = np.unique(found[:start])
+            earlier = np.unique(first[:start])
             parts = np.array_split(earlier, 1 + len(earlier) // _ORIGINALS_AT_ONCE)
             best, cosines = map(np.array, zip(*on_all_cores(partial(best_among, rows), parts), strict=True))
             best, is_copy = best[cosines.argmax(0), np.arange(len(rows))], cosines.any(0)
-            found[rows[is_copy]], rows = best[is_copy], rows[~is_copy]
+            first[rows[is_copy]], rows = best[is_copy], rows[~is_copy]
         later_copies = np.triu(cosines_of_copies(rows, rows).T > 0, 1)
         for place in np.flatnonzero(later_copies.any(1)):
-            if found[rows[place]] == rows[place]:
-                found[rows[later_copies[place] & (found[rows] == rows)]] = rows[place]
-    return found
+            if first[rows[place]] == rows[place]:
+                first[rows[later_copies[place] & (first[rows] == rows)]] = rows[place]
+    return first

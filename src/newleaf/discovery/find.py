@@ -25,10 +25,10 @@ from newleaf.vectors import Rows, Vectors, rows_by_number
 
 MAX_CLUSTERED = 8000  # the graph compares every pair
 FEWEST_MEMBERS = 5, 8  # in a small inbox, and in a large one, where more strays are alike by chance
-_MOST_THINNED = 3 * MAX_CLUSTERED
-_ENOUGH_EXAMPLES = 30
+_MOST_THINNED = 3 * MAX_CLUSTERED  # inputs that are searched for copies
+_ENOUGH_EXAMPLES = 30  # a class with fewer is short of examples
 _UNKNOWN_SHARE = 0.25  # of a class's doubtful traffic; by design, a sixth is unknown
-_TEMPLATE = 20  # times the copies that a usual input has
+_MANY_COPIES = 20  # times the copies that a usual input has
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,10 @@ class Mapped:
 
 
 def find_groups(inputs: Inputs, weights: Weights, placed: PlacedAnchors | None = None) -> Found:
-    """`placed` are the first anchors as an earlier look left them. Its space then serves for this look too."""
+    """Find the groups of traffic that are new classes, or that a class should gain.
+
+    `placed` are the first anchors as an earlier look left them. Their space is then used for this look too.
+    """
     if not len(rows := np.flatnonzero([not is_wordless(text.text) for text in inputs.traffic.texts])):
         return Found([], [])
     found = group(map_traffic(inputs.of_rows(rows), weights.settings, placed), weights)
@@ -69,7 +72,7 @@ def find_groups(inputs: Inputs, weights: Weights, placed: PlacedAnchors | None =
 
 
 def map_traffic(inputs: Inputs, settings: Settings, placed: PlacedAnchors | None = None) -> Mapped:
-    """The stages that no scorer has a part in."""
+    """Run the stages that need no scorer: copies, space, graph and fragments."""
     if placed:
         originals, in_graph = _distinct(inputs, settings)
         added = inputs.of_rows(in_graph).traffic.joined(inputs.anchors)
@@ -85,27 +88,30 @@ def map_traffic(inputs: Inputs, settings: Settings, placed: PlacedAnchors | None
 
 
 def _distinct(inputs: Inputs, settings: Settings) -> tuple[Rows, Rows]:
-    """For each input, the one that it is a copy of; and those that enter the graph."""
+    """For each input, the row that it is a copy of; and the rows that enter the graph."""
     originals, thinned = np.arange(len(inputs.traffic)), sample(inputs.answers, _MOST_THINNED)
     originals[thinned] = thinned[originals_of(inputs.of_rows(thinned).traffic, settings)]
     return originals, sample(inputs.answers, MAX_CLUSTERED, np.unique(originals[thinned]))
 
 
 def group(mapped: Mapped, weights: Weights) -> Found:
+    """Run the stages that use the scorers: join the fragments, and judge the groups."""
     groups, classes = join(mapped.fragments, weights), mapped.inputs.classes
     newness = np.append(np.ones(len(classes)), chances_of_being_new(groups, weights))
     owners, chances = _members(mapped, groups, np.flatnonzero(newness > weights.settings.new_above), weights)
-    fewest, found = np.clip(np.sqrt(mapped.graph.answers.doubtful.sum()) / 2, *FEWEST_MEMBERS), []
+    fewest, proposed = np.clip(np.sqrt(mapped.graph.answers.doubtful.sum()) / 2, *FEWEST_MEMBERS), []
     for number, rows in enumerate(rows_by_number(owners, groups.count)):
         if number >= len(classes) and len(np.unique(mapped.originals[rows])) >= fewest:
-            found.append(Group(rows, None, float(newness[number])))
+            proposed.append(Group(rows, None, float(newness[number])))
         elif number < len(classes) and len(rows := _worth_adding(mapped, number, rows)):
-            found.append(Group(rows, number, float(chances[rows].mean())))
-    return Found([*found, *_templates(mapped, found)], classes_made_twice(groups, weights), mapped.placed)
+            proposed.append(Group(rows, number, float(chances[rows].mean())))
+    return Found(
+        [*proposed, *_repeated_sentences(mapped, proposed)], classes_made_twice(groups, weights), mapped.placed
+    )
 
 
 def sample(answers: Answers, most: int, rows: Rows | None = None) -> Rows:
-    """In order, with the doubtful chosen first and at random. A sample by novelty would be mostly strays."""
+    """At most `most` rows, in order. They are drawn at random, the doubtful first: the most novel would be strays."""
     shuffled = np.random.default_rng(0).permutation(np.arange(len(answers.doubtful)) if rows is None else rows)
     return np.sort(shuffled[np.argsort(~answers.doubtful[shuffled], kind="stable")[:most]])
 
@@ -129,10 +135,10 @@ def _members(mapped: Mapped, groups: Groups, kept: Rows, weights: Weights) -> tu
 
 
 def _worth_adding(mapped: Mapped, number: int, rows: Rows) -> Rows:
-    """Of a class's traffic, what would teach the live release something, if there is enough of it.
+    """The rows of a class's traffic that would teach the live release something, if there are enough.
 
-    That is all of it for a class that is short of examples, and otherwise the doubtful, if many are unknown. An
-    input that the release takes for another class is left out: the release is right about as often as the graph.
+    That is all of it for a class that is short of examples, and otherwise the doubtful, if many are unknown. An input
+    that the release takes for another class is left out: the release is right about as often as the graph.
     """
     if not (examples := mapped.inputs.classes.sizes[number]):
         return rows
@@ -146,11 +152,11 @@ def _worth_adding(mapped: Mapped, number: int, rows: Rows) -> Rows:
     return doubtful if is_failing else rows[:0]
 
 
-def _templates(mapped: Mapped, found: list[Group]) -> Iterator[Group]:
-    """One unknown sentence that keeps coming with other numbers or small changes is a candidate by itself."""
+def _repeated_sentences(mapped: Mapped, proposed: list[Group]) -> Iterator[Group]:
+    """A group for each unknown sentence that keeps coming with small changes, and is in no group yet."""
     originals, copies = np.unique(mapped.originals, return_counts=True)
-    usual, taken = copies[copies < _TEMPLATE], np.concatenate([originals[:0], *(group.rows for group in found)])
-    least = _TEMPLATE * (usual.mean() if len(usual) else 1)
+    usual, taken = copies[copies < _MANY_COPIES], np.concatenate([originals[:0], *(group.rows for group in proposed)])
+    least = _MANY_COPIES * (usual.mean() if len(usual) else 1)
     for original in np.setdiff1d(originals[copies >= least], mapped.originals[taken]):
         rows = np.flatnonzero(mapped.originals == original)
         if mapped.inputs.traffic.texts[original].text and (unknown := mapped.inputs.answers.unknown[rows].mean()) > 0.5:

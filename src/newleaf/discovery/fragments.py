@@ -16,7 +16,7 @@ _HALVING_STEPS = 5
 
 
 def fragments_of(graph: Graph, settings: Settings) -> Groups:
-    """Ward's linkage gives groups of like sizes, however tight or loose the classes are."""
+    """Cut the traffic by Ward's linkage, which gives groups of like sizes however tight or loose the classes are."""
     traffic, numbers = graph.smoothed[: graph.size], np.zeros(graph.size, np.intp)
     if (count := graph.size // settings.fragment_size) > 1:
         regions = _regions(traffic, np.arange(graph.size))

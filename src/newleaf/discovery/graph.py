@@ -16,8 +16,8 @@ from newleaf.vectors import Rows, Vectors, mean_cosine, rows_by_number, unit
 
 _AT_ONCE, _COLUMNS_AT_ONCE = 256, 64
 _ONE_SIDED = 0.2  # the weight of a link that the neighbour does not return
-_KEPT = 0.1  # of its own place, by a point that is drawn towards its neighbours
-_FEWEST_LINKED, _MOST_LINKED_SHARE = 4, 0.1  # of all points, or a small graph would blur
+_KEPT = 0.1  # the share of its own place that a point keeps when it is drawn towards its neighbours
+_FEWEST_LINKED, _MOST_LINKED_SHARE = 4, 0.1  # with links to a larger share of all points, a small graph would blur
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Graph:
     anchor_classes: Rows
     space: Space
     points: Vectors
-    votes: csr_array  # for each point, the say that each neighbour has on its group
-    links: csr_array  # for each point, its closest neighbours' shares of one
+    votes: csr_array  # for each point, the weight of each neighbour's vote on its group
+    links: csr_array  # for each point, weights of its closest neighbours that add up to 1
     smoothed: Vectors  # each point drawn along its links, so that a class's wordings come together
     resemblance: Vectors  # a point times this has a score for each known class that people labelled
     embeddings: Vectors  # as the encoder gave them
@@ -48,7 +48,10 @@ def place_anchors(space: Space, anchors: Features, settings: Settings) -> Placed
 def build_graph(
     inputs: Inputs, rows: Rows, added: Features, space: Space, placed: PlacedAnchors | None, settings: Settings
 ) -> Graph:
-    """Of these rows of the traffic, and all the anchors. `added` has those rows, and then any anchors not `placed`."""
+    """Build the graph of these rows of the traffic and all the anchors.
+
+    `added` has the features of those rows, and then of any anchors that are not yet `placed`.
+    """
     points, embeddings = space.place(added), added.embeddings
     if placed:
         points = np.vstack([points[: len(rows)], placed.points, points[len(rows) :]])
@@ -65,6 +68,7 @@ def build_graph(
         unrelated += trust_in(len(known)) * (between_classes - unrelated)
 
     def within_a_class(vectors: Vectors, floor: float) -> float:
+        """How far a typical class's mean cosine is above `floor`. With few classes, it leans on a default."""
         usual, trust = settings.usual_cohesion * (1 - floor), trust_in(len(known))
         measured = float(np.median([mean_cosine(vectors[of]) - floor for of in known] or 0))
         return max(trust * measured + (1 - trust) * usual, 1e-6)
@@ -90,7 +94,7 @@ def build_graph(
 def votes_of(points: Vectors, neighbours: Rows, cosines: Vectors, settings: Settings) -> csr_array:
     """The weights with which kernel ridge regression on its neighbours would predict anything about each input.
 
-    Neighbours that are much alike share one say between them, and one that only echoes a nearer one has none.
+    Neighbours that are much alike share one vote between them, and one that only echoes a nearer one has none.
     """
     ridge = settings.ridge * np.eye(neighbours.shape[1], dtype=np.float32)
 
@@ -106,7 +110,7 @@ def _smoothed(points: Vectors, links: csr_array, steps: int) -> Vectors:
     pull, smoothed = (1 - _KEPT) * links, np.empty_like(points)
 
     def smooth(start: int) -> None:
-        """A few columns, which stay in the processor's cache."""
+        """Smooth a few columns, which stay in the processor's cache."""
         part = np.ascontiguousarray(points[:, start : start + _COLUMNS_AT_ONCE])
         kept = _KEPT * part
         for _ in range(steps):
@@ -119,7 +123,7 @@ def _smoothed(points: Vectors, links: csr_array, steps: int) -> Vectors:
 
 
 def _resemblance(anchors: Vectors, numbers: Rows, classes: Classes) -> Vectors:
-    """Ridge regression from the anchors to their classes. One that the machine made may be half of a true one."""
+    """Ridge regression from the anchors to their classes, except machine-made ones, which may be half of a true one."""
     trusted = np.flatnonzero(~classes.machine_made[: classes.known])
     is_used = np.isin(numbers, trusted)
     sums = csr_array(numbers[is_used] == trusted[:, None], dtype=np.float32) @ (used := anchors[is_used])
@@ -128,6 +132,7 @@ def _resemblance(anchors: Vectors, numbers: Rows, classes: Classes) -> Vectors:
 
 
 def _links(neighbours: Rows, cosines: Vectors) -> csr_array:
+    """The links between neighbours, weighted by cosine and scaled so that each point's add up to 1."""
     links = _matrix(neighbours, np.maximum(cosines, 0), len(neighbours))
     links = _ONE_SIDED * links + (1 - _ONE_SIDED) * links.minimum(links.T) + _KEPT * eye_array(len(neighbours))
     return (diags_array(1 / links.sum(1)) @ links).astype(np.float32)

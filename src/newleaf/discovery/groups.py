@@ -12,7 +12,7 @@ from newleaf.discovery.inputs import NO_CLASS
 from newleaf.discovery.weights import Numbers
 from newleaf.vectors import Rows, Vectors, unit
 
-_SMALLEST = 3
+_SMALLEST = 3  # a found group with fewer members after a vote is dissolved
 _LEAST_ALIKE, _LONE_ALIKE = 0.03, 0.5  # cosines within a group: a floor to divide by, and a guess for one point
 
 
@@ -42,11 +42,11 @@ class Groups:
         return Groups(graph, np.append(owners, graph.anchor_classes))
 
     def mean_of(self, values: NDArray[np.generic] | csr_array) -> Numbers:
-        """For each group, of values with a row for each point."""
+        """Each group's mean of values that have a row for each point."""
         return self._averaging @ values
 
     def traffic_mean_of(self, values: NDArray[np.generic] | csr_array) -> Any:
-        """For each group, of values with a row for each point of traffic."""
+        """Each group's mean of values that have a row for each point of traffic."""
         return diags_array(1 / self.traffic_sizes.clip(1)) @ self.members[: self.graph.size].T @ values
 
     @cached_property
@@ -72,6 +72,7 @@ class Groups:
 
     @cached_property
     def places(self) -> Numbers:
+        """Each group's mean of the smoothed points."""
         return self.mean_of(self.graph.smoothed)
 
     @cached_property
@@ -86,14 +87,17 @@ class Groups:
 
     @cached_property
     def surely_answered(self) -> Numbers:
-        """Likewise, of the answers that leave no doubt."""
+        """As `guessed`, but counting only the answers that are not doubtful."""
         labels = np.where(self.graph.answers.doubtful, NO_CLASS, self.graph.answers.guesses)
         return self.traffic_mean_of(one_hot(labels, len(self.graph.classes))).toarray()
 
-    def cohesion(self, these: Rows, those: Rows | None = None) -> Numbers:
-        """Between groups or within them: 0 if the embeddings share nothing, and 1 if as much as in a class."""
+    def cohesion(self, firsts: Rows, seconds: Rows | None = None) -> Numbers:
+        """How alike the embeddings are within each of the `firsts` groups, or between it and its pair in `seconds`.
+
+        It is 0 if they share nothing, and 1 if they share as much as a class does.
+        """
         means = self._embeddings
-        cosines = self._within(means)[these] if those is None else np.vecdot(means[these], means[those])
+        cosines = self._within(means)[firsts] if seconds is None else np.vecdot(means[firsts], means[seconds])
         return (cosines - self.graph.unrelated) / self.graph.related
 
     @cached_property
@@ -115,6 +119,7 @@ class Groups:
         return (diags_array(1 / self.sizes) @ self.members.T).tocsr().astype(np.float32)
 
     def _within(self, means: Numbers) -> Numbers:
+        """The mean cosine of two members of each group, from the groups' `means` of unit vectors."""
         cosines = (self.sizes * np.vecdot(means, means) - 1) / (self.sizes - 1).clip(1)
         return np.where(self.sizes > 1, cosines, _LONE_ALIKE)
 

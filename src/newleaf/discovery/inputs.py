@@ -13,7 +13,7 @@ from newleaf.parallel import on_all_cores
 from newleaf.vectors import Rows, Vectors, rows_by_number
 
 NO_CLASS = -1
-_MOST_ANCHORS, _MOST_NULL = 12_000, 1000
+_MOST_ANCHORS, _MOST_NULL = 12_000, 1000  # anchors of all classes together; and null-labelled ones
 _FEWEST_OF_EACH = 5
 
 
@@ -28,7 +28,10 @@ class Answers:
 
     @classmethod
     def of(cls, model: Model, traffic: Features, numbers: Rows) -> "Answers":
-        """`numbers` has the number that discovery gives each of the model's classes."""
+        """The model's answers to the traffic.
+
+        `numbers` has the number that discovery gives each of the model's classes.
+        """
 
         def answer(part: Features) -> tuple[NDArray[Any], ...]:
             scores = model.scores(part)
@@ -74,14 +77,17 @@ class Inputs:
     knows_meaning: bool  # False if the embeddings are only spelling
 
     def of_rows(self, rows: Rows) -> "Inputs":
-        """With only this traffic."""
+        """These inputs with only the given rows of the traffic."""
         if len(rows) == len(self.traffic) and (rows == np.arange(len(rows))).all():
             return self
         return replace(self, traffic=self.traffic.take(rows.tolist()), answers=self.answers.take(rows))
 
 
 def choose_anchors(classes: Rows, each: int, uncounted: int = 0) -> Rows:
-    """The rows of the first examples of each class. Among hundreds of classes, less the `uncounted`, each has fewer."""
+    """The rows of the first null-labelled examples, and of the first `each` examples of each class.
+
+    With hundreds of classes, each gets fewer. `uncounted` of the classes do not count towards that.
+    """
     nulls, *by_class = rows_by_number(classes - NO_CLASS, classes.max(initial=NO_CLASS) + 2)
     quota = int(np.clip(_MOST_ANCHORS // max(1, len(by_class) - uncounted), _FEWEST_OF_EACH, each))
     return np.concatenate([nulls[:_MOST_NULL], *(rows[:quota] for rows in by_class)])

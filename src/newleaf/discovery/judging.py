@@ -12,7 +12,7 @@ from newleaf.discovery.weights import Numbers, Question, Weights, log_of
 from newleaf.vectors import Rows, Vectors
 
 _LARGE = 20  # inputs; beyond that, size says no more of whether a group is real
-_LEAST_VOTE = 0.03
+_LEAST_VOTE = 0.03  # for a group to be considered for an input
 
 
 def chances_of_being_new(groups: Groups, weights: Weights) -> Numbers:
@@ -26,8 +26,8 @@ def chances_of_being_new(groups: Groups, weights: Weights) -> Numbers:
         "size": np.log(groups.sizes[found].clip(max=_LARGE)),
     }
     coherent = weights.coherent.chances(Question(signals, groups, (found,)))
-    these, _, chances = known_chances(groups, weights)
-    return coherent * (1 - np.bincount(these, chances, groups.count)[found]).clip(0)
+    paired, _, chances = known_chances(groups, weights)
+    return coherent * (1 - np.bincount(paired, chances, groups.count)[found]).clip(0)
 
 
 def likeliest_groups(
@@ -55,7 +55,7 @@ def likeliest_groups(
 
 
 def _with_answers(question: Question, answers: Answers) -> Question:
-    """Of a known class, the live release has an opinion too."""
+    """Add the live release's answers to a question about members of known classes."""
     rows, classes = question.about
     signals = {
         "confidence_in_another": (answers.guesses[rows] != classes) * answers.confidence[rows],

@@ -16,12 +16,15 @@ _KNOWN_SHARE = 0.7  # of the words of a text that is plainly English
 
 
 def is_wordless(text: str) -> bool:
-    """Bare numbers, marks and emoji are alike, but as a class they would only stop being unknown."""
+    """Whether a text has only numbers, marks and emoji. Those are alike, but they make no useful class."""
     return bool(text) and not any(map(str.isalpha, text))
 
 
 def may_be_foreign(texts: Sequence[str], speller: Speller | None, share: float) -> bool:
-    """Whether this share has many words that an English project does not know. If not, no detector need be loaded."""
+    """Whether at least this `share` of the texts has many words that an English project does not know.
+
+    It is a cheap test that spares loading the language detector. With no English speller, it is always true.
+    """
     if not (speller and speller.is_everyday("the")):
         return True
     is_known = cache(lambda word: speller.knows(word) or speller.is_everyday(word))
@@ -31,10 +34,10 @@ def may_be_foreign(texts: Sequence[str], speller: Speller | None, share: float) 
 
 
 def are_foreign(texts: Sequence[str], examples: Sequence[str]) -> bool:
-    """To an encoder of English, all of another language is alike. That of the examples is not counted as another."""
+    """Whether the texts are in neither English nor the examples' language. To an English encoder, those are alike."""
     return (language := main_language(texts)) != "en" and language != main_language(examples)
 
 
 def is_small_talk(text: str) -> bool:
-    """A greeting, a thank-you or an "ok" asks for nothing, so little is mended by a class for it."""
+    """Whether a text is only a greeting, a thank-you or an "ok". Those ask for nothing, so a class mends little."""
     return bool(_SMALL_TALK.fullmatch(text))

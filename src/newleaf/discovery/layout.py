@@ -9,7 +9,7 @@ _STEPS, _EARLY_STEPS = 300, 80
 
 
 def lay_out(vectors: Vectors) -> Vectors:
-    """Points in the unit square."""
+    """A point in the unit square for each vector."""
     count = len(vectors)
     if count < 3:
         return np.array([[0.3, 0.5], [0.7, 0.5]][:count], np.float32)
@@ -35,7 +35,7 @@ def lay_out(vectors: Vectors) -> Vectors:
 
 
 def _affinities(vectors: Vectors) -> Vectors:
-    """Each point's share of attention for each other, sharpened by bisection until it has the perplexity."""
+    """t-SNE's affinities between the vectors. Each row's sharpness is bisected until it has the perplexity."""
     distances = 1 - vectors @ vectors.T
     np.fill_diagonal(distances, 1e4)
     distances -= distances.min(1, keepdims=True)

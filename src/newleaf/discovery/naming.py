@@ -13,7 +13,7 @@ from newleaf.vectors import Vectors
 
 _KEYWORDS = 5
 _PHRASES, _TEXTS, _WORDS = 12, 300, 60  # the most that are weighed
-_COMMONNESS_SAY, _ONE_WORD = 0.05, 0.06
+_COUNT_BONUS, _ONE_WORD_PENALTY = 0.05, 0.06  # on a name's cosine; the bonus is multiplied by the log of its count
 # A small project has too little text to show that these are common.
 _FILLER = frozenset(
     """a about am an and any are as at be been but by can can't could did do does don't for from get give had has have
@@ -33,7 +33,7 @@ class Namer:
 
     @cached_property
     def _usage(self) -> tuple[Counter[str], int]:
-        """How many texts of the background have each word, and how many there are. Most short looks name nothing."""
+        """How many texts of the background have each word, and how many there are. It is read only when needed."""
         texts = self.background()
         return Counter(word for text in texts for word in set(_words(text))), len(texts)
 
@@ -48,13 +48,15 @@ class Namer:
         return sorted(counts, key=lambda word: (-weight(word), word))[:_KEYWORDS]
 
     def name(self, texts: Sequence[str], keywords: Sequence[str], centre: Vectors, fallback: str) -> str:
-        """Of the phrases that its texts use, the one whose meaning is nearest to the whole group's."""
+        """A free name for a group: of the phrases that its texts use, the one nearest in meaning to its `centre`."""
         counts = Counter(phrase for text in texts[:_TEXTS] for phrase in _phrases(text) if set(phrase) & set(keywords))
-        shared = sorted((phrase for phrase in counts if counts[phrase] > 1), key=lambda own: (-counts[own], own))
+        shared = sorted(
+            (phrase for phrase in counts if counts[phrase] > 1), key=lambda phrase: (-counts[phrase], phrase)
+        )
         phrases = [*shared[:_PHRASES], *((word,) for word in keywords)]
         if phrases:
             worth = self.embed([" ".join(phrase) for phrase in phrases]) @ centre / np.linalg.norm(centre)
-            worth += [_COMMONNESS_SAY * math.log(counts[own]) if len(own) > 1 else -_ONE_WORD for own in phrases]
+            worth += [_COUNT_BONUS * math.log(counts[p]) if len(p) > 1 else -_ONE_WORD_PENALTY for p in phrases]
             phrases = [phrases[place] for place in np.argsort(-worth, kind="stable")]
         names = ["_".join(phrase).replace("'", "") for phrase in phrases] or [fallback]
         choices = itertools.chain(names[:4], (f"{names[0]}_{number}" for number in itertools.count(2)))

@@ -6,11 +6,13 @@ from newleaf.vectors import Rows, Vectors
 
 _STEPS, _RATE, _PENALTY, _TEMPERATURE = 25, 0.003, 0.02, 0.1
 _CLASSES, _ROWS = 100, 10  # in each step
-_FEWEST, _PLENTY = 1000, 4000  # examples; on fewer it learns the examples themselves, and parts them from traffic
+# The steps grow from none to all between these numbers of examples. On fewer, the map would learn the examples
+# themselves, and part them from traffic.
+_FEWEST, _PLENTY = 1000, 4000
 
 
 def learn_projection(vectors: Vectors, by_class: list[Rows]) -> Vectors:
-    """Supervised contrastive loss and Adam, held close to the identity."""
+    """Learn the map by Adam on a supervised contrastive loss, with a penalty that holds it near the identity."""
     random, identity = np.random.default_rng(0), np.eye(vectors.shape[1], dtype=np.float32)
     change, mean, square = np.zeros((3, *identity.shape), np.float32)
     usable = [rows for rows in by_class if len(rows) > 1]

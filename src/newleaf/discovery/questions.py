@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from newleaf.parallel import on_all_cores
 from newleaf.vectors import Rows, Vectors, highest
 
-_AT_RANDOM = 0.3  # these show how the model does where it is sure of itself
+_AT_RANDOM = 0.3  # the share drawn at random, which shows how the model does where it is sure of itself
 _POOL = 2000  # inputs that the rest are chosen among
 _ALIKE = 0.7  # of the distance between unrelated inputs; a label says nothing of what is further away
 _AT_ONCE = 1000  # examples
-_FRESH_FOR_A_LABEL = 20  # inputs that enter the sample
+_FRESH_FOR_A_LABEL = 20  # new inputs that enter the sample with each label
 
 
 class Choice(NamedTuple):
@@ -47,9 +47,10 @@ def choose(
     spread: float,
     wanted: int,
 ) -> list[Choice]:
-    """`doubts` are the chances that each answer is wrong, and `labelled` the embeddings of examples.
+    """Choose `wanted` inputs to ask about.
 
-    Each next choice is the input that lies near the most doubt that no label has yet covered.
+    `doubts` are the chances that each answer is wrong, and `labelled` the embeddings of examples. Each next choice is
+    the input that lies near the most doubt that no label has yet covered.
     """
     random = np.random.default_rng(len(labelled))  # so that the same project is asked the same, until it changes
     wanted = min(wanted, len(doubts))
@@ -60,7 +61,7 @@ def choose(
     points = embeddings[pool]
 
     def likeness(cosines: Vectors) -> Vectors:
-        """In place."""
+        """Turn cosines, in place, into how far one input's label speaks for the other, from 0 to 1."""
         distances = np.divide(np.subtract(1, cosines, out=cosines), np.float32(_ALIKE * spread), out=cosines)
         return np.square(np.subtract(1, distances, out=cosines).clip(0, 1, out=cosines), out=cosines)
 

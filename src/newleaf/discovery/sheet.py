@@ -11,7 +11,7 @@ from newleaf.data.pixels import png
 
 _TILE, _CAPTION, _GAP = 128, 16, 6  # pixels
 _COLUMNS = 10
-_FIRST, _LAST = 70, 30  # a member that does not belong is most likely among the last
+_FIRST, _LAST = 70, 30  # members shown from each end; one that does not belong is likeliest among the last
 
 
 def contact_sheet(members: Sequence[Image]) -> bytes:

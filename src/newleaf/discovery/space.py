@@ -16,8 +16,9 @@ from newleaf.vectors import Rows, Vectors, rows_by_number, unit
 
 _MEANING_WIDTH = 192
 _SPELLING_WIDTH = 256
-_WIDTH_ALONE, _WEIGHT_ALONE = 1024, 1.5  # of spelling, where the embedding is only spelling too, blind to rarity
-_INPUTS_TO_A_CLASS = 3
+# The width and weight of spelling with no encoder. The embedding is then only spelling too, and blind to rarity.
+_WIDTH_ALONE, _WEIGHT_ALONE = 1024, 1.5
+_INPUTS_TO_A_CLASS = 3  # with no known class, this many inputs count as one class for `trust_in`
 _AT_ONCE = 1024
 _FEWEST_TRIED, _MOST_TRIED = 100, 1500  # anchors, on which the two strengths of denoising are compared
 
@@ -34,7 +35,7 @@ class Space:
         return np.vstack(list(on_all_cores(self._place, [part for _, part in features.parts()])))
 
     def widened(self, features: Features) -> "Space":
-        """With the n-grams that several of these inputs share and the vocabulary lacks, as a new topic's words are."""
+        """This space with the new n-grams that several of these inputs share, such as the words of a new topic."""
         hashes, counts = np.unique(features.ngrams.indices, return_counts=True)
         if not len((old := self.vocabulary).hashes) or not len(new := np.setdiff1d(hashes[counts > 1], old.hashes)):
             return self
@@ -64,7 +65,7 @@ def learn_whitening(inputs: Inputs, settings: Settings) -> tuple[Vectors, Vector
 
 
 def learn_space(inputs: Inputs, sample: Features, origin: Vectors, whitening: Vectors, settings: Settings) -> Space:
-    """`sample` is the traffic and the anchors that will be in the graph."""
+    """Learn the space from a `sample`, which is the traffic and the anchors that will be in the graph."""
     embeddings, of_known = sample.embeddings, rows_by_number(inputs.anchor_classes, inputs.classes.known)
     if not of_known:  # the mean of a few inputs may be the very thing that they share
         origin = origin + trust_in(len(embeddings) // _INPUTS_TO_A_CLASS) * (embeddings.mean(0) - origin)
@@ -89,7 +90,7 @@ def _purity(anchors: Vectors, classes: Rows) -> float:
 
 
 def _variances(vectors: Vectors, mapped: Callable[[Vectors], Vectors] = lambda some: some) -> tuple[Vectors, Vectors]:
-    """Along the principal axes of the `mapped` vectors, the largest last and with a mean of 1; and those axes."""
+    """The variances along the principal axes of the `mapped` vectors, rising and with a mean of 1; and those axes."""
 
     def scatter(start: int) -> Vectors:
         part = mapped(vectors[start : start + _AT_ONCE])

@@ -12,7 +12,7 @@ from newleaf.vectors import unit
 
 FEWEST_PER_CLASS = 5
 _NEIGHBOURS = 10
-_MOST_ESTIMATED = 30
+_MOST_ESTIMATED = 30  # clusters
 
 
 def spectral_clusters(features: NDArray[np.floating], count: int | None = None, seed: int = 0) -> NDArray[np.intp]:
@@ -52,14 +52,14 @@ def spectral_clusters(features: NDArray[np.floating], count: int | None = None, 
 
 
 def spectral_groups(embeddings: NDArray[np.float32], answers: Answers, count: int | None) -> list[Group]:
-    """Every cluster is a new class: the method has no place for strays."""
+    """Cluster the unknown inputs. Every cluster is a new class, since the method has no place for strays."""
     pool = (sampled := sample(answers, MAX_CLUSTERED))[answers.unknown[sampled]]
     clusters = spectral_clusters(embeddings[pool], count)
     return [Group(pool[clusters == number], None, 1.0) for number in range(clusters.max(initial=-1) + 1)]
 
 
 def _by_eigengap(affinity: NDArray[np.float64]) -> int:
-    """A graph of k loose parts has k eigenvalues near one, and then a gap."""
+    """Estimate the number of clusters. A graph of k loose parts has k eigenvalues near one, and then a gap."""
     from scipy.linalg import eigvalsh
 
     scale, size = affinity.sum(1) ** -0.5, len(affinity)

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from newleaf.discovery.groups import Groups
 
 Numbers = NDArray[np.floating]
-_PRIOR_CLASSES = 10
+_PRIOR_CLASSES = 10  # with this many classes, a measurement and its default count equally
 _SMALL = 0.03
-_NO_EXAMPLES, _FEW_EXAMPLES, _MANY_EXAMPLES = 10, 300, 6000
+_NO_EXAMPLES, _FEW_EXAMPLES, _MANY_EXAMPLES = 10, 300, 6000  # the sizes of project that a scorer has weights for
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Settings:
     whitening: float  # how far the ways in which one class's examples differ are played down
     denoising: float  # how far the directions that few inputs use are played down
     stronger_denoising: float
-    stronger_if_gaining: float  # in the share of an anchor's neighbours that are of its class
+    stronger_if_gaining: float  # the gain in anchors' neighbours of their own class at which the stronger is used
     spelling: float  # its weight beside meaning
     voters: int  # the nearest neighbours that vote on an input's group
     ridge: float  # the larger, the more evenly they share the vote
@@ -41,10 +41,10 @@ class Settings:
     smoothing_steps: int
     fragment_size: int  # on average
     usual_cohesion: float  # how alike a class's inputs are, where few classes show that
-    join_above: float  # a chance
+    join_above: float  # the chance of being one class, above which two groups join
     join_above_with_no_examples: float  # higher, since nothing then shows how close two classes can be
-    new_above: float  # a chance
-    member_above: float  # a chance
+    new_above: float  # the chance of being a new class, above which a group is proposed
+    member_above: float  # the chance of belonging, above which an input is a member
     merge_above: float  # the votes between two classes, from which one that the machine made is part of the other
 
 

@@ -35,8 +35,8 @@ def answer(
         scores, emissions = network(batch.inputs, batch.first_tokens)
         loss += network.loss(batch, scores, emissions).item()
         np.add.at(logits, [piece.row for piece in group], scores.cpu().numpy())
-        for piece, own in zip(group, () if emissions is None else emissions.cpu().numpy(), strict=False):
-            tagged[piece.row] += zip(piece.words, own, strict=False)
+        for piece, of_piece in zip(group, () if emissions is None else emissions.cpu().numpy(), strict=False):
+            tagged[piece.row] += zip(piece.words, of_piece, strict=False)
     classes = [label for label in network.outputs.labels if label is not None]
     predictions = []
     for row, confidences in enumerate(softmax(logits)[:, : len(classes)]):
@@ -57,6 +57,7 @@ def error_rate(examples: Sequence[Example], predictions: Sequence[Prediction]) -
 
 
 def _slots(network: JointNetwork, text: str, words: list[tuple[Span, NDArray[np.float32]]]) -> list[PredictedSlot]:
+    """The slots that the CRF decodes from a text's `words`, each of which comes with its scores for the tags."""
     if not words or network.slots is None:
         return []
     (spans,) = crf.decode(np.array([[scores for _, scores in words]]), network.slots.transitions.detach().cpu().numpy())

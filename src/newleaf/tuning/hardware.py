@@ -31,7 +31,7 @@ def processes() -> PartialState:
 
 @contextmanager
 def accelerated(batch_size: int) -> Iterator[Accelerator]:
-    """Repeatable, and leaving the caller's PyTorch as it was."""
+    """An accelerator for a repeatable run. Afterwards, PyTorch's settings and random state are as they were."""
     device = processes().device
     # accelerate has one state for each process, so a program that set it up first keeps its own precision.
     accelerator = Accelerator(mixed_precision=None if is_initialized() else _precision(device))
@@ -55,7 +55,7 @@ def accelerated(batch_size: int) -> Iterator[Accelerator]:
 
 @contextmanager
 def _repeatable_kernels() -> Iterator[None]:
-    """CUDA's fastest kernels add in no fixed order. Windows are short, so plain attention costs little."""
+    """Use deterministic CUDA kernels. Windows are short, so plain attention costs little."""
     before = torch.are_deterministic_algorithms_enabled(), torch.is_deterministic_algorithms_warn_only_enabled()
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
@@ -67,7 +67,7 @@ def _repeatable_kernels() -> Iterator[None]:
 
 
 def _precision(device: torch.device) -> str:
-    """bfloat16 only where it has instructions of its own: emulated, it is far slower than full precision."""
+    """The mixed precision for a device. Emulated bfloat16 is far slower than full precision, so it must be native."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "no"
     abilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}

@@ -12,6 +12,7 @@ from accelerate.utils import broadcast_object_list
 from newleaf import progress
 from newleaf.encoders import Encoder, open_encoder
 from newleaf.errors import NewleafError
+from newleaf.model.packing import write_files
 from newleaf.tuning import trainer
 from newleaf.tuning.hardware import processes
 
@@ -43,19 +44,21 @@ def _help() -> Any:
     """Train whenever the first process asks, until it sends its result."""
     while isinstance(message := _share(None), _Call):
         with tempfile.TemporaryDirectory() as name, progress.watch(lambda *_: None):
-            encoder, snapshots = _unpack(message.encoder, Path(name, "a")), _unpack(message.snapshots, Path(name, "b"))
+            write_files(encoder := Path(name, "encoder"), message.encoder)
+            write_files(snapshots := Path(name, "snapshots"), message.snapshots)
             trainer.train(open_encoder(encoder), message.job, snapshots)
     return message
 
 
 def train(encoder: Encoder, job: trainer.TuningJob, snapshots: Path) -> trainer.Trained:
-    """For the command that runs under `together`."""
+    """Train on all the processes of the launch. The command that runs under `together` calls this."""
     if processes().num_processes > 1:
         _share(_Call(job, _pack(encoder.folder), _pack(snapshots)))
     return trainer.train(encoder, job, snapshots)
 
 
 def _share(message: object) -> Any:
+    """Broadcast the first process's message, and return it in every process."""
     try:
         return broadcast_object_list([message])[0]
     except RuntimeError as error:
@@ -63,11 +66,5 @@ def _share(message: object) -> Any:
 
 
 def _pack(folder: Path) -> dict[str, bytes]:
+    """The contents of a folder's files, or nothing if the folder does not exist."""
     return {path.name: path.read_bytes() for path in folder.glob("*")}
-
-
-def _unpack(files: dict[str, bytes], folder: Path) -> Path:
-    folder.mkdir()
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    return folder

@@ -48,7 +48,7 @@ class JointNetwork(nn.Module):
         return logits, self.slots(states.take_along_dim(first_tokens[..., None], 1)) if self.slots else None
 
     def loss(self, batch: Batch, logits: Tensor, emissions: Tensor | None) -> Tensor:
-        """Summed over the batch."""
+        """The loss for the labels and the tags, summed over the batch."""
         loss = functional.cross_entropy(
             logits, batch.labels, ignore_index=PADDING, reduction="sum", label_smoothing=_SMOOTHING
         )

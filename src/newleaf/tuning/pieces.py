@@ -31,7 +31,7 @@ class Outputs:
 
     labels: list[str | None]
     slot_names: list[str]
-    marks: str
+    marks: str  # the punctuation that is a word of its own
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> "Outputs":
@@ -39,7 +39,7 @@ class Outputs:
         marked = [(text.text, plain_slots(example, text)) for text, example in texts]
         return cls(
             label_columns(example.label for example in examples),
-            sorted({own.name for _, slots in marked for own in slots.values()}),
+            sorted({kind.name for _, slots in marked for kind in slots.values()}),
             find_marks([(text, list(slots)) for text, slots in marked]),
         )
 
@@ -85,6 +85,7 @@ class Batch(NamedTuple):
 
 
 def cut(examples: Sequence[Example], encoder: Encoder, outputs: Outputs) -> list[Piece]:
+    """The examples as pieces: one for each window of a text, or for each image."""
     column_of = {label: column for column, label in enumerate(outputs.labels)}
     labels = [column_of.get(example.label, PADDING) for example in examples]
     if isinstance(encoder, TextEncoder):
@@ -101,14 +102,14 @@ def _windows(examples: Sequence[Example], labels: list[int], encoder: TextEncode
         example, ends = examples[row], encoder.reader.token_ends(encoding)
         words = split_words(texts[row].text, outputs.marks) if outputs.slot_names and len(ends) else []
         marked = plain_slots(example, texts[row]).items()
-        slots = {span: own.name for span, own in marked if own.name in outputs.slot_names}
+        slots = {span: kind.name for span, kind in marked if kind.name in outputs.slot_names}
         taught = example.slots is not None and example.label is not None
         tags = tag_words(words if taught else [], slots, outputs.slot_names)
         firsts, passed = first_tokens(words, ends), 0
         for window in encoder.reader.windows(encoding):
-            own = slice(*np.searchsorted(firsts, [passed, passed + window.kept.stop - window.kept.start]))
-            places = firsts[own] - passed + window.kept.start
-            pieces.append(Piece(row, window.ids, words[own], places, labels[row], open_first(tags[own])))
+            in_window = slice(*np.searchsorted(firsts, [passed, passed + window.kept.stop - window.kept.start]))
+            places = firsts[in_window] - passed + window.kept.start
+            pieces.append(Piece(row, window.ids, words[in_window], places, labels[row], open_first(tags[in_window])))
             passed += window.kept.stop - window.kept.start
     return pieces
 

@@ -68,7 +68,7 @@ def group_classes(sizes: Counter[str], tuning: Tuning, seed: int) -> list[list[s
 
 
 def rate_multiplier(tuning: Tuning, stage: int, done: float) -> float:
-    """Of the learning rate, when a stage has `done` this share of its epochs. Stages count from 0."""
+    """The factor on the learning rate when a stage has `done` this share of its epochs. Stages count from 0."""
     if stage and tuning.rate == "constant":
         return _CONSTANT_MULTIPLIER
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
@@ -90,6 +90,7 @@ def _slot_names(examples: Iterable[Example]) -> frozenset[str]:
 
 
 def _unused(name: str, taken: Collection[str]) -> str:
+    """The name, with underscores added until it is not taken."""
     while name in taken:
         name += "_"
     return name

@@ -27,7 +27,7 @@ from newleaf.tuning.snapshot import Snapshot
 from newleaf.tuning.variations import with_other_values
 from newleaf.tuning.weights import Start
 
-_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 6, 20, 300
+_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 6, 20, 300  # with little data, epochs are added to reach the steps
 _RATE, _RATE_WIDTH = 2e-4, 384  # a wider encoder takes smaller steps
 _VISION_RATE, _HEAD_RATE = 1e-4, 2e-3
 _HEADS, _VARIATIONS, _BATCHES = range(3)  # random streams, each seeded anew so that a resumed run draws the same
@@ -55,7 +55,7 @@ class TuningJob:
         return self.stages[stage].view(with_other_values(self.examples, self.unseen, random))
 
     def digest(self, start: Encoder) -> str:
-        """Of all that decides the training. The blend comes after it, so another can be tried at once."""
+        """A hash of all that decides the training. It leaves out the blend, so another needs no new training."""
         lines = [[example.line for example in part] for part in (self.examples, self.held_out)]
         parts = (
             start.spec.revision,
@@ -75,7 +75,7 @@ class Trained:
 
 
 def train(encoder: Encoder, job: TuningJob, snapshots: Path) -> Trained:
-    """Every process of a launch calls this alike. Only the first writes snapshots."""
+    """Train every stage, going on from any snapshot. All processes of a launch call this, and the first saves."""
     snapshot = Snapshot.load(snapshots, job.digest(encoder))
     resumed_after = sum(map(len, snapshot.history))
     views = [stage.view(job.examples) for stage in job.stages]
@@ -106,7 +106,7 @@ def _ticker(sizes: list[int], stage: int) -> Callable[[float], None]:
 
 
 class _StageRun:
-    """The last stage in a snapshot's history, from wherever it stands."""
+    """Trains the last stage in a snapshot's history, from wherever it stands."""
 
     def __init__(
         self, accelerator: Accelerator, encoder: Encoder, job: TuningJob, network: JointNetwork, snapshot: Snapshot
@@ -119,7 +119,10 @@ class _StageRun:
         self.trained = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
         usual = _RATE * min(_RATE_WIDTH / network.width, 2) ** 1.5 if encoder.kind.has_words else _VISION_RATE
         self.rates = job.tuning.learning_rate or usual, _HEAD_RATE
-        groups = [[p for name, p in self.trained.items() if name.startswith(ENCODER) == own] for own in (True, False)]
+        groups = [
+            [p for name, p in self.trained.items() if name.startswith(ENCODER) == of_encoder]
+            for of_encoder in (True, False)
+        ]
         self.optimiser = torch.optim.AdamW([{"params": group} for group in groups], fused=True)
         for key, value in snapshot.optimiser.items():
             name, _, part = key.partition("/")
@@ -142,7 +145,9 @@ class _StageRun:
                 snapshot.latest = {}
             else:
                 states = {name: self.optimiser.state[parameter] for name, parameter in self.trained.items()}
-                snapshot.optimiser = {f"{name}/{k}": v.cpu() for name, own in states.items() for k, v in own.items()}
+                snapshot.optimiser = {
+                    f"{name}/{k}": v.cpu() for name, state in states.items() for k, v in state.items()
+                }
             if self.accelerator.is_main_process:
                 snapshot.save(snapshots)
 
@@ -158,17 +163,17 @@ class _StageRun:
             for parameters, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
                 parameters["lr"] = rate * rate_multiplier(job.tuning, self.number, done)
             # Processes split each batch, so that their number changes the speed and not the training.
-            own = group[accelerator.process_index :: accelerator.num_processes]
-            batch = Batch.of(own or group[:1], accelerator.device)
+            share = group[accelerator.process_index :: accelerator.num_processes]
+            batch = Batch.of(share or group[:1], accelerator.device)
             loss = self.network.loss(batch, *self.shared(batch.inputs, batch.first_tokens))
-            accelerator.backward(loss * (bool(own) * accelerator.num_processes / len(group)))
+            accelerator.backward(loss * (bool(share) * accelerator.num_processes / len(group)))
             accelerator.clip_grad_norm_(self.trained.values(), 1.0)
             self.optimiser.step()
             self.optimiser.zero_grad()
         return len(batches)
 
     def _score(self, held_out: Sequence[Example]) -> list[float | None]:
-        """By the first process alone, so that all of them stop together."""
+        """The held-out error and loss. The first process computes them for all, so that all stop together."""
         scores: list[float | None] = [None, None]
         if held_out and self.accelerator.is_main_process:
             predictions, loss = answer(self.network, self.encoder, held_out, self.job.tuning.batch_size)

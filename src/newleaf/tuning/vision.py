@@ -18,14 +18,14 @@ class VisionNetwork(nn.Module):
         self.config = config
         self.width: int = config.get("hidden_size") or config["hidden_sizes"][-1]
         for name, weight in weights.items():
-            *path, own = name.split(".")
+            *path, leaf = name.split(".")
             owner: nn.Module = self
             for part in path:
                 if not hasattr(owner, part):
                     owner.add_module(part, nn.Module())
                 owner = owner.get_submodule(part)
-            learns = name.startswith(vision_networks.last_part(config)) and not own.startswith("running_")
-            owner.register_parameter(own, nn.Parameter(weight.float(), learns))
+            learns = name.startswith(vision_networks.last_part(config)) and not leaf.startswith("running_")
+            owner.register_parameter(leaf, nn.Parameter(weight.float(), learns))
 
     def forward(self, pixels: Tensor) -> Tensor:
         return vision_networks.states(self, self.config, pixels)

@@ -45,7 +45,7 @@ class Start:
         return cls(encoder, config, weights, outputs)
 
     def network(self, outputs: Outputs) -> JointNetwork:
-        """Of this shape. `start_from` gives it its weights."""
+        """A network with these outputs. Its `start_from` then gives it its weights."""
         if not isinstance(encoder := self.encoder, TextEncoder):
             return JointNetwork(
                 VisionNetwork(self.config, weights_under(ENCODER, self.weights)), encoder.pooler, 0, outputs
@@ -59,7 +59,7 @@ class Start:
 def write_checkpoint(
     folder: Path, start: Encoder, network: JointNetwork, blend: float, tuned_on: Iterable[int]
 ) -> None:
-    """The encoder that lies `blend` of the way from `start` to the network's."""
+    """Write the encoder that lies `blend` of the way from `start` to the network's, with the network's heads."""
     weights, heads = load_file(start.folder / WEIGHTS_FILE), {}
     for name, trained in network.trained_weights().items():
         if name.startswith(ENCODER):

@@ -97,7 +97,7 @@ def test_workers_end_with_the_server_and_not_before(project, tmp_path, ending):
 def test_the_usual_number_of_workers_follows_the_cores(monkeypatch):
     for cores, workers in [(1, 1), (3, 1), (4, 2), (16, 8), (192, 8)]:
         monkeypatch.setattr(options, "cores", lambda cores=cores: cores)
-        assert options.usual_workers() == workers
+        assert options.default_workers() == workers
 
 
 def test_a_replaced_release_is_freed_without_waiting_for_python_to_collect_it(project, serve):

@@ -14,7 +14,7 @@ import uvicorn
 from newleaf.cli.terminal import counted, inert, say, say_json
 from newleaf.data.recordings import MAX_RECORDED_BYTES
 from newleaf.parallel import one_blas_thread
-from newleaf.server.background import Unrepeated, log
+from newleaf.server.background import RepeatFilter, log
 from newleaf.server.options import EXIT_SECONDS
 from newleaf.server.service import Service
 
@@ -31,7 +31,7 @@ class _Lines(logging.Formatter):
 def run(server: uvicorn.Server, listener: socket.socket, service: Service, as_json: bool) -> None:
     (handler := logging.StreamHandler()).setFormatter(_Lines())
     for name in ("asyncio", "uvicorn.error"):  # they log each faulty connection
-        logging.getLogger(name).addFilter(Unrepeated())
+        logging.getLogger(name).addFilter(RepeatFilter())
     logging.basicConfig(handlers=[handler])
     log.setLevel(logging.INFO)
     # uvicorn sends the signal again once it has shut down, which would make a clean stop look like a failure.

@@ -15,7 +15,7 @@ from newleaf.server.guard import Guard, hide_token
 from newleaf.server.options import FINISH_SECONDS, MAX_IMAGE_BODY, MAX_TEXT_BODY, Options
 from newleaf.server.predict_routes import add_predict_routes
 from newleaf.server.rasa_routes import rasa_routes
-from newleaf.server.replies import Failure, answer_failures
+from newleaf.server.replies import Failure, add_error_handlers
 from newleaf.server.review import review_routes
 from newleaf.server.service import Service
 
@@ -26,7 +26,7 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 class _App(FastAPI):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """FastAPI's telemetry reads the URL before any middleware runs."""
+        """Take the token out of the URL first, since FastAPI's telemetry reads it before any middleware runs."""
         hide_token(scope)
         await super().__call__(scope, receive, send)
 
@@ -42,7 +42,7 @@ def build_app(service: Service) -> FastAPI:
         redirect_slashes=False,
         responses={"4XX": {"model": Failure, "description": "Refused, with the cause."}},
     )
-    answer_failures(app)
+    add_error_handlers(app)
     add_predict_routes(app.router, service)
     app.include_router(rasa_routes(service))
     if service.project:
@@ -56,7 +56,7 @@ def build_app(service: Service) -> FastAPI:
         return FileResponse(_PAGE / "review.html")
 
     @app.get("/review/", include_in_schema=False)
-    async def with_slash() -> RedirectResponse:
+    async def redirect_to_review_page() -> RedirectResponse:
         return RedirectResponse("../review")
 
     @app.get("/docs", include_in_schema=False)
@@ -81,7 +81,7 @@ def build_app(service: Service) -> FastAPI:
 
 
 def _describe_images(spec: dict[str, Any]) -> None:
-    """The bodies' examples are of texts. Those of an image model must offer images."""
+    """Replace the text examples in the OpenAPI description with ones that send images."""
     for schema in spec["components"]["schemas"].values():
         if "examples" in schema and (key := next((k for k in ("image", "images") if k in schema["properties"]), None)):
             example = {key: ["BASE64"] if key == "images" else "BASE64"}
@@ -90,6 +90,7 @@ def _describe_images(spec: dict[str, Any]) -> None:
 
 
 def bind(options: Options) -> socket.socket:
+    """Open the listening socket."""
     family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
     try:
         listener = socket.create_server((options.host, options.port), family=family)

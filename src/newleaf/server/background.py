@@ -12,8 +12,8 @@ log = logging.getLogger("newleaf")
 _REPEAT_WARNING_AFTER = 60  # seconds
 
 
-class Nag:
-    """A warning about a fault that lasts, which must not flood the log."""
+class ThrottledWarning:
+    """Logs a warning at most once a minute, so that a lasting fault does not flood the log."""
 
     def __init__(self, what: str) -> None:
         self.what, self.next_at = what, 0.0
@@ -24,7 +24,7 @@ class Nag:
             log.warning("%s: %s", self.what, error if isinstance(error, str | NewleafError | OSError) else repr(error))
 
 
-class Unrepeated(logging.Filter):
+class RepeatFilter(logging.Filter):
     """Lets each of a library's messages through once a minute."""
 
     def __init__(self) -> None:
@@ -41,7 +41,8 @@ class Unrepeated(logging.Filter):
 
 
 @contextmanager
-def repeating(work: Callable[[], object], seconds: float, nag: Nag) -> Iterator[None]:
+def repeating(work: Callable[[], object], seconds: float, warn: ThrottledWarning) -> Iterator[None]:
+    """Call `work` on a thread every so many seconds while the block runs. Its errors go to `warn`."""
     stopped = threading.Event()
 
     def loop() -> None:
@@ -49,7 +50,7 @@ def repeating(work: Callable[[], object], seconds: float, nag: Nag) -> Iterator[
             try:
                 work()
             except Exception as error:  # whatever it is, the next round may succeed
-                nag(error)
+                warn(error)
 
     (thread := threading.Thread(target=loop, daemon=True)).start()
     try:

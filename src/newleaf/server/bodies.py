@@ -28,7 +28,7 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Timed(Body):
+class WithClock(Body):
     now: str | None = Field(None, description=_NOW)
     timezone: str | None = Field(None, description="That of typed slots, such as Europe/Berlin.")
 
@@ -60,7 +60,7 @@ class One(Body):
     fields: dict[str, Any] | None = Field(None, description=_FIELDS)
 
     @model_validator(mode="after")
-    def _has_one(self) -> Self:
+    def _check_keys(self) -> Self:
         if len(self.fields or self.model_extra or ()) > MAX_KEYS:
             raise ValueError(f"a ticket may have at most {MAX_KEYS} keys")
         for key in self.model_extra or ():
@@ -75,10 +75,11 @@ class One(Body):
 
     @property
     def _top_level(self) -> dict[str, Any]:
+        """The ticket's fields that stand at the top level of the body."""
         return (self.model_extra or {}) | ({} if self.text is None else {"text": self.text})
 
     def sent(self, fields: tuple[str, ...]) -> Sent:
-        """`fields` are the model's."""
+        """Return the one text or image. `fields` names the ticket fields that the model was trained on."""
         if self.image is not None:
             return [_decoded(self.image)]
         if self.text is not None and not self.model_extra:
@@ -91,13 +92,13 @@ class One(Body):
             return [text_of_dict(record, options)]
 
 
-class Question(One, Timed):
+class Question(One, WithClock):
     model_config = One.model_config
 
     explain: bool = Field(False, description=_EXPLAIN)
 
 
-class Several(Timed):
+class Several(WithClock):
     model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["fly to Köln", "what is love"]}]})
 
     texts: list[str | dict[str, Any]] | None = Field(None, description="Texts, or tickets' fields.", fail_fast=True)
@@ -105,7 +106,7 @@ class Several(Timed):
     explain: bool = Field(False, description=_EXPLAIN)
 
     @model_validator(mode="after")
-    def _has_one(self) -> Self:
+    def _check_keys(self) -> Self:
         if (self.texts is None) == (self.images is None):
             raise ValueError('give either "texts" or "images"')
         if any(isinstance(item, dict) and len(item) > MAX_KEYS for item in self.texts or ()):
@@ -113,7 +114,7 @@ class Several(Timed):
         return self
 
     def sent(self, fields: tuple[str, ...]) -> Sent:
-        """`fields` are the model's."""
+        """Return the texts or images. `fields` names the ticket fields that the model was trained on."""
         check_count(len(self.texts or ()), MAX_TEXTS)  # before the work of reading each
         texts, options = [], ReadOptions(fields=fields)
         for index, item in enumerate(self.texts or ()):
@@ -134,7 +135,10 @@ class Correction(One):
 
 @contextmanager
 def _as_malformed(place: str = "") -> Iterator[None]:
-    """Which keys are right depends on the model, but a wrong one gets the status of any other fault in a body."""
+    """Answer a NewleafError in the block with status 422, like any other fault in a body.
+
+    This is for faults that the schema cannot find, such as a key that this model does not read.
+    """
     try:
         yield
     except LimitError:

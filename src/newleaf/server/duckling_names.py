@@ -16,26 +16,26 @@ _DIMENSIONS = (
 )
 
 
-def locale(given: str) -> str:
-    if (found := Locale.of(given)).language not in _LANGUAGES.split():
+def locale(typed: str) -> str:
+    if (parsed := Locale.of(typed)).language not in _LANGUAGES.split():
         raise NewleafError(
-            f"Duckling has no locale {given!r}. Give a language, alone or with a region as in de_DE. "
+            f"Duckling has no locale {typed!r}. Give a language, alone or with a region as in de_DE. "
             f"Its languages are {_LANGUAGES.replace(' ', ', ')}."
         )
-    return str(found)
+    return str(parsed)
 
 
-def timezone(given: str) -> str:
-    if not (zone := zone_name(given)):
-        raise NewleafError(f"Duckling has no time zone {given!r}. Give a name such as Europe/Berlin.")
+def timezone(typed: str) -> str:
+    if not (zone := zone_name(typed)):
+        raise NewleafError(f"Duckling has no time zone {typed!r}. Give a name such as Europe/Berlin.")
     return zone
 
 
-def dimension(given: str) -> str:
+def dimension(typed: str) -> str:
     names = {name.replace("-", ""): name for name in _DIMENSIONS.split()}
-    if not (name := names.get(re.sub(r"[-_ ]", "", given.lower()))):
+    if not (name := names.get(re.sub(r"[-_ ]", "", typed.lower()))):
         raise NewleafError(
-            f"Duckling has no dimension {given!r}. Give --duckling-dimension once for each that you want of "
+            f"Duckling has no dimension {typed!r}. Give --duckling-dimension once for each that you want of "
             f"{', '.join(names.values())}."
         )
     return name

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from newleaf.values import Duration, Moment, Money, Value, as_json
 
-_UNITS = {"USD": "$", "GBP": "£", None: "unknown"}  # as Duckling names "dollars" and "pounds". Others have their code
+# Duckling's units for "dollars" and "pounds". Other currencies go by their codes.
+_CURRENCY_UNITS = {"USD": "$", "GBP": "£", None: "unknown"}
 _SECONDS = {
     "year": 365 * 86400,
     "month": 30 * 86400,
@@ -25,29 +26,36 @@ def details_of(type: str, value: Value, now: datetime) -> dict[str, Any]:
             instant = {"value": _instant(value, now), "grain": value.grain, "type": "value"}
             return {"values": [instant], **instant}
         case Money(amount, currency):
-            return {"value": as_json("number", amount), "type": "value", "unit": _UNITS.get(currency, currency)}
+            return {
+                "value": as_json("number", amount),
+                "type": "value",
+                "unit": _CURRENCY_UNITS.get(currency, currency),
+            }
         case Duration():
-            return _length(value)
+            return _duration_details(value)
         case str() if type == "url":
             return {"value": value, "domain": _domain(value), "type": "value"}
     return {"value": as_json(type, value), "type": "value"}
 
 
 def _instant(moment: Moment, now: datetime) -> str:
-    """A day starts at midnight, and a time with no day is the next that the clock will show."""
+    """Write a moment as an ISO time. A day starts at midnight, and a time with no day is its next occurrence."""
     start = datetime.combine(moment.day or now.date(), moment.time_of_day or time(), now.tzinfo)
     if not moment.day:
         step = timedelta(hours=12 if moment.either_half else 24)
         present = now.replace(second=0, microsecond=0, minute=0 if moment.grain == "hour" else now.minute)
-        start = next(own for steps in range(-1, 3) if (own := start + steps * step) >= present)
+        start = next(option for steps in range(-1, 3) if (option := start + steps * step) >= present)
     try:
         return (start if start.tzinfo else start.astimezone()).isoformat(timespec="milliseconds")
     except (OSError, OverflowError, ValueError):  # the machine's own zone does not reach that year
         return start.replace(tzinfo=now.astimezone().tzinfo).isoformat(timespec="milliseconds")
 
 
-def _length(duration: Duration) -> dict[str, Any]:
-    """As a whole number of the smallest unit that the words name, or of a smaller one: half an hour is 30 minutes."""
+def _duration_details(duration: Duration) -> dict[str, Any]:
+    """Give a duration as a whole number of the smallest unit that its words name.
+
+    If that number is not whole, a smaller unit is taken: half an hour is 30 minutes.
+    """
     in_years = duration.unit == "year" and not duration.months % 12
     years, months = (duration.months // 12, 0) if in_years else (0, duration.months)
     seconds = years * _SECONDS["year"] + months * _SECONDS["month"] + duration.days * 86400 + duration.seconds

@@ -16,10 +16,10 @@ from newleaf.server.options import Options, is_loopback
 from newleaf.server.replies import RASA_PARSE, failure
 
 _PAGES = "/", "/review", "/review/", "/docs"  # these hold no data, so a link on another site may lead to them
-_OPEN = *_PAGES, "/version", "/health", "/ready", "/openapi.json"
+_NEED_NO_TOKEN = *_PAGES, "/version", "/health", "/ready", "/openapi.json"
 _URL_TOKEN = "newleaf.token"  # a key of the request's scope
 _PROXY_HEADERS = "forwarded", "x-forwarded-", "x-real-ip", "via"
-_BYTES_IN_FLIGHT = 200_000_000
+_MAX_BYTES_IN_FLIGHT = 200_000_000  # in the bodies of all requests under way
 _POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _HEADERS = [
     (b"content-security-policy", _POLICY.encode()),
@@ -45,20 +45,21 @@ def hide_token(scope: Scope) -> None:
 
 
 def require_token(request: Request, options: Options, *, review: bool = False, in_body: object = None) -> None:
+    """Refuse a request that lacks a right token. With `review`, only the review token in the header will do."""
     if not options.has_tokens:
         return
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     offered = [bearer.strip()] * (scheme.lower() == "bearer")
     offered += [] if review else [request.scope.get(_URL_TOKEN, ""), in_body if isinstance(in_body, str) else ""]
 
-    def holds(token: str | None) -> bool:
+    def was_offered(token: str | None) -> bool:
         return any(token and offer.isascii() and secrets.compare_digest(offer, token) for offer in offered)
 
     if review and not options.allows_review:
         raise HTTPException(403, "Reviewing is off. To turn it on, start the server with NEWLEAF_REVIEW_TOKEN set.")
-    if review and holds(options.token):
+    if review and was_offered(options.token):
         raise HTTPException(403, "This token can only predict. Reviewing takes the review token.")
-    if not (holds(options.review_token) or holds(options.token)):
+    if not (was_offered(options.review_token) or was_offered(options.token)):
         raise HTTPException(401, "The token is missing or wrong. Send it as Authorization: Bearer TOKEN.")
 
 
@@ -67,10 +68,12 @@ def may_review(request: Request, options: Options) -> bool:
         require_token(request, options, review=True)
     except HTTPException:
         return False
-    return options.allows_review
+    return True
 
 
 class Guard:
+    """Middleware that checks each request, reads its whole body, adds the security headers and counts the reply."""
+
     def __init__(self, app: ASGIApp, options: Options, metrics: Metrics, max_body: int) -> None:
         self.app, self.options, self.metrics, self.max_body = app, options, metrics, max_body
         self.bytes_in_flight = 0
@@ -88,22 +91,24 @@ class Guard:
                 replying = True
             await send(message)
 
-        async def replay() -> Message:
+        async def replay_body() -> Message:
             return unread.pop() if unread else await receive()
 
         try:
             headers = dict(reversed(request.headers.items()))  # the first of each name, as the routes will see it
             self._check_origin(request, headers)
             path = scope["path"]
-            if path not in (*_OPEN, RASA_PARSE) and not path.startswith("/assets/"):  # Rasa's token is in the body
+            if path not in (*_NEED_NO_TOKEN, RASA_PARSE) and not path.startswith(
+                "/assets/"
+            ):  # Rasa's token is in the body
                 require_token(request, self.options, review=path.startswith("/review/"))
             await self._read(receive, int(headers.get("content-length", 0)), body)
             unread = [{"type": "http.request", "body": bytes(body)}]
-            await self.app(scope, replay, send_with_headers)
+            await self.app(scope, replay_body, send_with_headers)
         except HTTPException as refusal:
             await failure(scope["path"], refusal.status_code, refusal.detail)(scope, receive, send_with_headers)
         except ClientDisconnect:
-            status = 499
+            status = 499  # only for the metrics: the usual code for a client that has left
         except asyncio.CancelledError:  # uvicorn would log a traceback for each, and answer 500
             if not replying:
                 await failure(scope["path"], 503, "The server is stopping.")(scope, receive, send_with_headers)
@@ -113,6 +118,7 @@ class Guard:
             self.metrics.count_request(route, status, time.perf_counter() - started)
 
     def _check_origin(self, request: Request, headers: dict[str, str]) -> None:
+        """Refuse requests from other sites' pages and, if there is no token, any not made straight to localhost."""
         host, site, origin = headers.get("host", ""), headers.get("sec-fetch-site"), headers.get("origin")
         # A site can point its own name at this machine. A token keeps it out, so with one, any name will do.
         forwarded = any(name.startswith(_PROXY_HEADERS) for name in headers)
@@ -128,6 +134,7 @@ class Guard:
             raise HTTPException(413, f"The body is larger than the limit of {self.max_body:,} bytes.")
 
     async def _read(self, receive: Receive, declared_size: int, body: bytearray) -> None:
+        """Read the request's body into `body`, within the limits of size and time."""
         self._check_size(declared_size)
         try:
             async with asyncio.timeout(BODY_SECONDS):
@@ -137,7 +144,7 @@ class Guard:
                         raise ClientDisconnect
                     chunk, has_more = message.get("body", b""), message.get("more_body", False)
                     self._check_size(len(body) + len(chunk))
-                    if chunk and self.bytes_in_flight + len(chunk) > _BYTES_IN_FLIGHT:
+                    if chunk and self.bytes_in_flight + len(chunk) > _MAX_BYTES_IN_FLIGHT:
                         raise HTTPException(429, "The server holds too many large requests. Try again shortly.")
                     body += chunk
                     self.bytes_in_flight += len(chunk)

@@ -11,7 +11,7 @@ from newleaf.errors import BusyError, NewleafError
 from newleaf.server.background import log
 from newleaf.server.live import Live
 
-_LONGEST_LINE = 2**27
+_LONGEST_LINE = 2**27  # bytes; a command's whole result comes as one line
 _NOUNS = {"discover": "look through the inbox", "remove": "removal", "delete": "deletion"}
 
 
@@ -39,7 +39,7 @@ class Jobs:
         return bool(self.last and self.last.running and self.last.command != "discover")
 
     def start(self, command: str, *arguments: object, **options: object) -> Job:
-        """`command` is a method of Project."""
+        """Start the method of Project that is named `command`, unless a job is still running."""
         if self.last and self.last.running:
             raise BusyError(
                 f"A {_NOUNS.get(self.last.command, self.last.command)} is still running. Try again after it."
@@ -49,15 +49,15 @@ class Jobs:
         return job
 
     async def stop(self) -> None:
-        """A command that is cut short changes nothing."""
+        """Kill the running job, if there is one. A command that is cut short changes nothing."""
         if self._task:
             self._task.cancel()
             with suppress(asyncio.CancelledError):
                 await self._task
 
-    async def _run(self, job: Job, order: list[object]) -> None:
+    async def _run(self, job: Job, call: list[object]) -> None:
         try:
-            await self._follow(job, order)
+            await self._follow(job, call)
             if job.result is None and job.error is None:
                 job.error = f"The {job.command} stopped early, perhaps for lack of memory. See the server's log."
             await asyncio.to_thread(self.live.refresh)
@@ -68,7 +68,8 @@ class Jobs:
         if job.error:
             log.warning("The %s failed: %s", job.command, job.error)
 
-    async def _follow(self, job: Job, order: list[object]) -> None:
+    async def _follow(self, job: Job, call: list[object]) -> None:
+        """Run the call in a worker process, and copy each line that it reports into the job."""
         pipe = asyncio.subprocess.PIPE
         worker = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "newleaf.server.worker"),
@@ -79,7 +80,7 @@ class Jobs:
         )
         assert worker.stdin and worker.stdout
         try:
-            worker.stdin.write(json.dumps(order).encode())
+            worker.stdin.write(json.dumps(call).encode())
             worker.stdin.close()
             async for line in worker.stdout:
                 vars(job).update(json.loads(line))

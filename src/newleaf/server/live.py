@@ -16,16 +16,16 @@ from newleaf.server.background import log
 from newleaf.training.reference_inputs import warmed
 
 
-class Source:
+class ModelSource:
     """A project or an export on disk."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.project = None if (folder / MODEL_FILE).is_file() else Project(folder)
-        self._export: tuple[object, Model] | None = None
+        self._export: tuple[object, Model] | None = None  # the version of its file, and the model
 
     def newest(self) -> Model:
-        """The same object for as long as the disk holds the same model."""
+        """Return the model that is on disk. It is the same object for as long as that does not change."""
         if self.project:
             return self.project.model()
         version = version_of(self.folder / MODEL_FILE)
@@ -37,7 +37,7 @@ class Source:
         return self._export[1]
 
 
-class Retired:
+class _RetiredModels:
     """Gives a replaced model's memory back to the system, once the last request has let go of it."""
 
     def __init__(self) -> None:
@@ -46,23 +46,25 @@ class Retired:
     def add(self, model: Model) -> None:
         self._models.append(weakref.ref(model))
 
-    def release(self) -> None:
+    def free_memory(self) -> None:
         if len(held := [model for model in self._models if model()]) < len(self._models):
             self._models = held
             collect_and_return_memory()
 
 
 class Live:
+    """Holds the model that answers. `prepare` is called with each replacement before it answers."""
+
     def __init__(self, folder: Path, prepare: Callable[[Model], None]) -> None:
-        """`prepare` is given each new model before it answers."""
-        self.folder, self._source, self._prepare = folder, Source(folder), prepare
+        self.folder, self._source, self._prepare = folder, ModelSource(folder), prepare
         self.project = self._source.project
-        self._retired, self._lock = Retired(), threading.Lock()
+        self._retired, self._lock = _RetiredModels(), threading.Lock()
         self.model = warmed(self._source.newest())
 
     def refresh(self) -> None:
+        """Switch to the model on disk, if that has changed."""
         with self._lock:
-            self._retired.release()
+            self._retired.free_memory()
             if (new := self._source.newest()) is (old := self.model):
                 return
             if new.encoder.kind != old.encoder.kind:

@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from newleaf.model import Prediction
 
-_SECONDS = 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10
-_RECENT = 1000
+_LATENCY_BUCKETS = 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10  # seconds
+_RECENT = 1000  # inputs over which the share of unknowns is taken
 
 
 class Metrics:
@@ -18,7 +18,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         self.requests = Counter("newleaf_requests", "Requests.", ["route", "status"], registry=registry)
         self.latency = Histogram(
-            "newleaf_request_seconds", "Time to reply.", ["route"], buckets=_SECONDS, registry=registry
+            "newleaf_request_seconds", "Time to reply.", ["route"], buckets=_LATENCY_BUCKETS, registry=registry
         )
         self.predictions = Counter("newleaf_predictions", "Inputs answered.", registry=registry)
         self.unknowns = Counter("newleaf_unknowns", "Inputs answered unknown.", registry=registry)
@@ -36,13 +36,9 @@ class Metrics:
         self.unrecorded = Counter("newleaf_unrecorded", "Inputs that could not be recorded.", registry=registry)
         self.duckling_failures = Counter("newleaf_duckling_failures", "Failed calls to Duckling.", registry=registry)
         self._requests_of, self._latency_of = cache(self.requests.labels), cache(self.latency.labels)
-        self.recent = deque[bool](maxlen=_RECENT)
+        self._was_unknown = deque[bool](maxlen=_RECENT)
         share = Gauge("newleaf_unknown_share", f"Of the last {_RECENT:,} inputs.", registry=registry)
-        share.set_function(lambda: self.unknown_share or 0)
-
-    @property
-    def unknown_share(self) -> float | None:
-        return self.recent.count(True) / len(self.recent) if self.recent else None
+        share.set_function(lambda: self._was_unknown.count(True) / len(self._was_unknown) if self._was_unknown else 0)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests_of(route, status).inc()
@@ -52,4 +48,4 @@ class Metrics:
         self.predictions.inc(len(answers))
         for answer in answers:
             (self.unknowns if answer.label is None else self.classes.labels(answer.label)).inc()
-            self.recent.append(answer.label is None)
+            self._was_unknown.append(answer.label is None)

@@ -12,9 +12,9 @@ from newleaf.server import duckling_names
 MAX_TEXT_BODY, MAX_IMAGE_BODY = 4_000_000, 32_000_000  # bytes, by the model's kind
 MAX_IMAGE_BYTES = 20_000_000
 MAX_TEXTS, MAX_IMAGES = 1000, 64  # in a batch
-MAX_EXPLAINED = 20
+MAX_EXPLAINED = 20  # inputs in a batch that asks for explanations
 MAX_KEYS = 1000  # of a ticket
-MAX_WAITING = 256  # requests
+MAX_WAITING = 256  # requests in one queue
 # Seconds after the signal to stop: until requests are cut off, and until the process ends whatever it is doing.
 FINISH_SECONDS, EXIT_SECONDS = 15, 19
 
@@ -64,6 +64,7 @@ class Options:
 
     @property
     def allows_review(self) -> bool:
+        """Whether reviewing is on. It is off if the only token is the one for predicting."""
         return bool(self.review_token) or not self.token
 
     @property
@@ -71,8 +72,8 @@ class Options:
         return [token for token in (self.token, self.review_token) if token]
 
 
-def usual_workers() -> int:
-    """One process keeps about two cores busy, and the server can feed about eight such with short texts."""
+def default_workers() -> int:
+    """One process for every two cores, which it keeps busy, up to the eight or so that the server can feed."""
     return max(1, min(8, cores() // 2))
 
 

@@ -75,7 +75,10 @@ class BoundedHttp(HttpToolsProtocol):
             super().on_message_complete()
 
     def _parse(self, data: bytes | memoryview) -> bytes:
-        """Returns what is to be parsed next: a request that offered an upgrade, as Java's do, without the offer."""
+        """Feed the parser, and return what is left to parse.
+
+        That is nothing, unless the request offered an upgrade, as Java's do. It is then returned without the offer.
+        """
         try:
             self.parser.feed_data(data)
         except httptools.HttpParserUpgrade as offer:
@@ -92,7 +95,7 @@ class BoundedHttp(HttpToolsProtocol):
             raise httptools.HttpParserError
 
     def _refuse(self) -> None:
-        """Whole requests that came before the fault are answered, and then the connection is closed."""
+        """Stop parsing after a fault. The whole requests before it are answered, and then the connection closes."""
         self._parsing = False
         if self.cycle and not self.cycle.response_complete and self.receiving != "body":
             self.cycle.keep_alive = False

@@ -29,7 +29,7 @@ class Predictions:
 
 
 def add_predict_routes(routes: APIRouter, service: Service) -> None:
-    """They go on the app's own router, since an included one adds a level of matching to every request."""
+    """Add the routes to the app's own router. An included one would add a level of matching to every request."""
 
     async def answered(body: Question | Several, request: Request) -> Answered:
         sent, clock = body.sent(service.fields), body.clock
@@ -70,10 +70,10 @@ def add_predict_routes(routes: APIRouter, service: Service) -> None:
         """Say what an input's answer should have been. It is masked and stored, and waits for a reviewer."""
         if not service.recorder:
             raise HTTPException(409, "This server keeps nothing. To take feedback, start it with --record-to FOLDER.")
-        with service.batcher.place(service.weigh(sent := body.sent(service.fields))):
-            (given,) = await service.inputs(sent)
+        with service.batcher.reserve(service.check_and_weigh(sent := body.sent(service.fields))):
+            (item,) = await service.decode(sent)
         slots = None if body.slots is None else tuple(span.slot for span in body.slots)
-        await service.recorder.correct(Example(given, body.label, slots))
+        await service.recorder.store_correction(Example(item, body.label, slots))
         return Json({"status": "waiting for review"}, 202)
 
     @routes.get("/health", tags=["Operating"])

@@ -1,4 +1,4 @@
-"""A predictor's process. Orders come pickled on standard input, so it ends when the server does."""
+"""A predictor's process. It reads pickled calls from standard input, so it ends when the server does."""
 
 import os
 import pickle
@@ -15,14 +15,17 @@ from newleaf.errors import NewleafError, StaleError
 from newleaf.memory import collect_and_return_memory, set_up_for_serving
 from newleaf.model import Model, Prediction
 from newleaf.parallel import on_cores, one_blas_thread
-from newleaf.server.live import Source
+from newleaf.server.live import ModelSource
 from newleaf.training.reference_inputs import warmed
 
-_ORDERS_AT_ONCE = 8  # more than the server ever has under way
+_CALLS_AT_ONCE = 8  # more than the server ever has under way
 
 
 def identity_of(model: Model) -> str:
-    """The same in every process that has loaded it. Exports of two projects can have one release number."""
+    """Describe a model in a way that is the same in every process that has loaded it.
+
+    The release number is not enough, since the exports of two projects can share one.
+    """
     return repr((model.release, model.encoder.spec.revision, model.classes, model.calibration))
 
 
@@ -32,10 +35,10 @@ def predict_on(model: Model, inputs: Sequence[Input], cores: int) -> list[Predic
 
 
 class _Models:
-    """Its methods are the orders."""
+    """The models that this process has loaded, by the server's keys. The server calls its methods by name."""
 
     def __init__(self, folder: Path) -> None:
-        self._source, self._lock = Source(folder), threading.Lock()
+        self._source, self._lock = ModelSource(folder), threading.Lock()
         self._loaded: dict[int, Model] = {}
 
     def load(self, key: int, identity: str) -> None:
@@ -59,19 +62,19 @@ def main() -> None:
     set_up_for_serving()
     models = _Models(Path(sys.argv[1]))
 
-    def carry_out(number: int, order: str, *arguments: object) -> None:
+    def run_call(number: int, method: str, *arguments: object) -> None:
         try:
-            reply = pickle.dumps((number, getattr(models, order)(*arguments)))
+            reply = pickle.dumps((number, getattr(models, method)(*arguments)))
         except Exception as error:  # a library's own kind of error may not survive pickling
             reply = pickle.dumps((number, error if isinstance(error, NewleafError) else RuntimeError(repr(error))))
         with lock:
             replies.write(reply)
             replies.flush()
 
-    threads = ThreadPoolExecutor(_ORDERS_AT_ONCE)
+    threads = ThreadPoolExecutor(_CALLS_AT_ONCE)
     with one_blas_thread(), suppress(EOFError, pickle.UnpicklingError):
         while True:
-            threads.submit(carry_out, *pickle.load(sys.stdin.buffer))
+            threads.submit(run_call, *pickle.load(sys.stdin.buffer))
     os._exit(0)  # without waiting for a batch that nobody wants any more
 
 

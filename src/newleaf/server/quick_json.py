@@ -1,4 +1,4 @@
-"""A route that spends less on reading a sound JSON body than FastAPI's general way, which takes 50 µs more."""
+"""A route that reads a valid JSON body about 50 µs faster than FastAPI's general handler does."""
 
 import json
 from collections.abc import Callable, Coroutine

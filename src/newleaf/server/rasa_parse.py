@@ -21,7 +21,10 @@ _LONGEST_PAYLOAD = 4000  # characters; the reply repeats an entity's name for ea
 
 
 def from_payload(text: str) -> dict[str, Any] | None:
-    """What a button sends, such as /inform{"city": "Paris"}. The bot's domain is not known here, so any intent is."""
+    """Parse what a button sends, such as /inform{"city": "Paris"}. Return None for any other text.
+
+    The bot's domain is not known here, so every intent is accepted.
+    """
     if len(text) > _LONGEST_PAYLOAD or not (match := _PAYLOAD.fullmatch(text := text.strip())):
         return None
     try:
@@ -44,7 +47,7 @@ def from_payload(text: str) -> dict[str, Any] | None:
 
 
 def from_prediction(model: Model, answer: Prediction, clock: Clock) -> dict[str, Any]:
-    """The class faq/hours is the retrieval intent faq, with that response."""
+    """Make Rasa's reply to a message. A class such as faq/hours is the retrieval intent faq, with that response."""
     confidences, responses = defaultdict[str, float](float), defaultdict(list)
     for guess in answer.ranking:
         name, slash, _ = guess.label.partition("/")
@@ -78,15 +81,19 @@ def from_prediction(model: Model, answer: Prediction, clock: Clock) -> dict[str,
 
 
 def _entities(model: Model, answer: Prediction, clock: Clock) -> Iterator[dict[str, Any]]:
-    """A typed slot has Duckling's shape. One that cannot be read keeps its words, unless it has a dimension's name."""
+    """Yield the slots as Rasa's entities, the typed ones in Duckling's shape.
+
+    A typed slot that cannot be resolved keeps its words as its value. It is left out if it is named after one of
+    Duckling's dimensions.
+    """
     now = clock.local(model.lexicon.timezone)
     for slot in answer.slots:
         if slot.type and (value := value_of(model, answer, slot, now)) is not None:
             from newleaf.server.duckling_shape import details_of  # only a model with a typed slot loads it
 
             match = {"dim": slot.name, "body": slot.text, "start": slot.start, "end": slot.end}
-            own = {key: detail for key, detail in _entity(slot).items() if key != "processors"}
-            yield own | entity_of(match | {"value": details_of(slot.type, value, now)})
+            plain = {key: detail for key, detail in _entity(slot).items() if key != "processors"}
+            yield plain | entity_of(match | {"value": details_of(slot.type, value, now)})
         elif not (slot.type and slot.name in DUCKLING):
             yield _entity(slot)
 

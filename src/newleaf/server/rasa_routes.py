@@ -50,18 +50,18 @@ def rasa_routes(service: Service) -> APIRouter:
         if not (isinstance(now, str | None) and isinstance(timezone, str | None)):
             raise NewleafError('"now" and "timezone" must be strings, such as 2022-03-15T09:00 and Europe/Berlin.')
         clock = Clock.of(now, timezone)
-        duckling = (
+        duckling_task = (
             service.duckling and not is_empty(text) and asyncio.create_task(service.duckling.entities(text, clock))
         )
         try:
             model, (answer,) = await service.answer([text])
             make_reply = partial(from_prediction, model, answer, clock)
             reply = await asyncio.to_thread(make_reply) if any(slot.type for slot in answer.slots) else make_reply()
-            if duckling:
-                reply["entities"] = merged(reply["entities"], await duckling)
+            if duckling_task:
+                reply["entities"] = merged(reply["entities"], await duckling_task)
         finally:
-            if duckling:
-                duckling.cancel()
+            if duckling_task:
+                duckling_task.cancel()
         return Json(reply)
 
     @routes.get("/status")

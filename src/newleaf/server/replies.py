@@ -24,7 +24,7 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), default=vars, check_circular=
 
 class Json(JSONResponse):
     def render(self, content: Any) -> bytes:
-        """Escaped, since a client's text may hold half an emoji, which UTF-8 cannot."""
+        """Encode as ASCII, since a client's text may hold a lone surrogate (half an emoji), which UTF-8 cannot."""
         return _ENCODER.encode(content).encode()
 
 
@@ -33,6 +33,7 @@ class Failure(BaseModel):
 
 
 def failure(path: str, status: int, message: str) -> Json:
+    """Make an error reply, in Rasa's shape if the path is one of Rasa's."""
     if path not in _RASA_PATHS:
         return Json({"detail": message}, status, _HEADERS.get(status))
     reason = "NotAuthenticated" if status == 401 else HTTPStatus(status).phrase.replace(" ", "")
@@ -40,19 +41,19 @@ def failure(path: str, status: int, message: str) -> Json:
     return Json(shape | {"details": {}, "help": None, "code": status}, status, _HEADERS.get(status))
 
 
-def sentence(error: object) -> str:
+def _sentence(error: object) -> str:
     text = str(error).rstrip(".")
     return f"{text[:1].upper()}{text[1:]}{'' if text.endswith('?') else '.'}"
 
 
-def answer_failures(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     async def refused(request: Request, error: Exception) -> Json:
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         cause = f"The server's disk failed: {error.strerror}" if isinstance(error, OSError) else error
-        return failure(request.url.path, status, sentence(cause))
+        return failure(request.url.path, status, _sentence(cause))
 
-    async def not_served(request: Request, error: Any) -> Json:
-        cause = "There is no such path. /docs lists them." if error.detail == "Not Found" else sentence(error.detail)
+    async def http_error(request: Request, error: Any) -> Json:
+        cause = "There is no such path. /docs lists them." if error.detail == "Not Found" else _sentence(error.detail)
         reply = failure(request.url.path, error.status_code, cause)
         reply.headers.update(error.headers or {})
         return reply
@@ -64,12 +65,13 @@ def answer_failures(app: FastAPI) -> None:
 
     for kind in _STATUSES:
         app.add_exception_handler(kind, refused)
-    app.add_exception_handler(HTTPException, not_served)
+    app.add_exception_handler(HTTPException, http_error)
     app.add_exception_handler(RequestValidationError, malformed)
 
 
 def _cause(error: dict[str, Any]) -> str:
+    """Put one of pydantic's validation errors into a sentence."""
     place: Sequence[object] = error["loc"][1:]
     if error["type"] == "json_invalid":
         return f"The body is not valid JSON, at character {place[0]}."
-    return f"{shortened('.'.join(map(str, place))) or 'The body'}: {sentence(error['msg'])}"
+    return f"{shortened('.'.join(map(str, place))) or 'The body'}: {_sentence(error['msg'])}"

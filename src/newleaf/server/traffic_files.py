@@ -30,11 +30,12 @@ class TrafficFiles:
                 with (self.folder / f"traffic-{self._name}.jsonl").open("ab") as file:
                     file.write(lines)
             except OSError:
-                self._ends_at = 0  # a torn line can be passed over only at the end of a file
+                self._ends_at = 0  # begin a new file, since a reader skips a torn line only at the end of one
                 raise
             self._lines, self._bytes = self._lines + len(sightings), self._bytes + len(lines)
 
     def tidy(self, settings: Settings) -> None:
+        """Delete the files that are too old, and the oldest of the rest while the folder is over its limit."""
         stored, oldest = 0, settings.oldest_kept.timestamp()
         for file in sorted(self.folder.glob(_NAMES), reverse=True):
             with suppress(FileNotFoundError):  # another server was first

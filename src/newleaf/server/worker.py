@@ -1,4 +1,7 @@
-"""One command for the server: its order comes on standard input, and its progress and result leave as JSON lines."""
+"""Runs one command of Project for the server's jobs.
+
+The call comes as JSON on standard input. Each line of standard output is a JSON object with fields of `Job`.
+"""
 
 import json
 import os
@@ -15,22 +18,25 @@ def main() -> None:
         os.nice(5)  # predictions come first
     from newleaf.project import Project
 
-    server = sys.stdout
+    to_server = sys.stdout
 
-    def tell(**news: Any) -> None:
-        print(json.dumps(news), file=server, flush=True)
+    def report(**fields: Any) -> None:
+        print(json.dumps(fields), file=to_server, flush=True)
+
+    def report_progress(step: str, done: int, total: int) -> None:
+        report(step=step, done=done, total=total)
 
     folder, command, arguments, options = json.load(sys.stdin)
     try:
-        with redirect_stdout(sys.stderr), progress.watch(lambda step, done, of: tell(step=step, done=done, total=of)):
+        with redirect_stdout(sys.stderr), progress.watch(report_progress):
             result = getattr(Project(folder), command)(*arguments, **options)
-        tell(result=_brief(command, result))
+        report(result=_summary(command, result))
     except (NewleafError, OSError) as error:
-        tell(error=str(error))
+        report(error=str(error))
 
 
-def _brief(command: str, result: Any) -> dict[str, Any]:
-    """No input's text goes back, since the server would still show it after an erase."""
+def _summary(command: str, result: Any) -> dict[str, Any]:
+    """What the review page needs of a result. It has no input's text, which the server would keep after an erase."""
     if command == "discover":
         return {"candidates": len(result.candidates)}
     if command == "check":

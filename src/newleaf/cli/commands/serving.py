@@ -7,7 +7,7 @@ from typer import Option
 
 from newleaf.cli.options import Command, Json, Source, grouped
 from newleaf.cli.terminal import working
-from newleaf.server.options import DucklingOptions, Options, usual_workers
+from newleaf.server.options import DucklingOptions, Options, default_workers
 
 
 def _duckling(
@@ -68,7 +68,7 @@ def serve(
 ) -> None:
     """Answer over HTTP, in Rasa's place too, and serve the review page."""
     with working():
-        options = Options(host, port, token, review_token, record, record_to, duckling, workers or usual_workers())
+        options = Options(host, port, token, review_token, record, record_to, duckling, workers or default_workers())
         from newleaf.cli import show_server
         from newleaf.memory import set_up_for_serving
         from newleaf.server.app import bind, build_server

@@ -1,6 +1,6 @@
 """The routes behind the review page. They follow the page, and may change with any version.
 
-Each change names the state that it was made against, and gets status 409 if that has passed.
+Each request for a change names the state that the page showed, and gets status 409 if that is out of date.
 """
 
 from fastapi import APIRouter

@@ -31,7 +31,7 @@ class Split(Versioned):
 
 
 class Decision(Body):
-    shown: Ids
+    shown: Ids  # the members that the person has seen
     members: Ids | None = Field(None, description="Those that are ticked. By default, all.")
 
 
@@ -89,20 +89,20 @@ def candidate_routes(service: Service, project: Project) -> APIRouter:
     def accept(name: str, body: Acceptance) -> Json:
         label = checked_label(project, project.model(), body)
         slots = {member: [span.slot for span in spans] for member, spans in body.slots.items()}
-        return brief(project.accept(name, label, members=body.members, slots=slots, shown=body.shown))
+        return summary_reply(project.accept(name, label, members=body.members, slots=slots, shown=body.shown))
 
     @routes.post("/candidates/{name}/dismiss")
     def dismiss(name: str, body: Decision) -> Json:
-        return brief(project.dismiss(name, members=body.members, shown=body.shown))
+        return summary_reply(project.dismiss(name, members=body.members, shown=body.shown))
 
     @routes.post("/candidates/{name}/undo")
     def undo(name: str, body: Versioned) -> Json:
-        return brief(project.undo(name, expect=body.expect))
+        return summary_reply(project.undo(name, expect=body.expect))
 
     @routes.post("/candidates/{name}/withdraw")
     def withdraw(name: str, body: Versioned) -> Json:
         """Take back examples that were typed."""
-        return brief(project.withdraw(name, expect=body.expect))
+        return summary_reply(project.withdraw(name, expect=body.expect))
 
     @routes.post("/candidates/{name}/restore")
     def restore(name: str, body: Versioned) -> Json:
@@ -113,14 +113,14 @@ def candidate_routes(service: Service, project: Project) -> APIRouter:
     def split(name: str, body: Split) -> Json:
         former = queries.groupings([name])
         made = project.split(name, body.members, expect=body.expect)
-        return regrouped(made, former, [name, made.id])
+        return regroup_reply(made, former, [name, made.id])
 
     @routes.post("/join")
     def join(body: Joining) -> Json:
         """The first takes the members of the others."""
         former = queries.groupings(list(body.expect))
         joined = project.join(*body.expect, expect=body.expect)
-        return regrouped(joined, former, [joined.id])
+        return regroup_reply(joined, former, [joined.id])
 
     @routes.post("/regroup")
     def regroup(body: Regrouping) -> Json:
@@ -131,20 +131,21 @@ def candidate_routes(service: Service, project: Project) -> APIRouter:
     @routes.post("/teach")
     async def teach(body: NewExamples) -> Json:
         """Queue typed or uploaded examples of one class for the next grow."""
-        service.weigh(sent := body.sent(service.fields))
-        if not (inputs := await service.inputs(sent)):
+        service.check_and_weigh(sent := body.sent(service.fields))
+        if not (inputs := await service.decode(sent)):
             raise NewleafError("Give at least one example.")
 
         def add() -> Json:
             label = checked_label(project, project.model(), body)
-            return brief(project.add_examples([Example(given, label, None) for given in inputs]))
+            return summary_reply(project.add_examples([Example(item, label, None) for item in inputs]))
 
         return await asyncio.to_thread(add)
 
-    def brief(made: "Candidate") -> Json:
+    def summary_reply(made: "Candidate") -> Json:
         return Json({"id": made.id, "size": made.size, "label": made.label, "version": queries.version(made.id)})
 
-    def regrouped(made: "Candidate", former: list[Grouping], present: list[str]) -> Json:
+    def regroup_reply(made: "Candidate", former: list[Grouping], present: list[str]) -> Json:
+        """Reply to a split or a join. Its `undo` is the body with which /regroup takes the change back."""
         undo = {"former": former, "expect": {name: queries.version(name) for name in present}}
         return Json({"id": made.id, "size": made.size, "name": made.name, "undo": undo})
 

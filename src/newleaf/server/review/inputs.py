@@ -27,22 +27,22 @@ class TypedName(Body):
 
 class Dealing(Body):
     reviewer: Name = Field(description="Any name that one browser tab keeps.")
-    holding: Name | None = None
-    passed: list[Name] = Field([], max_length=_MOST_AT_ONCE)
+    holding: Name | None = None  # the id of the question on the screen
+    passed: list[Name] = Field([], max_length=_MOST_AT_ONCE)  # the ids of those that were skipped
 
 
-class Finding(Body):
+class PagedSearch(Body):
     words: str = Field("", max_length=2000)
     start: int = Field(0, ge=0)
 
 
-class Search(Finding):
+class Search(PagedSearch):
     by_meaning: bool = False
-    like: Name | None = None
-    waiting: bool = False
+    like: Name | None = None  # the id of an input; those most like it come first
+    waiting: bool = False  # search the labels that wait for a grow, in place of the unlabelled inputs
 
 
-class ClassSearch(Finding):
+class ClassSearch(PagedSearch):
     label: str | None
 
 
@@ -80,19 +80,20 @@ def input_routes(service: Service, project: Project) -> APIRouter:
     async def examples(body: ClassSearch) -> Json:
         """`checking` is true until the likely wrong labels are known."""
         doubts = _doubts(service.checks, service.live.model.release)
-        found = await asyncio.to_thread(queries.inputs.examples, body.label, body.words, doubts or {}, body.start)
-        return Json(found | {"checking": doubts is None})
+        page = await asyncio.to_thread(queries.inputs.examples, body.label, body.words, doubts or {}, body.start)
+        return Json(page | {"checking": doubts is None})
 
     @routes.post("/labels")
     def labels(body: Changes) -> Json:
         """Replies with the changes that undo these."""
-        model, named = project.model(), {(change.label, change.new): change for change in body.changes}
-        stored = {typed: checked_label(project, model, change) for typed, change in named.items()}
+        model = project.model()
+        by_name = {(change.label, change.new): change for change in body.changes}  # so that each name is checked once
+        checked = {key: checked_label(project, model, change) for key, change in by_name.items()}
         changes = [
             LabelChange(
                 change.id,
                 change.expect,
-                stored[change.label, change.new],
+                checked[change.label, change.new],
                 None if change.slots is None else tuple(span.slot for span in change.slots),
                 change.take_back,
             )
@@ -116,7 +117,10 @@ def input_routes(service: Service, project: Project) -> APIRouter:
 
 
 def _doubts(checks: Jobs, release: int) -> dict[str, Any] | None:
-    """What `check` doubts in this release, or None while it looks. A check that failed doubts nothing."""
+    """Return the labels that `check` doubts in this release, or None while it runs. It is started if need be.
+
+    A check that failed doubts nothing.
+    """
     if (last := checks.last) and last.running:
         return None
     if last and last.release == release:

@@ -14,7 +14,7 @@ class Labelling(Body):
 
 
 def checked_label(project: Project, model: Model, body: Labelling) -> str | None:
-    """The label as it is to be stored."""
+    """Return the label as it is to be stored. Refuse a class that is gone, or an unconfirmed likely misspelling."""
     if body.label is None:
         return None
     name = project.queries.project.class_name(body.label, model)
@@ -26,7 +26,7 @@ def checked_label(project: Project, model: Model, body: Labelling) -> str | None
 
 
 def checked_new_name(project: Project, model: Model, old: str, body: Labelling) -> str:
-    """What the class `old` is to be called."""
+    """Return the new name for the class `old`. Refuse one that is taken, or too like another and not confirmed."""
     name = project.queries.project.class_name(body.label or "out of scope", model, other_than=old)
     if name.label is None:
         raise NewleafError("A class cannot be called out of scope. Remove it, or relabel its examples.")

@@ -56,15 +56,16 @@ def release_routes(service: Service, project: Project) -> APIRouter:
     @routes.get("/state")
     def state() -> Json:
         """What the page polls: counts, and the last job."""
-        job = (last := service.jobs.last) and replace(last)  # first: the rest must not be older than a job that ended
+        # The job is copied first, so that the rest of the reply is never older than a job that it shows as ended.
+        job = (last := service.jobs.last) and replace(last)
         recording = "inbox" if options.record else "files" if options.record_to else None
         checking = bool(service.checks.last and service.checks.last.running)
         server = {"recording": recording, "job": job, "checking": checking}
-        if (found := queries.project.state(model := service.live.model))["release"] != model.release:
+        if (project_state := queries.project.state(model := service.live.model))["release"] != model.release:
             with suppress(NewleafError):  # the server's log says why a release cannot answer
                 service.live.refresh()  # or the page would get one release's number with another's classes
-                found = queries.project.state(service.live.model)
-        return Json(found | server)
+                project_state = queries.project.state(service.live.model)
+        return Json(project_state | server)
 
     @routes.get("/overview")
     def overview() -> Json:
@@ -106,33 +107,33 @@ def release_routes(service: Service, project: Project) -> APIRouter:
 
     @routes.post("/grow", status_code=202)
     async def grow(body: Grow) -> Json:
-        least = body.min_confidence
-        threshold = {} if least is None else {"min_confidence": least, "min_precision": 0.0}
+        min_confidence = body.min_confidence
+        threshold = {} if min_confidence is None else {"min_confidence": min_confidence, "min_precision": 0.0}
         queued = await asyncio.to_thread(queries.project.queued)  # now, since its process takes a moment to start
-        return await started("grow", body, queued=queued, self_train=body.self_train, **threshold)
+        return await start_job("grow", body, queued=queued, self_train=body.self_train, **threshold)
 
     @routes.post("/classes/rename", status_code=202)
     async def rename(body: Renaming) -> Json:
         name = await asyncio.to_thread(checked_new_name, project, service.live.model, body.old, body)
-        return await started("rename", body, body.old, name)
+        return await start_job("rename", body, body.old, name)
 
     @routes.post("/classes/merge", status_code=202)
     async def merge(body: Merging) -> Json:
-        return await started("merge", body, body.old, into=body.into)
+        return await start_job("merge", body, body.old, into=body.into)
 
     @routes.post("/classes/remove", status_code=202)
     async def remove(body: ClassChange) -> Json:
-        return await started("remove", body, body.old)
+        return await start_job("remove", body, body.old)
 
     @routes.post("/examples/delete", status_code=202)
     async def delete(body: Deleting) -> Json:
-        return await started("delete", body, *await asyncio.to_thread(queries.inputs.keys_to_delete, body.expect))
+        return await start_job("delete", body, *await asyncio.to_thread(queries.inputs.keys_to_delete, body.expect))
 
-    async def started(command: str, body: Change, *arguments: Any, **options: Any) -> Json:
-        """The command checks the live release again, once it holds the project."""
+    async def start_job(command: str, body: Change, *arguments: Any, **keywords: Any) -> Json:
+        """Start a job if the project is as the page showed it. The command checks again once it holds the lock."""
         new_classes = body.new_classes if isinstance(body, Grow) else None
         await asyncio.to_thread(queries.project.check_unchanged, service.live.model, body.live, new_classes)
-        return Json(service.jobs.start(command, *arguments, expect_live=body.live, **options), 202)
+        return Json(service.jobs.start(command, *arguments, expect_live=body.live, **keywords), 202)
 
     def made_live(number: int) -> Json:
         service.live.refresh()

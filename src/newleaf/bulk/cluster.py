@@ -26,7 +26,7 @@ def require_ray() -> None:
 
 @contextmanager
 def connected(address: str | None = None) -> Iterator[None]:
-    """A Ray that the caller has connected to is used, and left as it is."""
+    """Be connected to Ray while the block runs. A connection that the caller made is used, and left as it is."""
     import ray
 
     if ray.is_initialized():
@@ -45,10 +45,11 @@ def connected(address: str | None = None) -> Iterator[None]:
 
 
 def _start_local(stack: ExitStack) -> None:
+    """Start a private Ray that listens only on loopback, and contacts no other host."""
     import ray
     from ray._private import node, ray_constants
 
-    # On Linux too, this is the way to loopback: without it, Ray swaps a node address of 127.0.0.1 for the public one.
+    # Despite its name, this applies to Linux too. Without it, Ray swaps the address 127.0.0.1 for the public one.
     stack.enter_context(patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"))
     stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))  # read when Ray was imported
     # With the dashboard and reporting off, Ray still starts this process, whose usage module then asks three clouds'

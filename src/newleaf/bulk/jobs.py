@@ -25,6 +25,7 @@ from newleaf.errors import NewleafError
 from newleaf.settings import read_settings
 
 _UNKNOWNS_FILE = "unknowns.jsonl"
+_PROGRESS_STEPS = 1000  # progress is reported as a share of these, since the number of rows is not known ahead
 
 
 @displayed("path release rows unknown skipped", "notes")
@@ -33,7 +34,7 @@ class Summary:
     path: str
     release: int
     rows: int = 0
-    unknown: int = 0  # rows that were answered so, blank ones too
+    unknown: int = 0  # rows that were answered unknown, blank ones included
     skipped: int = 0  # rows that could not be answered
     collected: int | None = None  # distinct unknown and doubtful texts, where those were asked for
     notes: list[str] = field(default_factory=list)
@@ -87,8 +88,8 @@ def predict_files(
         if reading.is_table(draft):
             writing.write(draft, answered)
         else:
-            for file, own in groupby(answered, lambda pair: pair[0].file):
-                writing.write(draft / file.relative_to(root), own)
+            for file, of_file in groupby(answered, lambda pair: pair[0].file):
+                writing.write(draft / file.relative_to(root), of_file)
     return job.summary
 
 
@@ -129,12 +130,14 @@ def collect_unknowns(
 
 
 class _Job:
+    """What both jobs share: the source's files, the model, and the summary."""
+
     def __init__(self, model: Path, source: Path, destination: Path, release: int | None) -> None:
         require_ray()
         self.destination = destination
         self.files, others = reading.files_at(source)
-        self.pinned = pinned(model, release)
-        self.summary = Summary(str(destination), self.pinned.release)
+        self.model = pinned(model, release)
+        self.summary = Summary(str(destination), self.model.release)
         if others:
             self.summary.notes.append(f"Not Parquet or JSON Lines, and so not read: {listing(others)}.")
 
@@ -142,8 +145,8 @@ class _Job:
     def running(
         self, work: worker.Work, column: TextColumn, address: str | None, reserved: Sequence[str] = ()
     ) -> Iterator[tuple[Path, writing.Answered]]:
-        """Yield where to write, and the answers."""
-        options = ReadOptions(text_column=column, fields=self.pinned.fields)
+        """Connect to Ray, and yield the path to write to and the pieces with their answers."""
+        options = ReadOptions(text_column=column, fields=self.model.fields)
         with new_output(self.destination) as draft:
             # A wrong column should show now, not hours into the job.
             tickets = [next(reading.pieces_of(file, options, reserved)).ticket for file in self.files]
@@ -151,13 +154,14 @@ class _Job:
             self.summary.notes += [words[0].upper() + words[1:] for words in joins]
             pieces = chain.from_iterable(reading.pieces_of(file, options, reserved) for file in self.files)
             progress.report("Connecting to Ray" if address else "Starting Ray")
-            with connected(address), closing(spreading.answered(pieces, self.pinned, work)) as answered:
-                yield draft, self._tallied(answered)
+            with connected(address), closing(spreading.answered(pieces, self.model, work)) as answered:
+                yield draft, self._counting(answered)
 
-    def _tallied(self, answered: writing.Answered) -> writing.Answered:
+    def _counting(self, answered: writing.Answered) -> writing.Answered:
+        """Pass the answered pieces on, while counting them into the summary and reporting progress."""
         summary, first_error, cut = self.summary, "", 0
-        places = {file: index for index, file in enumerate(self.files)}
-        progress.report("Predicting", 0, 1000)
+        file_numbers = {file: index for index, file in enumerate(self.files)}
+        progress.report("Predicting", 0, _PROGRESS_STEPS)
         for piece, answers in answered:
             errors = piece.errors
             if errors and not first_error:
@@ -165,8 +169,11 @@ class _Job:
             summary.rows += len(answers)
             summary.skipped += len(errors)
             cut += piece.cut
-            summary.unknown += sum(own["label"] is None for index, own in enumerate(answers) if index not in errors)
-            progress.report("Predicting", int(1000 * (places[piece.file] + piece.share) / len(places)), 1000)
+            summary.unknown += sum(
+                answer["label"] is None for index, answer in enumerate(answers) if index not in errors
+            )
+            done = int(_PROGRESS_STEPS * (file_numbers[piece.file] + piece.share) / len(file_numbers))
+            progress.report("Predicting", done, _PROGRESS_STEPS)
             yield piece, answers
         if first_error and summary.skipped == summary.rows:
             raise NewleafError(f"No row could be answered. {first_error}")

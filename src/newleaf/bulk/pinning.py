@@ -11,6 +11,7 @@ from newleaf.project import load
 
 
 def pinned(folder: Path, release: int | None) -> Model:
+    """Load a release wholly into memory."""
     version = version_of(folder / MODEL_FILE)
     try:
         model = load(folder, release)

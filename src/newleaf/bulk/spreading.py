@@ -11,7 +11,7 @@ from newleaf.bulk.worker import Answer, Work, answer_piece
 from newleaf.errors import NewleafError
 from newleaf.model import Model
 
-# A round is held in memory. Its last pieces leave workers idle, so it should have many for each.
+# Pieces go to Ray in rounds. A round is held in memory, and workers idle at its end, so it has many pieces for each.
 ROUND_PIECES, _ROUND_BYTES = 1000, 200_000_000
 
 
@@ -22,9 +22,9 @@ def answered(pieces: Iterable[Piece], model: Model, work: Work) -> Generator[tup
     level = log.level
     log.setLevel(logging.CRITICAL)  # it narrates every round, and a failure is raised anyway
     try:
-        task = partial(answer_piece, pinned=ray.put(model), work=work)
+        task = partial(answer_piece, model_ref=ray.put(model), work=work)
         for batch in _rounds(pieces):
-            yield from _round(batch, task)
+            yield from _answer_round(batch, task)
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1].rstrip(".")
         raise NewleafError(f"Ray failed: {cause}. On a cluster, every node needs this version of newleaf.") from error
@@ -32,7 +32,7 @@ def answered(pieces: Iterable[Piece], model: Model, work: Work) -> Generator[tup
         log.setLevel(level)
 
 
-def _round(pieces: list[Piece], task: Any) -> Iterator[tuple[Piece, list[Answer]]]:
+def _answer_round(pieces: list[Piece], task: Any) -> Iterator[tuple[Piece, list[Answer]]]:
     import ray.data
 
     items = [{"number": number, "texts": json.dumps(piece.texts)} for number, piece in enumerate(pieces)]

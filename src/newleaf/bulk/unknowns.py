@@ -13,9 +13,9 @@ from newleaf.errors import StorageError
 
 
 def write_unknowns(file: Path, answered: Answered) -> int:
-    """The commonest come first. Returns how many are distinct."""
+    """Write each masked text once with its count, the commonest first. Return how many were written."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    digest, seen, number = hashlib.sha256(), timestamp(), 0
+    digest, now, number = hashlib.sha256(), timestamp(), 0
     try:
         with closing(sqlite3.connect("")) as db, file.open("xb") as output:  # unnamed: it spills to a temporary file
             db.execute("CREATE TABLE counts (text TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID")
@@ -26,7 +26,7 @@ def write_unknowns(file: Path, answered: Answered) -> int:
                 digest.update(json.dumps([piece.texts, masked]).encode())
             name = f"batch-{digest.hexdigest()[:24]}"  # so that discover does not count a repeated job twice
             for number, (text, count) in enumerate(db.execute("SELECT * FROM counts ORDER BY count DESC, text"), 1):
-                output.write(Sighting(text, count, seen).line(name, number))
+                output.write(Sighting(text, count, now).line(name, number))
     except sqlite3.Error as error:
         raise StorageError(f"The unknowns could not be counted in the temporary folder ({error}).") from None
     return number

@@ -23,7 +23,7 @@ def write(file: Path, answered: Answered) -> None:
     (_write_parquet if is_parquet(file) else _write_lines)(file, answered)
 
 
-def _added(piece: Piece, answers: list[Answer]) -> list[dict[str, Any]]:
+def _added_columns(piece: Piece, answers: list[Answer]) -> list[dict[str, Any]]:
     return [
         {PREDICTION: None if index in piece.errors else answer, ERROR: piece.errors.get(index)}
         for index, answer in enumerate(answers)
@@ -36,7 +36,7 @@ def _write_lines(file: Path, answered: Answered) -> None:
             lines = piece.rows
             if is_parquet(piece.file):
                 lines = [json.dumps(_for_json(row), ensure_ascii=False).encode() for row in lines.to_pylist()]
-            for line, added in zip(lines, _added(piece, answers), strict=True):
+            for line, added in zip(lines, _added_columns(piece, answers), strict=True):
                 # Spliced, so that the row's own values stay exactly as they were written.
                 comma = b", " if line[1:-1].strip() else b""
                 output.write(line[:-1] + comma + json.dumps(added)[1:].encode() + b"\n")
@@ -44,7 +44,7 @@ def _write_lines(file: Path, answered: Answered) -> None:
 
 def _for_json(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _for_json(own) for key, own in value.items()}
+        return {key: _for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_for_json, value))
     if isinstance(value, float):
@@ -57,13 +57,16 @@ def _for_json(value: Any) -> Any:
 
 
 def _write_parquet(file: Path, answered: Answered) -> None:
-    """A file has one schema, which is known only at the end. So each run of like tables is first written aside."""
+    """Write the pieces as one Parquet file.
+
+    Its schema is known only at the end, so each run of pieces that share a schema is first written to a file aside.
+    """
     import pyarrow.parquet
 
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         try:
             runs: dict[Path, Any] = {}
-            for schema, tables in groupby((_table(*own) for own in answered), lambda table: table.schema):
+            for schema, tables in groupby((_table(*pair) for pair in answered), lambda table: table.schema):
                 runs[run := Path(scratch) / str(len(runs))] = schema
                 with pyarrow.parquet.ParquetWriter(run, schema) as writer:
                     for table in tables:
@@ -77,6 +80,7 @@ def _write_parquet(file: Path, answered: Answered) -> None:
 
 
 def _join(runs: dict[Path, Any], file: Path) -> None:
+    """Join Parquet files, given with their schemas, under one schema that fits them all."""
     import pyarrow.parquet
 
     schema = pyarrow.unify_schemas(list(runs.values()), promote_options="permissive")
@@ -96,19 +100,19 @@ def _table(piece: Piece, answers: list[Answer]) -> Any:
         records = list(map(json.loads, piece.rows))
         names = dict.fromkeys(name for record in records for name in record)
         columns = pyarrow.table({name: [record.get(name) for record in records] for name in names})
-    added = pyarrow.Table.from_pylist(_added(piece, list(map(_with_values_as_json, answers))), _added_schema())
+    added = pyarrow.Table.from_pylist(_added_columns(piece, list(map(_with_values_as_json, answers))), _added_schema())
     schema = pyarrow.schema([*columns.schema, *added.schema], columns.schema.metadata)
     return pyarrow.Table.from_arrays([*columns.columns, *added.columns], schema=schema)
 
 
 def _with_values_as_json(answer: Answer) -> Answer:
-    """A column has one type, and a slot may resolve to a string, a number or an object."""
+    """Encode the slots' resolved values as JSON. They may be strings, numbers or objects, but a column has one type."""
     slots = [s if s.get("resolved") is None else s | {"resolved": json.dumps(s["resolved"])} for s in answer["slots"]]
     return answer | {"slots": slots}
 
 
 def _added_schema() -> Any:
-    """Stated, since a piece may have no known label and no slot to infer a type from."""
+    """The types of the added columns. They cannot be inferred from a piece that has no label or no slot."""
     from pyarrow import float64, int64, list_, schema, string, struct
 
     guess = {"label": string(), "confidence": float64()}

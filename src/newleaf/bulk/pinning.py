@@ -11,7 +11,7 @@ from newleaf.project import load
 
 
 def pinned(folder: Path, release: int | None) -> Model:
-    """Load a release wholly into memory."""
+    """Load a release, and copy it so that it no longer depends on the project's files."""
     version = version_of(folder / MODEL_FILE)
     try:
         model = load(folder, release)

@@ -15,7 +15,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     if THREADS in os.environ:
         cores()  # applies it before any library starts its threads, or says what is wrong with it
-    runs_long = sys.argv[1:2] in (["serve"], ["batch"])  # the others keep most of what they make, and soon end
+    # Most commands keep what they allocate and soon end, so collecting garbage would only cost them time.
+    runs_long = sys.argv[1:2] in (["serve"], ["batch"])
     with nullcontext() if runs_long else seldom_collecting():
         from newleaf.cli.commands import app
 

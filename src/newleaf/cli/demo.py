@@ -30,17 +30,18 @@ def run_demo(keep: Path | None, as_json: bool) -> None:
         folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if as_json:
             stack.enter_context(redirect_stdout(sys.stderr))
-        story = _tell(folder)
+        results = _run_chapters(folder)
         say()
         if keep:
             say_next("The project is yours to try", "predict", keep / "travel", "hire a van in Leeds")
         else:
             say_next("Now with your own examples", "train", "PROJECT", "DATA.csv")
     if as_json:
-        say_json(story)
+        say_json(results)
 
 
-def _tell(folder: Path) -> dict[str, Any]:
+def _run_chapters(folder: Path) -> dict[str, Any]:
+    """Run and show each step of the demo. Return the results that --json prints."""
     project = Project(folder / "travel")
     with working():
         if folder.exists() and any(folder.iterdir()):

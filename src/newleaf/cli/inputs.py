@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from newleaf.data.read import Unread
 
 
-def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadWith) -> "list[Given]":
+def gather_inputs(model: "Model", words: list[str], file: Path | None, read_with: ReadWith) -> "list[Given]":
+    """Collect the inputs to predict from the arguments and --file or, with neither, from standard input."""
     from newleaf.data.formats.intake import ReadOptions
     from newleaf.data.formats.recognise import READERS, ZIP
     from newleaf.data.image import SUFFIXES
@@ -46,6 +47,7 @@ def gather(model: "Model", words: list[str], file: Path | None, read_with: ReadW
 
 
 def data_files(paths: list[Path], read_with: ReadWith) -> "Unread":
+    """Pair the paths with the options for reading them. Nothing is read yet."""
     from newleaf.data.formats.intake import ReadOptions
     from newleaf.data.read import Unread
 
@@ -53,5 +55,5 @@ def data_files(paths: list[Path], read_with: ReadWith) -> "Unread":
 
 
 def regression_files(paths: list[Path] | None, read_with: ReadWith) -> "Unread | None":
-    """The options were given for the training data, so a test set follows them only where they fit."""
+    """As `data_files`, for --test. The options describe the training data, so these follow them only where they fit."""
     return data_files(paths, read_with | {"sheet": None, "split": None, "insist": False}) if paths else None

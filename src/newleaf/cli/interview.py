@@ -25,7 +25,7 @@ def show_questions(questions: Sequence["Question"]) -> None:
 
 
 class Interview:
-    """Each answer is stored at once, so quitting, or a closed terminal, loses none."""
+    """Asks the questions in turn. Each answer is stored at once, so quitting, or a closed terminal, loses none."""
 
     def __init__(self, project: Project, questions: Sequence["Question"]) -> None:
         self.project, self.questions = project, questions
@@ -33,7 +33,7 @@ class Interview:
         self.was_labelled: list[bool] = []  # for each question so far
 
     def run(self) -> int:
-        """Returns how many labels were given."""
+        """Ask until the questions end or the person quits. Return how many labels were given."""
         with suppress(KeyboardInterrupt, EOFError, typer.Abort):
             while len(self.was_labelled) < len(self.questions):
                 question = self.questions[len(self.was_labelled)]
@@ -76,7 +76,10 @@ class Interview:
         say(f"  {label or 'out of scope'}", "green")
 
     def _typed_name(self, *, is_new: bool) -> str | None:
-        """Any part of an existing name will do, if only one class has it. An empty line goes back."""
+        """Prompt for a class's name, and return None for an empty line.
+
+        Any part of an existing name will do, if only one class has it.
+        """
         while typed := typer.prompt("New class" if is_new else "Class", "", show_default=False).strip():
             read = read_name(typed, self.classes)
             if read.kind == "known" or (is_new and read.kind == "new"):

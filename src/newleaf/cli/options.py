@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 Command = Callable[..., None]
-ReadWith = dict[str, Any]
+ReadWith = dict[str, Any]  # keyword arguments of ReadOptions
 
 DATA_HELP = "Examples: a table, JSON, a bot's files, or a folder or zip with a subfolder for each class."
 Folder = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
@@ -38,7 +38,7 @@ Encoding = Annotated[
 
 
 def _html_file(path: Path | None) -> Path | None:
-    """A report replaces an earlier one, so it must not take the name of a data file by mistake."""
+    """Require an HTML name. A report overwrites its file, which must not be a data file named by mistake."""
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise BadParameter("the name must end in .html.")
     return path
@@ -51,34 +51,41 @@ ReportFile = Annotated[
 
 
 def grouped(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """In place of each named parameter, the command takes that function's options, and is given what it returns."""
+    """Let commands share groups of options.
+
+    With `@grouped(gate=GateOptions)`, Typer sees the parameters of `GateOptions` in place of the command's parameter
+    `gate`. The command is then called with `gate=GateOptions(...)`, made from their values.
+    """
 
     def decorate(command: Command) -> Command:
-        members = {name: inspect.signature(build).parameters for name, build in groups.items()}
+        group_parameters = {name: inspect.signature(build).parameters for name, build in groups.items()}
 
         @wraps(command)
-        def run(**given: Any) -> None:
-            built = {name: build(**{key: given.pop(key) for key in members[name]}) for name, build in groups.items()}
-            command(**given, **built)
+        def run(**arguments: Any) -> None:
+            built = {
+                name: build(**{key: arguments.pop(key) for key in group_parameters[name]})
+                for name, build in groups.items()
+            }
+            command(**arguments, **built)
 
         declared = inspect.signature(command).parameters
-        listed = [
+        parameters = [
             p.replace(kind=p.KEYWORD_ONLY)
             for name in declared
-            for p in members.get(name, {name: declared[name]}).values()
+            for p in group_parameters.get(name, {name: declared[name]}).values()
         ]
-        run.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate
 
 
-def for_traffic(text_column: TextColumns = None, sheet: _Sheet = None, encoding: Encoding = None) -> ReadWith:
+def traffic_options(text_column: TextColumns = None, sheet: _Sheet = None, encoding: Encoding = None) -> ReadWith:
     return {"text_column": text_column, "sheet": sheet, "encoding": encoding}
 
 
-def for_examples(
+def example_options(
     text_column: TextColumns = None,
     label_column: Annotated[str | None, Option(metavar="NAME", help="The column of labels.")] = None,
     sheet: _Sheet = None,
@@ -91,12 +98,12 @@ def for_examples(
         str | None, Option(metavar="LABEL", help="A label in the files that means no class, such as oos.")
     ] = None,
 ) -> ReadWith:
-    shared = for_traffic(text_column, sheet, encoding) | {"out_of_scope_label": out_of_scope_label}
+    shared = traffic_options(text_column, sheet, encoding) | {"out_of_scope_label": out_of_scope_label}
     return shared | {"label_column": label_column, "language": language, "split": split}
 
 
 @dataclass(frozen=True)
-class Gate:
+class GateOptions:
     allow: Annotated[
         list[str] | None, Option(metavar="LABEL", help="Excuse damage to this class, or to unknown. May be repeated.")
     ] = None
@@ -110,6 +117,7 @@ class Gate:
 
 
 def one_label(label: str | None, out_of_scope: bool) -> str | None:
+    """Return the label that --as gives, or None for --out-of-scope. Exactly one of them must be given."""
     if (label is not None) == out_of_scope:
         raise BadParameter("give either --as LABEL or --out-of-scope.")
     return label

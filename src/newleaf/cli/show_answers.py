@@ -10,12 +10,13 @@ from newleaf.evaluation.metrics import Report, Score
 from newleaf.evaluation.traffic import OF_THE_EXAMPLES, TrafficScore
 from newleaf.model import PredictedSlot
 
-_PAGE, _READ_SHOWN = 500, 2000
+_TABLE_ROWS = 500  # predictions are printed in tables of this many, so that they stream
+_MOST_READ_SHOWN = 2000  # characters of the text as the model read it
 
 
 def show_predictions(predictions: Iterable[Prediction]) -> None:
     remaining = iter(predictions)
-    while page := list(islice(remaining, _PAGE)):
+    while page := list(islice(remaining, _TABLE_ROWS)):
         columns = 5 if any(prediction.slots for prediction in page) else 4
         say_table(["input", "answer", ">confidence", ">novelty", "slots"][:columns], (_row(p)[:columns] for p in page))
 
@@ -27,7 +28,7 @@ def show_explained(predictions: Iterable[Prediction]) -> None:
             continue
         say(f"  {explanation.why}")
         if explanation.read:
-            say(f"  Read as: {shortened(explanation.read, _READ_SHOWN)}")
+            say(f"  Read as: {shortened(explanation.read, _MOST_READ_SHOWN)}")
         if explanation.words:
             say(f"  Counted most: {', '.join(f'{words.text} ({words.weight:.1f})' for words in explanation.words)}")
         rows = [

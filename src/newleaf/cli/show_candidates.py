@@ -12,10 +12,10 @@ def show_discovery(discovery: Discovery, most: int | None) -> None:
     say(f"The inbox holds {counted(discovery.inbox, 'distinct input')}, {discovery.unknown:,} unknown. {found}.")
     for candidate in discovery.candidates:
         nearest = f", nearest to {candidate.nearest_label}" if candidate.nearest_label else ""
-        sure = "" if is_likely(candidate.score) else "perhaps "
-        kind = sure + (f"a new class{nearest}" if candidate.is_new else "more of this class")
+        hedge = "" if is_likely(candidate.score) else "perhaps "
+        kind = hedge + (f"a new class{nearest}" if candidate.is_new else "more of this class")
         if candidate.merges:
-            kind = f"{sure}the same class as {candidate.merges}, which the machine made, and whose examples these are"
+            kind = f"{hedge}the same class as {candidate.merges}, which the machine made, and whose examples these are"
         seen = f", seen {candidate.frequency:,} times" if candidate.frequency > candidate.size else ""
         score = "" if candidate.score is None else f"; score {candidate.score:.2f}"
         say()
@@ -47,7 +47,7 @@ def show_expiring(discovery: Discovery) -> None:
         say(f"  {shortened(name, 100)}")
 
 
-def show_choices(project: Project, discovery: Discovery) -> None:
+def show_next_steps(project: Project, discovery: Discovery) -> None:
     if not discovery.candidates:
         say("A candidate needs at least five distinct inputs that are alike. Add more traffic, and discover again.")
         return

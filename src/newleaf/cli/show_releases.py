@@ -13,8 +13,8 @@ from newleaf.files import shell_word
 from newleaf.project import Entry, Release
 from newleaf.project.release.commit import Outcome
 
-_LISTED = 8
-_NOTICEABLE = 0.02  # a rise in the share of examples that are called unknown
+_MOST_LISTED = 8  # rows of any one list
+_NOTICEABLE_RISE = 0.02  # in the share of examples that are called unknown
 _VERDICT_STYLES = {"passed": "bold green", "refused": "bold red", "forced": "bold yellow", "no baseline": "bold"}
 
 
@@ -32,9 +32,9 @@ def show_outcome(outcome: Outcome) -> None:
             say(f"  {counted(count, 'example')} {verb}")
     for old, new in changes.renamed.items():
         say(f"  {old} is now {new}")
-    for move in changes.relabelled[:_LISTED]:
+    for move in changes.relabelled[:_MOST_LISTED]:
         say(f"  {counted(move.count, 'example')} relabelled from {_label(move.old)} to {_label(move.new)}")
-    if others := sum(move.count for move in changes.relabelled[_LISTED:]):
+    if others := sum(move.count for move in changes.relabelled[_MOST_LISTED:]):
         say(f"  {counted(others, 'more example')} relabelled between other classes")
     if outcome.self_labelled:
         say(f"  self-trained on {counted(outcome.self_labelled, 'input')} of the inbox, under the machine's own labels")
@@ -71,13 +71,13 @@ def show_next_steps(project: Project, outcome: Outcome) -> None:
         say_next("Look for new classes", "discover", project.path, traffic)
         return
     if outcome.refused:
-        say(advice(outcome.gate))
+        say(refusal_advice(outcome.gate))
     say_next("To make it live as it is", "promote", project.path, outcome.release)
     if project.set_aside():
         say_next("Its additions are set aside. To take some back", "restore", project.path)
 
 
-def advice(gate: GateReport) -> str:
+def refusal_advice(gate: GateReport) -> str:
     options = " ".join(f"--allow {shell_word(name)}" for name in gate.remedy) if gate.remedy else "--force"
     return f"If this is what you want, repeat the command with {options}. Otherwise fix the data."
 
@@ -104,7 +104,7 @@ def _made_by(release: Release) -> str:
 
 
 def count_set_aside(entries: Sequence[Entry]) -> Counter[tuple[str | None, str | None]]:
-    """By label and candidate."""
+    """Count the examples that are set aside, by label and candidate."""
     return Counter((entry.example.label, entry.candidate) for entry in entries)
 
 
@@ -143,7 +143,7 @@ def _show_gate(gate: GateReport) -> None:
 
 def _rejects_more(comparison: Comparison) -> bool:
     rejected = comparison.in_scope_rejected
-    return rejected.before is not None and (rejected.after or 0) > rejected.before + _NOTICEABLE
+    return rejected.before is not None and (rejected.after or 0) > rejected.before + _NOTICEABLE_RISE
 
 
 def _show_comparison(comparison: Comparison) -> None:
@@ -164,7 +164,7 @@ def _show_comparison(comparison: Comparison) -> None:
     for _, label in [fall for fall in falls if fall[0] < 0][:3]:
         change, unknown = comparison.recall[label], percent(comparison.unknown[label])
         rows.append((f"recall of {label}", percent(change.before), percent(change.after), unknown))
-    weakest = sorted(comparison.new_classes.items(), key=lambda item: item[1] or 0)[:_LISTED]
+    weakest = sorted(comparison.new_classes.items(), key=lambda item: item[1] or 0)[:_MOST_LISTED]
     rows += [(f"recall of {label} (new)", "", percent(r), percent(comparison.unknown[label])) for label, r in weakest]
     say_table([f"On {where} examples, unknown as wrong", ">before", ">after", ">unknown"], rows)
     broke, fixed = comparison.negative_flips, comparison.positive_flips
@@ -179,7 +179,7 @@ def _show_comparison(comparison: Comparison) -> None:
                 _label(flip.label),
                 "wrong slots" if flip.wrong == "slots" else flip.now or "unknown",
             )
-            for flip in comparison.flips[:_LISTED]
+            for flip in comparison.flips[:_MOST_LISTED]
         ]
         say_table(["Was right", "label", "now"], flips)
         if len(flips) < comparison.flipped:
@@ -193,7 +193,7 @@ def _show_traffic(traffic: Traffic) -> None:
         f"Of {counted(traffic.replayed, 'input')} replayed from the inbox, {agreeing(traffic.moved, 'gets', 'get')} "
         f"another answer. Unknown ones {'stay at' if before == after else f'go from {before:,} to'} {after:,}."
     )
-    if moves := traffic.moves[:_LISTED]:
+    if moves := traffic.moves[:_MOST_LISTED]:
         rows = [(m.before or "unknown", m.after or "unknown", f"{m.count:,}", shortened(m.inputs[0])) for m in moves]
         say_table(["Traffic that was", "is now", ">inputs", "such as"], rows)
     if rest := traffic.moved - sum(move.count for move in moves):

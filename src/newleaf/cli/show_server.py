@@ -19,9 +19,9 @@ from newleaf.server.options import EXIT_SECONDS
 from newleaf.server.service import Service
 
 
-class _Lines(logging.Formatter):
+class _LogFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        """A user's text cannot start a line of its own."""
+        """Write the time and the message, escaped so that a user's text cannot start a log line of its own."""
         trace = self.formatException(record.exc_info).split("\n") if record.exc_info else []
         level = "" if record.levelno <= logging.INFO else f"{record.levelname.title()}: "
         lines = [f"{time.strftime('%Y-%m-%d %H:%M:%S')} {level}{record.getMessage().strip()}", *trace]
@@ -29,7 +29,7 @@ class _Lines(logging.Formatter):
 
 
 def run(server: uvicorn.Server, listener: socket.socket, service: Service, as_json: bool) -> None:
-    (handler := logging.StreamHandler()).setFormatter(_Lines())
+    (handler := logging.StreamHandler()).setFormatter(_LogFormatter())
     for name in ("asyncio", "uvicorn.error"):  # they log each faulty connection
         logging.getLogger(name).addFilter(RepeatFilter())
     logging.basicConfig(handlers=[handler])
@@ -49,7 +49,10 @@ def run(server: uvicorn.Server, listener: socket.socket, service: Service, as_js
 
 
 def _exit_in_time(server: uvicorn.Server) -> None:
-    """Python waits for its threads at exit, and one inside the model cannot be interrupted. Stored data stays whole."""
+    """End the process if it is still running EXIT_SECONDS after the signal to stop. Stored data stays whole.
+
+    Python would wait for its threads, and one that is inside the model cannot be interrupted.
+    """
     while not server.should_exit:
         time.sleep(0.1)
     time.sleep(EXIT_SECONDS)

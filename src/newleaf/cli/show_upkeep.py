@@ -12,7 +12,7 @@ from newleaf.project.upkeep.erase import Erasure
 from newleaf.project.upkeep.finding import Found
 
 _KINDS = {"example": "example", "inbox": "inbox input", "term": "term", "class": "class name"}
-_DOUBTS = {
+_POSSIBLE_BECAUSE = {
     "words": "it holds the words",
     "part": "a part matches",
     "masked": "it matches where it is not masked",
@@ -36,7 +36,7 @@ def show_classes(summaries: Sequence[ClassSummary]) -> None:
     say_table(header[:columns], (row[:columns] for row in rows))
 
 
-def show_going(erasure: Erasure, *, dry_run: bool, error: bool) -> None:
+def show_to_be_erased(erasure: Erasure, *, dry_run: bool, error: bool) -> None:
     if erasure.erased:
         say("This would go for good:" if dry_run else "This goes for good:", error=error)
     for found in erasure.erased:
@@ -51,7 +51,7 @@ def show_possible(project: Project, erasure: Erasure) -> None:
 
 
 def ask_about_possible(erasure: Erasure) -> list[str]:
-    """The ids of those that the person chooses."""
+    """Ask which of the possible matches to erase, and return their ids."""
     ids = {str(number): found.id for number, found in enumerate(erasure.possible, 1)}
     _list_possible(erasure, list(ids))
     while True:
@@ -64,7 +64,7 @@ def ask_about_possible(erasure: Erasure) -> list[str]:
 def _list_possible(erasure: Erasure, names: Sequence[str]) -> None:
     say("These may be someone else's, or in use, so they stay unless you confirm them:", "yellow")
     for name, found in zip(names, erasure.possible, strict=True):
-        say(f"  {name}  {_described(found)} ({_DOUBTS[found.reason]})")
+        say(f"  {name}  {_described(found)} ({_POSSIBLE_BECAUSE[found.reason]})")
 
 
 def _described(found: Found) -> str:

@@ -18,13 +18,13 @@ from newleaf.errors import NewleafError
 from newleaf.files import shell_word
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-GATE_REFUSED = 3
-_PIPED_WIDTH = 200
-_LOG_EVERY = 30  # seconds
+GATE_REFUSED = 3  # an exit status
+_PIPED_WIDTH = 200  # columns, when the output is not a terminal
+_LOG_EVERY = 30  # seconds between lines of progress, when there is no terminal for a bar
 
 
 def inert(text: object) -> str:
-    """Users' text must not move the cursor or recolour the terminal."""
+    """Escape control characters, so that a user's text cannot move the cursor or recolour the terminal."""
     return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], str(text))
 
 
@@ -46,11 +46,12 @@ def is_interactive() -> bool:
 
 
 def say_next(purpose: str, *words: object) -> None:
+    """Suggest a newleaf command to run next, quoted for the shell."""
     say(f"{purpose}: newleaf {' '.join(map(shell_word, words))}", "cyan")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A heading that starts with ">" aligns its column to the right."""
+    """Print a table. A heading that starts with ">" aligns its column to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in header:
         numeric = heading.startswith(">")
@@ -96,20 +97,20 @@ def _progress_display() -> Iterator[None]:
     console = _console(True)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=300)
-    task, current, logged = bar.add_task(""), "", 0.0
+    task, current, logged_at = bar.add_task(""), "", 0.0
 
     def listen(step: str, done: int, total: int) -> None:
-        nonlocal current, logged
+        nonlocal current, logged_at
         if step != current:
-            current, logged = step, time.monotonic()
+            current, logged_at = step, time.monotonic()
             bar.reset(task, description=inert(step), total=total)
             if console.is_terminal:
                 bar.start()
             else:
                 say(f"{step}...", error=True)
         bar.update(task, completed=done, total=total)
-        if not console.is_terminal and time.monotonic() - logged >= _LOG_EVERY:
-            logged, left = time.monotonic(), bar.tasks[0].time_remaining
+        if not console.is_terminal and time.monotonic() - logged_at >= _LOG_EVERY:
+            logged_at, left = time.monotonic(), bar.tasks[0].time_remaining
             say(f"{step}: {done / total:.0%}" + (f", about {duration(left)} left" if left else ""), error=True)
 
     try:

@@ -29,7 +29,7 @@ LearningRate = Annotated[float | None, _option("the encoder's peak learning rate
 Blend = Annotated[float | None, _option("how much of the change in weights to keep", Tuning.blend, "SHARE")]
 
 
-def chosen(
+def tuning_options(
     tune: Tune = False,
     stages: Stages = None,
     mask: Mask = None,
@@ -42,19 +42,20 @@ def chosen(
     learning_rate: LearningRate = None,
     blend: Blend = None,
 ) -> Tuning | bool:
-    given = {name: value for name, value in locals().items() if name != "tune" and value is not None}
+    """Return the Tuning that the options describe, or False without --tune."""
+    chosen = {name: value for name, value in locals().items() if name != "tune" and value is not None}
     if not tune:
-        if given:
-            raise typer.BadParameter(f"--{next(iter(given)).replace('_', '-')} needs --tune.")
+        if chosen:
+            raise typer.BadParameter(f"--{next(iter(chosen)).replace('_', '-')} needs --tune.")
         return False
     try:
-        return Tuning(**given)
+        return Tuning(**chosen)
     except NewleafError as error:
         raise typer.BadParameter(str(error)) from None
 
 
-def only_helps() -> bool:
-    """Under accelerate launch, the first process speaks for all."""
+def is_secondary_process() -> bool:
+    """Whether this is not the first process of an accelerate launch. Only the first prints the outcome."""
     from newleaf.tuning.launch import is_first
 
     return not is_first()

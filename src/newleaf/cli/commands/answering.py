@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import newleaf
 from newleaf import progress
-from newleaf.cli.inputs import data_files, gather
+from newleaf.cli.inputs import data_files, gather_inputs
 from newleaf.cli.options import (
     Command,
     Json,
@@ -20,9 +20,9 @@ from newleaf.cli.options import (
     ReportFile,
     Source,
     TimeZone,
-    for_examples,
-    for_traffic,
+    example_options,
     grouped,
+    traffic_options,
 )
 from newleaf.cli.terminal import GATE_REFUSED, say, say_json, say_notes, working
 from newleaf.files import is_project
@@ -30,10 +30,18 @@ from newleaf.files import is_project
 if TYPE_CHECKING:
     from newleaf.evaluation.metrics import Report
 
-_FLOORED = "accuracy", "answered_accuracy", "macro_f1", "slot_f1", "exact_match", "out_of_scope_caught", "strays_caught"
+_FAIL_BELOW_NAMES = (
+    "accuracy",
+    "answered_accuracy",
+    "macro_f1",
+    "slot_f1",
+    "exact_match",
+    "out_of_scope_caught",
+    "strays_caught",
+)
 
 
-@grouped(read_with=for_traffic)
+@grouped(read_with=traffic_options)
 def predict(
     source: Source,
     inputs: Annotated[
@@ -60,10 +68,10 @@ def predict(
         raise typer.BadParameter("give an input or --file, or pipe in one a line.")
     with working():
         model = newleaf.load(source, release)
-        given = gather(model, inputs or [], file, read_with)
-        predictions = model.stream(given, explain=explain, now=now, timezone=timezone)
-        if len(given) > (50 if model.kind.in_files else 1000) and not sys.stdout.isatty():
-            predictions = progress.counting("Predicting", predictions, len(given))
+        gathered = gather_inputs(model, inputs or [], file, read_with)
+        predictions = model.stream(gathered, explain=explain, now=now, timezone=timezone)
+        if len(gathered) > (50 if model.kind.in_files else 1000) and not sys.stdout.isatty():
+            predictions = progress.counting("Predicting", predictions, len(gathered))
         if json:
             for prediction in predictions:
                 say_json(prediction.to_dict())
@@ -71,7 +79,7 @@ def predict(
             (show_explained if explain else show_predictions)(predictions)
 
 
-@grouped(read_with=for_examples)
+@grouped(read_with=example_options)
 def evaluate(
     source: Source,
     data: Annotated[
@@ -102,7 +110,7 @@ def evaluate(
     from newleaf.cli.show_answers import show_report
     from newleaf.evaluation.rasa_reports import write_rasa_reports
 
-    floors = list(map(_floor, fail_below or ()))
+    floors = list(map(_parse_floor, fail_below or ()))
     with working():
         scores = _scores(source, data or [], release, cross_validate, read_with)
         if report and is_project(source):
@@ -123,16 +131,16 @@ def evaluate(
     figures = vars(scores) | vars(scores.unknown)
     missed = [(name, floor, score) for name, floor in floors if (score := figures[name]) is None or score < floor]
     for name, floor, score in missed:
-        found = "could not be scored on these examples" if score is None else f"is {score:.4f}"
-        found += ", which have no null label (strays_caught needs none)" * (
-            name == "out_of_scope_caught" and score is None
-        )
-        say(f"Failed: {name} {found}, and must be at least {floor}.", "red", error=True)
+        outcome = "could not be scored on these examples" if score is None else f"is {score:.4f}"
+        if name == "out_of_scope_caught" and score is None:
+            outcome += ", which have no null label (strays_caught needs none)"
+        say(f"Failed: {name} {outcome}, and must be at least {floor}.", "red", error=True)
     if missed:
         raise typer.Exit(GATE_REFUSED)
 
 
 def _scores(source: Path, data: list[Path], release: int | None, cross_validate: bool, read_with: ReadWith) -> "Report":
+    """Evaluate `source`, which is a project, an export or, when cross-validating, the first file of data."""
     from newleaf.model.model import MODEL_FILE
     from newleaf.project import evaluate_export
 
@@ -147,11 +155,14 @@ def _scores(source: Path, data: list[Path], release: int | None, cross_validate:
     return evaluate_export(model, data_files(data, read_with))
 
 
-def _floor(given: str) -> tuple[str, float]:
-    name, _, number = given.removeprefix("unknown.").rpartition("=")
-    if name in ("", *_FLOORED) and re.fullmatch(r"1(\.0*)?|0?\.[0-9]+|0", number):
-        return name or _FLOORED[0], float(number)
-    raise typer.BadParameter(f"--fail-below takes a score from 0 to 1, or NAME=SCORE for {', '.join(_FLOORED)}.")
+def _parse_floor(option: str) -> tuple[str, float]:
+    """Parse a value of --fail-below into a measure's name and its lowest allowed score."""
+    name, _, number = option.removeprefix("unknown.").rpartition("=")
+    if name in ("", *_FAIL_BELOW_NAMES) and re.fullmatch(r"1(\.0*)?|0?\.[0-9]+|0", number):
+        return name or _FAIL_BELOW_NAMES[0], float(number)
+    raise typer.BadParameter(
+        f"--fail-below takes a score from 0 to 1, or NAME=SCORE for {', '.join(_FAIL_BELOW_NAMES)}."
+    )
 
 
 COMMANDS: list[Command] = [predict, evaluate]

@@ -31,15 +31,16 @@ def batch(
     """Classify large files of texts on Ray, or collect their unknowns."""
     with working():
         job = newleaf.collect_unknowns if unknowns else partial(newleaf.predict_files, now=now, timezone=timezone)
-        done = job(model, source, destination, text_column=text_column, release=release, address=address)
-    say_notes(done.notes)
+        summary = job(model, source, destination, text_column=text_column, release=release, address=address)
+    say_notes(summary.notes)
     if json:
-        return say_json(done.to_dict())
-    say(f"Release {done.release} answered {counted(done.rows - done.skipped, 'row')}, {done.unknown:,} as unknown.")
-    if done.collected is None:
+        return say_json(summary.to_dict())
+    answered = counted(summary.rows - summary.skipped, "row")
+    say(f"Release {summary.release} answered {answered}, {summary.unknown:,} as unknown.")
+    if summary.collected is None:
         return say(f"Wrote {destination}.")
-    say(f"Wrote {counted(done.collected, 'unknown or doubtful text')} to {destination}.")
-    if done.collected:
+    say(f"Wrote {counted(summary.collected, 'unknown or doubtful text')} to {destination}.")
+    if summary.collected:
         say_next("To find new classes", "discover", model if is_project(model) else "PROJECT", destination)
 
 

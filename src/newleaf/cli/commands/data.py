@@ -8,13 +8,13 @@ from typer import Argument, Option
 
 import newleaf
 from newleaf.cli.inputs import data_files
-from newleaf.cli.options import DATA_HELP, Command, EncoderName, Json, ReadWith, ReleaseNumber, for_examples, grouped
+from newleaf.cli.options import DATA_HELP, Command, EncoderName, Json, ReadWith, ReleaseNumber, example_options, grouped
 from newleaf.cli.terminal import counted, say, say_json, say_notes, working
 from newleaf.errors import DamageError
 from newleaf.files import is_project
 
 
-@grouped(read_with=for_examples)
+@grouped(read_with=example_options)
 def check(
     data: Annotated[list[Path], Argument(metavar="DATA...", help=f"{DATA_HELP} Or a project.")],
     *,
@@ -44,7 +44,7 @@ def check(
         raise typer.Exit(1)
 
 
-@grouped(read_with=for_examples)
+@grouped(read_with=example_options)
 def convert(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A project, or data.")],
     destination: Annotated[Path, Argument(metavar="DEST", help="A new .jsonl, .csv, .tsv, .xlsx or .yml file.")],
@@ -61,7 +61,7 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write examples as JSON Lines, CSV, Excel or Rasa YAML."""
-    from newleaf.data.formats.intake import ONE  # the marks are not written, so test rows must not mix in unasked
+    from newleaf.data.formats.intake import ONE  # splits are not written, so test rows must not mix in unasked
     from newleaf.data.read import read_for
 
     is_data = not is_project(source) and (source.exists() or bool(source.suffix))
@@ -71,7 +71,7 @@ def convert(
         if is_data:
             reading = read_for(ONE, [data_files([source], read_with | {"several_labels": several_labels})])
         else:
-            reading = _held_by(newleaf.Project(source), release, new)
+            reading = _project_examples(newleaf.Project(source), release, new)
         say_notes(notes := reading.notes + newleaf.write_examples(destination, reading))
     if json:
         return say_json(
@@ -80,8 +80,8 @@ def convert(
     say(f"Wrote {counted(len(reading.examples), 'example')} to {destination}.")
 
 
-def _held_by(project: "newleaf.Project", release: int | None, new: bool) -> "newleaf.Reading":
-    """This is how examples leave a damaged project, so it does without the terms if it must."""
+def _project_examples(project: "newleaf.Project", release: int | None, new: bool) -> "newleaf.Reading":
+    """Read a release's examples and terms. Damaged terms are left out, so that the examples can still be rescued."""
     examples = project.examples(release, new=new)
     try:
         return newleaf.Reading(examples, [] if new else project.terms(release))

@@ -1,21 +1,20 @@
 """The command that compares encoders."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import newleaf
 from newleaf.cli.inputs import data_files
-from newleaf.cli.options import DATA_HELP, Command, Json, ReadWith, for_examples, grouped
+from newleaf.cli.options import Command, Files, Json, ReadWith, example_options, grouped
 from newleaf.cli.terminal import counted, percent, say, say_json, say_notes, say_table, working
 
 _HELP = "A name on the Hugging Face hub, a folder, or none. Repeat it. The default encoder is always measured."
 
 
-@grouped(read_with=for_examples)
+@grouped(read_with=example_options)
 def compare_encoders(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help=DATA_HELP)],
+    data: Files,
     *,
     encoders: Annotated[list[str] | None, Option("--encoder", metavar="NAME", help=_HELP)] = None,
     read_with: ReadWith,

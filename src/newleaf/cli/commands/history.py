@@ -81,7 +81,7 @@ def export(
         project = newleaf.Project(folder)
         number = project.export(destination, release, dry_run=True)
         replaced = list(map(str, project.replaced_by_export(destination)))
-        _say_going("The earlier export's files", replaced, dry_run, json)
+        _list_deletions("The earlier export's files", replaced, dry_run, json)
         project.export(destination, number, dry_run=dry_run)
     if json:
         return say_json({"release": number, "path": str(destination), "replaced": replaced})
@@ -103,7 +103,7 @@ def prune(
     with working():
         project = newleaf.Project(folder)
         pruning = project.prune(keep, dry_run=True)
-        _say_going("These", [str(folder / path) for path in pruning.paths], dry_run, json)
+        _list_deletions("These", [str(folder / path) for path in pruning.paths], dry_run, json)
         if not dry_run:
             pruning = project.prune(keep)
     if json:
@@ -115,7 +115,7 @@ def prune(
         say("The live release is always kept, and so is the one that a rollback would return to.")
 
 
-def _say_going(what: str, paths: list[str], dry_run: bool, json: bool) -> None:
+def _list_deletions(what: str, paths: list[str], dry_run: bool, json: bool) -> None:
     if paths:
         say(f"{what} {'would ' * dry_run}go for good:", error=json)
     for path in paths:

@@ -15,11 +15,11 @@ from newleaf.cli.options import (
     EncoderName,
     Files,
     Folder,
-    Gate,
+    GateOptions,
     Json,
     ReadWith,
     TimeZone,
-    for_examples,
+    example_options,
     grouped,
 )
 from newleaf.cli.terminal import GATE_REFUSED, say, say_json, say_notes, working
@@ -75,7 +75,7 @@ def _typed_slots(
     ] = None,
     timezone: TimeZone = None,
 ) -> dict[str, Any]:
-    pairs = [given.rpartition("=") for given in slot_type or ()]
+    pairs = [option.rpartition("=") for option in slot_type or ()]
     if not all(name.strip() and type.strip() for name, _, type in pairs):
         raise typer.BadParameter("give --slot-type a slot and its type, as in when=date.")
     types = {name.strip(): type.strip().lower() for name, _, type in pairs}
@@ -92,7 +92,9 @@ def demo(
     run_demo(keep, json)
 
 
-@grouped(conditions=Conditions, typed=_typed_slots, gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(
+    conditions=Conditions, typed=_typed_slots, gate=GateOptions, read_with=example_options, tune=tuning.tuning_options
+)
 def train(
     folder: Folder,
     data: Files,
@@ -103,7 +105,7 @@ def train(
     typed: dict[str, Any],
     test: Tests = None,
     baseline: Annotated[Path | None, Option(metavar="EXPORT", help="Gate against this model, on --test.")] = None,
-    gate: Gate,
+    gate: GateOptions,
     read_with: ReadWith,
     tune: Tuning | bool,
     json: Json = False,
@@ -125,7 +127,9 @@ def train(
     finish_release(project, outcome, gate, json)
 
 
-@grouped(conditions=Conditions, typed=_typed_slots, gate=Gate, read_with=for_examples, tune=tuning.chosen)
+@grouped(
+    conditions=Conditions, typed=_typed_slots, gate=GateOptions, read_with=example_options, tune=tuning.tuning_options
+)
 def grow(
     folder: Folder,
     data: Annotated[list[Path] | None, Argument(metavar="[DATA]...", help="Examples to add.")] = None,
@@ -133,7 +137,7 @@ def grow(
     conditions: Conditions,
     typed: dict[str, Any],
     test: Tests = None,
-    gate: Gate,
+    gate: GateOptions,
     read_with: ReadWith,
     tune: Tuning | bool,
     json: Json = False,
@@ -152,10 +156,11 @@ def grow(
     finish_release(project, outcome, gate, json)
 
 
-def finish_release(project: "newleaf.Project", outcome: "Outcome", gate: Gate, json: bool) -> None:
-    from newleaf.cli.show_releases import advice, show_next_steps, show_outcome
+def finish_release(project: "newleaf.Project", outcome: "Outcome", gate: GateOptions, json: bool) -> None:
+    """Show a release's outcome, write any report, and exit with status 3 if the gate refused it."""
+    from newleaf.cli.show_releases import refusal_advice, show_next_steps, show_outcome
 
-    if outcome.tuning and tuning.only_helps():
+    if outcome.tuning and tuning.is_secondary_process():
         return
     say_notes(outcome.notes)
     if json:
@@ -163,7 +168,7 @@ def finish_release(project: "newleaf.Project", outcome: "Outcome", gate: Gate, j
         if outcome.gate and outcome.refused:
             for damage in outcome.gate.damage:
                 say(f"Refused: {damage.message}", "red", error=True)
-            say(advice(outcome.gate), error=True)
+            say(refusal_advice(outcome.gate), error=True)
     else:
         show_outcome(outcome)
         show_next_steps(project, outcome)

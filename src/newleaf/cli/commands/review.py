@@ -14,16 +14,16 @@ from newleaf.cli.options import (
     Label,
     OutOfScope,
     ReadWith,
-    for_traffic,
     grouped,
     one_label,
+    traffic_options,
 )
 from newleaf.cli.terminal import counted, say, say_json, say_next, say_notes, working
 
 CandidateId = Annotated[str, Argument(metavar="CANDIDATE", help="An id that discover showed, such as c7.")]
 
 
-@grouped(read_with=for_traffic)
+@grouped(read_with=traffic_options)
 def discover(
     folder: Folder,
     traffic: Annotated[
@@ -48,7 +48,7 @@ def discover(
     json: Json = False,
 ) -> None:
     """Add traffic to the inbox, and propose new classes from it."""
-    from newleaf.cli.show_candidates import show_choices, show_discovery, show_expiring
+    from newleaf.cli.show_candidates import show_discovery, show_expiring, show_next_steps
 
     with working():
         project = newleaf.Project(folder)
@@ -68,7 +68,7 @@ def discover(
     if dry_run:
         return show_expiring(discovery)
     show_discovery(discovery, None if everything else 5)
-    show_choices(project, discovery)
+    show_next_steps(project, discovery)
 
 
 def accept(

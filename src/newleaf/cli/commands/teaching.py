@@ -36,8 +36,8 @@ def teach(
         say('Put a class, or "out of scope", in the label column. Rows that are left empty are passed over.')
         say_next("Then", "grow", folder, write)
     elif is_interactive():
-        if given := Interview(project, questions.inputs).run():
-            say_next(f"{counted(given, 'label')} saved. To learn from them", "grow", folder)
+        if labelled := Interview(project, questions.inputs).run():
+            say_next(f"{counted(labelled, 'label')} saved. To learn from them", "grow", folder)
     else:
         show_questions(questions.inputs)
         say_next("Run this in a terminal to answer, or write a sheet", "teach", folder, "--write", "labels.csv")

@@ -14,15 +14,15 @@ from newleaf.cli.options import (
     Command,
     DryRun,
     Folder,
-    Gate,
+    GateOptions,
     Json,
     Label,
     OutOfScope,
     ReadWith,
     ReleaseNumber,
-    for_traffic,
     grouped,
     one_label,
+    traffic_options,
 )
 from newleaf.cli.terminal import is_interactive, say, say_json, working
 
@@ -47,44 +47,44 @@ def classes(folder: Folder, release: ReleaseNumber = None, json: Json = False) -
     say("To change them, see newleaf rename, merge, remove, relabel and delete.", "dim")
 
 
-@grouped(gate=Gate)
+@grouped(gate=GateOptions)
 def rename(
     folder: Folder,
     old: Annotated[str, Argument(metavar="OLD", help="The class's present name.")],
     new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
-    gate: Gate,
+    gate: GateOptions,
     json: Json = False,
 ) -> None:
     """Give a class another name. No answer changes."""
     _edit(folder, lambda project: project.rename(old, new, **gate.arguments), gate, json)
 
 
-@grouped(gate=Gate)
+@grouped(gate=GateOptions)
 def merge(
     folder: Folder,
     labels: Labels,
     into: Annotated[str, Option(metavar="LABEL", help="An existing class, or a new name.")],
-    gate: Gate,
+    gate: GateOptions,
     json: Json = False,
 ) -> None:
     """Make several classes one."""
     _edit(folder, lambda project: project.merge(*labels, into=into, **gate.arguments), gate, json)
 
 
-@grouped(gate=Gate)
-def remove(folder: Folder, labels: Labels, gate: Gate, json: Json = False) -> None:
+@grouped(gate=GateOptions)
+def remove(folder: Folder, labels: Labels, gate: GateOptions, json: Json = False) -> None:
     """Remove classes, with their examples."""
     _edit(folder, lambda project: project.remove(*labels, **gate.arguments), gate, json)
 
 
-@grouped(gate=Gate)
+@grouped(gate=GateOptions)
 def relabel(
     folder: Folder,
     example: OneExample,
     *,
     label: Label = None,
     out_of_scope: OutOfScope = False,
-    gate: Gate,
+    gate: GateOptions,
     json: Json = False,
 ) -> None:
     """Give one example another label."""
@@ -93,7 +93,7 @@ def relabel(
     )
 
 
-@grouped(gate=Gate)
+@grouped(gate=GateOptions)
 def delete(
     folder: Folder,
     example: Annotated[
@@ -103,7 +103,7 @@ def delete(
     unreviewed: Annotated[
         bool, Option("--unreviewed", help="Leave out every example that a machine labelled.")
     ] = False,
-    gate: Gate,
+    gate: GateOptions,
     json: Json = False,
 ) -> None:
     """Leave an example out of the next release. Earlier ones keep it."""
@@ -114,7 +114,7 @@ def delete(
     _edit(folder, lambda project: project.delete(example, **gate.arguments), gate, json)
 
 
-@grouped(read_with=for_traffic)
+@grouped(read_with=traffic_options)
 def erase(
     folder: Folder,
     inputs: Annotated[
@@ -131,7 +131,7 @@ def erase(
     json: Json = False,
 ) -> None:
     """Erase an input from the whole project, for good."""
-    from newleaf.cli.show_upkeep import ask_about_possible, show_erasure, show_going, show_possible
+    from newleaf.cli.show_upkeep import ask_about_possible, show_erasure, show_possible, show_to_be_erased
     from newleaf.data import read_inputs
     from newleaf.data.formats.intake import ReadOptions
 
@@ -143,7 +143,7 @@ def erase(
         named = [*(inputs or ()), *(read_inputs(file, options=options) if file else [])]
         erasure = project.erase(*named, containing=containing, confirm=confirmed, dry_run=True)
     if not (json and dry_run):
-        show_going(erasure, dry_run=dry_run, error=json)
+        show_to_be_erased(erasure, dry_run=dry_run, error=json)
     asked = bool(erasure.possible) and is_interactive() and not (json or dry_run)
     if asked:
         confirmed += ask_about_possible(erasure)
@@ -156,14 +156,14 @@ def erase(
         show_erasure(project, erasure, containing=containing, dry_run=dry_run)
         if not asked:
             show_possible(project, erasure)
-    is_left = erasure.still_containing or any(found.reason == "masked" for found in erasure.possible)
-    if is_left and not (erasure.erased or asked or dry_run):
+    words_remain = erasure.still_containing or any(found.reason == "masked" for found in erasure.possible)
+    if words_remain and not (erasure.erased or asked or dry_run):
         where = "are still in the project, as part of other inputs or names"
         say(f"Error: the words {where if erasure.still_containing else 'may be in masked texts'}.", "red", error=True)
         raise typer.Exit(1)
 
 
-def _edit(folder: Path, change: Callable[["newleaf.Project"], "Outcome"], gate: Gate, json: bool) -> None:
+def _edit(folder: Path, change: Callable[["newleaf.Project"], "Outcome"], gate: GateOptions, json: bool) -> None:
     with working():
         project = newleaf.Project(folder)
         outcome = change(project)

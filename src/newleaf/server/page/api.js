@@ -5,7 +5,7 @@ import { news, problem } from "./toast.js";
 const TOKEN = "newleaf-review-token";
 const BUSY = 429, TRIES_WHILE_BUSY = 5;
 
-/** app.js gives it `refresh`, `show` and `failed`. */
+/** What the views share: the server's last state, and the id of the job that this tab started. app.js adds `refresh`, `show` and `failed`. */
 export const app = { state: null, startedJob: null };
 export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
 export const forgetToken = () => sessionStorage.removeItem(TOKEN);
@@ -24,9 +24,10 @@ export async function request(path, body) {
   throw Object.assign(new Error(cause.detail ?? `The server answered ${reply.status}.`), { status: reply.status });
 }
 
+/** Fetch a route's JSON. With a `body` it is a POST, but unlike `change` it does not refresh the page. */
 export const get = async (path, body) => (await request(path, body)).json();
 
-/** A change that the person asked for. Once one is made, an earlier one's problem is out of date. */
+/** Send a change that the person asked for, and refresh the page. Success clears an earlier change's error message. */
 export async function change(path, body = {}) {
   try {
     const result = await get(path, body);
@@ -38,7 +39,7 @@ export async function change(path, body = {}) {
   }
 }
 
-/** A change to a candidate. It waits for a look through the inbox to end, and for a grow to be saved. */
+/** Send a change to a candidate, and try again while the project is busy, as when discovery runs or a grow is being saved. */
 export async function decide(path, body) {
   let tries = 0, hasWaited = false;
   try {
@@ -46,7 +47,7 @@ export async function decide(path, body) {
       try {
         return await change(path, body);
       } catch (error) {
-        // Each try waits two seconds. Only a command from outside this server is given up on.
+        // The server waits two seconds in each try. Tries count only while the project is held by a command from outside this server.
         if (error.status !== BUSY || (!app.state?.job?.running && ++tries >= TRIES_WHILE_BUSY)) throw error;
         hasWaited = true;
         news("The project is busy. Your decision will be made in a moment.");

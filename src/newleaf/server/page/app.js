@@ -2,6 +2,7 @@
 //
 // A view has an `element` and `update(changed)`, which is called after each poll. It may have `onKey(event)`, which
 // returns false for a key that it does not use, and `show(detail)`, to follow the address without being made anew.
+// It may also have `focus()`, which is called when it opens, and `looked()`, which is called when discovery ends.
 
 import { action, allClasses, app, forgetToken, get, hasToken, keepToken } from "./api.js";
 import { candidatesView } from "./candidates.js";
@@ -23,8 +24,10 @@ const VERBS = { discover: "Looking for candidates", grow: "Growing", rename: "Re
 const POLL_MILLISECONDS = 1500, POLL_DURING_JOB = 400;
 const $ = (selector) => document.querySelector(selector);
 const lists = { classes: h("datalist", { id: "classes" }), slots: h("datalist", { id: "slots" }) };
+// `latest` numbers the polls, so that an overtaken one is dropped. `touchedDuring` is the job that was started before the last key or click.
 let view, timer, latest = 0, reportedJob, shownProject, touchedDuring;
 
+/** Poll the server's state, update the page, and schedule the next poll. */
 app.refresh = async () => {
   clearTimeout(timer);
   const mine = ++latest;
@@ -85,13 +88,14 @@ function showFrame(state) {
   offer(lists.slots, state.slots);
 }
 
+/** Fill a datalist with these suggestions, if they have changed. */
 function offer(list, values) {
   if (list.offered !== (list.offered = JSON.stringify(values))) fill(list, values.map((value) => h("option", { value })));
 }
 
-/** Whoever started a job is taken to its release, unless they have gone on working. */
+/** Announce a job that has just ended. Whoever started it is taken to its release, unless they have gone on working. */
 function reportJob(job) {
-  const ended = job ? job.id - job.running : 0;
+  const ended = job ? job.id - job.running : 0; // the id of the last job that has ended
   const isNews = reportedJob !== undefined && ended > reportedJob && !job.running;
   reportedJob = ended;
   if (!isNews) return;

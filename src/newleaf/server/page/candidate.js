@@ -9,6 +9,7 @@ import { rowList } from "./rows.js";
 const PAGE = 100;
 
 export const titleOf = (candidate) => (["open", "dismissed"].includes(candidate.state) ? candidate.name : labelled(candidate.label));
+// A fingerprint that changes when the pane must be fetched again.
 const outlineOf = (candidate) => candidate && JSON.stringify(["version", "state", "name", "label", "size", "is_new", "keywords"].map((key) => candidate[key]));
 
 export function candidatePane(id, openCandidates, takesFocus) {
@@ -38,7 +39,7 @@ export function candidatePane(id, openCandidates, takesFocus) {
     else if (form) form.update();
   }
 
-  /** Members that come while it is under review are unticked, so that nobody accepts what they have not seen. */
+  /** Draw an open candidate. Members that join during its review start unticked, so that nobody accepts what they have not seen. */
   function drawOpen(candidate, before) {
     const draft = draftOf(id), ids = candidate.members.map((member) => member.id), present = new Set(ids);
     for (const member of ids.filter((member) => draft.seen && !draft.seen.has(member))) draft.late.add(member), draft.unticked.add(member);
@@ -81,7 +82,7 @@ export function candidatePane(id, openCandidates, takesFocus) {
     form = list = null;
   }
 
-  /** A person who is typing a name keeps the box, beside the news. */
+  /** Drop the form. If the person is typing a name, its box moves to the notice and keeps the focus. */
   function stopEditing() {
     if (form?.element.contains(document.activeElement) && document.activeElement.matches("input")) {
       const box = document.activeElement;

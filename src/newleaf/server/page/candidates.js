@@ -8,7 +8,7 @@ import { mapView } from "./map.js";
 import { news } from "./toast.js";
 
 const FATES = { waiting: "waits for the next grow", live: "in the live release", "set aside": "set aside", dismissed: "dismissed" };
-let lookedAt = 0; // the size of the inbox when this page last looked unasked
+let lookedAt = 0; // the size of the inbox when this page last started discovery by itself
 
 export function candidatesView(detail) {
   const summary = h("p.muted");
@@ -19,7 +19,7 @@ export function candidatesView(detail) {
   let candidates, pane, shownEmpty, asked = false;
   const open = () => candidates?.filter((candidate) => candidate.state === "open") ?? [];
 
-  /** Only the person moves from one candidate to another. */
+  /** Open the candidate that the address names. A poll never moves to another one; only the person does. */
   function show(id) {
     const hadFocus = middle.contains(document.activeElement);
     pane = /^c\d+$/.test(id) ? candidatePane(id, open, hadFocus) : null;
@@ -51,6 +51,7 @@ export function candidatesView(detail) {
     return h("a", { href: `#candidates/${id}`, "aria-current": id === pane?.id && "true" }, h("strong", named(titleOf(candidate))), h("span.count", number(size)), h("small", about));
   }
 
+  /** Draw what surrounds the list and the pane: the inbox's size, the discovery button and the map. */
   function drawAround() {
     const { inbox, unsurveyed, pending, job } = app.state;
     fill(summary, `${counted(inbox, "input")} in the inbox.`);

@@ -4,7 +4,7 @@ import { h, rounded } from "./dom.js";
 
 const WIDTH = 460, HEIGHT = 190, LEFT = 42, RIGHT = 10, TOP = 12, BOTTOM = 26, MOST_CAPTIONS = 6;
 
-/** Each point has a `caption` and a `title`. `draw` gets the scales, and the width that a point has. */
+/** Draw the axes for shares from `low` to `high`. Each point has a `caption` and a `title`. `draw` gets the scales, and the width that a point has. */
 function chart(points, low, high, draw, mostCaptions = MOST_CAPTIONS) {
   const width = (WIDTH - LEFT - RIGHT) / points.length, every = Math.ceil(points.length / mostCaptions);
   const x = (place) => LEFT + (place + 0.5) * width;
@@ -15,6 +15,7 @@ function chart(points, low, high, draw, mostCaptions = MOST_CAPTIONS) {
   return h("svg.chart", attributes, [low, (low + high) / 2, high].map(rule), points.map(caption), draw(x, y, width));
 }
 
+// Where an axis starts: the lowest share rounded down to a multiple of 20%, and at most 80%.
 const fifthBelow = (shares) => Math.min(0.8, Math.floor(5 * Math.min(...shares)) / 5);
 
 /** A point with no `value` leaves a gap. */

@@ -55,7 +55,7 @@ export async function queueExamples(wanted, inputs, afterUndo) {
   done(`Queued ${counted(size, "example")} of ${labelled(label)} for the next grow.`, undo);
 }
 
-/** With no `label`, it adds a class. What is typed stays until it is added. */
+/** Open the dialog that adds examples to `label` or, with none, to a new class. What is typed stays until it is added. */
 export function addExamples(label, changed) {
   const { images } = app.state, key = `examples of ${JSON.stringify(label)}`, isNew = label === undefined;
   const name = nameField("Class", { value: isNew ? "" : labelled(label) });

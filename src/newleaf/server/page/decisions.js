@@ -8,7 +8,7 @@ import { OUT_OF_SCOPE } from "./labelling.js";
 import { nameField } from "./names.js";
 import { done } from "./toast.js";
 
-/** Make a change, during which the pane stands still. A late reply leads on only if the person is still there. */
+/** Run `work` while the pane is not redrawn. Then open the candidate whose id it returns, unless the person has left the pane. */
 async function acting(pane, work) {
   pane.isActing = true;
   pane.element.ariaBusy = "true";
@@ -37,12 +37,13 @@ export function decisions(pane) {
   name.box.addEventListener("input", () => (draftOf(id).name = name.box.value));
   name.box.addEventListener("beforeinput", (event) => pane.isActing && event.preventDefault());
 
-  /** Late corrections that are still unticked go on waiting. */
+  /** The ticked members, and all that were shown. Late corrections that are still unticked are left out, so they go on waiting. */
   function asShown() {
     const { late, unticked } = draftOf(id);
     return { members: ids(true), shown: all().filter((member) => pane.candidate.origin !== "feedback" || !late.has(member) || !unticked.has(member)) };
   }
 
+  /** Make the handler that accepts or dismisses. `body` gives more fields for the request, and `said` words its result. */
   const settle = (verb, body, said) =>
     action(() =>
       acting(pane, async () => {

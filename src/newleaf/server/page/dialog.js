@@ -9,7 +9,7 @@ export function showDialog(title, ...content) {
   return dialog;
 }
 
-/** A dialog that stays open, showing the cause, if `submit` fails. */
+/** Show a form in a dialog, with Cancel and a `verb` button. If `submit` fails, it stays open and shows the cause. */
 export function ask(title, body, verb, submit, kind = ".primary") {
   const problem = h("p.problem", { role: "alert" });
   const confirm = h(`button${kind}`, verb);

@@ -2,7 +2,7 @@
 
 const SVG_TAGS = new Set(["svg", "g", "circle", "text", "title", "rect", "line", "polyline", "polygon"]);
 
-/** h("button.primary", {onclick}, "Save"). Children that are null or false are left out. */
+/** Make an element, as in h("button.primary", {onclick}, "Save"). Children that are null or false are left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = SVG_TAGS.has(tag)
@@ -43,14 +43,14 @@ export const named = (label) => h("span.name", labelled(label).split(/(?<=[_./:]
 export const classHash = (label) => (label === null ? "#classes/out-of-scope" : `#classes/=${encodeURIComponent(label)}`);
 export const classLink = (label) => h("a", { href: classHash(label) }, named(label));
 
-/** A heading that starts with ">" is a number's, and one that starts with "~" a number's that a phone leaves out. */
+/** Make a table. A heading that starts with ">" marks a column of numbers, and "~" one that a narrow screen also hides. */
 export function table(headings, rows) {
   const kinds = headings.map((text) => ({ ">": ".n", "~": ".n.wide" })[text[0]] ?? "");
   const head = h("tr", headings.map((text, column) => h(`th${kinds[column]}`, text.replace(/^[>~]/, ""))));
   return h("table", h("thead", head), h("tbody", rows.map((row) => h("tr", row.map((content, column) => h(`td${kinds[column]}`, content))))));
 }
 
-/** It starts with nothing chosen. Each option is [value, text]. */
+/** Make a select that starts with nothing chosen. Each option is [value, text]. */
 export function chooser(options) {
   return h("select", { required: true }, h("option", { value: "" }, "Choose…"), options.map(([value, text]) => h("option", { value }, text)));
 }
@@ -62,7 +62,7 @@ export function asDataUrl(file) {
   });
 }
 
-/** It calls `work` once the calls have stopped for a moment. */
+/** Return a function that calls `work` once the calls have stopped for a moment. */
 export function debounced(work, milliseconds) {
   let timer;
   return () => (clearTimeout(timer), (timer = setTimeout(work, milliseconds)));

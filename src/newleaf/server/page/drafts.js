@@ -27,7 +27,7 @@ export function rememberDrafts(...ids) {
   return () => Object.assign(drafts.candidates, kept);
 }
 
-/** A box that keeps what is typed in it. */
+/** Restore what was typed in this box, and keep its changes in the drafts under `key`. */
 export function keeping(key, box) {
   box.value = drafts.typed[key] ?? box.value;
   box.addEventListener("input", () => (drafts.typed[key] = box.value));

@@ -8,7 +8,7 @@ import { done } from "./toast.js";
 
 const LISTED = 8;
 
-/** With `min_confidence`, the grow also sets that. */
+/** Open the dialog. With `min_confidence`, the grow also changes that setting. */
 export function askToGrow(min_confidence) {
   const summary = h("div");
   const selfTrain = h("input", { type: "checkbox", checked: app.state.self_train });

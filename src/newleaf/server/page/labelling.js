@@ -10,7 +10,7 @@ import { done } from "./toast.js";
 
 export const OUT_OF_SCOPE = { label: null };
 
-/** `wanted` is {label, new}, perhaps with slots, or {take_back}. Returns a function that undoes it, if anything changed. */
+/** Label the rows as `wanted`: {label, new}, perhaps with slots, or {take_back}. Returns a function that undoes it, if anything changed. */
 export async function giveLabels(rows, wanted, traffic = false) {
   const changes = rows.map((row) => ({ id: row.id, expect: row.version, label: null, slots: marksOf(row), ...wanted }));
   const undoing = (await change("labels", { changes, traffic })).map((undo) => ({ ...undo, slots: spans(undo.slots), new: true }));
@@ -19,7 +19,7 @@ export async function giveLabels(rows, wanted, traffic = false) {
   return undoing.length ? async () => (await change("labels", { changes: undoing }), Object.assign(drafts.marks, marks)) : null;
 }
 
-/** What a refused or rolled-back release left behind. `aside` is a list of [candidate, count]. */
+/** Offer to restore the labels that a refused or rolled-back release set aside. `aside` is a list of [candidate, count]. */
 export function setAsideNotice(aside) {
   const total = aside.reduce((sum, [, count]) => sum + count, 0), live = app.state.release;
   const restore = action(async () => done(`Queued ${counted((await change("restore", { live, candidates: aside.map(([name]) => name) })).size, "example")}.`));
@@ -88,7 +88,7 @@ export function labellingList({ key, path, query, details, drawn, nothing, tools
     drawn(reply);
   }
 
-  /** A row that is selected stays in sight under another search, so that nothing unseen is labelled. */
+  /** Fetch and draw the rows. A selected row stays in sight under another search, so that nothing unseen is labelled. */
   const load = loader(
     async (asked) => {
       const isSame = JSON.stringify(asked) === JSON.stringify(shownQuery), reply = await get(path, asked);

@@ -3,6 +3,7 @@
 import { app, get } from "./api.js";
 import { counted, fill, h } from "./dom.js";
 
+// LETTER and LINE are about the width of a caption's letter and the height of its line. COLOURS counts the .colourN classes.
 const WIDTH = 440, HEIGHT = 480, MARGIN = 22, LETTER = 7.2, LINE = 15, COLOURS = 8;
 
 export function mapView() {
@@ -12,7 +13,7 @@ export function mapView() {
   const element = h("section.card.side", h("h2", "Map"), h("p.muted", "Inputs that are alike lie close together."), picture, legend, keys);
   let points, loaded, drawn, loading = false, current, open, places = new Map(), placesOf;
 
-  /** Each reply is laid out anew. While it brings no new point, the old places stay, so that a decision does not turn the map. */
+  /** Keep the old places unless there is a new point or release. The server lays out each reply anew, so a decision would turn the map. */
   function steadied(fresh, release) {
     const key = (point) => `${point.kind} ${point.name}`;
     if (placesOf === release && fresh.every((point) => places.has(key(point)))) return fresh.map((point) => ({ ...point, ...places.get(key(point)) }));

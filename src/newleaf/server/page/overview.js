@@ -37,7 +37,7 @@ export function overviewView() {
   return { element: h("div.overview.stack.wide-gaps", heading("Overview"), Object.values(parts)), update };
 }
 
-/** As [title, why, the button's text, where it leads]. */
+/** Choose the next thing worth doing, as [title, why, the button's text, where it leads]. */
 function nextStep({ labels, needed, weakest: [weak] }) {
   const { pending, taught, inbox, open, unsurveyed } = app.state;
   const teach = (why) => ["Label some traffic", why, "Teach", "#teach"];

@@ -68,7 +68,7 @@ function describe(release) {
   ];
 }
 
-/** Why the figures can fall in a release that passed. */
+/** Explain why a release that passed calls more examples unknown, if it does. */
 function moreUnknown({ gate, settings }) {
   const cause = settings.min_confidence > 0 ? "least confidence" : gate.on_traffic && (settings.follow_traffic || settings.min_precision > 0) && "threshold from labelled traffic";
   const hasRisen = gate.comparisons.some(({ compared, in_scope_rejected: share }) => compared && share.after > share.before);
@@ -90,7 +90,7 @@ function changesInWords({ parent, changes, self_labelled, settings, command }) {
   ].filter(Boolean);
 }
 
-/** What it added and no release or queue holds now, as a list of [candidate, count]. */
+/** Offer to restore the examples that a release added and that are set aside. `aside` is a list of [candidate, count]. */
 function setAside(aside) {
   const live = app.state.release, candidates = aside.map(([name]) => name).filter(Boolean), total = aside.reduce((sum, [, count]) => sum + count, 0);
   const restore = action(async () => done(`Queued ${counted((await change("restore", { live, candidates })).size, "example")}. Correct any that are wrong before you grow.`));
@@ -100,6 +100,7 @@ function setAside(aside) {
   return total > 0 && h("div.warn.notice.row.spread", said, candidates.length > 0 && button("Use in the next grow", restore));
 }
 
+/** The button that makes this release live or, if it is live, rolls it back. */
 function switcher({ release, status, pruned, gate }) {
   if (pruned) return h("p.muted", "Pruned: only its record is left.");
   const isLive = status === "live", overrules = !isLive && gate.verdict === "refused";

@@ -10,7 +10,7 @@ export const marksOf = (row) => spans(drafts.marks[row.id] ?? row.slots);
 const keepMarks = (row, slots) => (drafts.marks[row.id] = slots);
 
 /** A text with its slots. With `save`, selecting words marks them, and so does `edit`. */
-export function markable(row, save, kind = "") {
+function markable(row, save, kind = "") {
   const element = h(`span.text${kind}`, { dir: "auto" });
   const shown = () => marksOf(row) ?? row.suggested ?? [];
   const draw = () => fill(element, markedText(row.text, shown(), !marksOf(row)), row.is_cut && "…");
@@ -22,7 +22,7 @@ export function markable(row, save, kind = "") {
 
 export const markableDraft = (row, kind) => markable(row, keepMarks, kind);
 
-/** Without `isTicked`, it cannot be edited. `details` gives what is shown beside a row. */
+/** Make the list. Without `isTicked`, it cannot be edited. `details` gives what is shown beside a row. */
 export function rowList({ isTicked, onTick, details = () => null, isLocked = () => false, saveMarks = keepMarks, kind = "" }) {
   const element = h(`ul.rows${app.state.images ? ".pictures" : ""}${kind}`, { onkeydown: moveBetweenTicks });
   const ticks = new Map();

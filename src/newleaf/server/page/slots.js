@@ -12,7 +12,7 @@ const length = (text) => [...text].length;
 const overlap = (a, b) => a.start < b.end && b.start < a.end;
 const byStart = (slots) => [...slots].sort((a, b) => a.start - b.start);
 
-/** As the server takes them. */
+/** Keep only the keys of each slot that the server accepts. */
 export const spans = (slots) => slots?.map(({ name, start, end, role, group }) => ({ name, start, end, role, group })) ?? null;
 
 export function markedText(text, slots, areSuggested = false) {
@@ -29,7 +29,7 @@ export function markedText(text, slots, areSuggested = false) {
   return [...parts, letters.slice(position).join("")];
 }
 
-/** A drag may end anywhere. It counts for the text that it began in or beside. */
+/** Call `choose` with the span of words that are selected in this element. The drag must begin in it, and may end anywhere. */
 export function onSelection(element, text, choose) {
   listeners.set(element, () => {
     const span = selectedSpan(element, text);
@@ -64,7 +64,7 @@ function selectedSpan(element, text) {
   return { start, end };
 }
 
-/** Words are chosen by selecting them or, from the keyboard, by typing them. */
+/** Open the dialog that marks a text's slots. Words are chosen by selecting them or, from the keyboard, by typing them. */
 export function editSlots(text, given, selection, save) {
   let slots = spans(given);
   const cut = (span) => [...text].slice(span.start, span.end).join("");
@@ -87,6 +87,7 @@ export function editSlots(text, given, selection, save) {
     name.focus();
   }
 
+  /** Find the typed words in the text, preferring whole words, and then a place that is not marked yet. */
   function typedSpan() {
     const typed = words.value.trim(), found = [];
     for (let at = text.indexOf(typed); typed && at >= 0; at = text.indexOf(typed, at + 1)) {
@@ -97,7 +98,7 @@ export function editSlots(text, given, selection, save) {
     return found.sort((a, b) => a.rank - b.rank)[0]?.span;
   }
 
-  /** A name that is like another slot's is taken at the second try. */
+  /** Return the slot's name as the server would store it. One that is like another slot's is refused at the first try. */
   async function checkedName() {
     const marked = new Set([...slots, ...Object.values(drafts.marks).flat()].map((slot) => slot.name));
     const { label, meant } = await get("names", { name: name.value, of: "slot", marked: [...marked] });

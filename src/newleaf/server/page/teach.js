@@ -21,6 +21,7 @@ export function teachView() {
   const progress = h("div"), recent = h("div"), aside = h("div");
   let keys = {}, learnt, release, isBusy = false, isExhausted = false, dealing, dealtAt, scoredAfter;
 
+  /** Fetch the next questions. The server reserves them for this tab, so that two reviewers get different ones. */
   const deal = loader(
     () => get("questions", { reviewer: drafts.reviewer, holding: current?.id, passed: drafts.passed }),
     (questions) => {
@@ -40,7 +41,7 @@ export function teachView() {
     deal();
   }
 
-  /** One step at a time, so that a key never answers a question that is not on the screen yet. */
+  /** Wrap a handler so that only one runs at a time, and a key never answers a question that is not on the screen yet. */
   const step = (work) => async () => {
     if (isBusy) return;
     isBusy = true;
@@ -162,7 +163,7 @@ function nothingLeft(deal) {
   return empty("Nothing left to label", h("p", "Every input of the inbox has a label, or was skipped."), again);
 }
 
-/** How many labels have been given, and what they have bought. */
+/** Show how many labels have been given, and how much they have improved the answers. */
 function gains({ labels, gain, on_traffic, needed }) {
   const { taught } = app.state, total = labels + taught;
   const figure = (text, right) => [h("span", text), bar(right / gain.inputs), h("strong", `${number(right)} of ${number(gain.inputs)}`)];

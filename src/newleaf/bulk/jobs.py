@@ -169,9 +169,7 @@ class _Job:
             summary.rows += len(answers)
             summary.skipped += len(errors)
             cut += piece.cut
-            summary.unknown += sum(
-                answer["label"] is None for index, answer in enumerate(answers) if index not in errors
-            )
+            summary.unknown += sum(row["label"] is None for index, row in enumerate(answers) if index not in errors)
             done = int(_PROGRESS_STEPS * (file_numbers[piece.file] + piece.share) / len(file_numbers))
             progress.report("Predicting", done, _PROGRESS_STEPS)
             yield piece, answers

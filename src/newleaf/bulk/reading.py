@@ -94,9 +94,8 @@ def _json_pieces(file: Path, options: ReadOptions, reserved: Sequence[str]) -> I
         elif len(ticket.columns) < 2 or ticket.missing:  # a field such as the title may first appear here
             wider_header = list(dict.fromkeys([*header, *names]))
             with suppress(NewleafError):
-                if set((wider_ticket := find_ticket(wider_header, options)).columns.values()) > set(
-                    ticket.columns.values()
-                ):
+                wider_ticket = find_ticket(wider_header, options)
+                if set(wider_ticket.columns.values()) > set(ticket.columns.values()):
                     ticket, header = wider_ticket, wider_header
         size = sum(map(len, lines.values()))
         yield Piece(file, list(lines.values()), list(lines), size, share, ticket, *_texts(records, ticket, header))

@@ -26,11 +26,8 @@ def details_of(type: str, value: Value, now: datetime) -> dict[str, Any]:
             instant = {"value": _instant(value, now), "grain": value.grain, "type": "value"}
             return {"values": [instant], **instant}
         case Money(amount, currency):
-            return {
-                "value": as_json("number", amount),
-                "type": "value",
-                "unit": _CURRENCY_UNITS.get(currency, currency),
-            }
+            unit = _CURRENCY_UNITS.get(currency, currency)
+            return {"value": as_json("number", amount), "type": "value", "unit": unit}
         case Duration():
             return _duration_details(value)
         case str() if type == "url":

@@ -98,9 +98,8 @@ class Guard:
             headers = dict(reversed(request.headers.items()))  # the first of each name, as the routes will see it
             self._check_origin(request, headers)
             path = scope["path"]
-            if path not in (*_NEED_NO_TOKEN, RASA_PARSE) and not path.startswith(
-                "/assets/"
-            ):  # Rasa's token is in the body
+            # Rasa's route checks the token itself, since it may be in the body.
+            if path not in (*_NEED_NO_TOKEN, RASA_PARSE) and not path.startswith("/assets/"):
                 require_token(request, self.options, review=path.startswith("/review/"))
             await self._read(receive, int(headers.get("content-length", 0)), body)
             unread = [{"type": "http.request", "body": bytes(body)}]

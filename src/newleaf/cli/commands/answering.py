@@ -70,7 +70,7 @@ def predict(
         model = newleaf.load(source, release)
         gathered = gather_inputs(model, inputs or [], file, read_with)
         predictions = model.stream(gathered, explain=explain, now=now, timezone=timezone)
-        if len(gathered) > (50 if model.kind.in_files else 1000) and not sys.stdout.isatty():
+        if len(gathered) > (50 if model.kind.in_files else 1000) and not sys.stdout.isatty():  # worth a bar
             predictions = progress.counting("Predicting", predictions, len(gathered))
         if json:
             for prediction in predictions:

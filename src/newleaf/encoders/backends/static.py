@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
 from newleaf.encoders.base import Encoded, Encoder
@@ -32,8 +33,8 @@ class StaticEncoder(Encoder):
         if not (is_listed or source.config.get("model_type") == "model2vec"):
             return None
         source.require(source.network / WEIGHTS_FILE, source.network / TOKENIZER_FILE)
-        stored = source.weights()
-        width = stored["embeddings" if "embeddings" in stored else "embedding.weight"].shape[1]
+        shapes = source.read(source.network / WEIGHTS_FILE, _tensor_shapes)
+        width = shapes["embeddings" if "embeddings" in shapes else "embedding.weight"][1]
         return {"window": 0, "token_width": width, **conventions.declared(source)}
 
     @classmethod
@@ -78,6 +79,12 @@ class StaticEncoder(Encoder):
     @cached_property
     def _table(self) -> dict[str, NDArray[Any]]:
         return load_file(self.folder / VECTORS_FILE)
+
+
+def _tensor_shapes(path: Path) -> dict[str, list[int]]:
+    """The shape of each tensor in a safetensors file, read from its header alone."""
+    with safe_open(path, "numpy") as file:
+        return {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118 (it is no dict)
 
 
 BACKEND = StaticEncoder

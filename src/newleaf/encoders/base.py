@@ -30,7 +30,7 @@ class Encoded:
 
     embedding: NDArray[np.float16]  # of unit length
     tokens: NDArray[np.float16] | None = None  # (tokens, token width)
-    token_ends: NDArray[np.int32] | None = None
+    token_ends: NDArray[np.int32] | None = None  # the offset in the text at which each token ends
 
 
 class Encoder(ABC):
@@ -58,7 +58,7 @@ class Encoder(ABC):
 
     @property
     def files(self) -> list[str]:
-        """With the spec's own, these are all that serve."""
+        """The names of the files that serving needs, besides the spec."""
         return [*self.serving_files, *[LAYERS_FILE] * bool(self.spec.layers)]
 
     @cached_property
@@ -83,6 +83,7 @@ class Encoder(ABC):
 
     @cached_property
     def tuned_on(self) -> frozenset[int]:
+        """The fingerprints of the examples that it was tuned on. Empty if it was not tuned."""
         if self.spec.tuned_from is None:
             return frozenset()
         check_files(self.folder, [TUNED_ON_FILE])

@@ -32,12 +32,17 @@ from newleaf.files import draft_folder
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """An encoder's files, with the spec that says which backend runs them and how."""
+
     source: Source
     spec: EncoderSpec
 
     @classmethod
     def of_project(cls, folder: Path, spec: EncoderSpec) -> "Checkpoint":
-        """Files that newleaf wrote. Their revision is a digest, which covers what they were tuned on."""
+        """The checkpoint of an encoder that newleaf wrote.
+
+        Its revision is a digest of its files, and so covers what it was tuned on.
+        """
         source, files = Source(spec.name, folder), list(map(Path, _kept_files(folder, spec)))
         source.require(*files)
         return cls(source, replace(spec, revision=_digest(folder, spec, files)))
@@ -63,7 +68,10 @@ class Checkpoint:
 
 
 def fetch(name: str, revision: str | None = None) -> Checkpoint:
-    """A hub model's revision is its commit. A folder's is a digest of its files."""
+    """Find a checkpoint in a folder or on the hub, and choose its backend.
+
+    A hub model's revision is its commit. A folder's is a digest of its files.
+    """
     source = Source.named(name, revision)
     if (source.folder / SPEC_FILE).is_file():  # another project's encoder, which remembers what it was tuned on
         spec = open_encoder(source.folder).spec
@@ -81,7 +89,7 @@ def fetch(name: str, revision: str | None = None) -> Checkpoint:
 
 
 def rename_in_tuning_heads(folder: Path, names: Mapping[str, str]) -> None:
-    """A tuned encoder stores the labels that it learnt, for the next tuning. Its revision stays."""
+    """Rename labels in the heads that a tuned encoder keeps for the next tuning. Its revision stays."""
     check_files(folder, [TUNING_HEADS_FILE])
     with safe_open(folder / TUNING_HEADS_FILE, "numpy") as file:
         outputs = json.loads(file.metadata()["outputs"])
@@ -98,6 +106,7 @@ def rename_in_tuning_heads(folder: Path, names: Mapping[str, str]) -> None:
 
 @contextmanager
 def _refusing(source: Source, cause: str) -> Iterator[None]:
+    """Turn the errors that a malformed checkpoint causes into a refusal that names `cause`."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -105,7 +114,7 @@ def _refusing(source: Source, cause: str) -> Iterator[None]:
 
 
 def _kept_files(folder: Path, spec: EncoderSpec) -> list[str]:
-    """Those that a project's encoder is made from."""
+    """The files that define a project's encoder. A graph that can be rebuilt from the weights is left out."""
     encoder = backend_named(spec.backend)(folder, spec)
     if not encoder.can_be_tuned:
         return encoder.files
@@ -114,7 +123,10 @@ def _kept_files(folder: Path, spec: EncoderSpec) -> list[str]:
 
 
 def _digest(folder: Path, spec: EncoderSpec, files: Iterable[Path]) -> str:
-    """It covers what a text encoder declares. Defaults add nothing, since stored revisions were made without them."""
+    """A revision made from these files, and from the conventions that a text encoder declares.
+
+    Default conventions add nothing, since stored revisions were made without them.
+    """
     declared = {} if spec.colours else spec.conventions
     digest = hashlib.sha256(json.dumps(declared).encode() if declared else b"")
     for name in files:

@@ -13,7 +13,7 @@ from newleaf.encoders.source import MODULES_FILE, Source
 from newleaf.encoders.spec import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 
 _MODEL_FILE = "config_sentence_transformers.json"
-_LONGEST = 512  # attention costs the square of the length
+_LONGEST_WINDOW = 512  # tokens; attention costs the square of the length
 _NETWORKS = "Transformer", "StaticEmbedding"
 # Each pooling's name in newleaf, by its two names in a checkpoint. Several flags are joined in this order.
 _POOLINGS = {
@@ -27,7 +27,7 @@ _POOLINGS = {
 
 
 def declared(source: Source) -> dict[str, Any]:
-    """Fields of the spec. Call it once the tokenizer has been fetched."""
+    """The fields of the spec that the checkpoint declares. Call it once the tokenizer has been fetched."""
     model, layers = source.json(_MODEL_FILE), [name for name, _ in _layers(source)]
     prompts, chosen = model.get("prompts") or {}, model.get("default_prompt_name")
     if chosen and chosen not in prompts:
@@ -48,14 +48,14 @@ def declared(source: Source) -> dict[str, Any]:
 def window_of(source: Source, longest: int | None = None) -> int:
     """How many tokens to read at once: `longest` or what its positions allow, unless the checkpoint declares fewer."""
     positions = source.config.get("max_position_embeddings") or source.config.get("n_positions") or 0
-    longest = longest or (min(_LONGEST, positions - 2) if positions > 2 else _LONGEST)  # some reserve two
+    longest = longest or (min(_LONGEST_WINDOW, positions - 2) if positions > 2 else _LONGEST_WINDOW)  # some reserve two
     length = _network_settings(source).get("max_seq_length")
     length = length or source.json(source.network / "tokenizer_config.json").get("model_max_length")
     return int(min(length or longest, longest))
 
 
 def layer_weights(source: Source) -> dict[str, NDArray[np.float32]]:
-    """As `Pooler` names them."""
+    """The weights of the layers that follow the pooling, under the names that `Pooler` looks up."""
     weights = {}
     for number, (layer, folder) in enumerate(_layers(source)):
         if layer == "Normalize":
@@ -69,7 +69,7 @@ def layer_weights(source: Source) -> dict[str, NDArray[np.float32]]:
 
 
 def _layers(source: Source) -> list[tuple[str, Path]]:
-    """Those that follow the pooling, each with its folder."""
+    """The layers that follow the pooling, each with its folder. A dense layer is named by its activation."""
     layers = []
     for place, (kind, folder) in enumerate(source.modules):
         if kind in ("Pooling", "Dropout") or (kind in _NETWORKS and not place):
@@ -99,17 +99,18 @@ def _pooling_config(source: Source) -> dict[str, Any]:
 
 
 def _pooling(source: Source, config: dict[str, Any]) -> str:
+    """The checkpoint's pooling, as `EncoderSpec.pooling` names it."""
     if not config and any(name.endswith("ForCausalLM") for name in source.config.get("architectures") or ()):
         return "last"  # the only token that has seen the whole text
     modes = config.get("pooling_mode") or [mode for mode, flag in _POOLINGS if config.get(f"pooling_mode_{flag}")]
     modes, names = [modes] if isinstance(modes, str) else modes, {mode: name for (mode, _), name in _POOLINGS.items()}
-    if odd := [mode for mode in modes if mode not in names]:
-        raise source.refusal(f"its pooling is {odd[0]}, and newleaf runs {', '.join(names)}")
+    if unsupported := [mode for mode in modes if mode not in names]:
+        raise source.refusal(f"its pooling is {unsupported[0]}, and newleaf runs {', '.join(names)}")
     return "+".join(names[mode] for mode in modes) or "mean"
 
 
 def _network_settings(source: Source) -> dict[str, Any]:
-    """Old checkpoints name this file after their architecture."""
+    """The contents of sentence_bert_config.json, which old checkpoints name after their own architecture."""
     file = min((source.folder / source.network).glob("sentence_*_config.json"), default=None)
     return source.json(file.relative_to(source.folder)) if file else {}
 

@@ -19,17 +19,19 @@ from newleaf.parallel import on_all_cores
 
 Hashes = NDArray[np.uint64]
 Part = tuple[slice, csr_array]  # some rows of a matrix
-_LONGEST = 5
-_HASHES = 2**30
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_HALF, _STIR = np.uint64(32), np.uint64(29)
-_BEFORE_ALL = np.array([-1])
+_LONGEST = 5  # characters in an n-gram
+_HASHES = 2**30  # how many different ones there are
+_MIX = np.uint64(0x9E3779B97F4A7C15)  # the multiplier of Fibonacci hashing
+_HALF, _STIR = np.uint64(32), np.uint64(29)  # shifts: to a hash's other half, and to mix its high bits into the low
+_BEFORE_ALL = np.array([-1])  # sorts first, so that every real entry has one before it to be compared with
 _WORD, _ASCII_WORD = regex.compile(r"\w+"), re.compile(r"\w+", re.ASCII)  # the same words, and the second is faster
 _SMALL_CORPUS = 2000  # texts; in a larger one, an n-gram must occur twice to get weights
-_MANY, _TABLE_SHIFT = 20_000, 12
+_FEWEST_FOR_TABLE = 20_000  # hashes; from this many, a table finds them faster than a binary search
+_TABLE_SHIFT = 12  # hashes that differ only in this many low bits share a range of that table
 _MAX_VOCABULARY = 100_000
 _AT_ONCE = 100_000  # entries; few enough that the work on them stays in the processor's cache
-_TITLE_WEIGHT, _OF_A_TITLE = 0.7, 120  # and the n-grams of a usual title; one such as "Help" counts for less
+_TITLE_WEIGHT = 0.7  # the length of a title's vector, as a share of the whole text's
+_USUAL_TITLE_NGRAMS = 120  # the n-grams of a usual title; a shorter one, such as "Help", counts for less
 
 
 def hash_ngrams(texts: Sequence[str]) -> csr_array:
@@ -40,10 +42,12 @@ def hash_ngrams(texts: Sequence[str]) -> csr_array:
 
 
 def stressing(ngrams: csr_array, titles: Sequence[str]) -> csr_array:
-    """With more weight on the n-grams of each row's title, so that a long body does not drown it."""
+    """Add weight to the n-grams of each row's title, so that a long body does not drown it."""
     of_titles = hash_ngrams(titles)
     sizes = np.diff(of_titles.indptr)
-    of_titles.data *= np.repeat(_TITLE_WEIGHT * np.sqrt(np.diff(ngrams.indptr) / np.maximum(sizes, _OF_A_TITLE)), sizes)
+    of_titles.data *= np.repeat(
+        _TITLE_WEIGHT * np.sqrt(np.diff(ngrams.indptr) / np.maximum(sizes, _USUAL_TITLE_NGRAMS)), sizes
+    )
     return ngrams + of_titles
 
 
@@ -52,14 +56,14 @@ def _hashed(texts: Sequence[str]) -> csr_array:
     entries = np.concatenate([_BEFORE_ALL, _character_entries(folded), *_word_entries(folded)])
     entries.sort()
     entries = entries[1:][entries[1:] != entries[:-1]]
-    row_starts = entries.searchsorted(np.arange(0, len(texts) + 1 << 32, 1 << 32))
+    row_starts = entries.searchsorted(np.arange(0, (len(texts) + 1) << 32, 1 << 32))
     return sparse_rows(np.ones(len(entries), np.float32), entries.astype(np.int32), row_starts, _HASHES)
 
 
 def sparse_rows(
     values: NDArray[np.float32], columns: NDArray[np.integer], row_starts: NDArray[np.integer], width: int
 ) -> csr_array:
-    """Without the checks of SciPy's constructor, which take longer than all the arithmetic on one text."""
+    """Build a CSR matrix without SciPy's checks, which take longer than all the arithmetic on one text."""
     rows = copy(_empty(len(row_starts) - 1, width))
     rows.data, rows.indices, rows.indptr = values, columns.astype(np.int32, copy=False), row_starts.astype(np.int32)
     return rows
@@ -73,7 +77,7 @@ def row_parts(matrix: csr_array) -> list[Part]:
 
 
 def _view(matrix: csr_array, start: int, end: int) -> csr_array:
-    """Those rows, which slicing would copy."""
+    """The rows from `start` to `end`, in the matrix's own memory. Slicing would copy them."""
     starts = matrix.indptr[start : end + 1]
     entries = slice(starts[0], starts[-1])
     return sparse_rows(matrix.data[entries], matrix.indices[entries], starts - starts[0], matrix.shape[1])
@@ -88,7 +92,7 @@ def fold(ngrams: csr_array, hashes: NDArray[np.integer], width: int) -> NDArray[
     """Add each entry into one of a few columns, with a sign, both by its hash. That keeps cosines on average."""
     assert width.bit_count() == 1
     signed = ngrams.data * ((hashes & width).astype(np.float32) * (2 / width) - 1)
-    return sparse_rows(signed, hashes & width - 1, ngrams.indptr, width).toarray()
+    return sparse_rows(signed, hashes & (width - 1), ngrams.indptr, width).toarray()
 
 
 @dataclass(frozen=True)
@@ -111,9 +115,9 @@ class Vocabulary:
     def find(self, hashes: NDArray[np.int32]) -> tuple[NDArray[np.integer], NDArray[np.bool_]]:
         """Each hash's place in the vocabulary, and whether it is really there."""
         places: NDArray[np.integer]
-        if len(hashes) < _MANY:
+        if len(hashes) < _FEWEST_FOR_TABLE:
             places = self.hashes.searchsorted(hashes)
-        else:  # a table of where each range of hashes starts seldom leaves a step, where a search takes fifteen
+        else:  # from the start of a hash's range it is seldom a step further, where a binary search takes fifteen
             places, padded = self._table.take(hashes >> _TABLE_SHIFT), np.append(self.hashes, np.int32(_HASHES))
             behind = np.flatnonzero(padded.take(places) < hashes)
             while len(behind):
@@ -124,11 +128,16 @@ class Vocabulary:
 
     @cached_property
     def _table(self) -> NDArray[np.int32]:
+        """For each range of hashes, the place in the vocabulary at which it starts."""
         sizes = np.bincount(self.hashes >> _TABLE_SHIFT, minlength=_HASHES >> _TABLE_SHIFT)
         return (sizes.cumsum() - sizes).astype(np.int32)
 
     def vectors(self, ngrams: csr_array) -> csr_array:
-        """Unit vectors, counting the unseen n-grams too: strange spelling weakens the evidence for every class."""
+        """Each row's known n-grams, weighted by their rarity.
+
+        A row is scaled to unit length with its unseen n-grams counted, so that strange spelling weakens the evidence
+        for every class.
+        """
         if ngrams.nnz > 2 * _AT_ONCE:
             parts = [part for _, part in row_parts(ngrams)]
             return vstack(list(on_all_cores(self._vectors, parts)), format="csr")
@@ -150,7 +159,10 @@ class Vocabulary:
 
 
 def _character_entries(texts: list[str]) -> NDArray[np.int64]:
-    """Those of each size are a row of one table. An n-gram may start or end with a space, but has none inside."""
+    """The entries of the texts' character n-grams. One may start or end with a space, but has none inside.
+
+    The hashes are worked out in a table, with a row for each size of n-gram and a column for each starting character.
+    """
     padded = [f" {text} " if text else "" for text in texts]
     characters = np.frombuffer("".join([*padded, " " * _LONGEST]).encode("utf-32-le"), np.uint32).astype(np.uint64)
     count, is_inside = len(characters) - _LONGEST, characters != ord(" ")
@@ -165,7 +177,7 @@ def _character_entries(texts: list[str]) -> NDArray[np.int64]:
 
 
 def _word_entries(texts: list[str]) -> list[NDArray[np.int64]]:
-    """Each word, and each pair. The start and the end of a text count as a word in a pair."""
+    """The entries of each word and each pair of words. The start and the end of a text count as a word in a pair."""
     words, counts = list[str](), []
     for text in texts:
         of_text = ["", *(_ASCII_WORD if text.isascii() else _WORD).findall(text), ""] if text else []
@@ -178,6 +190,7 @@ def _word_entries(texts: list[str]) -> list[NDArray[np.int64]]:
 
 
 def _extended(running: Hashes, following: Hashes, result: Hashes) -> Hashes:
+    """Extend each running hash by the value that follows it, and write that to `result`."""
     np.right_shift(running, _STIR, result)
     result ^= running
     result += following
@@ -186,7 +199,7 @@ def _extended(running: Hashes, following: Hashes, result: Hashes) -> Hashes:
 
 
 def _entries(rows: NDArray[np.int64], hashes: Hashes, keep: NDArray[Any]) -> NDArray[np.int64]:
-    """It writes over the hashes."""
+    """Pack each hash with its row, and return those that `keep` selects. It writes over the hashes."""
     hashes >>= _HALF
     entries = hashes.view(np.int64)
     entries &= _HASHES - 1

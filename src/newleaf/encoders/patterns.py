@@ -12,7 +12,7 @@ _SIDE, _COLLAGES = 128, 40
 
 
 def patterns() -> list[Image]:
-    """Twelve that are unlike each other, and then twelve of noise and blank colour."""
+    """Twelve pictures that are unlike each other, and then twelve of noise and blank colour."""
     y, x = np.mgrid[:_SIDE, :_SIDE] / _SIDE - 0.5
     radius, angle = np.hypot(x, y), np.arctan2(y, x)
     random = np.random.RandomState(0)  # unlike the newer generators, its stream is promised never to change
@@ -28,7 +28,9 @@ def patterns() -> list[Image]:
         (abs(x) < 0.08) | (abs(y) < 0.08),
         y > abs(x * 5 % 1 - 0.5) * 0.4 + 0.3 * x,
     ]
-    pictures = [_picture(dark + mask[..., None] * (light - dark)) for mask in masks for dark, light in [_two(random)]]
+    pictures = [
+        _picture(dark + mask[..., None] * (light - dark)) for mask in masks for dark, light in [_dark_and_light(random)]
+    ]
     pictures += [_scribble(random), _picture(random.rand(6, 6, 3)).resize((_SIDE, _SIDE), PIL.Image.Resampling.NEAREST)]
     pictures += [_picture(random.rand(side, side, 3)).resize((_SIDE, _SIDE)) for side in (2, 4, 8, 16, 32, 64, _SIDE)]
     pictures += [PIL.Image.new("RGB", (_SIDE, _SIDE), colour) for colour in ("black", "white", "grey", "red", "blue")]
@@ -51,7 +53,7 @@ def collages() -> list[Image]:
     return pictures
 
 
-def _two(random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
+def _dark_and_light(random: np.random.RandomState) -> tuple[np.ndarray, np.ndarray]:
     return 0.5 * random.rand(3), 0.5 + 0.5 * random.rand(3)
 
 

@@ -43,7 +43,10 @@ ACTIVATIONS: dict[str, Callable[[Array, Any], Array]] = {
 
 @dataclass(frozen=True)
 class Pooler:
-    """A layer is Normalize, LayerNorm, or a dense layer, which goes by its activation."""
+    """Pools the states of tokens, and runs the layers that follow.
+
+    A layer is Normalize, LayerNorm, or a dense layer, which is named by its activation.
+    """
 
     spec: EncoderSpec
     weights: Mapping[str, NDArray[np.float32]]  # such as "0.bias", for the first layer
@@ -55,17 +58,18 @@ class Pooler:
         return self.projected(parts[0] if len(parts) == 1 else xp.concatenate(parts, axis=1), xp)
 
     def projected(self, pooled: Array, xp: Any = np) -> Array:
+        """Run the layers that follow the pooling, and keep the spec's number of dimensions."""
         for number, layer in enumerate(self.spec.layers):
             weights = {
                 name: xp.asarray(self.weights[key], device=pooled.device)
                 for name in ("weight", "bias", "residual")
                 if (key := f"{number}.{name}") in self.weights
             }
-            pooled = _through(layer, weights, pooled, xp)
+            pooled = _run_layer(layer, weights, pooled, xp)
         return pooled[:, : self.spec.dimensions]
 
 
-def _through(layer: str, weights: Mapping[str, Array], pooled: Array, xp: Any) -> Array:
+def _run_layer(layer: str, weights: Mapping[str, Array], pooled: Array, xp: Any) -> Array:
     if layer == "Normalize":
         return pooled / ((pooled**2).sum(1)[:, None] ** 0.5).clip(1e-12)
     if layer == "LayerNorm":

@@ -33,7 +33,7 @@ class GraphEncoder(Encoder):
 
     @cached_property
     def session(self) -> "InferenceSession":
-        """Loaded on first use: work on cached features never needs it."""
+        """The running graph. It is loaded on first use, since work on cached features never needs it."""
         if _CUDA in _runtime().get_available_providers() and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
             try:
                 return self._session_on_gpu()
@@ -53,6 +53,7 @@ class GraphEncoder(Encoder):
         return _CUDA in self.session.get_providers()
 
     def _session_on_gpu(self) -> "InferenceSession":
+        """Start the graph on the GPU, and check that an input's features do not depend on its batch."""
         from newleaf.encoders.graphs.for_gpu import in_floats
 
         with redirect_stdout(sys.stderr):  # it prints what it cannot find
@@ -72,17 +73,18 @@ class GraphEncoder(Encoder):
 def start_session(graph: Path | bytes, *providers: Any) -> "InferenceSession":
     options = _runtime().SessionOptions()
     options.intra_op_num_threads = 1  # batches run side by side, which scales better than splitting each
-    options.log_severity_level = 4
+    options.log_severity_level = 4  # only fatal errors
     return _runtime().InferenceSession(
         graph,
         options,
         list(providers),
         disabled_optimizers=["SkipLayerNormFusion", "BiasGeluFusion"],  # slower than the nodes that they replace
-        enable_fallback=False,  # its own prints to standard output, and keeps the GPU's graph
+        enable_fallback=False,  # ONNX Runtime's fallback prints to standard output, and keeps the GPU's graph
     )
 
 
 def _runtime() -> Any:
+    """Import ONNX Runtime with its telemetry off."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its maker as it is imported
     import onnxruntime
 

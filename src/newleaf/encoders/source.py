@@ -33,7 +33,7 @@ class Source:
 
     @classmethod
     def named(cls, name: str, revision: str | None) -> "Source":
-        """From the hub it takes only the small files that say what the checkpoint is."""
+        """The source of a folder or a hub name. From the hub it takes only the small files that say what it is."""
         if Path(name).is_dir():
             return cls(name, Path(name))
         return cls(name, _download(name, revision, _ESSENTIAL, _DECLARATIONS), downloaded=True)
@@ -56,7 +56,7 @@ class Source:
         return self.json(self.network / CONFIG_FILE)
 
     def json(self, name: Path | str) -> Any:
-        """Empty if there is no such file."""
+        """The contents of one of its JSON files. Empty if there is no such file."""
         return self.read(name, lambda file: json.loads(file.read_bytes())) if (self.folder / name).is_file() else {}
 
     def fetch(self, *patterns: Path) -> list[Path]:
@@ -65,10 +65,11 @@ class Source:
             # A file that is there keeps the hub's client from warning that nothing matched.
             at_hand = MODULES_FILE if (self.folder / MODULES_FILE).is_file() else CONFIG_FILE
             _download(self.name, self.folder.name, [at_hand, *(pattern.as_posix() for pattern in patterns)])
-        found = (file for pattern in patterns for file in sorted(self.folder.glob(pattern.as_posix())))
-        return [file.relative_to(self.folder) for file in found]
+        matches = (file for pattern in patterns for file in sorted(self.folder.glob(pattern.as_posix())))
+        return [file.relative_to(self.folder) for file in matches]
 
     def require(self, *names: Path) -> None:
+        """Fetch these files and record them as used. The checkpoint is refused if one is missing."""
         self.fetch(*names)
         if missing := [name.as_posix() for name in names if not (self.folder / name).is_file()]:
             raise self.refusal(f"it has no {' or '.join(missing)}")
@@ -78,7 +79,7 @@ class Source:
         return bool(self.fetch(self.network / WEIGHTS_FILE) or self.fetch(self.network / _SHARDS_FILE))
 
     def require_network(self, *others: str) -> None:
-        """Its config, its weights, and these files beside them."""
+        """Require the network's config and weights, and these other files of its folder."""
         self.has_weights()  # fetches the list of shards
         self.require(self.network / CONFIG_FILE, *self._weight_files(), *(self.network / name for name in others))
 
@@ -93,11 +94,12 @@ class Source:
         (destination / TOKENIZER_FILE).write_bytes((self.folder / self.network / TOKENIZER_FILE).read_bytes())
 
     def copy_for_tuning(self, weights: Mapping[str, NDArray[Any]], destination: Path) -> None:
-        """So that tuning can start with no download."""
+        """Write the config and half-precision weights, so that tuning can start with no download."""
         (destination / CONFIG_FILE).write_bytes((self.folder / self.network / CONFIG_FILE).read_bytes())
         (destination / WEIGHTS_FILE).write_bytes(save({name: w.astype("float16") for name, w in weights.items()}))
 
     def read(self, name: Path | str, reader: Callable[[Path], T]) -> T:
+        """Read one of its files with `reader`, and turn any failure into an error that names the file."""
         try:
             return reader(file := self.folder / name)
         except Exception as error:  # native readers raise bare exceptions

@@ -23,10 +23,10 @@ class EncoderSpec:
     window: int  # the tokens that it reads at once, or the side in pixels of the square that it sees; 0 for no limit
     pooling: str = "mean"  # several modes are joined by "+"
     layers: list[str] = field(default_factory=list)  # those that follow the pooling
-    dimensions: int | None = None  # how many of the embedding's are kept, if not all
+    dimensions: int | None = None  # how many of the embedding's dimensions are kept, if not all
     prompt: str = ""  # goes before every text
-    pools_prompt: bool = True
-    lowercases: bool = False  # before a tokenizer that does not
+    pools_prompt: bool = True  # whether the prompt's tokens count in the pooling
+    lowercases: bool = False  # whether texts are put in lower case before the tokenizer sees them
     colours: dict[str, list[float]] | None = None  # for images, each channel's mean and deviation
     token_width: int | None = None  # of a token's features, if not twice the embedding's
     tuned_from: str | None = None  # if newleaf tuned it, the revision that the project's settings pinned
@@ -50,12 +50,12 @@ def read_spec(folder: Path) -> EncoderSpec:
 
 
 def write_spec(folder: Path, spec: EncoderSpec) -> None:
-    """Call it last: it records the checksums of the files that are there."""
+    """Write the spec with the checksums of the folder's files. Call it after those are written."""
     write_sealed(folder / SPEC_FILE, {**asdict(spec), "files": checksums_of(folder.iterdir())})
 
 
 def check_files(folder: Path, names: Iterable[str] | None = None) -> None:
-    """Those of these that the encoder was saved with, or all."""
+    """Raise DamageError if one of these files, or by default any, has changed since the encoder was saved."""
     checksums = read_sealed(folder / SPEC_FILE)["files"]
     for name in checksums if names is None else checksums.keys() & names:
         checked(folder / name, checksums)

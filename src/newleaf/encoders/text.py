@@ -24,13 +24,13 @@ class TextEncoder(GraphEncoder):
     token_layers: Sequence[str] = "early", "last"  # the outputs that make a token's features
 
     def encode(self, inputs: Sequence[str], *, with_tokens: bool) -> list[Encoded]:
-        """A long text is read in overlapping windows, so all of it counts."""
+        """Encode texts. A long one is read in overlapping windows, so all of it counts."""
         if not (encodings := self.reader.tokenised(inputs, with_offsets=with_tokens)):
             return []
-        groups = [list(self.reader.windows(encoding)) for encoding in encodings]
-        pooled, tokens = self._run(list(chain.from_iterable(groups)), with_tokens)
-        starts = [0, *accumulate(map(len, groups))]
-        sums = np.add.reduceat(pooled, starts[:-1]) if len(pooled) > len(groups) else pooled
+        by_text = [list(self.reader.windows(encoding)) for encoding in encodings]
+        pooled, tokens = self._run(list(chain.from_iterable(by_text)), with_tokens)
+        starts = [0, *accumulate(map(len, by_text))]
+        sums = np.add.reduceat(pooled, starts[:-1]) if len(pooled) > len(by_text) else pooled
         embeddings = unit(sums).astype(np.float16)
         if not with_tokens:
             return list(map(Encoded, embeddings))
@@ -46,12 +46,15 @@ class TextEncoder(GraphEncoder):
         return {"ids": np.random.default_rng(0).integers(self.reader.tokenizer.get_vocab_size(), size=shape)}
 
     def token_features(self, states: NDArray[np.float32]) -> NDArray[np.float32]:
-        """One layer's states, at the scale that a tagger expects. Some architectures' would overflow half precision."""
+        """One layer's states, normalised to the scale that a tagger expects.
+
+        Some architectures' raw states would overflow half precision.
+        """
         centred = states - states.mean(-1, keepdims=True)
         return centred / np.maximum(2 * centred.std(-1, keepdims=True), 1e-12)
 
     def _run(self, windows: list[Window], with_tokens: bool) -> tuple[NDArray[np.float32], list[NDArray[np.float16]]]:
-        """Each window's pooled state, weighted by its length, and the features of the tokens that it answers for."""
+        """Each window's pooled state, weighted by its length, and the features of its `kept` tokens."""
         session, pooler, skipped = self.session, self.pooler, self.reader.unpooled
         wanted, results = list(self.token_layers) if with_tokens else ["last"], {}
 
@@ -59,7 +62,9 @@ class TextEncoder(GraphEncoder):
             ids = np.array([windows[i].ids or [0] for i in batch], np.int64)  # a text may have no token at all
             layers = session.run(wanted, {"ids": ids})
             pooled = pooler(layers[-1], skipped=skipped) * ids.shape[1]
-            states = np.concatenate(list(map(self.token_features, layers)), 2, dtype="e") if with_tokens else None
+            states = (
+                np.concatenate(list(map(self.token_features, layers)), 2, dtype=np.float16) if with_tokens else None
+            )
             for row, i in enumerate(batch):
                 results[i] = pooled[row], None if states is None else states[row, windows[i].kept]
 

@@ -17,7 +17,7 @@ from newleaf.parallel import cores
 
 class Window(NamedTuple):
     ids: list[int]
-    kept: slice  # the text's tokens that no other window answers for
+    kept: slice  # the tokens whose features are taken from this window; the others are only context
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,8 @@ class TextReader:
 
     def token_ends(self, encoding: Encoding) -> NDArray[np.int32]:
         """Where in the text each of its tokens ends."""
-        return np.array([end for _, end in encoding.offsets[self.text_part(encoding)]], np.int32) - len(
-            self.spec.prompt
-        )
+        ends = [end for _, end in encoding.offsets[self.text_part(encoding)]]
+        return np.array(ends, np.int32) - len(self.spec.prompt)
 
     @cached_property
     def unpooled(self) -> int:
@@ -69,6 +68,10 @@ class TextReader:
         return len(special) - special[-1]
 
     def windows(self, encoding: Encoding) -> Iterator[Window]:
+        """Cut a text's tokens into windows that the encoder can read at once.
+
+        Each has the prompt and the special tokens, and an eighth of a window on either side as context.
+        """
         ids, text = encoding.ids, self.text_part(encoding)
         if len(ids) <= self.spec.window:
             yield Window(ids, text)

@@ -15,12 +15,12 @@ def text_config(stored: Mapping[str, Any]) -> Any:
 
 
 def text_network(stored: Mapping[str, Any]) -> nn.Module:
-    """With random weights."""
+    """The network that a stored config describes, with random weights."""
     return encoding_part(AutoModel.from_config(text_config(stored), dtype=torch.float32))  # type: ignore[no-untyped-call]
 
 
 def encoding_part(whole: Any) -> Any:
-    """Without a decoder or a pooler, which newleaf never runs."""
+    """The network without its decoder or its pooler, which newleaf never runs."""
     network = whole.get_encoder() if hasattr(whole, "decoder") and hasattr(whole, "encoder") else whole
     network.pooler = None
     return network

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 CLASS_TOKEN, POSITIONS = "embeddings.cls_token", "embeddings.position_embeddings"
-_USUAL_SIDE = 224
+_USUAL_SIDE = 224  # pixels
 
 
 class Steps(Protocol[T]):
-    """Names are those of the checkpoint's weights."""
+    """The operations that a vision network is made of. A `name` is that of the checkpoint's weights."""
 
     def add(self, one: T, other: T) -> T: ...
     def expand(self, state: T, name: str) -> T: ...
@@ -52,22 +52,25 @@ FAMILIES = (*_LAYOUTS, "resnet")
 
 
 def unsupported(config: Mapping[str, Any]) -> str | None:
-    """Why newleaf cannot run it."""
+    """Why newleaf cannot run a network with this config, or None if it can."""
     usual = {"num_channels": 3, "qkv_bias": True, "use_swiglu_ffn": False, "downsample_in_bottleneck": False}
     usual["hidden_act"] = "gelu" if config["model_type"] in _LAYOUTS else "relu"  # type: ignore[assignment]
-    if odd := [name for name, value in usual.items() if config.get(name, value) != value]:
-        return f"its {odd[0]} is {config[odd[0]]!r}, and newleaf runs only {usual[odd[0]]!r}"
+    if unusual := [name for name, value in usual.items() if config.get(name, value) != value]:
+        return f"its {unusual[0]} is {config[unusual[0]]!r}, and newleaf runs only {usual[unusual[0]]!r}"
     return None
 
 
 def side_of(config: Mapping[str, Any]) -> int:
-    """DINOv2's config names a square of 518, but it learnt mostly on the usual one, at a fifth of the cost."""
+    """The side in pixels of the square that the network sees.
+
+    DINOv2's config names a square of 518, but it learnt mostly on the usual one, at a fifth of the cost.
+    """
     side = config.get("image_size", _USUAL_SIDE)
     return min(side, _USUAL_SIDE) if config["model_type"] == "dinov2" else side
 
 
 def last_part(config: Mapping[str, Any]) -> tuple[str, ...]:
-    """How the names start of the weights that tuning moves: the last third of the layers, or the last stage."""
+    """The prefixes of the weights that tuning moves: the last third of the layers, or a ResNet's last stage."""
     if config["model_type"] not in _LAYOUTS:
         return (f"encoder.stages.{len(config['depths']) - 1}.",)
     layers = config["num_hidden_layers"]
@@ -93,7 +96,7 @@ def network_weights(
 
 
 def states(steps: Steps[T], config: Mapping[str, Any], pixels: T) -> T:
-    """The last layer's, as (images, tokens or cells, width)."""
+    """Run the network, and return its last layer's states as (images, tokens or cells, width)."""
     return (_transformer if config["model_type"] in _LAYOUTS else _resnet)(steps, config, pixels)
 
 
@@ -132,7 +135,10 @@ def _resnet(steps: Steps[T], config: Mapping[str, Any], pixels: T) -> T:
 
 
 def _bicubic(old: int, new: int) -> NDArray[np.float32]:
-    """PyTorch's resampling, with which DINOv2 learnt its positions, as a matrix. Pillow's smooths more."""
+    """PyTorch's bicubic resampling from `old` to `new` points, as a matrix.
+
+    DINOv2 learnt its positions with it. Pillow's smooths more.
+    """
     centres = (np.arange(new) + 0.5) * old / new - 0.5
     taps = np.floor(centres)[:, None] + np.arange(-1, 3)
     gap, sharpness = np.abs(taps - centres[:, None]), -0.75

@@ -16,7 +16,10 @@ def backend_named(name: str) -> type[Encoder]:
 
 
 def open_encoder(folder: Path) -> Encoder:
-    """The files that serve are checked now, so that nothing is made live or built on a damaged one."""
+    """Open a converted encoder.
+
+    Its serving files are checked at once, so that nothing is made live or built on a damaged one.
+    """
     spec = read_spec(folder)
     if spec.backend not in NAMES:
         raise DamageError(folder, f"this newleaf has no backend {spec.backend!r}", "Upgrade newleaf, or restore it.")

@@ -37,7 +37,7 @@ class BertEncoder(TextEncoder):
         source.copy_for_tuning(weights, destination)
 
     def token_features(self, states: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Each layer of these networks ends in a norm."""
+        """The states as they are, since each layer of these networks already ends in a norm."""
         return states
 
 

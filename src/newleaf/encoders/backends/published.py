@@ -20,7 +20,7 @@ class PublishedEncoder(TextEncoder):
         from newleaf.encoders import conventions
 
         width = next(filter(None, map(source.config.get, ("hidden_size", "d_model", "n_embd", "dim"))), None)
-        if not (width and (files := _files(source))):
+        if not (width and (files := _graph_files(source))):
             return None
         source.require(*files, source.network / TOKENIZER_FILE)
         return {"window": conventions.window_of(source), "token_width": width, **conventions.declared(source)}
@@ -30,11 +30,11 @@ class PublishedEncoder(TextEncoder):
         from newleaf.encoders.graphs import adopt
 
         source.copy_tokenizer(destination)
-        (destination / GRAPH_FILE).write_bytes(adopt.published_graph(source, _files(source), spec))
+        (destination / GRAPH_FILE).write_bytes(adopt.published_graph(source, _graph_files(source), spec))
 
 
-def _files(source: "Source") -> list[Path]:
-    """The graph, and then any files that hold its weights."""
+def _graph_files(source: "Source") -> list[Path]:
+    """The published graph's file, and then any that hold its weights. Empty if there is no graph."""
     return next(filter(None, (source.fetch(source.network / f"{place}*") for place in _PLACES)), [])
 
 

@@ -10,16 +10,17 @@ from newleaf.encoders.ngrams import fold, hash_ngrams
 from newleaf.encoders.spec import EncoderSpec
 from newleaf.vectors import Vectors, unit
 
-SPELLING = "none"  # its name
+SPELLING = "none"  # the encoder's name in settings and options
 SPEC = EncoderSpec(SPELLING, f"{SPELLING}-1", "spelling", 0)
-_WIDTH, _STEPS = 256, np.float32(2**11)
+_WIDTH = 256  # of an embedding
+_STEPS = np.float32(2**11)  # half precision holds every multiple of 1 / _STEPS from -1 to 1
 
 
 class SpellingEncoder(Encoder):
     knows_meaning = False
 
     def encode(self, inputs: Sequence[str], *, with_tokens: bool) -> list[Encoded]:
-        """A token is a run of characters between spaces."""
+        """Sketch each text's n-grams, and each token's. A token is a run of characters between spaces."""
         embeddings = sketch(hash_ngrams(inputs)).astype(np.float16)
         if not with_tokens:
             return list(map(Encoded, embeddings))
@@ -31,7 +32,10 @@ class SpellingEncoder(Encoder):
 
 
 def sketch(ngrams: csr_array, width: int = _WIDTH) -> Vectors:
-    """Rounded to steps that half precision holds exactly, which is much faster than converting."""
+    """Fold each row of n-grams into a unit vector of `width` columns.
+
+    It is rounded to steps that half precision holds exactly, which is much faster than converting.
+    """
     return np.rint(unit(fold(ngrams, ngrams.indices, width)) * _STEPS) / _STEPS
 
 

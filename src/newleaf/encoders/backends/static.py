@@ -39,7 +39,7 @@ class StaticEncoder(Encoder):
 
     @classmethod
     def convert(cls, source: "Source", spec: EncoderSpec, destination: Path) -> None:
-        """A vector is stored as a direction and a length, since half precision cannot hold the shortest."""
+        """Store each token's vector as a direction and a length, since half precision cannot hold the shortest."""
         stored, tokenizer = source.weights(), source.tokenizer()
         vectors = np.asarray(stored.get("embeddings", stored.get("embedding.weight")), np.float32)
         vectors = vectors[stored["mapping"]] if "mapping" in stored else vectors

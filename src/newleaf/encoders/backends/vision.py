@@ -78,10 +78,14 @@ class ImageEncoder(GraphEncoder):
         return {"pixels": np.ones((1, 3, self.spec.window, self.spec.window), np.float32)}
 
     def pixels(self, image: Image) -> NDArray[np.float32]:
-        """Channels first. The picture is squeezed into the square, since a crop could cut off what matters."""
+        """The image as the graph takes it: square, normalised, and with its channels first.
+
+        The picture is squeezed into the square, since a crop could cut off what matters.
+        """
         assert self.spec.colours
         square = np.asarray(image.picture().resize((self.spec.window,) * 2), np.float32) / 255
-        return ((square - self.spec.colours["mean"]) / self.spec.colours["deviation"]).astype("f").transpose(2, 0, 1)
+        normalised = (square - self.spec.colours["mean"]) / self.spec.colours["deviation"]
+        return normalised.astype(np.float32).transpose(2, 0, 1)
 
 
 BACKEND = ImageEncoder

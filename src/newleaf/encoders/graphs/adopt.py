@@ -16,35 +16,39 @@ from newleaf.encoders.source import Source
 from newleaf.encoders.spec import EncoderSpec
 
 _LARGEST = 2**31 - 1  # bytes in one protobuf file
-_FEWEST_HALVED = 4096  # numbers in a weight; constants such as rotary frequencies need full precision
+# The numbers in a weight, from which it is stored in half precision. Small ones, such as rotary frequencies, need full.
+_FEWEST_HALVED = 4096
 
 
 def published_graph(source: Source, files: Sequence[Path], spec: EncoderSpec) -> bytes:
+    """Wrap a published graph so that it takes only `ids` and gives `last`, and check it on trial inputs."""
     with tempfile.TemporaryDirectory() as folder:  # onnx does not follow the links that the hub's cache is made of
         copies = [shutil.copy(source.folder / file, folder) for file in files]
         model = source.read(files[0], lambda _: onnx.load(copies[0]))
     graph, constants = model.graph, {tensor.name for tensor in model.graph.initializer}
-    given = {value.name: value.type.tensor_type.elem_type for value in graph.input if value.name not in constants}
-    made = {
+    input_types = {value.name: value.type.tensor_type.elem_type for value in graph.input if value.name not in constants}
+    derived = {
         "input_ids": "ids",
         "attention_mask": "ids_ones",
         "token_type_ids": "ids_zeros",
         "position_ids": "ids_places",
     }
-    if odd := sorted(given.keys() - made.keys()):
-        raise source.refusal(f"its {files[0].as_posix()} takes {odd[0]}, and newleaf gives only {', '.join(made)}")
-    first = [
+    if unsupported := sorted(input_types.keys() - derived.keys()):
+        raise source.refusal(
+            f"its {files[0].as_posix()} takes {unsupported[0]}, and newleaf gives only {', '.join(derived)}"
+        )
+    preamble = [
         helper.make_node("Shape", ["ids"], ["ids_shape"]),
         helper.make_node("ConstantOfShape", ["ids_shape"], ["ids_ones"], value=_tensor([1])),
         helper.make_node("Sub", ["ids_ones", "ids_ones"], ["ids_zeros"]),
         helper.make_node("Constant", [], ["ids_axis"], value=_tensor(1)),
         helper.make_node("CumSum", ["ids_ones", "ids_axis"], ["ids_places"], exclusive=1),
-        *(helper.make_node("Cast", [made[name]], [name], to=kind) for name, kind in given.items()),
+        *(helper.make_node("Cast", [derived[name]], [name], to=kind) for name, kind in input_types.items()),
     ]
     last = helper.make_node("Cast", [graph.output[0].name], ["last"], to=TensorProto.FLOAT)
     graph.CopyFrom(
         helper.make_graph(
-            [*first, *graph.node, last],
+            [*preamble, *graph.node, last],
             "encoder",
             [helper.make_tensor_value_info("ids", TensorProto.INT64, ["inputs", "tokens"])],
             [helper.make_tensor_value_info("last", TensorProto.FLOAT, None)],
@@ -61,7 +65,10 @@ def published_graph(source: Source, files: Sequence[Path], spec: EncoderSpec) ->
 
 
 def compact(source: Source, model: onnx.ModelProto) -> bytes:
-    """With weights in half precision, widened as it loads, and without the exporter's notes, which hold paths."""
+    """Serialise a model with its large weights in half precision, which are widened as it loads.
+
+    The exporter's notes are dropped, since they hold paths.
+    """
     widening = []
     for tensor in model.graph.initializer:
         if tensor.data_type == TensorProto.FLOAT and np.prod(tensor.dims) >= _FEWEST_HALVED:
@@ -86,6 +93,7 @@ def trial_ids(window: int) -> NDArray[np.int64]:
 
 
 def trial_states(source: Source, graph: bytes, ids: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Run a graph on the CPU for its last states. The checkpoint is refused if that fails."""
     try:
         return start_session(graph, CPU).run(["last"], {"ids": ids})[0]
     except Exception as error:  # it raises bare exceptions from native code

@@ -24,7 +24,7 @@ class Layout:
     expand: str = "intermediate.dense"
     contract: str = "output.dense"
     output_norm: str = "output.LayerNorm"
-    positions_follow_padding: bool = False
+    positions_follow_padding: bool = False  # whether position numbers start after the padding token's id
 
 
 _ROBERTA = Layout(positions_follow_padding=True)
@@ -98,6 +98,7 @@ class _BertGraph(Graph):
         return self.norm(self.add(state, self.dense(source, dense)), norm)
 
     def embed(self) -> str:
+        """Look up the tokens' 8-bit vectors, add their positions, and normalise the sum."""
         words = self.weights[_WORDS]
         scales = scales_of(words, axis=1)
         rows = self.op("Gather", np.rint(words / scales).astype(np.int8), "ids")

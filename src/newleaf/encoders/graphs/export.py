@@ -20,6 +20,8 @@ _OPSET = 18
 
 
 class _States(nn.Module):
+    """A network that takes only `ids`, and gives the states of an early layer and of the last."""
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
@@ -40,7 +42,7 @@ def config_of(source: Source) -> Any:
 
 
 def load_network(source: Source) -> nn.Module:
-    """Weights that the checkpoint lacks would be random, so that is an error."""
+    """The checkpoint's network in PyTorch. Weights that it lacks would be random, so that is an error."""
     weights = {name: torch.from_numpy(np.asarray(weight, np.float32)) for name, weight in source.weights().items()}
     with _quietly(source):
         config = text_config(source.config)
@@ -59,7 +61,10 @@ def load_network(source: Source) -> nn.Module:
 
 
 def build_graph(source: Source, network: nn.Module, window: int) -> bytes:
-    """An export can go wrong in silence for shapes other than its example's, so others are checked against PyTorch."""
+    """Export the network to ONNX.
+
+    An export can go wrong in silence for shapes other than its example's, so others are checked against PyTorch.
+    """
     states, ids = _States(network).eval(), adopt.trial_ids(window)
     with _quietly(source):
         program = torch.onnx.export(
@@ -82,7 +87,7 @@ def build_graph(source: Source, network: nn.Module, window: int) -> bytes:
 
 @contextmanager
 def _quietly(source: Source) -> Iterator[None]:
-    """Both libraries say much that a user cannot act on."""
+    """Silence PyTorch and transformers, which say much that a user cannot act on, and make any error a refusal."""
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

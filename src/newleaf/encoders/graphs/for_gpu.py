@@ -15,7 +15,7 @@ _OPSET = 18  # some versions have no CUDA kernels for later ones, such as 23's A
 
 
 class _Steps:
-    """The nodes that take the place of one."""
+    """The nodes that replace one node of the 8-bit graph, whose output is named `result`."""
 
     def __init__(self, result: str) -> None:
         self.result, self.nodes = result, list[onnx.NodeProto]()
@@ -30,6 +30,7 @@ class _Steps:
 
 
 def in_floats(graph: bytes) -> bytes:
+    """Rewrite an 8-bit graph with operators that have CUDA kernels."""
     model, nodes = onnx.load_from_string(graph), []
     for node in model.graph.node:
         if replace := _REPLACEMENTS.get(node.op_type):
@@ -39,17 +40,17 @@ def in_floats(graph: bytes) -> bytes:
             nodes += steps.nodes
         else:
             nodes.append(node)
-    given = model.graph
-    changed = helper.make_graph(nodes, given.name, given.input, given.output, given.initializer)
+    original = model.graph
+    changed = helper.make_graph(nodes, original.name, original.input, original.output, original.initializer)
     opsets = [helper.make_opsetid("", _OPSET), *(opset for opset in model.opset_import if opset.domain)]
     return helper.make_model(changed, opset_imports=opsets, ir_version=model.ir_version).SerializeToString()
 
 
-def _rounding(steps: _Steps, state: str, scales: str, _middles: str, **_: int) -> None:
+def _rounding(steps: _Steps, state: str, scales: str, _zero_points: str, **_: int) -> None:
     steps.op("Round", steps.op("Div", state, steps.op("Max", scales, np.float32(1e-30))))
 
 
-def _product(steps: _Steps, integers: str, weight: str, token_scales: str, scales: str, _middle: str) -> None:
+def _product(steps: _Steps, integers: str, weight: str, token_scales: str, scales: str, _zero_point: str) -> None:
     sums = steps.op("MatMul", integers, steps.op("Cast", weight, to=FLOAT))
     steps.op("Mul", steps.op("Mul", sums, scales), token_scales)
 

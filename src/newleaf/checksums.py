@@ -21,6 +21,7 @@ def checksums_of(paths: Iterable[Path]) -> dict[str, int]:
 
 
 def checked(path: Path, checksums: Mapping[str, int]) -> Path:
+    """Return the path, or raise DamageError if its file is missing or does not have its recorded checksum."""
     try:
         if _checksum(path) != checksums.get(path.name):
             raise DamageError(path, _CHANGED)
@@ -30,11 +31,13 @@ def checked(path: Path, checksums: Mapping[str, int]) -> Path:
 
 
 def write_sealed(path: Path, record: Mapping[str, Any]) -> None:
+    """Write a record as JSON whose first key is the checksum of the rest."""
     rest = json.dumps(record, ensure_ascii=False).encode().removeprefix(b"{")
     write_whole(path, _seal(rest) + rest)
 
 
 def read_sealed(path: Path) -> dict[str, Any]:
+    """Read what `write_sealed` wrote. Raises DamageError if it is missing or has changed."""
     try:
         content = path.read_bytes()
     except FileNotFoundError:

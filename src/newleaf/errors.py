@@ -16,7 +16,7 @@ class NewleafError(Exception):
     """
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A worker process pickles its error. Some kinds are made from other arguments than the message they keep."""
+        """Pickle the error without its constructor, whose arguments differ by kind. Worker processes need this."""
         return _rebuilt, (type(self), *self.args), vars(self)
 
 
@@ -25,7 +25,7 @@ def _rebuilt(kind: type[NewleafError], *args: object) -> NewleafError:
 
 
 class BusyError(NewleafError):
-    """The same thing may succeed later."""
+    """Something is in use or at capacity, so the same request may succeed later."""
 
 
 class StaleError(NewleafError):
@@ -52,7 +52,7 @@ class DamageError(StorageError):
 
 
 class RowError(NewleafError):
-    """Raised by code that knows the row. Its caller adds the file."""
+    """A fault in one row of a file. The caller adds the file's name."""
 
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(cause)

@@ -36,7 +36,7 @@ def shell_word(word: object) -> str:
 
 
 def version_of(file: Path) -> tuple[int, int] | None:
-    """What changes when a file is replaced. None if it is missing."""
+    """A file's inode and modification time, which change when it is replaced. None if it is missing."""
     try:
         return (status := file.stat()).st_ino, status.st_mtime_ns
     except OSError:
@@ -48,7 +48,7 @@ def draft_folder(destination: Path) -> Iterator[Path]:
     """Yield an empty folder that replaces `destination` when the block succeeds."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     recover(destination.parent, destination.name)
-    (draft := _beside(destination)).mkdir()
+    (draft := _draft_path(destination)).mkdir()
     try:
         yield draft
         for path in [*draft.rglob("*"), draft]:
@@ -82,7 +82,10 @@ def _replace_in_two_steps(draft: Path, destination: Path) -> None:
 
 
 def recover(parent: Path, name: str | None = None) -> None:
-    """Put back a folder that was moved aside for a draft that never took its place. With no name, all such."""
+    """Put back a folder that was moved aside for a draft that never took its place.
+
+    With no `name`, it does so for every such folder in `parent`.
+    """
     for aside in [parent / f"{_REPLACED_PREFIX}{name}"] if name else list(parent.glob(f"{_REPLACED_PREFIX}*")):
         if not aside.exists():
             continue
@@ -94,7 +97,8 @@ def recover(parent: Path, name: str | None = None) -> None:
 
 
 def write_whole(destination: Path, content: str | bytes) -> None:
-    draft = _beside(destination)
+    """Write a file atomically."""
+    draft = _draft_path(destination)
     try:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         flush(draft)
@@ -106,16 +110,17 @@ def write_whole(destination: Path, content: str | bytes) -> None:
 def discard(path: Path) -> None:
     """Delete a file, or a folder so that no part of it is ever left under its name."""
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path.rename(_beside(path)))
+        shutil.rmtree(path.rename(_draft_path(path)))
     else:
         path.unlink(missing_ok=True)
 
 
-def _beside(path: Path) -> Path:
+def _draft_path(path: Path) -> Path:
     return path.parent / f"{DRAFT_PREFIX}{uuid.uuid4().hex}"
 
 
 def flush(path: Path) -> None:
+    """Force a file or a folder to the disk."""
     if os.name == "nt" and path.is_dir():  # Windows cannot open a folder
         return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)

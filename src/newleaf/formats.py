@@ -11,9 +11,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Format(Generic[T]):
-    """The first migration takes version 1 to 2, and so on. Each changes its argument in place.
+    """A stored format, whose version is one more than the number of its migrations.
 
-    A migration that was released is never changed or removed.
+    The first migration takes version 1 to 2, and so on. Each changes its argument in place. A migration that was
+    released is never changed or removed.
     """
 
     migrations: Sequence[Callable[[T], None]] = ()
@@ -22,16 +23,16 @@ class Format(Generic[T]):
     def version(self) -> int:
         return 1 + len(self.migrations)
 
-    def check(self, found: object, what: str) -> None:
-        if type(found) is not int or not 1 <= found <= self.version:
+    def check(self, stored_version: object, what: str) -> None:
+        if type(stored_version) is not int or not 1 <= stored_version <= self.version:
             raise NewleafError(
-                f"{what} has format version {found!r}, and this newleaf reads up to version {self.version}. "
+                f"{what} has format version {stored_version!r}, and this newleaf reads up to version {self.version}. "
                 "Upgrade newleaf."
             )
 
-    def migrate(self, stored: T, found: Any, what: str) -> None:
-        self.check(found, what)
-        for migration in self.migrations[found - 1 :]:
+    def migrate(self, stored: T, stored_version: Any, what: str) -> None:
+        self.check(stored_version, what)
+        for migration in self.migrations[stored_version - 1 :]:
             migration(stored)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-_LARGE_BLOCK = 4 * 2**20
+_LARGE_BLOCK = 4 * 2**20  # bytes
 _SELDOM = 500_000  # new objects between two searches for cycles
 
 
@@ -20,7 +20,7 @@ class Budget:
 
     @contextmanager
     def taking(self, part: int) -> Iterator[None]:
-        """A part that is larger than the whole budget runs alone."""
+        """Hold a part of the budget for the block. A part that is larger than the whole budget runs alone."""
         part = min(part, self._size)
         with self._changed:
             self._changed.wait_for(lambda: self._free >= part)
@@ -37,7 +37,10 @@ class Budget:
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
-    """For work that makes many objects and keeps them. Searching those for cycles would be a fifth of its time."""
+    """Run the garbage collector seldom, for work that makes many objects and keeps them.
+
+    Searching those for cycles would be a fifth of its time.
+    """
     usual = gc.get_threshold()
     if is_changed := 0 < usual[0] < _SELDOM:  # or the program, or another thread, has already seen to it
         gc.set_threshold(_SELDOM)
@@ -49,7 +52,10 @@ def seldom_collecting() -> Iterator[None]:
 
 
 def set_up_for_serving() -> None:
-    """For a process that lives long and replaces its model. Call it after the imports, and before loading a model."""
+    """Tune the garbage collector and the allocator for a process that lives long and replaces its model.
+
+    Call it after the imports, and before loading a model.
+    """
     gc.freeze()  # or each full collection walks all that the imports made
     if platform.libc_ver()[0] == "glibc":
         # Once a large block has been freed, glibc raises these limits to as much as 64 MB. Each thread's heap then
@@ -59,12 +65,18 @@ def set_up_for_serving() -> None:
 
 
 def collect_and_return_memory() -> None:
-    """A model's caches refer to their owners, and Python may leave such a cycle of old objects for a long time."""
+    """Collect garbage, and give the freed memory back to the system.
+
+    A model's caches refer to their owners, and Python may leave such a cycle of old objects for a long time.
+    """
     gc.collect()
     return_free_memory()
 
 
 def return_free_memory() -> None:
-    """glibc keeps what each thread has freed, and the next large thing seldom fits that space."""
+    """Give freed memory back to the system.
+
+    glibc keeps what each thread has freed, and the next large thing seldom fits that space.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

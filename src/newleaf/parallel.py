@@ -18,18 +18,21 @@ _POOL_SIZES = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"
 T = TypeVar("T")
 R = TypeVar("R")
 _allowed = ContextVar[int | None]("cores", default=None)
-_holders, _holders_lock = list[Any](), threading.Lock()
+_holders, _holders_lock = list[Any](), threading.Lock()  # an item for each open `one_blas_thread` block
 _blas_ceiling = _MOST_THREADS
 
 
 def cores() -> int:
-    """How many this process may use: NEWLEAF_THREADS, or else those within its affinity and its container's quota."""
+    """How many cores this work may use: its share under `on_cores`, or else all that the process may use."""
     return _allowed.get() or _usable_cores()
 
 
 @cache
 def _usable_cores() -> int:
-    """Also holds other libraries' pools to that number, since BLAS counts the host's cores whatever the quota."""
+    """NEWLEAF_THREADS, or else the cores within the process's affinity and its container's quota.
+
+    It also holds other libraries' pools to that number, since BLAS counts the host's cores whatever the quota.
+    """
     global _blas_ceiling
     if count := _threads_asked_for():
         os.environ.update(dict.fromkeys(_POOL_SIZES, str(count)))
@@ -55,13 +58,13 @@ def _threads_asked_for() -> int | None:
 
 
 def on_one_core() -> AbstractContextManager[None]:
-    """For a process that is one of several, each of which has been given a core."""
+    """Limit the block to one core, for a process that is one of several with a core each."""
     return on_cores(1)
 
 
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
-    """For work that runs beside other work, and has been given this share of the cores."""
+    """Limit the block to `count` cores, for work that runs beside other work."""
     token = _allowed.set(count)
     try:
         yield
@@ -70,7 +73,7 @@ def on_cores(count: int) -> Iterator[None]:
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """Results in order. An error cancels what has not started."""
+    """Map `work` over the items on threads, and yield the results in order. An error cancels what has not started."""
     if len(items) < 2 or cores() == 1:
         yield from map(work, items)
         return
@@ -80,9 +83,10 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """BLAS's own threads spin between calls: on a busy machine that costs many times what they gain on an idle one.
+    """Limit BLAS to one thread for the block.
 
-    The limit is the whole process's, so the last thread to leave lifts it.
+    BLAS's own threads spin between calls: on a busy machine that costs many times what they gain on an idle one. The
+    limit is the whole process's, so the last thread to leave lifts it.
     """
     with _holders_lock:
         _holders.append(_holders[0] if _holders else _blas().limit(limits=1))
@@ -97,6 +101,7 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def _lower_blas() -> None:
+    """Hold BLAS's threads to the number of usable cores."""
     if _blas_ceiling < _MOST_THREADS:
         for library in _blas().lib_controllers:
             library.set_num_threads(min(library.num_threads, _blas_ceiling))

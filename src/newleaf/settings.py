@@ -18,6 +18,7 @@ from newleaf.files import SETTINGS_FILE, write_whole
 
 AUTO = "auto"
 REJECT_SHARE = 0.03
+# Groups of settings: those that decide when the answer is unknown, those of typed slots, and those of recorded traffic.
 _OF_UNKNOWN = "reject_share", "unknown_rule", "increment", "follow_traffic", "min_precision", "min_confidence"
 OF_TYPES = "slot_types", "locale", "timezone"
 RECORDING = "inbox_limit", "inbox_days", "redact"  # no part of a release; an export takes them along
@@ -77,20 +78,21 @@ class Settings(BaseModel):
 
     @field_validator("locale")
     @classmethod
-    def _is_a_locale(cls, given: str) -> str:
-        if given and not str(Locale.of(given)):
-            raise ValueError(f"there is no locale {given!r}. Give a language, alone or with a region as in en_GB")
-        return str(Locale.of(given))
+    def _is_a_locale(cls, locale: str) -> str:
+        if locale and not str(Locale.of(locale)):
+            raise ValueError(f"there is no locale {locale!r}. Give a language, alone or with a region as in en_GB")
+        return str(Locale.of(locale))
 
     @field_validator("timezone")
     @classmethod
-    def _is_a_zone(cls, given: str) -> str:
-        if not (name := given and zone_name(given)) and given:
-            raise ValueError(f"there is no time zone {given!r}. Give a name such as Europe/Berlin")
+    def _is_a_zone(cls, zone: str) -> str:
+        if not (name := zone and zone_name(zone)) and zone:
+            raise ValueError(f"there is no time zone {zone!r}. Give a name such as Europe/Berlin")
         return name or ""
 
     @property
     def for_replicas(self) -> str:
+        """The recording settings as TOML, which an export takes along."""
         return tomlkit.dumps(self.model_dump(include=set(RECORDING)))
 
     @property
@@ -100,19 +102,21 @@ class Settings(BaseModel):
 
     @staticmethod
     def meaning_of_unknown(values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a release's settings that decide when the answer is unknown."""
         return Settings.among(values, _OF_UNKNOWN)
 
     @staticmethod
     def among(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-        """These of a release's settings. One that was made before a setting existed has its default."""
+        """The named ones of a release's settings. A release that was made before a setting existed has its default."""
         return {name: values.get(name, Settings.model_fields[name].default) for name in names}
 
     @property
     def threshold_follows_traffic(self) -> bool:
-        """A reject_share that someone chose keeps its meaning."""
+        """Whether labelled traffic sets the unknown threshold. It does not if someone changed reject_share."""
         return self.follow_traffic and self.reject_share == REJECT_SHARE
 
     def differences(self, other: "Settings") -> dict[str, Any]:
+        """The settings that differ from `other`'s, with the values that they have here."""
         return {name: value for name, value in self.model_dump().items() if value != getattr(other, name)}
 
     def changed(self, **changes: Any) -> "Settings":
@@ -125,7 +129,7 @@ def read_settings(folder: Path) -> Settings:
 
 
 def write_settings(folder: Path, settings: Settings) -> None:
-    """Change only the values that differ, so the team's comments stay."""
+    """Write the settings to `newleaf.toml`. Only values that differ are changed, so the team's comments stay."""
     document = _document(folder)
     # No command sets the recording's settings, and someone may have edited them during a long one.
     values = settings.model_dump(exclude={name for name in RECORDING if name in document})

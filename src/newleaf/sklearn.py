@@ -32,7 +32,7 @@ __all__ = ["NewleafClassifier"]
 
 
 class InputError(NewleafError, ValueError):
-    """scikit-learn's users expect a ValueError."""
+    """A NewleafError that is also a ValueError, which scikit-learn's users expect."""
 
 
 class NewleafClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -14,7 +14,7 @@ def unit(vectors: NDArray[np.floating]) -> Vectors:
 
 
 def mean_cosine(vectors: Vectors) -> float:
-    """Over all pairs of different rows."""
+    """The mean cosine over all pairs of different rows, which must have unit length."""
     total, count = vectors.sum(0, dtype=np.float64), len(vectors)
     return float(total @ total - np.square(vectors).sum()) / max(1, count * (count - 1))
 

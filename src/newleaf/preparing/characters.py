@@ -20,17 +20,19 @@ _EMOJI, _LETTER_OR_DIGIT = regex.compile(r"\p{Extended_Pictographic}|\p{RI}{2}")
 
 
 def variants(text: str) -> Iterator[Edit]:
+    """The edits that give each variant character its usual form, such as a straight quote for a curly one."""
     for match in () if text.isascii() and "`" not in text else _VARIANT.finditer(text):
         yield match.start(), match.end(), _usual(match)
 
 
 def repeated_emoji(text: str) -> Iterator[Edit]:
+    """The edits that shorten each run of one emoji to a single one."""
     for match in () if text.isascii() else _REPEATED_EMOJI.finditer(text):
         yield match.start(), match.end(), ""
 
 
 def folded(text: str, *, is_regex: bool = False) -> str:
-    """A term as it must stand to match a prepared text."""
+    """A term with its variant characters in their usual form, so that it matches a prepared text."""
     return _VARIANT.sub(lambda match: regex.escape(_usual(match)) if is_regex else _usual(match), text)
 
 

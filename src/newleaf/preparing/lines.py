@@ -10,7 +10,7 @@ _LINE = re.compile(r"\S(?:[^\n\r]*\S)?")
 
 
 class Line(NamedTuple):
-    """Without the space around it. None is blank."""
+    """A line without the space around it, and the offset at which it starts. Blank lines are left out."""
 
     start: int
     text: str
@@ -20,11 +20,12 @@ class Line(NamedTuple):
         return self.start + len(self.text)
 
     def after(self, length: int) -> "Line":
-        """Without its first characters."""
+        """The line without its first `length` characters."""
         rest = self.text[length:].lstrip()
         return Line(self.end - len(rest), rest)
 
     def before(self, place: int) -> "Line":
+        """The line up to `place`."""
         return Line(self.start, self.text[:place].rstrip())
 
 

@@ -6,20 +6,21 @@ from collections.abc import Iterator
 from newleaf.data.text import Edit
 from newleaf.preparing.lines import keeping, lines_of
 
-_KEPT, _WIDTH = 2, 100  # of each run of such lines, and the characters of each
-_FEWEST_LINES, _FEWEST_CHARACTERS = 5, 400
+_KEPT, _WIDTH = 2, 100  # the lines that are kept of each pasted run, and the characters that are kept of each
+_FEWEST_LINES, _FEWEST_CHARACTERS = 5, 400  # a shorter text stays whole
 _NOT_PROSE = re.compile(r"[\d{}()\[\]<>=;/\\|_:@$+]|\.\w")
-_MOST_IN_PROSE = 0.12  # of a line's characters
+_MOST_IN_PROSE = 0.12  # the share of a line's characters that may be such symbols
 _LINK = re.compile(r"https?://[^\s/]++(/[^\s)>\"]{20,}+)")
 
 
 def link_paths(text: str) -> Iterator[Edit]:
-    """A long link is read by its host."""
+    """The edits that cut a long link down to its host."""
     for match in _LINK.finditer(text) if "://" in text else ():
         yield *match.span(1), ""
 
 
 def pasted_lines(text: str, start: int) -> Iterator[Edit]:
+    """The edits that cut each run of log, code or table lines after `start` down to its first few."""
     if len(text) - start < _FEWEST_CHARACTERS or text.count("\n", start) < _FEWEST_LINES:
         return
     kept, run, is_fenced = [], 0, False

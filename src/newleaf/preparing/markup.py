@@ -11,7 +11,7 @@ from newleaf.data.text import Edit
 
 _BLOCK = re.compile(r"blockquote|br|div|h[1-6r]|li|[ou]l|p|pre|table|tr")
 _UNSHOWN = {"head", "script", "style", "title", "xml"}
-_EVIDENT = re.compile(r"<br ?/?>|</(?:a|b|body|div|em|font|h\d|html|i|li|p|span|strong|td)>|<(?:html|p)>", re.I)
+_SURELY_HTML = re.compile(r"<br ?/?>|</(?:a|b|body|div|em|font|h\d|html|i|li|p|span|strong|td)>|<(?:html|p)>", re.I)
 _ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]\w{1,9});"
 _ENTITIES = re.compile(_ENTITY)
 _CODE = re.compile(r"```(?s:.*?)(?:```|$)|`[^`\n]++`")
@@ -21,32 +21,37 @@ _PIECES = re.compile(
 
 
 def markup(text: str, start: int) -> Iterator[Edit]:
-    """A block starts a line, and a quoted one starts it with ">". Tags in a title or in Markdown's code are words."""
-    if "<" in text and _EVIDENT.search(_CODE.sub("", text[start:])):
-        yield from _shown(text, start)
+    """The edits that turn HTML into the text that it shows, or else only decode its entities.
+
+    A block starts a line, and a quoted one starts it with ">". Tags in the title, which ends at `start`, or in
+    Markdown's code are left as words.
+    """
+    if "<" in text and _SURELY_HTML.search(_CODE.sub("", text[start:])):
+        yield from _html_edits(text, start)
     elif "&" in text:
         yield from ((*match.span(), _unescaped(match[0])) for match in _ENTITIES.finditer(text))
 
 
-def _shown(text: str, place: int) -> Iterator[Edit]:
-    quoted, unclosed = 0, set[str]()
+def _html_edits(text: str, place: int) -> Iterator[Edit]:
+    quote_depth, unclosed = 0, set[str]()
     while match := _PIECES.search(text, place):
-        name, place, new = (match["name"] or "").lower(), match.end(), ""
+        name, place, replacement = (match["name"] or "").lower(), match.end(), ""
         if match["code"]:
             continue
         closer = "-->" if match[0] == "<!--" else f"</{name}>" if name in _UNSHOWN and not match["closes"] else ""
         if closer and closer not in unclosed:
-            found = re.compile(closer, re.I).search(text, place)
-            place = found.end() if found else place
-            unclosed.update([] if found else [closer])
+            closing = re.compile(closer, re.I).search(text, place)
+            place = closing.end() if closing else place
+            unclosed.update([] if closing else [closer])
         if name == "blockquote":
-            quoted = max(0, quoted + (-1 if match["closes"] else 1))
+            quote_depth = max(0, quote_depth + (-1 if match["closes"] else 1))
         if _BLOCK.fullmatch(name) or match[0] == "\n":
-            new = "\n> " if quoted else "\n"
+            replacement = "\n> " if quote_depth else "\n"
         elif name in ("td", "th", "img"):
-            new = " "
-        yield match.start(), place, _unescaped(match[0]) if match[0][0] == "&" else new
+            replacement = " "
+        yield match.start(), place, _unescaped(match[0]) if match[0][0] == "&" else replacement
 
 
 def _unescaped(entity: str) -> str:
+    """The character that an entity stands for, or the entity itself if HTML has no such name."""
     return html.unescape(entity) if len(html.unescape(entity)) <= 2 else entity

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 
 class Stance(IntFlag):
+    """What a negated request asks for. A class's stance holds the kinds that it may answer."""
+
     DECLINES = 1  # "don't play music", which a class that stops or removes things may well mean
     KEEPS = 2  # "don't cancel my order", which such a class never means
     TAUGHT = 4  # of a class only: several of its examples are negated requests
@@ -16,14 +18,15 @@ class Stance(IntFlag):
 
 class Negation(NamedTuple):
     stance: Stance
-    negated: str
-    rest: str  # empty if the text says nothing else
+    negated: str  # the clauses that negate a request
+    rest: str  # the other clauses; empty if the text says nothing else
 
 
 # Not, never, nicht and the like. It starts at their n, which makes searching several times faster.
 NEGATOR = re.compile(
     r"[nN](?i:'t|(?<=don)(?: ?t|ot)|(?<=dn)t|(?<=kein)\w*|(?<!\wn)(?:ot?|ever|ope|ah|ein|ichts?|ie))\b"
 )
+# Words that stop, remove or take back something.
 UNDOING = re.compile(
     r"\b(?:cancel\w*|delet\w+|remov\w+|stop\w*|clos(?:e|ed|ing)|terminat\w+|unsubscrib\w+|block\w*|freez\w+|disabl\w+"
     r"|deactivat\w+|mute|off|end|clear|eras\w+|paus\w+|skip|quiet|silen\w+|return\w*|refund\w*|money back|void|rid"
@@ -85,11 +88,13 @@ _GERMAN_REPORT = re.compile(
     r"|verg[ie]ss\w*|oder nicht)\b"
 )
 _NEGATED_ENGLISH = re.compile("|".join(_ENGLISH))
-_OF_DEGREE = re.compile(r"\b(?:until|(?:so|too) (?:early|late|soon|fast|slow|loud|much|long)\w*)\b")  # denies only that
+# "Don't play it so loud" negates only the degree, and not the request.
+_OF_DEGREE = re.compile(r"\b(?:until|(?:so|too) (?:early|late|soon|fast|slow|loud|much|long)\w*)\b")
 _LONGEST_TEXT, _LONGEST_CLAUSE, _FULL_LINE = 1500, 200, 60  # characters
 
 
 def negation_in(text: str) -> Negation | None:
+    """Split a text into the clauses that negate a request and the rest. None if no clause does."""
     if len(text) > _LONGEST_TEXT:
         return None
     # A short line ends a clause, as a subject does. A long one may only have been wrapped.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from newleaf.data.text import Edit
 
-# What is read, and the words that it is the denial of.
+# Each key is read in place of "not" and one of its words: "not good" becomes "bad".
 _ENGLISH = {
     "bad": "good great well fine ok okay alright nice wonderful fantastic amazing excellent",
     "wrong": "right correct true accurate",
@@ -38,6 +38,7 @@ _EMPHATIC = re.compile(
 
 
 def denials(text: str) -> Iterator[Edit]:
+    """The edits that replace a denied judgement with its opposite, and "of course not" with "no"."""
     if emphatic := _EMPHATIC.match(text):
         yield *emphatic.span(), "nein" if emphatic["german"] else "no"
         return

@@ -27,7 +27,7 @@ Step = Literal[
     "titles",
     "threads",
     "signatures",
-    "references",
+    "references",  # lets "signatures" also cut the lines that give an order or a customer number
     "logs",
     "templates",
     "opposites",
@@ -35,14 +35,15 @@ Step = Literal[
 ]
 STEPS: frozenset[Step] = frozenset(get_args(Step))
 TITLE = re.compile(r"[^\r\n]{1,300}(?=\r?\n\r?\n\s*\S)")
-_IN_ANY_PLACE = (
+_ALSO_IN_THE_TITLE = (
     ("characters", characters.variants),
     ("characters", characters.repeated_emoji),
     ("logs", logs.link_paths),
 )
 _PLAIN_LINE = re.compile(r"[^<>&:`\0-\x1f\x7f-\U0010ffff]*")  # most inputs are one, and few steps can change it
 _OF_A_PLAIN_LINE: frozenset[Step] = frozenset(["signatures", "templates"])
-_EMBEDDED, _SHORTEST_PART = 400, 25  # characters: of a ticket's body, and of a title that says more than "Please help"
+_EMBEDDED = 400  # the characters of a ticket's body that are embedded
+_SHORTEST_PART = 25  # characters; a title or a body that is shorter, such as "Please help", is not embedded alone
 
 
 @dataclass(slots=True)
@@ -58,7 +59,10 @@ class PreparedText(MappedText):
 
     @property
     def parts(self) -> list[str]:
-        """Those that get an embedding each. A ticket's are its title and the start of its body, if both say enough."""
+        """The texts that get an embedding each.
+
+        A ticket has two, its title and the start of its body, if both say enough.
+        """
         if not (end := self.title_end):
             return [self.text]
         parts = [self.text[:end], self.text[end + 1 :][:_EMBEDDED].rstrip()]
@@ -72,6 +76,7 @@ class Preparer:
     speller: Speller | None = None
 
     def prepare(self, given: str) -> PreparedText:
+        """Run the steps and the speller on a text. The result maps its offsets back to the text as given."""
         text, title_end = self.message(given) if self.steps else (plain(given), 0)
         if text.text is not given or not is_plain(given):
             text = single_spaced(text, keeps_lines=True)
@@ -96,7 +101,7 @@ class Preparer:
         title_end = title.end() if "titles" in steps and (title := TITLE.match(given)) else 0
         if not is_line:
             text = composed(whole.edited(markup(given, title_end)) if "markup" in steps else whole)
-        for step, edits in _IN_ANY_PLACE:
+        for step, edits in _ALSO_IN_THE_TITLE:
             text = text.edited(edits(text.text)) if step in steps else text
         for step, cuts in self._after_the_title:
             if step in steps:
@@ -105,6 +110,7 @@ class Preparer:
 
     @cached_property
     def _after_the_title(self) -> list[tuple[Step, Callable[[str, int], Iterable[Edit]]]]:
+        """The steps that cut parts of the body, in order. Each takes the text and the body's offset."""
         signatures = partial(around_the_message, keeps_references="references" not in self.steps)
         return [
             ("threads", earlier_messages),
@@ -122,7 +128,7 @@ class Preparer:
         return not self.reads_like(earlier) and not self.prepare(given).reads_like(earlier.prepare(given))
 
     def to_record(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """For a model's description, and the arrays that go beside it."""
+        """The preparer as a JSON record for a model's description, and the arrays that are stored beside it."""
         record: dict[str, Any] = {"steps": sorted(self.steps), "templates": self.templates.to_record(), "speller": None}
         if not (speller := self.speller):
             return record, {}

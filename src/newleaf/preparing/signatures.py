@@ -71,11 +71,17 @@ _POSTSCRIPT = re.compile(r"(?:p\.?s|oh|also|and|btw|by the way|one more|ach|übr
 _REFERENCE = re.compile(
     r"(?:my )?(?:order|booking|ref|customer|account|ticket|case|kunden|bestell|buch).{0,20}\d", re.I
 )
-_OPENING_LINES, _LONGEST_SIGNATURE, _SHORT = 3, 8, 80
+_OPENING_LINES = 3  # in which a greeting is looked for
+_LONGEST_SIGNATURE = 8  # lines
+_LONGEST_CLOSING = 80  # characters; a longer line starts a signature only if it is a formal closing or a disclaimer
 
 
 def around_the_message(text: str, start: int, *, keeps_references: bool) -> Iterable[Edit]:
-    """A text that is nothing but a greeting or thanks stays whole. A reference may hold a slot."""
+    """The edits that cut the greeting, the signature and any disclaimer after `start`.
+
+    A text that is nothing but a greeting or thanks stays whole. `keeps_references` spares a signature's lines such as
+    "Order 123", which may hold a slot.
+    """
     if not ("\n" in text or _GREETING.match(text) or _COURTESY.match(text) or _INLINE_ENDING.search(text)):
         return ()
     kept = message_of(lines_of(text, start), keeps_references)
@@ -83,10 +89,12 @@ def around_the_message(text: str, start: int, *, keeps_references: bool) -> Iter
 
 
 def message_of(lines: Sequence[Line], keeps_references: bool = False) -> list[Line]:
-    if len(lines) > 1 or (lines and _DEVICE_LINE.match(lines[0].text)):
+    """The lines without banners, the greeting and the signature. A postscript stays."""
+    is_mail = len(lines) > 1 or bool(lines and _DEVICE_LINE.match(lines[0].text))
+    if is_mail:
         lines = [line for line in lines if not _BANNER.match(line.text)]
         opening = [line for line in lines[:_OPENING_LINES] if not _GREETING_LINE.match(line.text)]
-        lines, is_mail = [*opening, *lines[_OPENING_LINES:]], True
+        lines = [*opening, *lines[_OPENING_LINES:]]
         end = next((place for place in range(len(lines)) if _starts_signature(lines, place)), len(lines))
         lines = [
             *lines[:end],
@@ -96,8 +104,6 @@ def message_of(lines: Sequence[Line], keeps_references: bool = False) -> list[Li
                 if _POSTSCRIPT.match(line.text) or (keeps_references and _REFERENCE.match(line.text))
             ),
         ]
-    else:
-        is_mail = False
     return _without_inline_parts(list(lines), is_mail) if lines else []
 
 
@@ -105,26 +111,31 @@ def _starts_signature(lines: Sequence[Line], place: int) -> bool:
     text, below = lines[place].text, lines[place + 1 : place + 1 + _LONGEST_SIGNATURE]
     if _FORMAL_LINE.match(text):
         return True
-    if len(text) > _SHORT:
+    if len(text) > _LONGEST_CLOSING:
         return False
     if _INFORMAL_LINE.match(text):
         is_signed = not below or _NAME_LINE.match(below[0].text) or _FORMAL_LINE.match(below[0].text)
         is_list = len(below) > 2 and below[0].start > lines[place].end + 1 and not _has_contact(below)
-        return bool(is_signed) and _is_card(below) and not is_list
+        return bool(is_signed) and _look_like_a_signature(below) and not is_list
     if _RULE.match(text):
-        return place > 0 and bool(below and _NAME_LINE.match(below[0].text)) and _is_card(below) and _has_contact(below)
+        return (
+            place > 0
+            and bool(below and _NAME_LINE.match(below[0].text))
+            and _look_like_a_signature(below)
+            and _has_contact(below)
+        )
     if _SIGNED_LINE.match(text) and not lines[place - 1].text.startswith("-"):
-        return place > 0 and (not text.startswith("-") or not below) and _is_card(below)
+        return place > 0 and (not text.startswith("-") or not below) and _look_like_a_signature(below)
     # With no closing, it takes a full name on a line of its own above contact details.
     is_name = place > 0 and " " in text and re.fullmatch(_NAME, text) and lines[place].start > lines[place - 1].end + 1
-    return bool(is_name) and _is_card(below) and _has_contact(below[:5])
+    return bool(is_name) and _look_like_a_signature(below) and _has_contact(below[:5])
 
 
 def _has_contact(lines: Sequence[Line]) -> bool:
     return any(_CONTACT.search(line.text[:200]) for line in lines)
 
 
-def _is_card(lines: Sequence[Line]) -> bool:
+def _look_like_a_signature(lines: Sequence[Line]) -> bool:
     """Whether these are a signature's lines, up to any disclaimer: none of them is a sentence."""
     for line in lines:
         if _FORMAL_LINE.match(line.text) or _POSTSCRIPT.match(line.text):
@@ -135,7 +146,10 @@ def _is_card(lines: Sequence[Line]) -> bool:
 
 
 def _without_inline_parts(lines: list[Line], is_mail: bool) -> list[Line]:
-    """For a mail whose line breaks were lost. A bare "hello," may be what a chat message is about, and stays."""
+    """Cut a greeting from the start of the first line, and a closing from the end of the last.
+
+    That is for a mail whose line breaks were lost. A bare "hello," may be what a chat message is about, and stays.
+    """
     if ending := _INLINE_ENDING.search(lines[-1].text, 8):
         lines[-1] = lines[-1].before(ending.start())
     if (hello := _GREETING.match(lines[0].text)) and (is_mail or ending or hello["whom"] not in ("", " there")):

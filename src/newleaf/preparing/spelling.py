@@ -24,11 +24,13 @@ _LETTERS = r"[^\W\d_\u0e00-\u0eff\u1000-\u109f\u2e80-\U0010ffff]++"  # of script
 # A word that touches a digit or a symbol is part of a code, a path or an address.
 WORD = re.compile(rf"(?<![\w@#$/\\=<`'.-]){_LETTERS}(?:'(?!s\b){_LETTERS})?+(?![\w@/\\=>(`]|[.-]\w)")
 _SHORTEST, _LONGEST = 3, 24  # letters
-_SHORTEST_UNCHECKED = 5  # where no dictionary says which short words exist
-_FROM_DICTIONARY, _COMMON = 0.3, 2e-6  # its weight beside the project's words, and how common a word of it must be
-_AS_TYPED = 1e3  # the odds for a word of the dictionary
+_SHORTEST_WITHOUT_DICTIONARY = 5  # letters; with no dictionary, nothing says which shorter words exist
+_FROM_DICTIONARY = 0.3  # the weight of the dictionary's words as corrections, where the project's have 1
+_COMMON = 2e-6  # the share of its language that a word of the dictionary needs to be a correction
+_AS_TYPED = 1e3  # the odds that a typed word which is in the dictionary was meant
 _RAREST_CHECKED, _LONGEST_CHECKED = 1e-5, 5  # a commoner or longer word of the dictionary is always taken as typed
-_UNLISTED = {3: 2e-4, 4: 3e-5, 5: 5e-7, 6: 1e-7}  # the weight of a word that no list has; short ones are often jargon
+# By its length, the weight of leaving a word that no list has as it was typed. Short ones are often jargon.
+_UNLISTED = {3: 2e-4, 4: 3e-5, 5: 5e-7, 6: 1e-7}
 _EVERYDAY = 5e-6  # a word's share of its language
 _MOST_FOREIGN = 0.25  # of a text's words; with more that are unknown and near no word, it is in another language
 
@@ -37,27 +39,30 @@ Choices = Sequence[tuple[str, float]]  # words with their weights
 
 @dataclass(frozen=True, eq=False)
 class Speller:
-    counts: WordTable  # of the project's words and pairs of words, and with a capital of its terms' words
-    total: int
+    counts: WordTable  # of the project's words and pairs of words; its terms' words are also there, capitalised
+    total: int  # the sum of the counts of single words
     dictionary: WordTable  # each word's share of the language; empty if there is none for it
-    letters: str
-    accents: Mapping[int, Sequence[Edit]]  # from the hash of a word as typed without them
+    letters: str  # those that a correction may put in
+    accents: Mapping[int, Sequence[Edit]]  # by the hash of a word without its accents, the edits that restore them
 
     def edits(self, text: str) -> list[Edit]:
-        if len(text) > LONGEST_TEXT or all(map(self._stands, text.split(" "))):
+        """The edits that correct a text's typos, and spell out its shorthand."""
+        if len(text) > LONGEST_TEXT or all(map(self._needs_no_edit, text.split(" "))):
             return list(self._of_reply(text)) if len(text) <= _SHORTEST else []
         return list(self._of_words(text))
 
     def _of_reply(self, text: str) -> Iterator[Edit]:
+        """The edit that spells out a whole reply such as "y" or "k"."""
         if meant := self._spelt_out((reply := text.rstrip(".!")).lower(), REPLIES):
             yield 0, len(reply), meant
 
     @cached_property
-    def _stands(self) -> Callable[[str], bool]:
-        """Whether nothing between two spaces may be a slip. Most texts need no more than this."""
+    def _needs_no_edit(self) -> Callable[[str], bool]:
+        """A cached test of whether a token between spaces has no possible slip. Most texts need no more than this."""
         return lru_cache(2**15)(lambda token: not any(map(self._choices, WORD.findall(token))))
 
     def _of_words(self, text: str) -> Iterator[Edit]:
+        """The edits that replace each doubtful word with its likeliest reading between its neighbours."""
         choices = list(map(self._choices, words := WORD.findall(text)))
         unknown = choices.count(None)
         is_foreign = bool(self.dictionary) and unknown > max(1, _MOST_FOREIGN * len(words))
@@ -80,7 +85,10 @@ class Speller:
         return self.dictionary[word.lower()] >= _EVERYDAY
 
     def _best(self, options: Choices, before: str, after: str, is_name: bool) -> str:
-        """The first option is the word as typed, if there are several. A name can only become a term's word."""
+        """The likeliest of the options between these two words.
+
+        If there are several, the first is the word as typed. A name can only become a term's word.
+        """
         if len(options) == 1:
             return options[0][0]
         (typed, as_typed), *others = options
@@ -101,13 +109,16 @@ class Speller:
         return lru_cache(2**15)(self._find_choices)
 
     def _find_choices(self, typed: str) -> Choices | None:
-        """Empty for a word that stands as it is, and None for one that is unknown and near nothing."""
+        """The words that may have been meant, with their weights.
+
+        Empty for a word that stands as it is, and None for one that is unknown and near nothing.
+        """
         word = typed.lower()
         if self.counts[word] or len(word) != len(typed):
             return ()
         if sure := self._with_accents(word) or self._spelt_out(word, SHORTHAND):
             return [(sure, 1.0)]
-        shortest = _SHORTEST if self.dictionary else _SHORTEST_UNCHECKED
+        shortest = _SHORTEST if self.dictionary else _SHORTEST_WITHOUT_DICTIONARY
         is_code = typed[1:] != word[1:] and not typed.isupper()  # such as useEffect
         if is_code or not shortest <= len(word) <= _LONGEST:
             return ()
@@ -129,7 +140,7 @@ class Speller:
         return [(word, _AS_TYPED * share or _UNLISTED[min(len(word), max(_UNLISTED))]), *near]
 
     def _with_accents(self, word: str) -> str | None:
-        """As the project writes it, which may also be without them."""
+        """The word with the accents that the project writes it with, which may be none. None if that is not known."""
         bare = word if word.isascii() else unaccented(word)[0]
         if self.counts[bare] and not self.dictionary[word]:
             return bare
@@ -140,6 +151,7 @@ class Speller:
         return bare
 
     def _spelt_out(self, word: str, short_forms: Mapping[str, str]) -> str | None:
+        """The full form of a short one, if the dictionary has it and the project does not use the short one."""
         meant = short_forms.get(word)
         return (
             meant if meant and not self.knows(word) and all(map(self.dictionary.__getitem__, meant.split())) else None

@@ -23,23 +23,23 @@ _LONGEST_LABEL, _LONGEST_VALUE = 8, 12  # words
 
 class Template(NamedTuple):
     kind: Kind
-    words: int  # of an opening or an ending
+    words: int  # how many an opening or an ending has; 0 for the other kinds
     digest: str
 
 
 class Sentence(NamedTuple):
-    """Or a form's label, or a whole line that has no punctuation."""
+    """A sentence, a form's label, or a whole line that has no punctuation."""
 
     line: Line
     words: tuple[str, ...]  # in lower case, with 0 for any number, address or sender's name
-    row: int
+    row: int  # the number of its line
 
     @property
     def is_label(self) -> bool:
         return self.line.text.rstrip("*").endswith(":") and len(self.words) <= _LONGEST_LABEL
 
-    def part(self, kind: Kind, count: int) -> "Sentence":
-        """Without `count` words at its opening or its ending."""
+    def trimmed(self, kind: Kind, count: int) -> "Sentence":
+        """The sentence without `count` words at its opening or its ending."""
         spans = [match.span() for match in _WORD.finditer(_VARIABLE.sub(lambda m: "0" * len(m[0]), self.line.text))]
         if kind == "opening":
             return Sentence(self.line.after(spans[count - 1][1]), self.words[count:], self.row)
@@ -58,7 +58,10 @@ class Templates:
         return sorted(self.learnt)
 
     def edits(self, text: str, start: int) -> Iterator[Edit]:
-        """A text that is all template stays whole, and so does a title, which ends at `start`."""
+        """The edits that cut the learnt templates from a text, whose title ends at `start`.
+
+        A text that is all template stays whole, and so does a title that is.
+        """
         if not self.learnt:
             return
         sentences = sentences_of(text)
@@ -68,6 +71,7 @@ class Templates:
             yield from keeping(text, 0, [sentence.line for sentence in kept])
 
     def without(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """The sentences with the learnt templates cut out. A field's value goes with its label, if it is short."""
         kept, place = [], 0
         while place < len(sentences):
             sentence, place = sentences[place], place + 1
@@ -80,29 +84,31 @@ class Templates:
         return [sentence for sentence in kept if sentence.words]
 
     def _inner(self, sentence: Sentence) -> Sentence:
+        """The sentence without its learnt openings and endings."""
         for kind, count in self._edges:
             if len(sentence.words) >= count and (kind, count, digest_of(edge(sentence, kind, count))) in self.learnt:
-                sentence = sentence.part(kind, count)
+                sentence = sentence.trimmed(kind, count)
         return sentence
 
     @cached_property
     def _edges(self) -> list[tuple[Kind, int]]:
+        """The kinds and lengths of the learnt openings and endings, with the longest of each kind first."""
         return sorted({(kind, count) for kind, count, _ in self.learnt if count}, reverse=True)
 
 
 def sentences_of(text: str) -> list[Sentence]:
-    found = list[Sentence]()
+    sentences = list[Sentence]()
     for row, line in enumerate(lines_of(text)):
         breaks = [match.span() for match in _BREAK.finditer(line.text)]
         for start, end in zip([0, *(end for _, end in breaks)], [*(start for start, _ in breaks), None], strict=True):
             piece = Line(line.start + start, line.text[start:end]).after(0).before(len(line.text))
             sentence = Sentence(piece, tuple(_VARIABLE.sub("0", piece.text).casefold().split()), row)
-            if start and found and found[-1].is_label and piece.text.endswith(":") and len(sentence.words) > 1:
+            if start and sentences and sentences[-1].is_label and piece.text.endswith(":") and len(sentence.words) > 1:
                 # A form on one line: the last word is the next label.
-                found += sentence.part("ending", 1), sentence.part("opening", len(sentence.words) - 1)
+                sentences += sentence.trimmed("ending", 1), sentence.trimmed("opening", len(sentence.words) - 1)
             elif sentence.words:
-                found.append(sentence)
-    return found
+                sentences.append(sentence)
+    return sentences
 
 
 def value_after(sentences: Sequence[Sentence], place: int) -> list[Sentence]:
@@ -112,6 +118,7 @@ def value_after(sentences: Sequence[Sentence], place: int) -> list[Sentence]:
 
 
 def edge(sentence: Sentence, kind: Kind, count: int) -> tuple[str, ...]:
+    """The first or the last `count` words of a sentence."""
     return sentence.words[:count] if kind == "opening" else sentence.words[-count:]
 
 

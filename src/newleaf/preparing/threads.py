@@ -10,8 +10,10 @@ from newleaf.data.text import Edit
 from newleaf.preparing.lines import Line, keeping, lines_of
 from newleaf.preparing.signatures import message_of
 
-_DEEPEST, _MOST_ASKED = 4, 100  # forwards inside forwards; places in one of them that might start a message
-_LONGEST_NOTE, _PASTED = 15, 2  # words; and lines
+_DEEPEST = 4  # forwards inside forwards
+_MOST_TESTED = 100  # lines of one message that are tested as the start of an earlier one
+_LONGEST_NOTE = 15  # words; a longer note on a forward is read without what it passes on
+_MOST_PASTED = 2  # quoted lines at the very top; up to this many count as the sender's
 _WINDOW, _WIDTH = 6, 250  # the lines and characters that quotequail sees, whose patterns are slow on more
 _MIGHT_START = re.compile(r"--|__|\*?[\w ]{2,12}:|(?:On|Am|Le|El|Den|Em|Op) |.*(?::|>)$")
 _SUBJECT = re.compile(r"\*?(?:subject|betreff|objet|asunto|onderwerp|ämne) ?:\*?", re.I)
@@ -50,52 +52,54 @@ def earlier_messages(text: str, start: int) -> Iterator[Edit]:
         start = max(start, prefix.end())
     lines, notes = lines_of(text, start), list[Line]()
     for _ in range(_DEEPEST):
-        own, earlier = _divided(lines)
+        by_sender, earlier = _divided(lines)
         is_forward |= any(_FORWARD.search(line.text[:_WIDTH]) for line in earlier[:_WINDOW])
-        if not earlier or _says_enough(own, is_forward):
-            lines = own
+        if not earlier or _says_enough(by_sender, is_forward):
+            lines = by_sender
             break
-        notes += [] if _only_points(note := message_of(own)) else note
+        notes += [] if _only_points(note := message_of(by_sender)) else note
         lines, is_forward = _unwrapped(earlier), False
     yield from keeping(text, start, [*notes, *lines] or lines_of(text, start))
 
 
 def _divided(lines: Sequence[Line]) -> tuple[list[Line], list[Line]]:
-    """An answer below or between quoted lines is the sender's too, and so is a bare quotation that it opens with."""
-    if (pasted := len(list(takewhile(lambda line: line.text.startswith(">"), lines)))) < len(
-        lines
-    ) and 0 < pasted <= _PASTED:
+    """Divide lines into the sender's and those of earlier messages.
+
+    An answer below or between quoted lines is the sender's too, and so is a bare quotation that it opens with.
+    """
+    pasted = len(list(takewhile(lambda line: line.text.startswith(">"), lines)))
+    if 0 < pasted <= _MOST_PASTED and pasted < len(lines):
         lines = [*(line.after(1) for line in lines[:pasted] if line.text != ">"), *lines[pasted:]]
-    own, earlier, asked, introduced = list[Line](), list[Line](), 0, 0
+    by_sender, earlier, tested, introduced = list[Line](), list[Line](), 0, 0
     for place, line in enumerate(lines):
         if line.text.startswith(">") or place < introduced:
             earlier.append(line)
         elif inline := _INLINE.search(line.text):
-            own, earlier = (
-                [*own, line.before(inline.start())],
+            by_sender, earlier = (
+                [*by_sender, line.before(inline.start())],
                 [*earlier, line.after(inline.end()), *lines[place + 1 :]],
             )
-            return [line for line in own if line.text], [line for line in earlier if line.text]
-        elif asked < _MOST_ASKED and _MIGHT_START.match(line.text):
-            asked, length = asked + 1, _introduction(lines[place : place + _WINDOW])
+            return [line for line in by_sender if line.text], [line for line in earlier if line.text]
+        elif tested < _MOST_TESTED and _MIGHT_START.match(line.text):
+            tested, length = tested + 1, _introduction_length(lines[place : place + _WINDOW])
             introduced = place + length
             if length and not any(after.text.startswith(">") for after in lines[introduced:][:1]):
-                return own, [*earlier, *lines[place:]]
-            (earlier if length else own).append(line)
+                return by_sender, [*earlier, *lines[place:]]
+            (earlier if length else by_sender).append(line)
         else:
-            own.append(line)
-    return own, earlier
+            by_sender.append(line)
+    return by_sender, earlier
 
 
-def _introduction(window: Sequence[Line]) -> int:
+def _introduction_length(window: Sequence[Line]) -> int:
     """How many of these lines introduce an earlier message, as "On Monday, Sam wrote:" does. 0 if the first doesn't."""
     first = window[0].text
     if _HEADER.match(first):
-        found = quotequail.unwrap("\n".join(line.text[:_WIDTH] for line in window)) or {}
+        parsed = quotequail.unwrap("\n".join(line.text[:_WIDTH] for line in window)) or {}
         return int(
-            "text_top" not in found
-            and "from" in found
-            and ("@" in found["from"] or {"subject", "date"} <= found.keys())
+            "text_top" not in parsed
+            and "from" in parsed
+            and ("@" in parsed["from"] or {"subject", "date"} <= parsed.keys())
         )
     if not first.strip("_"):  # Outlook's rule, which people also draw above their names
         return int(len(window) > 1 and bool(_HEADER.match(window[1].text)))
@@ -105,20 +109,28 @@ def _introduction(window: Sequence[Line]) -> int:
             joined = " ".join(lines)
             quotes = any(line.text.startswith(">") for line in window[length:][:1])
             is_evident = quotes or _MARKER.match(joined) or re.search(r"\d|@", joined)  # unlike "On the form I wrote:"
-            if is_evident and len(quotequail.quote(joined)) > 1 and (length == 1 or not _introduction(window[1:2])):
+            if (
+                is_evident
+                and len(quotequail.quote(joined)) > 1
+                and (length == 1 or not _introduction_length(window[1:2]))
+            ):
                 return length
     return 0
 
 
-def _says_enough(own: Sequence[Line], is_forward: bool) -> bool:
-    """A reply may be a bare "Thanks". A note on a forward is read with what it passes on, unless it is long."""
-    message = message_of(own)
+def _says_enough(by_sender: Sequence[Line], is_forward: bool) -> bool:
+    """Whether the sender's lines can be read without the earlier message.
+
+    A reply may be a bare "Thanks". A note on a forward is read with what it passes on, unless it is long.
+    """
+    message = message_of(by_sender)
     if is_forward:
         return sum(len(line.text.split()) for line in message) > _LONGEST_NOTE
-    return not _only_points(message) or (not message and any(_THANKS.match(line.text) for line in own))
+    return not _only_points(message) or (not message and any(_THANKS.match(line.text) for line in by_sender))
 
 
 def _only_points(note: Sequence[Line]) -> bool:
+    """Whether a note only points at what is forwarded, as "FYI, see below" does."""
     words = (
         word for line in note for word in re.findall(r"\w+|[^\0-\x7f]", _FOR_SOMEONE.sub("", line.text).casefold())
     )

@@ -27,7 +27,7 @@ class WordTable:
         return len(self.hashes)
 
     def __getitem__(self, word: str) -> float:
-        """0 for a word that it lacks."""
+        """The word's value, or 0 if the table lacks it."""
         hashes, wanted = self.hashes.data, hash_of(word)  # NumPy takes longer over one number than Python does
         place = bisect_left(hashes, wanted)
         return self.values.data[place] if place < len(hashes) and hashes[place] == wanted else 0.0
@@ -38,17 +38,17 @@ class WordTable:
     def at(self, hashes: NDArray[np.uint64]) -> NDArray[np.float32]:
         """The values of the words with these hashes."""
         places = np.minimum(self.hashes.searchsorted(hashes), len(self) - 1)
-        return self.values[places] * (self.hashes[places] == hashes) if self else np.zeros(len(hashes), "f")
+        return self.values[places] * (self.hashes[places] == hashes) if self else np.zeros(len(hashes), np.float32)
 
 
 def hash_of(word: str) -> int:
-    """64 bits, since hundreds of guesses at one typo are looked up."""
+    """A word's hash. It has 64 bits, since hundreds of guesses at one typo are looked up and must not collide."""
     encoded = word.encode()
     return zlib.crc32(encoded) << 32 | zlib.crc32(encoded[::-1])
 
 
 def hashes_of(words: Iterable[str]) -> NDArray[np.uint64]:
-    """The same for many."""
+    """`hash_of` for many words at once."""
     encoded = list(map(str.encode, words))
     forwards, backwards = (np.fromiter(map(zlib.crc32, each), np.uint64) for each in (encoded, map(_REVERSED, encoded)))
     return forwards << np.uint64(32) | backwards

@@ -8,6 +8,7 @@ import phonenumbers
 
 from newleaf.values.grammar import Span
 
+# The ways of spelling out each sign of an address.
 _SAID = {"@": r" ?[(\[{<] ?(?:at|@) ?[)\]}>] ?| at | ?[@＠] ?", ".": r" ?[(\[{<] ?(?:dot|\.) ?[)\]}>] ?| dot | \. "}
 _LABEL = r"[^\W_](?:[\w-]{0,61}[^\W_])?"
 _EMAIL = re.compile(rf"(?P<name>[\w+%'-]+(?:\.[\w+%'-]+)*)@(?P<domain>(?:{_LABEL}\.)+[^\W\d_]{{2,24}})")
@@ -28,7 +29,7 @@ _FEWEST_DIGITS, _MOST_DIGITS = 7, 15
 
 
 def read_email(words: str) -> str | None:
-    """With its domain in lower case. It may be spelt out, as in "jo at example dot com"."""
+    """An email address with its domain in lower case. It may be spelt out, as in "jo at example dot com"."""
     for sign, said in _SAID.items():
         words = re.sub(said, sign, words, flags=re.IGNORECASE)
     match = _EMAIL.fullmatch(words.strip(" .,;:!?<>'").removeprefix("mailto:"))
@@ -36,7 +37,7 @@ def read_email(words: str) -> str | None:
 
 
 def read_url(words: str) -> str | None:
-    """With its scheme and host in lower case. A scheme that was left out is not added."""
+    """A URL with its scheme and host in lower case. A scheme that was left out is not added."""
     match = _URL.fullmatch(words.strip(" .,;:!?<>"))
     if not match or not (match["scheme"] or _ANY_HOST.fullmatch(match["host"])):
         return None
@@ -50,7 +51,7 @@ def url_spans(text: str) -> Iterator[Span]:
 
 
 def read_phone(words: str, region: str) -> str | None:
-    """In E.164 if the words or the region give its country, and otherwise just its digits."""
+    """A phone number in E.164 if the words or the region give its country, and otherwise just its digits."""
     if not _PHONE.fullmatch(words := words.strip(" .,;:!?")) or _DATE.match(words):
         return None
     if not words.startswith("+") and region not in phonenumbers.SUPPORTED_REGIONS:
@@ -67,9 +68,8 @@ def phone_spans(text: str, region: str) -> Iterator[Span]:
     for match in _PHONE.finditer(text):
         # Another number may follow it, as in "+44 20 7946 0958 2 times".
         for words in dict.fromkeys([match[0], match[0].rpartition(" ")[0]]):
-            if (words.startswith("+") or _NATIONAL.fullmatch(words) or _is_valid(words, region)) and read_phone(
-                words, region
-            ):
+            is_phone = words.startswith("+") or _NATIONAL.fullmatch(words) or _is_valid(words, region)
+            if is_phone and read_phone(words, region):
                 yield match.start(), match.start() + len(words)
                 break
 

@@ -34,14 +34,14 @@ _PERIOD = r"(?P<unit>week|woche|month|monats?|year|jahr|jahres)"
 _MONTH_FIRST = {"US", "PH"}  # the regions in which 3/4 is in March
 _YEARS_AHEAD = 20  # a year of two digits that would be further off is in the last century
 
-_before_a_day = follows(
+_after_day_preposition = follows(
     "(?:on|by|for|from|to|until|till|since|before|after|between|and)(?: the)?"
     "|(?<!i )am|vom|zum|(?:ab|seit|bis|für)(?: de[mn])?|den"
 )
-_before_a_period = follows("in|since|during|until|till|from|for|by|im|seit|ab|bis")
-_before_a_year, _after_the = follows("in|since|during|seit|jahr"), follows("the")
-_after_a_day = follows(rf"(?<![:.])\d{{1,2}}(?:{ORDINAL_ENDING}|\.)?")
-_before_morning = follows(f"guten|schönen|am|jeden|heute|gestern|vorgestern|{one_of(GERMAN_WEEKDAYS)}")
+_after_period_preposition = follows("in|since|during|until|till|from|for|by|im|seit|ab|bis")
+_after_year_preposition, _after_the = follows("in|since|during|seit|jahr"), follows("the")
+_after_a_day_number = follows(rf"(?<![:.])\d{{1,2}}(?:{ORDINAL_ENDING}|\.)?")
+_morgen_means_morning = follows(f"guten|schönen|am|jeden|heute|gestern|vorgestern|{one_of(GERMAN_WEEKDAYS)}")
 _after_am = follows(r"(?<!i )(?<!\d )am|vom|zum|den")
 _after_a_short_weekday = follows(rf"{one_of(SHORT_GERMAN_WEEKDAYS)}\.?,?")
 _after_a_clock = follows(r"(?:\d{1,2}(?::\d\d)? ?(?:[ap]m|uhr)|\d{1,2}:\d\d)")
@@ -64,11 +64,11 @@ add_shifts(DATES, CALENDAR_LENGTH)
 
 
 def _has_no_other_day(match: Match) -> bool:
-    """As the "Mar 22" of "5 Mar 22" has."""
-    return not (match[0][-1].isdigit() and not match["year"] and _after_a_day(match))
+    """Whether a month and the number after it stand alone. In "5 Mar 22", the day is the 5 and not the 22."""
+    return not (match[0][-1].isdigit() and not match["year"] and _after_a_day_number(match))
 
 
-@DATES.rule(_NEAR, lambda match: match[0] != "morgen" or not _before_morning(match))
+@DATES.rule(_NEAR, lambda match: match[0] != "morgen" or not _morgen_means_morning(match))
 def _near_day(match: Match, context: Context) -> Moment:
     return Moment(context.now.date() + timedelta(NEAR_DAYS[match["near"]]))
 
@@ -85,7 +85,7 @@ def _day_and_month(match: Match, context: Context) -> Moment | None:
 @DATES.rule(rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})\. ?(?P<month>\d{{1,2}})\.(?P<year> ?\d{{4}}|\d\d)")
 @DATES.rule(
     rf"{_ON_WEEKDAY}(?P<day>\d{{1,2}})\.(?P<month>\d{{1,2}})\.",
-    lambda m: bool(m["weekday"]) or _before_a_day(m) or _after_a_short_weekday(m),
+    lambda m: bool(m["weekday"]) or _after_day_preposition(m) or _after_a_short_weekday(m),
 )
 @DATES.rule(r"(?P<day>\d{1,2})\.(?P<month>0?[1-9]|1[0-2])", _after_am)
 def _in_digits(match: Match, context: Context) -> Moment | None:
@@ -93,8 +93,11 @@ def _in_digits(match: Match, context: Context) -> Moment | None:
 
 
 @DATES.rule(rf"{_ON_WEEKDAY}(?P<one>\d{{1,2}})(?P<mark>[-/])(?P<other>\d{{1,2}})(?P=mark)(?P<year>\d{{4}}|\d\d)")
-@DATES.rule(rf"{_ON_WEEKDAY}(?P<one>\d{{1,2}})/(?P<other>\d{{1,2}})", lambda m: bool(m["weekday"]) or _before_a_day(m))
+@DATES.rule(
+    rf"{_ON_WEEKDAY}(?P<one>\d{{1,2}})/(?P<other>\d{{1,2}})", lambda m: bool(m["weekday"]) or _after_day_preposition(m)
+)
 def _in_either_order(match: Match, context: Context) -> Moment | None:
+    """A date such as 3/4, whose order depends on the locale. None if that does not settle it."""
     day, month, (language, region) = int(match["one"]), int(match["other"]), context.locale
     if day != month and max(day, month) <= 12 and not region and language in ("en", ""):
         return None
@@ -103,7 +106,7 @@ def _in_either_order(match: Match, context: Context) -> Moment | None:
     return _on(month, day, match, context)
 
 
-@DATES.rule(rf"(?P<holiday>{one_of(HOLIDAYS)}){_OF_YEAR}", lambda m: _before_a_day(m) or counts_nothing(m))
+@DATES.rule(rf"(?P<holiday>{one_of(HOLIDAYS)}){_OF_YEAR}", lambda m: _after_day_preposition(m) or counts_nothing(m))
 def _holiday(match: Match, context: Context) -> Moment | None:
     return _on(*HOLIDAYS[match["holiday"]], match, context)
 
@@ -112,15 +115,16 @@ def _on(month: int, day: int, match: Match, context: Context) -> Moment | None:
     """That day in the year that the match gives. A weekday in the match has to agree."""
     weekday = WEEKDAYS.get(match.groupdict().get("weekday") or "")
     year = _year(match, context)
-    coming = context.now.year + (month < context.now.month)
+    coming = _coming_year(month, context)
     may_be_past = weekday is not None and _SAYS_PAST.search(context.before)
-    for own in [year] if year else [coming - 1, coming] if may_be_past else [coming]:
-        if weekday in (None, date(own, month, day).weekday()):
-            return Moment(date(own, month, day))
+    for candidate in [year] if year else [coming - 1, coming] if may_be_past else [coming]:
+        if weekday in (None, date(candidate, month, day).weekday()):
+            return Moment(date(candidate, month, day))
     return None
 
 
 def _year(match: Match, context: Context) -> int | None:
+    """The year that the match names, in digits or as in "next year". None if it names none."""
     parts, present = match.groupdict(), context.now.year
     if not parts.get("year"):
         return present + STEPS[parts["step"]] if parts.get("step") else None
@@ -129,15 +133,23 @@ def _year(match: Match, context: Context) -> int | None:
     return present + _YEARS_AHEAD - (present + _YEARS_AHEAD - int(digits)) % 100
 
 
+def _coming_year(month: int, context: Context) -> int:
+    """This year, or the next if that month is already over."""
+    return context.now.year + (month < context.now.month)
+
+
 def _is_a_weekday(match: Match) -> bool:
-    """A short name alone may be another word, as "sat" and "sun" are."""
+    """Whether the match means a weekday. A short name alone may be another word, as "sat" and "sun" are."""
     if match[0] not in SHORT_WEEKDAYS or _CLOCK.match(match.string, match.end()) or _after_a_clock(match):
         return True
-    return match[0] != "sun" and _before_a_day(match)
+    return match[0] != "sun" and _after_day_preposition(match)
 
 
 def _is_a_short_german_weekday(match: Match) -> bool:
-    """It needs a time after it. "Do" and "so" need more, since "do 19:30" is English and "so um 8" is a rough time."""
+    """Whether a word such as "mo" is a weekday, for which it needs a time after it.
+
+    "Do" and "so" need more, since "do 19:30" is English and "so um 8" is a rough time.
+    """
     text, end = match.string, match.end()
     if not _CLOCK.match(text, end):
         return False
@@ -187,10 +199,10 @@ def _from_another_day(match: Match, context: Context) -> Moment | None:
     rf"(?:{_MONTH}(?: {_YEAR})?|(?:the |{_STEP} )?(?:month|monats?))"
 )
 def _place_in_a_month(match: Match, context: Context) -> Moment | None:
-    """As in "the first Monday in May"."""
+    """A day such as "the first Monday in May"."""
     now, weekday = context.now, WEEKDAYS.get(match["weekday"])
     if month := MONTHS.get(match["month"]):
-        first = date(_year(match, context) or now.year + (month < now.month), month, 1)
+        first = date(_year(match, context) or _coming_year(month, context), month, 1)
     else:
         first = now.date() + relativedelta(months=STEPS.get(match["step"], 0), day=1)
     days = [first + timedelta(count) for count in range(31)]
@@ -200,8 +212,10 @@ def _place_in_a_month(match: Match, context: Context) -> Moment | None:
 
 
 def _is_a_day_of_the_month(match: Match) -> bool:
-    """Or is it a place in a list, as "the second" mostly is?"""
-    is_announced = _before_a_day(match) or (int(match["day"]) > 3 and (bool(match["last"]) or _after_the(match)))
+    """Whether an ordinal is a day of the month, and not a place in a list, as "the second" mostly is."""
+    is_announced = _after_day_preposition(match) or (
+        int(match["day"]) > 3 and (bool(match["last"]) or _after_the(match))
+    )
     return bool(match["weekday"] or match["step"]) or (is_announced and counts_nothing(match))
 
 
@@ -212,19 +226,20 @@ def _is_a_day_of_the_month(match: Match) -> bool:
 def _day_of_the_month(match: Match, context: Context) -> Moment | None:
     today, day = context.now.date(), int(match["day"])
     if match["step"]:
-        found: date | None = (today + relativedelta(months=STEPS[match["step"]])).replace(day=day)
+        resolved: date | None = (today + relativedelta(months=STEPS[match["step"]])).replace(day=day)
     elif dated := (later := _DATED_AFTER.match(context.after)) or _DATED_BEFORE.search(context.before):
         other = DATES.read(dated[1], Context(context.now, context.locale))
         is_in_order = other and other.day and (day < other.day.day if later else day > other.day.day)
-        found = other.day.replace(day=day) if other and other.day and is_in_order else None
+        resolved = other.day.replace(day=day) if other and other.day and is_in_order else None
     elif match["last"]:
-        found = next((own for own in _in_months(day, today, range(0, -3, -1)) if own < today), None)
+        resolved = next((option for option in _in_months(day, today, range(0, -3, -1)) if option < today), None)
     else:
-        found = next((own for own in _in_months(day, today, range(3)) if own >= today), None)
-    return Moment(found) if found and WEEKDAYS.get(match["weekday"]) in (None, found.weekday()) else None
+        resolved = next((option for option in _in_months(day, today, range(3)) if option >= today), None)
+    return Moment(resolved) if resolved and WEEKDAYS.get(match["weekday"]) in (None, resolved.weekday()) else None
 
 
 def _in_months(day: int, today: date, steps: range) -> Iterator[date]:
+    """That day in each of the months that lie `steps` from this one."""
     for step in steps:
         with suppress(ValueError):  # the month is too short
             yield (today + relativedelta(months=step)).replace(day=day)
@@ -241,7 +256,7 @@ def _period(match: Match, context: Context) -> Moment:
     return Moment(first, grain=unit)
 
 
-@DATES.rule(rf"(?:{_STEP} )?{_WEEKEND}", lambda match: bool(match["step"]) or _before_a_day(match))
+@DATES.rule(rf"(?:{_STEP} )?{_WEEKEND}", lambda match: bool(match["step"]) or _after_day_preposition(match))
 def _weekend(match: Match, context: Context) -> Moment:
     return Moment(_monday(context.now.date(), STEPS.get(match["step"], 0)) + timedelta(5))
 
@@ -254,16 +269,16 @@ def _end_of_the_month(match: Match, context: Context) -> Moment:
 @DATES.rule(rf"(?:end of|ende) {_MONTH}{_OF_YEAR}")
 def _end_of_a_named_month(match: Match, context: Context) -> Moment:
     month = MONTHS[match["month"]]
-    year = _year(match, context) or context.now.year + (month < context.now.month)
+    year = _year(match, context) or _coming_year(month, context)
     return Moment(date(year, month, 1) + relativedelta(day=31))
 
 
-@DATES.rule(rf"{_MONTH}{_OF_YEAR}", lambda match: bool(match["year"] or match["step"]) or _before_a_period(match))
+@DATES.rule(
+    rf"{_MONTH}{_OF_YEAR}", lambda match: bool(match["year"] or match["step"]) or _after_period_preposition(match)
+)
 def _month(match: Match, context: Context) -> Moment:
     month = MONTHS[match["month"]]
-    return Moment(
-        date(_year(match, context) or context.now.year + (month < context.now.month), month, 1), grain="month"
-    )
+    return Moment(date(_year(match, context) or _coming_year(month, context), month, 1), grain="month")
 
 
 @DATES.rule(rf"{_STEP} {_MONTH}", lambda match: match[0] != "this may")
@@ -274,7 +289,7 @@ def _month_from_now(match: Match, context: Context) -> Moment:
     return Moment(date(now.year + years, month, 1), grain="month")
 
 
-@DATES.rule(r"(?P<year>(?:19|20)\d\d)", lambda match: _before_a_year(match) and counts_nothing(match))
+@DATES.rule(r"(?P<year>(?:19|20)\d\d)", lambda match: _after_year_preposition(match) and counts_nothing(match))
 def _whole_year(match: Match, _: Context) -> Moment:
     return Moment(date(int(match["year"]), 1, 1), grain="year")
 
@@ -284,4 +299,5 @@ def _monday(today: date, weeks_ahead: int) -> date:
 
 
 def _coming(weekday: int, earliest: date) -> date:
+    """The first such weekday on or after `earliest`."""
     return earliest + timedelta((weekday - earliest.weekday()) % 7)

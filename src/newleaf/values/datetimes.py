@@ -17,12 +17,12 @@ _BETWEEN = re.compile(
 _WITH_ITS_PART = re.compile(rf"(.+?),? {PART_OF_DAY}")
 _HOUR_24 = re.compile(r"\b24(?:[:.]00|\b(?![./-]))")
 _ORDINAL = re.compile(r"\d{1,2}\.")
-_HAS_MORE = re.compile(r"\S \S+ \S+ |uhr|:|\bum |\d am ")  # than a day and the words that open it
+_HAS_MORE = re.compile(r"\S \S+ \S+ |uhr|:|\bum |\d am ")  # more than a day and the words that open it
 _ANOTHER_DAY = re.compile(rf",? (?:on |am )?(?!tonight){one_of(WEEKDAYS | NEAR_DAYS)}")
 
 
 def read_moment(words: str, context: Context) -> Moment | None:
-    """Of a day, a time, or the two in either order."""
+    """Read a day, a time, or the two in either order."""
     is_ordinal = (
         context.locale.language == "de" and _ORDINAL.fullmatch(words) and not context.before.endswith(("um ", "gegen "))
     )
@@ -58,19 +58,20 @@ def moment_spans(text: str, days: Sequence[Span], times: Sequence[Span]) -> Iter
         else:
             runs.append([span])
     for run in runs:
-        # With one left over, as in "not Monday, 10am on Tuesday", a comma says which it is.
+        # In a run of odd length, as in "not Monday, 10am on Tuesday", a comma says which span stands alone.
         first = int(len(run) > 2 and len(run) % 2 == 1 and "," in text[run[0][1] : run[1][0]])
         for one, other in zip(run[first::2], run[first + 1 :: 2], strict=False):
             yield one[0], other[1]
 
 
 def _day(words: str, context: Context) -> Moment | None:
-    """Also of "Friday evening"."""
+    """Read a day, which a part of the day may follow, as in "Friday evening"."""
     shorter = _WITH_ITS_PART.fullmatch(words)
     return DATES.read(words, context) or (DATES.read(shorter[1], context) if shorter else None)
 
 
 def _joined(day: Moment, clock: Moment | None, *, is_late: bool) -> Moment | None:
+    """That time on that day, or None if the two do not make one moment."""
     if not (clock and clock.time_of_day) or clock.day or day.time_of_day or day.grain != "day":
         return None
     if clock.time_of_day.hour < 6 and is_late:

@@ -20,13 +20,17 @@ _MOST_WORDS, _MOST_CHARACTERS = 16, 160  # of one number
 
 
 def in_digits(given: str, language: str) -> MappedText:
-    """So "Twenty-first of May" becomes "21th of may". Every ordinal that was a word ends in "th"."""
+    """The text in lower case with its numbers in digits, so "Twenty-first of May" becomes "21th of may".
+
+    Every ordinal that was a word ends in "th".
+    """
     lower = _ISO_T.sub(" ", given.replace("İ", "i").replace("’", "'").lower())  # of the same length
-    languages = (*(own for own in _OTHER_LANGUAGES if own == language), "en", "de")
+    languages = (*(other for other in _OTHER_LANGUAGES if other == language), "en", "de")
     return as_given(lower).edited(_numbers(lower, languages, language))
 
 
-def _numbers(text: str, languages: Sequence[str], usual: str) -> Iterator[Edit]:
+def _numbers(text: str, languages: Sequence[str], main_language: str) -> Iterator[Edit]:
+    """The edits that put each number in digits. The first of `languages` that can read it does so."""
     words, first = list(_WORD.finditer(text)), 0
     while first < len(words):
         word, earlier = words[first][0], words[first - 1] if first else None
@@ -36,11 +40,11 @@ def _numbers(text: str, languages: Sequence[str], usual: str) -> Iterator[Edit]:
             yield *words[first].span(), half
         elif word in SCALES and text.endswith(_HALVES, 0, words[first].start()):
             pass  # the grammar of numbers multiplies
-        elif not _is_no_number(word, previous, usual):
+        elif not _is_no_number(word, previous, main_language):
             for language in languages:
-                if found := _longest(text, words[first : first + _MOST_WORDS], language):
-                    last = first + found[0]
-                    yield words[first].start(), words[last].end(), found[1]
+                if number := _longest(text, words[first : first + _MOST_WORDS], language):
+                    last = first + number[0]
+                    yield words[first].start(), words[last].end(), number[1]
                     break
         first = last + 1
 
@@ -54,6 +58,7 @@ def _and_a_half(word: str) -> str | None:
 
 
 def _is_no_number(word: str, previous: str, language: str) -> bool:
+    """Whether a word is to stay as it is, though it may look like a number, as the "second" of "a second" does."""
     if word == "second":
         return previous.isdigit() or previous in ("a", "one", "per")
     if word in SCALES:  # in "2.5 million", the grammar of numbers multiplies
@@ -63,13 +68,13 @@ def _is_no_number(word: str, previous: str, language: str) -> bool:
 
 def _longest(text: str, words: Sequence[re.Match[str]], language: str) -> tuple[int, str] | None:
     """The longest number that starts at the first word: the index of its last word, and its digits."""
-    phrase, found = words[0][0], None
+    phrase, longest = words[0][0], None
     if phrase in _ARTICLES:  # it is a number only as part of a longer one, such as "a hundred and five"
         if len(words) < 2 or words[1][0] not in SCALES:
             return None
         phrase = {"a": "one", "eine": "ein"}.get(phrase, phrase)
     elif digits := _digits(phrase, language):
-        found = 0, digits
+        longest = 0, digits
     else:
         return None
     for index in range(1, len(words)):
@@ -80,12 +85,13 @@ def _longest(text: str, words: Sequence[re.Match[str]], language: str) -> tuple[
             continue
         if words[index][0].isdigit() or not (digits := _digits(phrase, language)):
             break
-        found = index, digits
-    return found
+        longest = index, digits
+    return longest
 
 
 @lru_cache(maxsize=4096)
 def _digits(phrase: str, language: str) -> str | None:
+    """The digits of a phrase that is exactly one number or ordinal, and otherwise None."""
     if len(phrase) > _MOST_CHARACTERS:
         return None
     if language == "de":

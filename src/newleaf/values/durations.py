@@ -33,8 +33,8 @@ _AMOUNT = rf"(?:{NUMERAL}(?:{_HALF})?[ -]?|{'|'.join(_IN_WORDS)})"
 _PIECE = re.compile(rf"(?P<amount>{_AMOUNT})(?P<unit>{one_of(_UNITS)})(?![^\W\d])(?P<half>{_HALF})?")
 _HOURS_AND_MINUTES = rf"\d{{1,2}} ?(?:h|hrs?|hours?|stunden?|std) ?[0-5]\d(?={NO_NOUN})"  # as in 1h30
 _CLOCK_TIME = re.compile(r"(?P<hour>[01]?\d|2[0-3]) ?h(?: ?\d\d)?")
-_after_at, after_a_day = follows("at|um|gegen|ab"), follows(f"{one_of(NEAR_DAYS | WEEKDAYS)},?")
-_as_a_rate = follows("once|twice|times|einmal|zweimal|mal")
+after_at, after_a_day = follows("at|um|gegen|ab"), follows(f"{one_of(NEAR_DAYS | WEEKDAYS)},?")
+_after_a_frequency = follows("once|twice|times|einmal|zweimal|mal")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Duration:
 
 
 def _pattern(first_units: dict[str, str]) -> str:
+    """The pattern of a length of time, such as "2 hours and 5 minutes", that starts with one of these units."""
     first, later = (rf"{_AMOUNT}{one_of(units)}(?![^\W\d])(?:{_HALF})?" for units in (first_units, _UNITS))
     short = f"{_HOURS_AND_MINUTES}|" if "hour" in first_units else ""
     return rf"(?P<length>{short}{first}(?:(?:,(?= \d)| and| und)? ?{later}){{0,3}})"
@@ -63,7 +64,7 @@ DURATIONS = Grammar[Duration]()
 
 
 def length_of(words: str, locale: Locale) -> Duration:
-    """Of words that match one of the patterns of a length. Raises ValueError if it has no exact value."""
+    """The duration of words that match a length's pattern. Raises ValueError if they have no exact value."""
     totals, units = dict.fromkeys(["months", "days", "seconds"], Decimal(0)), Counter[str]()
     if re.fullmatch(_HOURS_AND_MINUTES, words):
         words += " min"
@@ -84,11 +85,11 @@ def _amount(words: str, locale: Locale) -> Decimal:
 
 
 def _is_a_length(match: Match) -> bool:
-    """As "a second card", "twice a day", "5 years old" and "morgen 20h" are not."""
-    if (clock := _CLOCK_TIME.fullmatch(match[0])) and (_after_at(match) or (after_a_day(match) and int(clock[1]) > 5)):
+    """Whether a match is a duration, as "a second card", "twice a day", "5 years old" and "morgen 20h" are not."""
+    if (clock := _CLOCK_TIME.fullmatch(match[0])) and (after_at(match) or (after_a_day(match) and int(clock[1]) > 5)):
         return False
     is_age = match.string.startswith((" old", "-old", " alt"), match.end())
-    return not (is_age or match[0] == "a second" or (match[0][0].isalpha() and _as_a_rate(match)))
+    return not (is_age or match[0] == "a second" or (match[0][0].isalpha() and _after_a_frequency(match)))
 
 
 @DURATIONS.rule(_LENGTH, _is_a_length)

@@ -16,7 +16,8 @@ from newleaf.values.reading import GRAMMARS
 from newleaf.values.times import TIMES
 
 _BARE = "number", "ordinal"
-_HOLD_NO_NUMBER = "date", "time", "email", "url"  # the 7 of "7 pm" is none, even where nobody asked for times
+# Digits inside these are no number: not the 7 of "7 pm", even where nobody asked for times.
+_HOLD_NO_NUMBER = "date", "time", "email", "url"
 
 
 def find(text: str, types: Collection[str], locale: Locale) -> list[tuple[int, int, str]]:
@@ -28,28 +29,30 @@ def find(text: str, types: Collection[str], locale: Locale) -> list[tuple[int, i
 
     @cache
     def spans(type: str) -> list[Span]:
-        """In the text with digits."""
-        found: Iterable[Span]
+        """The spans of one type, as offsets in the text with digits."""
+        candidates: Iterable[Span]
         match type:
             case "date" | "time":
-                found = (DATES if type == "date" else TIMES).spans(digits.text)
+                candidates = (DATES if type == "date" else TIMES).spans(digits.text)
             case "datetime":
-                found = moment_spans(digits.text, spans("date"), spans("time"))
+                candidates = moment_spans(digits.text, spans("date"), spans("time"))
             case "email" | "url":  # a number word in an address is no number
-                found = (digits.from_given(*span) for span in (emails(text) if type == "email" else url_spans(text)))
+                candidates = (
+                    digits.from_given(*span) for span in (emails(text) if type == "email" else url_spans(text))
+                )
             case "phone":
-                found = phone_spans(digits.text, locale.region)
+                candidates = phone_spans(digits.text, locale.region)
             case "number":
                 in_a_phone = _in_phone_numbers(digits.text)
-                found = (
+                candidates = (
                     span
                     for span in NUMBERS.spans(digits.text)
                     if not (span[0] in in_a_phone or is_pronoun(text, *digits.to_given(*span)))
                 )
             case _:
-                found = GRAMMARS[type].spans(digits.text)
-        found = (span for span in found if not is_no_value(type, text, *digits.to_given(*span)))
-        return longest(found, len(digits.text))
+                candidates = GRAMMARS[type].spans(digits.text)
+        candidates = (span for span in candidates if not is_no_value(type, text, *digits.to_given(*span)))
+        return longest(candidates, len(digits.text))
 
     def kept(types: Iterable[str]) -> set[Span]:
         return set(longest((span for type in types for span in spans(type)), len(digits.text)))
@@ -57,8 +60,8 @@ def find(text: str, types: Collection[str], locale: Locale) -> list[tuple[int, i
     full, bare = [type for type in types if type not in _BARE], [type for type in types if type in _BARE]
     of_full = kept(full)
     of_bare = kept([*types, *_HOLD_NO_NUMBER]) - of_full if bare else set()
-    found = ((span, type) for type in types for span in spans(type) if span in (of_bare if type in bare else of_full))
-    return sorted((*digits.to_given(*span), type) for span, type in found)
+    typed = ((span, type) for type in types for span in spans(type) if span in (of_bare if type in bare else of_full))
+    return sorted((*digits.to_given(*span), type) for span, type in typed)
 
 
 def _in_phone_numbers(text: str) -> set[int]:

@@ -58,13 +58,13 @@ def never(_: Match) -> bool:
 
 
 def follows(words: str) -> Test:
-    """Whether a match comes straight after one of these words."""
+    """A test of whether a match comes straight after one of these words."""
     pattern = re.compile(rf"\b(?:{words}) $")
     return lambda match: bool(pattern.search(match.string, max(0, match.start() - AROUND), match.start()))
 
 
 def counts_nothing(match: Match) -> bool:
-    """Whether a match ends its phrase, as it does not in "on the 3rd floor"."""
+    """Whether no noun follows a match. One does in "on the 3rd floor"."""
     return bool(_NO_NOUN.match(match.string, match.end()))
 
 
@@ -78,11 +78,15 @@ class Grammar(Generic[T]):
         self._end = end
         self._rules: list[tuple[re.Pattern[str], Reader[T], Test]] = []
 
-    def rule(self, pattern: str, found: Test = always) -> Callable[[Reader[T]], Reader[T]]:
-        """Add a rule. `found` says whether a match in running text is of this type: a "4" is a time only after "at"."""
+    def rule(self, pattern: str, is_meant: Test = always) -> Callable[[Reader[T]], Reader[T]]:
+        """A decorator that adds a pattern with the function that reads it.
+
+        `is_meant` says whether a match in running text is of this type: a "4" is a time only after "at". With `never`,
+        the rule only reads spans that were found in another way.
+        """
 
         def add(reader: Reader[T]) -> Reader[T]:
-            self._rules.append((re.compile(f"{START}(?:{pattern}){self._end}"), reader, found))
+            self._rules.append((re.compile(f"{START}(?:{pattern}){self._end}"), reader, is_meant))
             return reader
 
         return add
@@ -99,12 +103,13 @@ class Grammar(Generic[T]):
         return None
 
     def spans(self, text: str) -> list[Span]:
-        found = (match.span() for pattern, _, test in self._rules for match in pattern.finditer(text) if test(match))
-        return longest(found, len(text))
+        """Where the rules find a value in running text."""
+        matches = (match.span() for pattern, _, test in self._rules for match in pattern.finditer(text) if test(match))
+        return longest(matches, len(text))
 
 
 def longest(spans: Iterable[Span], length: int) -> list[Span]:
-    """In order, without those that overlap a longer one."""
+    """The spans in order, without those that overlap a longer one. `length` is that of their text."""
     taken, kept = bytearray(length), []
     for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
         if 1 not in taken[start:end]:

@@ -15,7 +15,7 @@ _FRACTION = r"(?:half|quarters?|thirds?|tenths?|\w{0,8}viertel|drittel|halben?)"
 
 
 def _phrases(*patterns: str) -> re.Pattern[str]:
-    """In a pattern, « and » are the ends of the span."""
+    """Compile patterns into one that matches any of them. In a pattern, « and » are the ends of the span."""
     return re.compile("|".join(patterns).replace("«", f"{_HERE}<").replace("»", f"{_HERE}>"))
 
 
@@ -73,7 +73,7 @@ _NO_VALUES = {
 
 
 def is_part_of_a_phrase(value: object, words: str, context: Context) -> bool:
-    """Whether the words beside a span change its value, as in "the day after Friday". All are in digits."""
+    """Whether the words beside a span change its value, as in "the day after Friday". Numbers must be in digits."""
     if isinstance(value, Moment):
         patterns = [
             *[_AROUND_A_DAY] * bool(value.day),

@@ -27,7 +27,7 @@ ORDINALS = Grammar[int]()
 
 
 def value_of(number: str, locale: Locale) -> Decimal:
-    """Of words that match NUMBER. Raises ValueError if they could mean two things."""
+    """The value of words that match NUMBER. Raises ValueError if they could mean two things."""
     parts = _PARTS.fullmatch(number)
     assert parts
     if parts["half"] and parts["numeral"].endswith("00"):
@@ -46,6 +46,7 @@ def is_pronoun(text: str, start: int, end: int) -> bool:
 
 
 def _numeral(numeral: str, locale: Locale) -> Decimal:
+    """The value of digits with marks for thousands and decimals. Raises ValueError if those are ambiguous."""
     groups, marks = re.split(r"\D", numeral), re.findall(r"\D", numeral)
     if " " in marks and locale.language == "en" and not groups[1].startswith("0"):
         raise ValueError("these may be two numbers")

@@ -1,4 +1,4 @@
-"""Days in languages other than English and German, which dateparser reads. It guesses freely, so it is held short."""
+"""Days in languages other than English and German, which dateparser reads. It guesses freely, so it is restricted."""
 
 import re
 
@@ -20,7 +20,7 @@ def read_day(words: str, context: Context) -> Moment | None:
         "RETURN_TIME_AS_PERIOD": True,
     }
     try:
-        found = DateDataParser([context.locale.language], settings=settings).get_date_data(words)
+        parsed = DateDataParser([context.locale.language], settings=settings).get_date_data(words)
     except (ValueError, OverflowError):  # also for a language that it lacks
         return None
-    return Moment(found.date_obj.date()) if found.date_obj and found.period == "day" else None
+    return Moment(parsed.date_obj.date()) if parsed.date_obj and parsed.period == "day" else None

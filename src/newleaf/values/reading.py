@@ -25,7 +25,7 @@ _LONGEST, _LONGEST_URL = 120, 2600  # characters
 
 
 def read(type: str, words: str, context: Context) -> Value | None:
-    """None if the words are not of this type, or could mean several things."""
+    """The value of a span's words. None if they are not of this type, or could mean several things."""
     if len(words) > (_LONGEST_URL if type == "url" else _LONGEST):
         return None
     words = plain(words).text

@@ -3,7 +3,7 @@
 import re
 from datetime import time
 
-from newleaf.values.durations import CLOCK_LENGTH, after_a_day
+from newleaf.values.durations import CLOCK_LENGTH, after_a_day, after_at
 from newleaf.values.grammar import AROUND, Context, Grammar, Match, counts_nothing, follows, never, one_of
 from newleaf.values.moment import Moment, add_shifts
 from newleaf.values.words import DAY_PARTS, GERMAN_WEEKDAYS, MONTHS, NEAR_DAYS, STEPS, WEEKDAYS
@@ -39,9 +39,9 @@ _GERMAN_DATE = re.compile(
     r"(?:\b(?:am|vom|zum|de[mn]|bis|ab|seit) |\d\. ?(?:oder|und|[-–]) ?)\d{1,2}\.(?:0?[1-9]|1[0-2])?\.?$"
 )
 
-_before_a_time = follows("at|by|until|till|before|after|around|um|gegen|ab|bis")
+_after_time_preposition = follows("at|by|until|till|before|after|around|um|gegen|ab|bis")
 _opens_a_range = follows("from|between|open")
-_before_a_length, _after_um = follows("in|for"), follows("at|um|gegen|ab")
+_after_in_or_for = follows("in|for")
 
 TIMES = Grammar[Moment]()
 add_shifts(TIMES, CLOCK_LENGTH)
@@ -59,29 +59,29 @@ def ends_in_the_night(words: str, after: str) -> bool:
 
 
 def _is_a_time(match: Match) -> bool:
-    """Whether more than its digits say so."""
+    """Whether more than its digits say that a match is a time, such as a "pm" in it or an "at" before it."""
     start, end = match.span()
     if is_a_german_date(match.string[max(0, start - AROUND) : start], match[0], match.string[end : end + 1]):
         return False
     if match.groupdict().get("minute") and _PART_AFTER.match(match.string, match.end()):
         return True
     return bool(match["oclock"] or match["meridiem"] or match["part"]) or (
-        _before_a_time(match) and counts_nothing(match)
+        _after_time_preposition(match) and counts_nothing(match)
     )
 
 
 def _is_an_hour(match: Match) -> bool:
     if match["part"] and not (match["oclock"] or match["meridiem"]) and match[0].count(" ") == 1:
-        return _before_a_time(match)  # "1 night" and "2 evening classes" are no times
+        return _after_time_preposition(match)  # "1 night" and "2 evening classes" are no times
     return match["hour"].isalpha() or _is_a_time(match)
 
 
 @TIMES.rule(rf"(?P<hour>\d{{1,2}}):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?: ?h)?{_WHICH_HALF}")
 @TIMES.rule(
     rf"(?P<hour>\d{{1,2}}|ein)(?: ?uhr |h)(?P<minute>\d\d|(?<= )\d){_WHICH_HALF}",
-    lambda m: not _before_a_length(m) and ("h " in m[0] or counts_nothing(m) or _is_a_time(m)),
+    lambda m: not _after_in_or_for(m) and (counts_nothing(m) or _is_a_time(m)),
 )
-@TIMES.rule(rf"(?P<hour>1[3-9]|2[0-3]) ?h{_WHICH_HALF}", lambda match: after_a_day(match) or _after_um(match))
+@TIMES.rule(rf"(?P<hour>1[3-9]|2[0-3]) ?h{_WHICH_HALF}", lambda match: after_a_day(match) or after_at(match))
 @TIMES.rule(rf"(?P<hour>[01]?\d|2[0-4])(?:[. ]| oh? (?=\d\b))(?P<minute>[0-5]\d|(?<=[oh] )\d){_WHICH_HALF}", _is_a_time)
 @TIMES.rule(rf"(?P<hour>[01]?\d)(?P<minute>[0-5]\d){_WHICH_HALF}", lambda match: bool(match["meridiem"]))
 @TIMES.rule(rf"{_HOUR}{_WHICH_HALF}", _is_an_hour)
@@ -95,13 +95,13 @@ def _hour_and_minute(match: Match, context: Context) -> Moment | None:
 
 
 def _is_past_or_to(match: Match) -> bool:
-    """Or is it a range, as in "from 5 to 7 pm" and "15 to 20 people"?"""
+    """Whether a match is a time such as "10 to 5", and not a range, as in "from 5 to 7 pm" and "15 to 20 people"."""
     if match["unit"] or match["half"] or not match["minutes"].isdigit() or match["way"] == "past":
         return True
     if match["hour"].isalpha() and int(match["minutes"]) % 5 == 0:  # ten to midnight
         return not _opens_a_range(match)
     may_be_an_hour = match["way"] in ("to", "till") and int(match["minutes"]) <= 12
-    return _is_a_time(match) and (not may_be_an_hour or (_before_a_time(match) and not _opens_a_range(match)))
+    return _is_a_time(match) and (not may_be_an_hour or (_after_time_preposition(match) and not _opens_a_range(match)))
 
 
 @TIMES.rule(
@@ -130,7 +130,7 @@ def _after_its_part(match: Match, context: Context) -> Moment | None:
     return TIMES.read(match["rest"], Context(context.now, context.locale, f"{match['part']} "))
 
 
-@TIMES.rule(r"mittags?", _before_a_time)
+@TIMES.rule(r"mittags?", _after_time_preposition)
 def _noon(*_: object) -> Moment:
     return Moment(None, time(12), "hour")
 
@@ -141,32 +141,35 @@ def _now(_: Match, context: Context) -> Moment:
 
 
 def _at(match: Match, context: Context, minutes: int, grain: str, second: int = 0) -> Moment | None:
-    """So many minutes after the hour that the match names, or before it."""
+    """The time that is `minutes` after the hour that the match names, or before it if they are negative."""
     written = match["hour"]
     named = _NAMED_HOURS[written] if written.isalpha() else int(written)
-    is_open = 1 <= named <= 12 and not written.startswith("0") and (written.isdigit() or written == "ein")
+    is_ambiguous = 1 <= named <= 12 and not written.startswith("0") and (written.isdigit() or written == "ein")
     half = match["meridiem"][0] + "m" if match["meridiem"] else DAY_PARTS.get(match["part"] or "")
-    half = half or (_part_nearby(context) or _half_of_its_range(named, context) if is_open else None)
-    hour = _of_24(named, half, is_before=minutes < 0) if half else named
+    half = half or (_part_nearby(context) or _half_of_its_range(named, context) if is_ambiguous else None)
+    hour = _hour_of_24(named, half, is_before=minutes < 0) if half else named
     if hour is None or hour * 60 + minutes > 24 * 60 or hour > 24:
         return None
     total = (hour * 60 + minutes) % (24 * 60)
-    return Moment(None, time(*divmod(total, 60), second), grain, either_half=is_open and not half)
+    return Moment(None, time(*divmod(total, 60), second), grain, either_half=is_ambiguous and not half)
 
 
 def _part_nearby(context: Context) -> str | None:
-    """As in "tomorrow evening at 8" and "at 8 tonight", where the span is only the 8."""
+    """The part of the day that is named beside the span, as beside the 8 of "tomorrow evening at 8"."""
     match = _PART_BEFORE.search(context.before) or _PART_AFTER.match(context.after)
     return DAY_PARTS.get(match[1], "morning") if match else None
 
 
 def _half_of_its_range(hour: int, context: Context) -> str | None:
-    """The "pm" of "7:30-9pm" holds for both ends, and that of "11-1pm" does not."""
+    """Return "pm" if the other end of a range puts this hour after noon.
+
+    The "pm" of "7:30-9pm" holds for both ends, and that of "11-1pm" does not.
+    """
     end, start = _LATE_END.match(context.after), _LATE_START.search(context.before)
     return "pm" if (end and hour % 12 <= int(end[1]) % 12) or (start and hour % 12 >= int(start[1]) % 12) else None
 
 
-def _of_24(hour: int, half: str, *, is_before: bool) -> int | None:
+def _hour_of_24(hour: int, half: str, *, is_before: bool) -> int | None:
     """The hour on the 24-hour clock, or None if it is not in that part of the day."""
     if half == "morning" and hour == 12 and is_before:  # a quarter to twelve in the morning
         return 12

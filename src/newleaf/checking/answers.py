@@ -1,4 +1,4 @@
-"""Labels for traffic are typed one by one, so a slip would become a class."""
+"""Catch slips in the labels that people give to traffic. Those are typed one by one, and each could become a class."""
 
 import re
 from collections import Counter

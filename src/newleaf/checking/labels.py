@@ -20,13 +20,16 @@ from newleaf.training.balance import choose_spelling_weight
 from newleaf.training.class_head import fit_classifier
 from newleaf.training.folds import FOLDS, assign_folds
 
-_LIKELY_WRONG = 10  # times as probable as the given label
-_OVERLAP, _FEWEST_CONFUSED = 0.3, 4  # the shares that two classes take from each other, summed; and the examples
+_LIKELY_WRONG = 10  # a label is likely wrong if another is this many times as probable
+_OVERLAP = 0.3  # two classes overlap if the shares that they take from each other add up to this
+_FEWEST_CONFUSED = 4  # examples that they must take from each other
 _LARGE = 50_000_000  # n-grams times classes, from which the heads see only half of the n-grams
 
 
 @dataclass(frozen=True)
 class Doubt:
+    """How far a head that never saw an example believes its label, and what it predicts instead."""
+
     file: str
     row: int | None
     input: str
@@ -45,7 +48,10 @@ class Doubt:
 
 
 def rank(examples: Sequence[Example], features: Features, embedding_scale: float) -> list[Doubt]:
-    """The least believable label first. An example is left out if no other fold holds its class."""
+    """Cross-validate the labels, and list the least believable first.
+
+    An example is left out if no other fold holds its class.
+    """
     labels, folds = [example.label for example in examples], [fold % FOLDS for fold in assign_folds(examples, {})]
     spelling, doubts = choose_spelling_weight(features, labels, folds, embedding_scale), list[Doubt]()
     if features.ngrams.nnz * len(set(labels)) > _LARGE:
@@ -62,7 +68,7 @@ def rank(examples: Sequence[Example], features: Features, embedding_scale: float
 
 
 def _with_half_the_ngrams(features: Features) -> Features:
-    """Those whose hash is even. The n-grams of a word overlap, so half of them say nearly as much as all."""
+    """Keep the n-grams whose hash is even. Those of a word overlap, so half say nearly as much as all."""
     ngrams = features.ngrams
     kept = np.flatnonzero(ngrams.indices % 2 == 0)
     starts = np.searchsorted(kept, ngrams.indptr).astype(ngrams.indptr.dtype)
@@ -73,9 +79,9 @@ def _doubts(head: Classifier, examples: Sequence[Example], features: Features) -
     column_of = {label: column for column, label in enumerate(head.labels)}
 
     def of_part(part: tuple[range, Features]) -> list[Doubt]:
-        some, shares = [examples[row] for row in part[0]], softmax(head.logits(part[1]).astype(np.float64))
-        given = shares[np.arange(len(some)), [column_of[example.label] for example in some]]
-        rows = zip(some, given.tolist(), shares.argmax(1), shares.max(1).tolist(), strict=True)
+        batch, shares = [examples[row] for row in part[0]], softmax(head.logits(part[1]).astype(np.float64))
+        of_label = shares[np.arange(len(batch)), [column_of[example.label] for example in batch]]
+        rows = zip(batch, of_label.tolist(), shares.argmax(1), shares.max(1).tolist(), strict=True)
         return [Doubt(e.source, e.row, name_of(e.input), e.label, p, head.labels[k], top) for e, p, k, top in rows]
 
     with one_blas_thread():
@@ -95,9 +101,9 @@ def overlapping_classes(ranking: Sequence[Doubt]) -> Iterator[Finding]:
     for doubt in ranking:
         if doubt.label and doubt.predicted and doubt.label != doubt.predicted:
             confused[min(doubt.label, doubt.predicted), max(doubt.label, doubt.predicted)].append(doubt)
-    shares = {pair: sum(1 / sizes[doubt.label] for doubt in own) for pair, own in confused.items()}
+    shares = {pair: sum(1 / sizes[doubt.label] for doubt in mistakes) for pair, mistakes in confused.items()}
     for pair in sorted(shares, key=lambda pair: -shares[pair]):
-        if shares[pair] >= _OVERLAP and len(own := confused[pair]) >= _FEWEST_CONFUSED:
-            a, b = (f"{sum(d.label == label for d in own):,} of {sizes[label]:,} {label!r}" for label in pair)
+        if shares[pair] >= _OVERLAP and len(mistakes := confused[pair]) >= _FEWEST_CONFUSED:
+            a, b = (f"{sum(d.label == label for d in mistakes):,} of {sizes[label]:,} {label!r}" for label in pair)
             message = f"{pair[0]!r} and {pair[1]!r} are taken for each other: {a}, and {b}."
-            yield Finding("overlapping classes", message, [doubt.place for doubt in own])
+            yield Finding("overlapping classes", message, [doubt.place for doubt in mistakes])

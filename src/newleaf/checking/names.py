@@ -12,7 +12,8 @@ import regex
 from newleaf.data.text import plain
 from newleaf.errors import NewleafError
 
-ALIKE = 0.8  # from 0 to 1
+ALIKE = 0.8  # difflib's similarity, from 0 to 1, at which a name may be a slip for another
+# Names, as `spelling` gives them, that people type for "fits no class" and for "I cannot say".
 FOR_NULL = {"outofscope", "oos", "none", "null", "unknown", "other"}
 FOR_NO_ANSWER = {"", "skip", "na", "unsure", "notsure", "dontknow"}
 _UNSEEN = regex.compile(r"\p{Default_Ignorable_Code_Point}")
@@ -27,7 +28,10 @@ class Name:
 
 
 def read_name(typed: str, known: Collection[str]) -> Name:
-    """A name that differs from a known one only in case, separators or invisible characters is that one."""
+    """Work out what a typed name stands for.
+
+    A name that differs from a known one only in case, separators or invisible characters is that one.
+    """
     if typed in known:
         return Name("known", typed)
     name = _LOOSE_JOINER.sub("", plain(typed).text).strip()
@@ -50,5 +54,5 @@ def spelling(label: str) -> str:
 
 
 def _folded(name: str) -> str:
-    """Other marks stay, since C++ is not C#."""
+    """A name without case, separators or invisible characters. Other marks stay, since C++ is not C#."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", _UNSEEN.sub("", name)).casefold())

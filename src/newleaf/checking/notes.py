@@ -16,6 +16,7 @@ _ENOUGH_GROUPS, ENOUGH_MARKS = 15, 5
 
 
 def oddities(examples: Sequence[Example]) -> list[str]:
+    """Notes on inputs with two labels, and on overlapping slots."""
     return [
         *_first_few(rows.two_labels(examples), "inputs have two labels"),
         *_first_few(spans.overlapping_slots(examples), "examples have overlapping slots"),
@@ -23,6 +24,7 @@ def oddities(examples: Sequence[Example]) -> list[str]:
 
 
 def few_groups(examples: Sequence[Example]) -> list[str]:
+    """A note if most examples are grouped, but in too few groups to hold out well."""
     grouped = [example.group for example in examples if example.group]
     if 2 * len(grouped) <= len(examples) or (count := len(set(grouped))) >= _ENOUGH_GROUPS:
         return []
@@ -33,9 +35,9 @@ def few_groups(examples: Sequence[Example]) -> list[str]:
 
 
 def scarce_slots(examples: Sequence[Example], terms: Sequence[Term]) -> list[str]:
-    """A slot that a term or a type finds needs no marks, but each of its roles does."""
-    slots, found = [slot for example in examples for slot in example.slots or ()], {term.slot for term in terms}
-    marks = Counter(slot.name for slot in slots if slot.name not in found)
+    """A note on slots with too few marks. One that a term or a type finds needs none, but each of its roles does."""
+    slots, with_terms = [slot for example in examples for slot in example.slots or ()], {term.slot for term in terms}
+    marks = Counter(slot.name for slot in slots if slot.name not in with_terms)
     marks.update(f"{slot.name}:{slot.role}" for slot in slots if slot.role)
     if not (scarce := [f"{name} ({count})" for name, count in sorted(marks.items()) if count < ENOUGH_MARKS]):
         return []
@@ -55,6 +57,7 @@ def null_like_classes(new_classes: Iterable[str]) -> list[str]:
 
 
 def label_slips(examples: Sequence[Example], tests: Sequence[Example]) -> list[str]:
+    """Notes on labels that are spelt nearly alike, and on test labels that are no class."""
     strangers = {test.label for test in tests} - {example.label for example in examples} - {None}
     return [
         *_first_few(rows.label_spellings(examples), "labels differ only in case, spacing or order"),

@@ -41,7 +41,7 @@ def overlapping_slots(examples: Sequence[Example]) -> Iterator[Finding]:
 
 
 def unmarked_values(examples: Sequence[Example]) -> Iterator[Finding]:
-    """A value that is marked at least as often as not, in all the rows or in those of one class."""
+    """Find rows that leave a value unmarked which is marked at least as often as not, overall or in their class."""
     marked = [example for example in examples if example.slots is not None and example.label is not None]
     marks: dict[str, list[tuple[Example, str]]] = defaultdict(list)
     for example in marked:

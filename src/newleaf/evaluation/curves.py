@@ -10,7 +10,7 @@ from newleaf.model import Prediction
 
 Pair = tuple[Example, Prediction]
 _BINS = 10
-_REJECTED = 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3
+_REJECTED = 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3  # shares of in-scope input
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Threshold:
 
 
 def calibration(labelled: Sequence[Pair]) -> list[Bin]:
+    """The accuracy of the best guesses in each tenth of the range of confidence."""
     confidences = np.array([answer.confidence for _, answer in labelled])
     right = np.array([answer.best_guess == example.label for example, answer in labelled])
     places = np.minimum(confidences * _BINS, _BINS - 1).astype(int)
@@ -36,6 +37,7 @@ def calibration(labelled: Sequence[Pair]) -> list[Bin]:
 
 
 def trade(pairs: Sequence[Pair]) -> list[Threshold]:
+    """What thresholds that reject more and more in-scope input would catch."""
     inside = np.array([answer.novelty for example, answer in pairs if example.label is not None])
     outside = np.array([answer.novelty for example, answer in pairs if example.label is None])
     wrong = np.array([a.novelty for e, a in pairs if e.label is not None and a.best_guess != e.label])

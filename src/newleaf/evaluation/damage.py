@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
-from newleaf.data import Example
+from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.metrics import slot_f1, span_errors
 from newleaf.evaluation.trials import (
     CHANCE,
@@ -23,13 +23,15 @@ from newleaf.evaluation.trials import (
 )
 from newleaf.model import Prediction
 
-CLASS_DROP = 1 / 3
-_CONTESTED_DROP = 1 / 5  # held-out heads see only part of the wrong labels, and so show less than their harm
-FEWEST_LOST = 3
-_FEWEST_TO_TAUGHT = 6
-_OVERALL_DROP = 0.02
+CLASS_DROP = 1 / 3  # the share of its right answers that a class must lose to be damaged
+# The same for a contested class. Held-out heads see only part of the wrong labels, and so show less than their harm.
+_CONTESTED_DROP = 1 / 5
+FEWEST_LOST = 3  # right answers; a smaller loss is no damage to a class
+_FEWEST_TO_TAUGHT = 6  # the same, where they go to a class that has labelled traffic
+_OVERALL_DROP = 0.02  # in accuracy or slot F1
 _LEAST_NOISE = 0.05  # the share of a class's right answers that any refit may lose
 _ENOUGH_TO_TELL = 8  # examples; with fewer, even a distinct class may be mistaken for its neighbour
+_Z_90 = 1.28  # standard deviations to a one-sided 90% bound
 _SAME_CLASS = 0.5  # mutual confusion: near 1 between two halves of one class, near 0 between distinct classes
 
 Kind = Literal[
@@ -59,11 +61,13 @@ class Suspicion:
     """What the change itself says of where damage may be."""
 
     touched: Set[str | None] = frozenset()  # classes that lost examples, or that new examples of others were taken for
-    contested: Set[tuple[str | None, str | None]] = frozenset()  # a class, and an old label that was given its like
+    # Pairs of a class and another old label, which was given examples that the class had or that look like its own.
+    contested: Set[tuple[str | None, str | None]] = frozenset()
     taught: Set[str | None] = frozenset()  # classes with labelled traffic, which outweighs a few examples
 
 
 def class_damage(trials: Sequence[Trial], suspicion: Suspicion) -> Iterator[Damage]:
+    """The classes that lose too many right answers, or too many right sets of slots."""
     for label, hurt, drop, right in _hurt_classes(trials, label_is_right, suspicion):
         if (taker := _taker(hurt)) not in suspicion.taught or drop >= _FEWEST_TO_TAUGHT:
             yield Damage("recall", label, taker, f"{label!r} loses {drop} of {right} right answers, {mostly(taker)}.")
@@ -74,6 +78,7 @@ def class_damage(trials: Sequence[Trial], suspicion: Suspicion) -> Iterator[Dama
 
 
 def overall_damage(trials: Sequence[Trial], chance: float = CHANCE) -> Iterator[Damage]:
+    """A fall in accuracy or in slot F1 over all the trials."""
     worse, better = lost(trials), gained(trials)
     if len(worse) - len(better) >= _OVERALL_DROP * len(trials) and beyond_chance(len(worse), len(better), chance):
         label, hurt = max(by_class(worse).items(), key=lambda item: len(item[1]))
@@ -90,29 +95,29 @@ def overall_damage(trials: Sequence[Trial], chance: float = CHANCE) -> Iterator[
         yield Damage("slots", label, None, f"Slot F1 on old classes falls {100 * drop:.1f} points, most in {label!r}.")
 
 
-def duplicate_classes(trials: Sequence[Trial], newcomers: Sequence[tuple[Example, Prediction]]) -> Iterator[Damage]:
-    """A new class that is really an old one. If it is the smaller, it hurts too little for the other rules."""
+def duplicate_classes(trials: Sequence[Trial], newcomers: Sequence[Pair]) -> Iterator[Damage]:
+    """New classes that are really old ones. Where the new one is the smaller, it hurts too little for other rules."""
     old = by_class(trials)
     guesses = defaultdict(list)
     for example, answer in newcomers:
         guesses[example.label].append(answer.best_guess)
     for new, guessed in guesses.items():
         for label in sorted(set(guessed) & set(old), key=str):
-            theirs = old[label or ""]
-            taken = sum(trial.after.label == new for trial in lost(theirs))
-            mixed = [(guessed.count(label), len(guessed)), (taken, len(theirs))]
+            old_trials = old[label or ""]
+            taken = sum(trial.after.label == new for trial in lost(old_trials))
+            mixed = [(guessed.count(label), len(guessed)), (taken, len(old_trials))]
             variance = sum((count + 1) * (total - count + 1) / (total + 2) ** 2 / total for count, total in mixed)
-            confusion = sum(count / total for count, total in mixed) - 1.28 * math.sqrt(variance)
+            confusion = sum(count / total for count, total in mixed) - _Z_90 * math.sqrt(variance)
             if confusion >= _SAME_CLASS and (taken >= 2 or len(guessed) >= _ENOUGH_TO_TELL):
                 message = (
                     f"{new!r} cannot be told from {label!r}: {guessed.count(label)} of its {len(guessed)} examples "
-                    f"are taken for {label!r}, and it takes {taken} of that class's {len(theirs)}."
+                    f"are taken for {label!r}, and it takes {taken} of that class's {len(old_trials)}."
                 )
                 yield Damage("duplicate", label, new, message)
 
 
 def vanished_class(label: str, answers: Sequence[Prediction]) -> Damage:
-    """`answers` are the new release's, to the class's former examples."""
+    """The damage of a class that is gone. `answers` are the new release's, to the class's former examples."""
     taker = Counter(answer.label for answer in answers).most_common(1)[0][0] if answers else None
     fate = f", and its inputs go {mostly(taker)}" if answers else ""
     return Damage("vanished", label, taker, f"{label!r} is no longer a class{fate}.")
@@ -125,7 +130,7 @@ def vanished_slot(name: str) -> Damage:
 def _hurt_classes(
     trials: Sequence[Trial], check: Check, suspicion: Suspicion
 ) -> Iterator[tuple[str, list[Trial], int, int]]:
-    """Each with its trials, its net loss, and how many it had right."""
+    """The classes whose loss is large and beyond chance, each with its trials, net loss and former right answers."""
     classes = by_class(trials)
     right = {label: sum(check(t.example, t.before) for t in of_class) for label, of_class in classes.items()}
     # Answers that turn right show how many turn wrong by chance.
@@ -141,6 +146,7 @@ def _hurt_classes(
 
 
 def _taker(trials: Sequence[Trial], check: Check = label_is_right) -> str | None:
+    """The label that most of the lost trials are answered with."""
     return Counter(trial.after.label for trial in lost(trials, check)).most_common(1)[0][0]
 
 

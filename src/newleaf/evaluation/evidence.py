@@ -57,7 +57,7 @@ class Replayed(NamedTuple):
 class Evidence:
     old_classes: Set[str]
     classes: Sequence[str]
-    sets: Sequence[ExampleSet]
+    sets: Sequence[ExampleSet]  # the held-out examples, and then the regression set
     strays: Strays
     standing: Standing = field(default_factory=lambda: Standing([], [], {}))
     vanished: Sequence[Damage] = ()
@@ -68,7 +68,7 @@ class Evidence:
     arrivals: Sequence[Pair] = ()  # the added examples, as the old release answers them
     embeddings: Mapping[str, Vectors] = field(default_factory=dict)  # of the new release's examples, by class
     traffic: Sequence[Replayed] = ()
-    on_traffic: TrafficScore | None = None  # the new release's
+    on_traffic: TrafficScore | None = None  # the new release's score on labelled traffic
     is_self_trained: bool = False  # then every class is meant to take some unknown traffic
     changes_unknown: bool = False  # whether a setting gives unknown another meaning
 

@@ -11,7 +11,7 @@ from newleaf.evaluation.evidence import Evidence, ExampleSet
 from newleaf.evaluation.gate_report import GateReport, Verdict, comparison
 from newleaf.evaluation.trials import CHANCE, Trial, guess_is_right
 
-FEWEST_TO_JUDGE = 5
+FEWEST_TO_JUDGE = 5  # examples of a class; with fewer it is reported as untested
 UNKNOWN = "unknown"  # what --allow calls the unknown answer
 _SMALL_CLASS = 16  # examples. A larger class holds its ground against a large neighbour, however near that lies
 _STANDING_CHANCE = 0.01  # stricter, since every release puts the same reference to the test again
@@ -50,6 +50,7 @@ def _findings(evidence: Evidence, allow: Collection[str]) -> tuple[list[Damage],
 
 
 def _class_damage(evidence: Evidence, allow: Collection[str]) -> Iterator[Damage]:
+    """What all the rules for single classes find, on each set of examples and against the standing reference."""
     gone = {item.label for item in evidence.vanished if item.kind == "vanished"}
     yield from (
         item for item in relabelling.relabelled_classes(evidence.relabelled, evidence.sizes) if item.label not in gone
@@ -87,26 +88,35 @@ def _unvouched(evidence: Evidence) -> list[Pair]:
 
 
 def _overall_damage(evidence: Evidence, allow: Collection[str]) -> list[Damage]:
-    """The allowed classes' examples are left out."""
+    """A fall in overall scores since the live release, or else since the standing reference.
 
-    def found(trials: Sequence[Trial], chance: float = CHANCE) -> Iterator[Damage]:
+    The allowed classes' examples are left out.
+    """
+
+    def damage_in(trials: Sequence[Trial], chance: float = CHANCE) -> Iterator[Damage]:
         judging = [trial for trial in _judging(evidence, trials, allow) if trial.example.label not in allow]
         return damage.overall_damage(judging, chance)
 
-    recent = [item for examples in evidence.sets for item in _prefixed(found(examples.judging), _prefix(examples))]
+    recent = [item for examples in evidence.sets for item in _prefixed(damage_in(examples.judging), _prefix(examples))]
     since = min(evidence.standing.since.values(), default=0)
-    return recent or _prefixed(found(evidence.standing.unceded, _STANDING_CHANCE), f"Since release {since}: ")
+    return recent or _prefixed(damage_in(evidence.standing.unceded, _STANDING_CHANCE), f"Since release {since}: ")
 
 
 def _judging(evidence: Evidence, trials: Sequence[Trial], allow: Collection[str]) -> list[Trial]:
-    """The trials of old classes. A person who asks for another threshold, and allows that, accepts what it rejects."""
+    """The in-scope trials that count.
+
+    A person who asks for another threshold, and allows unknown, accepts that it rejects some right guesses.
+    """
     if not (evidence.changes_unknown and UNKNOWN in allow):
         return _in_scope(trials)
     return [t for t in _in_scope(trials) if t.after.label is not None or not guess_is_right(t.example, t.after)]
 
 
 def _remedy(evidence: Evidence, allow: Collection[str], counted: Sequence[Damage]) -> list[str] | None:
-    """Allowing one class may leave another as the worst hurt, so the names are tried until the release passes."""
+    """The names that --allow needs for the release to pass, or None if a few are not enough.
+
+    Allowing one class may leave another as the worst hurt, so the names are tried until the release passes.
+    """
     names = list(allow)
     if evidence.changes_unknown and UNKNOWN not in names:
         names.append(UNKNOWN)
@@ -120,17 +130,22 @@ def _remedy(evidence: Evidence, allow: Collection[str], counted: Sequence[Damage
 
 
 def _relabelling(evidence: Evidence, allow: Collection[str], others: Sequence[Damage]) -> list[Damage]:
-    """How many labels changed, if that is damage in itself, or may explain other damage that does not say so."""
+    """A finding on how many labels changed, if that is damage in itself or may explain the `others`."""
     moves = [move for move in evidence.relabelled if (move.old or UNKNOWN) not in allow]
-    is_told = len({move.old for move in moves}) == 1 and any(item.kind in ("relabelled", "vanished") for item in others)
+    is_already_said = len({move.old for move in moves}) == 1 and any(
+        item.kind in ("relabelled", "vanished") for item in others
+    )
     explains = others and len(moves) >= damage.FEWEST_LOST
-    if not is_told and (explains or relabelling.is_widespread(moves, len(evidence.sets[0].trials))):
+    if not is_already_said and (explains or relabelling.is_widespread(moves, len(evidence.sets[0].trials))):
         return [relabelling.overall(moves, evidence.sizes.total())]
     return []
 
 
 def _first_of_each(found: Iterable[Damage]) -> list[Damage]:
-    """Several rules may see the same loss. One of them, and the test set's own, is enough to read."""
+    """Drop repeated findings on a class, since several rules may see the same loss.
+
+    A finding on its slots, and one from the test set, are kept apart.
+    """
     first: dict[object, Damage] = {}
     for item in found:
         first.setdefault((item.label, item.kind == "class slots", item.message.startswith(_TEST_SET)), item)
@@ -138,6 +153,7 @@ def _first_of_each(found: Iterable[Damage]) -> list[Damage]:
 
 
 def _tested(examples: ExampleSet, old_classes: Collection[str]) -> set[str | None]:
+    """The classes that have enough examples in this set to be judged."""
     sizes = Counter(trial.example.label for trial in examples.trials)
     sizes.update(example.label for example, _ in examples.answers if example.label not in old_classes)
     return {label for label, size in sizes.items() if size >= FEWEST_TO_JUDGE}
@@ -148,6 +164,7 @@ def _in_scope(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _name(item: Damage) -> str:
+    """The name by which --allow excuses this damage."""
     return item.label or UNKNOWN
 
 

@@ -45,9 +45,9 @@ class Score:
 
 @dataclass(frozen=True)
 class ClassScore(Score):
-    """Of the answers, so an example that is answered unknown counts against its class's recall."""
+    """A class's scores by the answers, so an example that is answered unknown counts against its recall."""
 
-    unknown: float  # the share of its examples that are
+    unknown: float  # the share of its examples that are answered unknown
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,10 @@ class Report:
     accuracy: float | None
     answered_accuracy: float | None  # unknown counts as wrong
     macro_f1: float | None
-    icer: float | None
+    icer: float | None  # intent classification error rate: the share of best guesses that are wrong
     slot_f1: float | None
     exact_match: float | None
-    semer: float | None
+    semer: float | None  # semantic error rate, of labels and slots together
     unknown: UnknownDetection
     classes: dict[str, ClassScore]
     slots: dict[str, Score]
@@ -160,7 +160,10 @@ def score(pairs: Sequence[Pair], notes: Sequence[str] = ()) -> Report:
 
 
 def without_slots(answer: Prediction, names: Collection[str]) -> Prediction:
-    """A slot that only terms find, and that nobody marks, is neither right nor wrong."""
+    """The prediction without the slots of these names.
+
+    A slot that only terms find, and that nobody marks, is neither right nor wrong.
+    """
     return replace(answer, slots=[slot for slot in answer.slots if slot.name not in names]) if names else answer
 
 
@@ -170,14 +173,14 @@ def mean(values: Iterable[float]) -> float | None:
 
 
 def slot_f1(pairs: Iterable[tuple[Example, Answer]]) -> float | None:
-    """Micro-averaged over exact spans."""
+    """The slots' F1, micro-averaged over exact spans."""
     spans = [_spans(example, answer) for example, answer in pairs if example.slots or answer.slots]
     total = sum(len(expected) + len(found) for expected, found in spans)
     return 2 * sum(len(expected & found) for expected, found in spans) / total if total else None
 
 
 def span_errors(example: Example, answer: Answer) -> int:
-    """Here a wrong role or group counts too."""
+    """How many slots are missed or wrongly found. Unlike in `slot_f1`, a wrong role or group counts too."""
     if not (example.slots or answer.slots):
         return 0
     expected = {(s.name, *example.bounds(s), s.role or None, s.group or None) for s in example.slots or ()}
@@ -185,7 +188,7 @@ def span_errors(example: Example, answer: Answer) -> int:
 
 
 def semer(pairs: Sequence[Pair]) -> float | None:
-    """(wrong labels + slot errors) / (examples + reference slots)."""
+    """The semantic error rate: (wrong labels + slot errors) / (examples + reference slots)."""
     errors = references = 0
     for example, answer in pairs:
         expected, found = (Counter((n, example.text[s:e]) for n, s, e in spans) for spans in _spans(example, answer))
@@ -197,6 +200,7 @@ def semer(pairs: Sequence[Pair]) -> float | None:
 
 
 def _spans(example: Example, answer: Answer) -> tuple[Spans, Spans]:
+    """The spans that the example marks, and those that the answer found."""
     expected = {(slot.name, *example.bounds(slot)) for slot in example.slots or ()}
     return expected, {(slot.name, slot.start, slot.end) for slot in answer.slots}
 
@@ -207,7 +211,7 @@ def _spans_with_roles(example: Example, answer: Answer) -> tuple[Spans, Spans]:
 
 
 def class_scores(pairs: Iterable[tuple[Example, Answer]]) -> dict[str, ClassScore]:
-    """The one meaning of a class's precision and recall, wherever they are shown."""
+    """Each class's scores by the answers. Every report takes a class's precision and recall from here."""
     outcomes = Counter((example.label or "", answer.label or "") for example, answer in pairs)
     return {
         label: ClassScore(**vars(scores), unknown=outcomes[label, ""] / scores.support)
@@ -217,7 +221,7 @@ def class_scores(pairs: Iterable[tuple[Example, Answer]]) -> dict[str, ClassScor
 
 
 def label_scores(outcomes: Counter[tuple[str, str]]) -> dict[str, Score]:
-    """From how often each true label got each predicted one."""
+    """Each label's scores, from how often each true label got each predicted one."""
     expected, predicted = Counter[str](), Counter[str]()
     for (label, guess), count in outcomes.items():
         expected[label] += count

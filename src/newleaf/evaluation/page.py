@@ -14,11 +14,14 @@ from newleaf.evaluation.metrics import Report
 from newleaf.evaluation.traffic import OF_THE_EXAMPLES
 from newleaf.files import write_whole
 
-_IN_MATRIX, _IN_TREND = 14, 20
+_IN_MATRIX, _IN_TREND = 14, 20  # the most classes in the confusion matrix, and the most releases in the trend
 
 
 def write_page(destination: Path, name: str, report: Report, releases: Sequence[dict[str, Any]]) -> None:
-    """`releases` are the records of the scored release and of those that it descends from, oldest first."""
+    """Write the report as HTML.
+
+    `releases` are the records of the scored release and of those that it descends from, oldest first.
+    """
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters.update(
         percent=lambda share: "–" if share is None else f"{share:.1%}", number="{:,}".format, short=shortened
@@ -41,7 +44,10 @@ def write_page(destination: Path, name: str, report: Report, releases: Sequence[
 
 
 def _matrix(report: Report) -> dict[str, list[int]]:
-    """Every class if they are few, or else those of the commonest confusions, with each pair side by side."""
+    """The confusion matrix, as a row of counts for each class.
+
+    It has every class if they are few, or else those of the commonest confusions, with each pair side by side.
+    """
     confusions = Counter((mistake.label, mistake.predicted) for mistake in report.mistakes)
     confused = list(dict.fromkeys(label for pair, _ in confusions.most_common() for label in pair))
     every = sorted({*report.classes, *confused})
@@ -51,6 +57,7 @@ def _matrix(report: Report) -> dict[str, list[int]]:
 
 
 def _step(release: dict[str, Any]) -> dict[str, Any]:
+    """A release's record, with the scores that the trend shows."""
     by_name = {comparison["name"]: comparison for comparison in release["gate"]["comparisons"]}
     held_out, test = by_name.get("held out", {}), by_name.get("test", {})
     return release | {

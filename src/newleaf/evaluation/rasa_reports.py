@@ -7,7 +7,7 @@ from typing import Any
 from newleaf.evaluation.metrics import Report, Score, label_scores
 from newleaf.files import write_whole
 
-_CONFUSED_WITH = 2
+_CONFUSED_WITH = 2  # the wrong guesses that are listed for each class
 
 
 def write_rasa_reports(folder: Path, report: Report) -> None:

@@ -6,25 +6,29 @@ from typing import NamedTuple
 
 from newleaf.evaluation.damage import CLASS_DROP, FEWEST_LOST, Damage, mostly
 
-_OVERALL_SHARE, _FEWEST_OVERALL = 0.1, 6
+_OVERALL_SHARE, _FEWEST_OVERALL = 0.1, 6  # of the held-out examples, for relabelling to be widespread
 
 
 class Relabelled(NamedTuple):
+    """An old example's change of label."""
+
     old: str | None
     new: str | None
     guess: str | None  # of the old held-out heads; None if the example was not held out
 
     @property
     def is_borne_out(self) -> bool:
+        """Whether the old heads guessed the new label."""
         return self.guess is not None and self.guess == self.new
 
     @property
     def is_contradicted(self) -> bool:
+        """Whether the old heads guessed the old label."""
         return self.guess is not None and self.guess == self.old
 
 
 def relabelled_classes(moves: Sequence[Relabelled], sizes: Counter[str | None]) -> Iterator[Damage]:
-    """Those of which a third has changed label, unless the held-out heads mostly agree that it was wrong before."""
+    """The classes of which a third has changed label, unless the held-out heads mostly agree with the changes."""
     by_class = defaultdict(list)
     for move in moves:
         by_class[move.old].append(move)

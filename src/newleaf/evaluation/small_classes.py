@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from newleaf.data import Example
+from newleaf.evaluation.curves import Pair
 from newleaf.evaluation.damage import FEWEST_LOST, Damage
-from newleaf.model import Prediction
 from newleaf.vectors import Vectors
 
 _CLAIMED = 0.3  # the share of a class's new examples that the old release takes for the small class
@@ -15,9 +14,9 @@ _COMPARED = 1000  # examples of a class, at most
 
 
 def outweighed_classes(
-    small: Collection[str], arrivals: Sequence[tuple[Example, Prediction]], embeddings: Mapping[str, Vectors]
+    small: Collection[str], arrivals: Sequence[Pair], embeddings: Mapping[str, Vectors]
 ) -> Iterator[Damage]:
-    """Those whose ground another class's new examples cover. `arrivals` have the old release's answers."""
+    """The small classes that another class's new examples take over. `arrivals` have the old release's answers."""
     added = Counter(example.label for example, _ in arrivals)
     claims = Counter((answer.best_guess or "", example.label or "") for example, answer in arrivals)
     for (label, taker), count in sorted(claims.items()):
@@ -38,5 +37,5 @@ def _nearer_to_rival(examples: Vectors, rival: Vectors) -> int:
         return (vectors @ vectors.T - 2 * np.eye(len(vectors), dtype=np.float32)).max(1)
 
     # A lone example is measured against how near the rival's examples are to each other.
-    bar = nearest_other(examples) if len(examples) > 1 else np.quantile(nearest_other(rival[:_COMPARED]), 0.25)
-    return int(((examples @ rival.T).max(1) > bar).sum())
+    threshold = nearest_other(examples) if len(examples) > 1 else np.quantile(nearest_other(rival[:_COMPARED]), 0.25)
+    return int(((examples @ rival.T).max(1) > threshold).sum())

@@ -16,7 +16,7 @@ OF_THE_EXAMPLES = (
     "put traffic in the inbox and label some with newleaf teach."
 )
 _BOUNDS = 0.7, 0.9  # of confidence, among the answers that are given
-_Z = 1.96
+_Z = 1.96  # standard deviations to either end of a 95% interval
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,16 @@ class TrafficScore:
     answered_right: Estimate  # the share of all that is right, which for input that fits no class means unknown
 
     def summary(self) -> str:
-        given = (
+        answered = (
             f"{self.answered:.0%} gets a class, and {self.precision} of those are right"
             if self.precision
             else "none gets a class"
         )
-        return f"On traffic, by {self.labels:,} labels: {self.answered_right} is answered right; {given}."
+        return f"On traffic, by {self.labels:,} labels: {self.answered_right} is answered right; {answered}."
 
 
 def score_traffic(labelled: Sequence[Pair], unlabelled: Sequence[tuple[Prediction, int]]) -> TrafficScore:
-    """From held-out answers to the labelled traffic, and the answers to the rest with their frequencies.
+    """Estimate the scores from held-out answers to the labelled traffic, and the rest's answers with their counts.
 
     Hard inputs are labelled more often than they come. So each label counts for the traffic that is answered about as
     confidently, shared with the other labels there.
@@ -59,27 +59,30 @@ def score_traffic(labelled: Sequence[Pair], unlabelled: Sequence[tuple[Predictio
         traffic[min(sizes, key=lambda stratum: _distance(stratum, answer))] += count
     weights = np.array([traffic[stratum] / sizes[stratum] for stratum in strata])
     right = np.array([answer.label == example.label for example, answer in labelled])
-    given = np.array([answer.label is not None for _, answer in labelled])
-    precision = _estimate(right[given], weights[given]) if given.any() else None
+    answered = np.array([answer.label is not None for _, answer in labelled])
+    precision = _estimate(right[answered], weights[answered]) if answered.any() else None
     return TrafficScore(
-        len(labelled), float(weights[given].sum() / weights.sum()), precision, _estimate(right, weights)
+        len(labelled), float(weights[answered].sum() / weights.sum()), precision, _estimate(right, weights)
     )
 
 
 def _stratum(answer: Prediction) -> int:
-    """From -2 for clearly unknown up to 2 for a confident answer."""
+    """An answer's band of confidence, from -2 for clearly unknown up to 2 for a confident answer."""
     if answer.label is None:
         return -1 - (answer.novelty > CLEARLY_UNKNOWN)
     return sum(answer.confidence > bound for bound in _BOUNDS)
 
 
 def _distance(stratum: int, answer: Prediction) -> tuple[bool, int]:
-    """An input whose own stratum has no label goes to the nearest on its side of the threshold."""
+    """How far a stratum is from an answer's own.
+
+    An input whose own stratum has no label goes to the nearest on its side of the threshold.
+    """
     return (stratum < 0) != (answer.label is None), abs(stratum - _stratum(answer))
 
 
 def _estimate(right: np.ndarray, weights: np.ndarray) -> Estimate:
-    """Wilson's interval, for as many equal labels as would tell as much."""
+    """The weighted share that is right, with Wilson's interval at the effective sample size."""
     share, count = float(right @ weights / weights.sum()), float(weights.sum() ** 2 / (weights @ weights))
     middle, half = (
         share + _Z**2 / (2 * count),

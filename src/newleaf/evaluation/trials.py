@@ -35,7 +35,7 @@ def slots_are_right(example: Example, answer: Answer) -> bool:
 
 
 def has_slots(trial: Trial) -> bool:
-    """Whether any is marked or found."""
+    """Whether the example marks a slot, or either release finds one."""
     return bool(trial.example.slots or trial.before.slots or trial.after.slots)
 
 
@@ -60,7 +60,10 @@ def beyond_chance(worse: int, better: int, chance: float = CHANCE) -> bool:
 
 
 def at_least(hits: int, tries: int, chance: float) -> float:
-    """The binomial distribution's upper tail. SciPy's takes longer to import than the gate takes to judge."""
+    """The probability of `hits` or more successes in `tries`, each of which has this chance.
+
+    SciPy's binomial distribution takes longer to import than the gate takes to judge.
+    """
 
     def exactly(count: int) -> float:
         ways = math.lgamma(tries + 1) - math.lgamma(count + 1) - math.lgamma(tries - count + 1)

@@ -11,9 +11,10 @@ from newleaf.model import Prediction
 from newleaf.model.prediction import CLEARLY_UNKNOWN
 
 _DROP, _STANDING_DROP = 0.18, 0.25  # of the share that is caught: since the live release, and since the reference
-_TAUGHT_LEEWAY = 2  # a project's own labelled traffic is better evidence than the built-in strays
+# How many times further the strays may fall when a release adds only labelled traffic, which is better evidence.
+_TAUGHT_LEEWAY = 2
 _FEWEST_INPUTS = 5
-_MOST_REJECTED = 0.5
+_MOST_REJECTED = 0.5  # the share of the classes' own examples that may be answered unknown
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class StraysCaught:
 
 
 def strays_caught(strays: Strays, *, is_accepted: bool) -> StraysCaught:
-    """The reference is the best share since damage was last accepted."""
+    """The shares of the strays that are caught. The standing one is the best since damage was last accepted."""
     before, after = None if strays.before is None else _caught(strays.before), _caught(strays.after)
     return StraysCaught(before, after, after if is_accepted else max(after, strays.standing or before or 0))
 
@@ -44,6 +45,7 @@ def damage(evidence: Evidence) -> Iterator[Damage]:
 
 
 def _on_strays(strays: Strays, leeway: float) -> Iterator[Damage]:
+    """Damage if far fewer of the built-in strays are caught than by the live release, or than the standing share."""
     if strays.before is None:
         return
     before, after = _caught(strays.before), _caught(strays.after)
@@ -56,6 +58,7 @@ def _on_strays(strays: Strays, leeway: float) -> Iterator[Damage]:
 
 
 def _on_null_examples(name: str, trials: Sequence[Trial]) -> Iterator[Damage]:
+    """Damage if far fewer of the null-labelled examples are caught."""
     trials = [trial for trial in trials if trial.example.label is None]
     worse, better = lost(trials), gained(trials)
     if len(worse) - len(better) >= _DROP * len(trials) and beyond_chance(len(worse), len(better)):
@@ -65,7 +68,10 @@ def _on_null_examples(name: str, trials: Sequence[Trial]) -> Iterator[Damage]:
 
 
 def _on_examples(trials: Sequence[Trial]) -> Iterator[Damage]:
-    """Traffic may set a strict threshold, but wrong labels must not make it turn the classes' own examples away."""
+    """Damage if the unknown answer comes to take half of the in-scope examples.
+
+    Traffic may set a strict threshold, but wrong labels must not make it turn the classes' own examples away.
+    """
     trials = [trial for trial in trials if trial.example.label and not trial.example.traffic]
     before, after = (
         sum(answer.label is None for answer in side) for side in ([t.before for t in trials], [t.after for t in trials])
@@ -76,7 +82,10 @@ def _on_examples(trials: Sequence[Trial]) -> Iterator[Damage]:
 
 
 def _on_traffic(traffic: Sequence[Replayed], taught: set[str | None]) -> Iterator[Damage]:
-    """A class that was given examples is meant to take unknown traffic, and any class what is now read better."""
+    """Damage if much of the clearly unknown traffic gets a class.
+
+    That leaves out what goes to a class that was given examples, and what the new release reads differently.
+    """
     traffic = [replayed for replayed in traffic if not replayed.is_reread]
     unknown = [r.after for r in traffic if r.before.novelty > CLEARLY_UNKNOWN and r.after.label not in taught - {None}]
     answered = [answer for answer in unknown if answer.label]

@@ -133,6 +133,7 @@ def test_the_calibrated_rule_makes_as_many_classes_as_are_new_and_puts_no_known_
     true_class = {label: label for label in range(4)} | cct.match_classes(done.labels, truth, new)
     inputs, labels = blobs([0, 1, 2, 3, *new], 50)
     assert np.mean([true_class.get(guess) for guess in learner.predict(inputs).tolist()] == labels.numpy()) > 0.85
+    assert (learner.predict(blobs([9], 50)[0]) == cct.UNKNOWN).all()
     assert learner.grow(traffic).new_classes == learner.grow(traffic[:0]).new_classes == []
 
 

@@ -19,6 +19,7 @@ from newleaf.settings import REJECT_SHARE
 from newleaf.training.calibrate import DOUBTFUL_SHARE, thresholds_for
 from newleaf.vectors import Rows, Vectors, rows_by_number
 
+Labelled = tuple[Tensor, Tensor]  # inputs, and their labels on the CPU
 _SAME_INPUT = 0.999  # a cosine; a small network may put a whole class closer together than an encoder puts two copies
 
 
@@ -27,7 +28,8 @@ class CalibratedRule:
     """Pass it to a `Learner` in place of a `ConfidenceRule`, to find new classes as a newleaf project does.
 
     An input is unknown if it is less familiar than nearly all of these examples. A round makes a class of each group
-    of inputs that holds together and is no known class, so it may make none or several.
+    of inputs that holds together and is no known class, so it may make none or several. A fifth of a
+    new class's inputs is held out of training, to set that class's threshold.
 
     Args:
         inputs: Examples of the known classes that the network was not trained on. Fifty or more are best.
@@ -61,19 +63,31 @@ class CalibratedRule:
 class CalibratedNetwork:
     """A network as it is now, with its threshold and its known classes."""
 
-    def __init__(self, network: nn.Module, layer: nn.Linear, kept: tuple[Tensor, Tensor], rule: CalibratedRule) -> None:
-        """`kept` are inputs that the network was trained on, with their labels."""
-        (inputs, labels), self.classes = kept, layer.out_features
-        self.embedder = LayerEmbedder(network, layer, inputs)
-        (trained_on, _), (held_out, logits) = self.embedder.read(inputs), self.embedder.read(rule.inputs)
-        by_class = [trained_on[rows] for rows in rows_by_number(labels.numpy(), self.classes)]
+    def __init__(
+        self, network: nn.Module, layer: nn.Linear, rule: CalibratedRule, kept: Labelled, added: Labelled
+    ) -> None:
+        """The network was trained on the `kept` examples. The `added` are of classes that it gained, and held out."""
+        self.classes, self.embedder = layer.out_features, LayerEmbedder(network, layer, kept[0])
+        trained_on, _ = self.embedder.read(kept[0])
+        by_class = [trained_on[rows] for rows in rows_by_number(kept[1].numpy(), self.classes)]
         self.familiarity = Familiarity.of(by_class, trained_on[:0], LOGITS_PER_COSINE)
-        scores, shares = self.familiarity.score(held_out, logits), (rule.reject_share, DOUBTFUL_SHARE)
-        self.unknown_below, self.doubtful_below = thresholds_for(shares, scores, np.ones(len(scores)))
+
+        def thresholds(embeddings: Vectors, logits: Vectors) -> list[float]:
+            scores = self.familiarity.score(embeddings, logits)
+            return thresholds_for((rule.reject_share, DOUBTFUL_SHARE), scores, np.ones(len(scores)))
+
+        (of_rule, logits), (of_added, added_logits) = self.embedder.read(rule.inputs), self.embedder.read(added[0])
+        self.threshold, _ = usual = thresholds(of_rule, logits)
+        # For each class, the scores below which an input is unknown, and doubtful. A class that was added has had less
+        # training than the first ones, so its inputs may score lower than any of theirs.
+        self.limits = np.tile(usual, (self.classes, 1))
+        for label, rows in enumerate(rows_by_number(added[1].numpy(), self.classes)):
+            if len(rows):
+                self.limits[label] = np.minimum(usual, thresholds(of_added[rows], added_logits[rows]))
         # Held-out examples come first, since the features of traffic are more like theirs.
-        classes = np.concatenate([rule.labels.cpu().numpy(), labels.numpy()])
+        classes = np.concatenate([rule.labels.cpu().numpy(), added[1].numpy(), kept[1].numpy()])
         rows = choose_anchors(classes, fitted_weights().settings.anchors)
-        self.anchors, self.anchor_classes = np.vstack([held_out, trained_on])[rows], classes[rows]
+        self.anchors, self.anchor_classes = np.vstack([of_rule, of_added, trained_on])[rows], classes[rows]
 
     def answers(self, inputs: Tensor) -> Answers:
         return self._answers(*self.embedder.read(inputs))
@@ -91,9 +105,9 @@ class CalibratedNetwork:
         return answers, numbers
 
     def _answers(self, embeddings: Vectors, logits: Vectors) -> Answers:
-        scores = self.familiarity.score(embeddings, logits)
-        unknown = scores < self.unknown_below
-        return Answers(logits.argmax(1), softmax(logits).max(1), unknown | (scores < self.doubtful_below), unknown)
+        guesses, scores = logits.argmax(1), self.familiarity.score(embeddings, logits)
+        unknown, doubtful = scores < self.limits[guesses].T
+        return Answers(guesses, softmax(logits).max(1), unknown | doubtful, unknown)
 
 
 def _wordless(embeddings: Vectors) -> Features:

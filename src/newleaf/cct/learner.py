@@ -14,6 +14,7 @@ from newleaf.errors import NewleafError
 from newleaf.model.confidence_rule import ConfidenceRule
 
 UNKNOWN = -1
+_ONE_HELD_OUT_IN = 5  # of a new class's inputs, under a CalibratedRule
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Round:
     """What one `Learner.grow` did.
 
     Attributes:
-        threshold: The rule's threshold in that round. A `CalibratedRule`'s is a score of familiarity.
+        threshold: The rule's threshold in that round. A `CalibratedRule`'s is the least familiarity of an input of
+            the first classes.
         caught: Whether each input of the traffic was answered unknown.
         labels: Each input's new class, or UNKNOWN.
         new_classes: The numbers of the nodes that were added.
@@ -97,7 +99,7 @@ class Learner:
                 f"A CalibratedRule needs a replay of 1 or more, and examples labelled from 0 to {self.classes - 1}."
             )
         self._calibration: CalibratedNetwork | None = None
-        self.memory = inputs[:0], labels[:0].cpu()
+        self.memory = self._held_out = inputs[:0], labels[:0].cpu()
         self.remember(inputs, labels)
 
     @property
@@ -136,7 +138,7 @@ class Learner:
             numbers[caught] = torch.as_tensor(spectral_clusters(features[caught].numpy(), count))
         else:
             found, groups = self._calibrated(rule).discover(traffic)
-            threshold = self._calibrated(rule).unknown_below
+            threshold = self._calibrated(rule).threshold
             caught, numbers = torch.as_tensor(found.unknown), torch.as_tensor(groups)
         labels = torch.where(numbers < 0, UNKNOWN, known + numbers)
         trained_on = self.learn(traffic[labels != UNKNOWN], labels[labels != UNKNOWN])
@@ -153,6 +155,8 @@ class Learner:
         """
         if not len(inputs):
             return 0
+        if isinstance(self.rule, CalibratedRule):
+            inputs, labels = self._hold_out(inputs, labels.cpu())
         add_nodes(self.layer, max(0, int(labels.max()) + 1 - self.classes))
         mixed, targets = torch.cat([inputs, self.memory[0]]), torch.cat([labels.cpu(), self.memory[1]])
         fit(self.network, mixed, targets, self.training, self.layer)
@@ -180,7 +184,20 @@ class Learner:
         best = logits.argmax(1)
         return features, best.masked_fill(caught | (best == self.classes), UNKNOWN)
 
+    def _hold_out(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Set a random part of each new class aside, and return the rest."""
+        order, is_held = torch.randperm(len(labels)), torch.zeros(len(labels), dtype=torch.bool)
+        for label in range(self.classes, int(labels.max()) + 1):
+            rows = order[labels[order] == label]
+            is_held[rows[: len(rows) // _ONE_HELD_OUT_IN]] = True
+        self._held_out = (
+            torch.cat([self._held_out[0], inputs[is_held]]),
+            torch.cat([self._held_out[1], labels[is_held]]),
+        )
+        return inputs[~is_held], labels[~is_held]
+
     def _calibrated(self, rule: CalibratedRule) -> CalibratedNetwork:
         """It is kept until the learner next learns or remembers."""
-        self._calibration = self._calibration or CalibratedNetwork(self.network, self.layer, self.memory, rule)
+        if self._calibration is None:
+            self._calibration = CalibratedNetwork(self.network, self.layer, rule, self.memory, self._held_out)
         return self._calibration

@@ -9,6 +9,7 @@ from newleaf import Example, Project
 from newleaf.discovery import find
 from newleaf.project.inbox import last_look, propose, review
 from newleaf.project.inbox.review import Candidate
+from newleaf.project.queries.candidates import CandidateQueries
 from newleaf.project.release.threshold import keeping_answers
 from newleaf.store import candidates
 from newleaf.store.database import Database
@@ -240,6 +241,17 @@ def test_a_merge_is_not_tried_twice_and_goes_with_its_release(project):
     assert [c.state for c in project.discover(accept_all=True).candidates if c.merges] == ["open"]
     project.relabel(NEW[0], "a", force=True)
     assert not any(candidate.merges for candidate in still_open(project))
+
+
+def test_a_proposed_merge_is_one_again_when_its_split_is_undone(project):
+    made_twice(project, reviewed=False)
+    project.grow()
+    project.rollback()
+    (merge,) = (candidate for candidate in project.discover().candidates if candidate.merges)
+    former = CandidateQueries(Database(project.path)).groupings([merge.id])
+    halves = merge.id, project.split(merge.id, merge.members[:5]).id
+    project.regroup(former, expect=dict.fromkeys(halves))
+    assert [(c.id, c.merges) for c in still_open(project) if c.merges] == [(merge.id, "small")]
 
 
 def test_erase_reaches_the_name_of_a_class_that_was_merged_away(project):

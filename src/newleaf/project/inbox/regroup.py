@@ -37,6 +37,8 @@ class Grouping:
     trend: str | None
     asked: str | None
     origin: Origin
+    mends: float
+    merges: str | None
 
     @classmethod
     def of(cls, number: int, candidate: StoredCandidate) -> "Grouping":

@@ -56,6 +56,8 @@ class Former(Body):
     trend: str | None
     asked: str | None
     origin: Literal["discovery", "review", "feedback"]
+    mends: float
+    merges: str | None
 
 
 class Regrouping(Joining):

@@ -73,6 +73,17 @@ def percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 2)
 
 
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|")
+
+
+def header(*cells: object) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
 def measured(command: list[str], **options: Any) -> Usage:
     with subprocess.Popen([sys.executable, "-c", _PRINT_USAGE, *command], stdout=subprocess.PIPE, **options) as process:
         (lines, last_line), (_, usage) = deque(enumerate(chain([b""], process.stdout)), maxlen=2)

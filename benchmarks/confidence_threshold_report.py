@@ -1,7 +1,6 @@
 """Print the tables of docs/research/confidence-threshold.md from the saved results, and draw its plots."""
 
 import argparse
-import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import common
 import matplotlib.pyplot as plt
 import numpy as np
+from common import header, row
 from scipy.stats import f_oneway
 
 PLOTS = Path(__file__).parents[1] / "docs/research/plots"
@@ -41,15 +41,17 @@ PAPER_II = {
     "FearNet": (66.5, 51.3, 63.9),
     "CCT": (68.2, 53.5, 66.1),
     "CCT, all leaks": None,
+    "CalibratedRule": None,
     "newleaf": None,
 }
+STEPS_UP = "CalibratedRule", "flawless catching", "true labels", "all at once"
 NETWORKS = list(dict.fromkeys(network for network, _ in PAPER_I))
 Runs = dict[tuple[str, str, str, str], list[dict[str, Any]]]  # each with a result for each seed
 
 
 def load(script: str) -> Runs:
     runs = defaultdict(list)
-    for key, result in sorted(json.loads((common.RESULTS / f"{script}.json").read_text()).items()):
+    for key, result in sorted(common.saved(script).items()):
         runs[tuple(key.split(" | ")[:-1])].append(result)
     return dict(runs)
 
@@ -58,51 +60,119 @@ def figures(seeds: list[dict[str, Any]], name: str) -> np.ndarray:
     return np.array([run[name] for run in seeds])
 
 
-def ila(seeds: list[dict[str, Any]], paper: float | None = None, *, deviation: bool = True) -> str:
-    """With its deviation over the rounds, and the paper's figure in brackets."""
-    rounds = figures(seeds, "test").mean(0)
-    return f"{rounds.mean():.1f}" + f" ± {rounds.std():.0f}" * deviation + (f" ({paper})" if paper else "")
+def spread(values: np.ndarray, paper: float | None = None) -> str:
+    """The mean over the seeds, their deviation if there are several, and the paper's figure in brackets."""
+    deviation = f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else ""
+    return f"{values.mean():.1f}{deviation}" + (f" ({paper})" if paper else "")
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|")
+def ila(runs: Runs, *key: str, paper: float | None = None) -> str:
+    return spread(figures(runs[key], "ila"), paper) if key in runs else ""
 
 
-def header(*cells: object) -> None:
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
+def share_of_old(seeds: list[dict[str, Any]]) -> str:
+    """Of the inputs that were learnt as new, the percentage that belongs to earlier classes."""
+    old, new = (figures(seeds, name).sum() for name in ("learnt_old", "learnt_new"))
+    return f"{100 * old / max(1, old + new):.0f}"
+
+
+def print_starts(runs: Runs) -> None:
+    header("First network", *DATA)
+    for network in NETWORKS:
+        starts = (runs.get(("start", data, network, "5")) for data in DATA)
+        row(network, *(spread(figures(seeds, "test")) if seeds else "" for seeds in starts))
+    print(
+        "\nThe lowest accuracy on its own examples:",
+        min(min(figures(s, "own")) for k, s in runs.items() if k[0] == "start"),
+    )
 
 
 def print_table_i(runs: Runs) -> None:
     header("Network", "Added", *DATA)
     for (network, added), paper in PAPER_I.items():
-        cells = [ila(runs["I", data, network, str(added)], own) for data, own in zip(DATA, paper, strict=False)]
+        cells = [ila(runs, "I", data, network, str(added), paper=own) for data, own in zip(DATA, paper, strict=False)]
         row(network, added, *cells, *[""] * (len(DATA) - len(cells)))
     cells = []
     for data, (statistic, chance) in zip(DATA, PAPER_ANOVA, strict=True):
-        networks = [network for network in NETWORKS if ("I", data, network, "1") in runs]
-        test = f_oneway(*([run["ila"] for added in "13" for run in runs["I", data, n, added]] for n in networks))
-        cells.append(f"{test.statistic:.1f}, {test.pvalue:.3f} ({statistic}, {chance})")
+        networks = [network for network in NETWORKS if ("I", data, network, "3") in runs]
+        test = len(networks) > 1 and f_oneway(
+            *([runs["I", data, n, added][0]["ila"] for added in "13"] for n in networks)
+        )
+        cells.append(f"{test.statistic:.1f}, {test.pvalue:.3f} ({statistic}, {chance})" if test else "")
     row("ANOVA: F, p", "", *cells)
     header("Added in a round", 1, 2, 3, 5, 10)
     for pair, paper in PAPER_INCREMENTS.items():
-        row(", ".join(pair), *(ila(runs["I", *pair, str(added)], own) for added, own in paper.items()))
+        row(", ".join(pair), *(ila(runs, "I", *pair, str(added), paper=own) for added, own in paper.items()))
     header("", *map(", ".join, PAPER_INCREMENTS))
-    row("as described", *(ila(runs["I", *pair, "1"], deviation=False) for pair in PAPER_INCREMENTS))
+    row("as described", *(ila(runs, "I", *pair, "1") for pair in PAPER_INCREMENTS))
     for variant in dict.fromkeys(key[3] for key in runs if key[0] == "ablation"):
-        row(variant, *(ila(runs["ablation", *pair, variant], deviation=False) for pair in PAPER_INCREMENTS))
+        row(variant, *(ila(runs, "ablation", *pair, variant) for pair in PAPER_INCREMENTS))
 
 
 def print_table_ii(runs: Runs) -> None:
-    header("Method", *(f"{data}: ILA, last" for data in TABLE_II_DATA), "Examples in a round")
+    header("Method", *TABLE_II_DATA, "Last round", "Examples in a round")
     for method, paper in PAPER_II.items():
-        own = [runs["II", data, method, "5"] for data in TABLE_II_DATA]
-        cells = [
-            f"{ila(s, paper and paper[i], deviation=False)}, {figures(s, 'test')[:, -1].mean():.1f}"
-            for i, s in enumerate(own)
-        ]
-        row(method, *cells, " / ".join(f"{figures(seeds, 'trained_on').mean():,.0f}" for seeds in own))
+        if not all(("II", data, method, "5") in runs for data in TABLE_II_DATA):
+            continue
+        by_data = [runs["II", data, method, "5"] for data in TABLE_II_DATA]
+        row(
+            method,
+            *(spread(figures(seeds, "ila"), paper and paper[column]) for column, seeds in enumerate(by_data)),
+            " / ".join(f"{figures(seeds, 'test')[:, -1].mean():.0f}" for seeds in by_data),
+            " / ".join(f"{figures(seeds, 'trained_on').mean():,.0f}" for seeds in by_data),
+        )
+    for method in "CCT", "newleaf":
+        print(method, "starts at", [spread(figures(s, "first")) for k, s in runs.items() if k[::2] == ("II", method)])
+
+
+def ladders(runs: Runs) -> dict[str, dict[str, Any]]:
+    """For each task that has them, the runs of the paper's method and of the steps up from it, and the paper's ILA."""
+    tasks = {}
+    for data, network in (key[1:3] for key in runs if key[::3] == ("step", STEPS_UP[0])):
+        steps = {step: runs.get(("step", data, network, step)) for step in STEPS_UP}
+        paper = PAPER_I[network, 1][DATA.index(data)]
+        tasks[f"{data}, {network}"] = {"CCT": runs["I", data, network, "1"], **steps, "paper": paper}
+    for data, paper in zip(TABLE_II_DATA, PAPER_II["CCT"], strict=True):
+        tasks[f"{data}, from 50"] = {step: runs["II", data, step, "5"] for step in ("CCT", *STEPS_UP)} | {
+            "paper": paper
+        }
+    return tasks
+
+
+def print_ladders(runs: Runs) -> None:
+    header("", "CCT", *STEPS_UP[1:], "paper")
+    for name, task in ladders(runs).items():
+        row(name, *(spread(figures(task[s], "ila")) if task[s] else "" for s in ("CCT", *STEPS_UP[1:])), task["paper"])
+    header("", "CCT", "CalibratedRule", "Old inputs among those learnt", "New inputs learnt", "Classes made", "True")
+    for name, task in ladders(runs).items():
+        both = task["CCT"], task["CalibratedRule"]
+        row(
+            name,
+            *(spread(figures(seeds, "ila")) for seeds in both),
+            ", ".join(map(share_of_old, both)),
+            ", ".join(
+                f"{100 * figures(seeds, 'learnt_new').sum() / figures(seeds, 'new').sum():.0f}" for seeds in both
+            ),
+            f"{figures(both[1], 'made').sum(1).mean():.0f}",
+            50 if name.endswith("50") else 15,
+        )
+
+
+def plot_ladders(runs: Runs) -> plt.Figure:
+    tasks = ladders(runs)
+    figure, axis = plt.subplots(figsize=(10, 1.2 + 0.3 * len(tasks)), layout="constrained")
+    for number, step in enumerate(["CCT", "CalibratedRule", "true labels", "all at once"]):
+        means, deviations = zip(
+            *((ilas.mean(), ilas.std(ddof=1)) for ilas in (figures(t[step], "ila") for t in tasks.values())),
+            strict=True,
+        )
+        axis.errorbar(
+            means, np.arange(len(tasks)) + 0.12 * (number - 1.5), xerr=deviations, fmt="o", ms=4, lw=1, label=step
+        )
+    axis.plot([task["paper"] for task in tasks.values()], range(len(tasks)), "kD", ms=5, label="the paper's CCT")
+    axis.set(xlabel="ILA, %", yticks=range(len(tasks)), yticklabels=list(tasks), ylim=(len(tasks) - 0.5, -0.5))
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    return figure
 
 
 def draw_rounds(axis: plt.Axes, seeds: list[dict[str, Any]], **style: Any) -> None:
@@ -128,7 +198,8 @@ def plot_table_ii(runs: Runs) -> plt.Figure:
     figure, axes = plt.subplots(1, 3, figsize=(10, 4), sharey=True, layout="constrained")
     for column, (axis, data) in enumerate(zip(axes, TABLE_II_DATA, strict=True)):
         for number, (method, paper) in enumerate(PAPER_II.items()):
-            draw_rounds(axis, runs["II", data, method, "5"], c=f"C{number}", label=method)
+            if seeds := runs.get(("II", data, method, "5")):
+                draw_rounds(axis, seeds, c=f"C{number}", ls="-" if number < 10 else "--", label=method)
             if paper:
                 axis.plot(11, paper[column], "D", c=f"C{number}", ms=4)
         axis.set(title=data, xticks=[0, 4, 8, 11], xticklabels=[0, 4, 8, "paper's ILA"])
@@ -158,8 +229,8 @@ if __name__ == "__main__":
     parser.add_argument("results", nargs="?", default="confidence_threshold", help="the name of a results file")
     script = parser.parse_args().results
     runs = load(script)
-    print_table_i(runs)
-    print_table_ii(runs)
+    for print_tables in print_starts, print_table_i, print_table_ii, print_ladders:
+        print_tables(runs)
     PLOTS.mkdir(exist_ok=True)
-    for name, plot in [("table_i", plot_table_i), ("table_ii", plot_table_ii), ("figure_2", plot_figure_2)]:
-        plot(runs).savefig(PLOTS / f"{script}_{name}.png", dpi=90)
+    for plot in plot_table_i, plot_table_ii, plot_ladders, plot_figure_2:
+        plot(runs).savefig(PLOTS / f"{script}_{plot.__name__.removeprefix('plot_')}.png", dpi=90)

@@ -1,7 +1,6 @@
 """Print the tables of docs/research/local-to-global.md from the saved results, and draw its plots."""
 
 import argparse
-import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -19,12 +18,13 @@ PAPER = {  # percent change in SEMER and ICER, from its Tables 1 and 2
     "releases": [(-2.3, -2.2), (-2.7, -3.2), (-7.3, 2.9)],
 }
 SAME_STEPS = {"3": "slots, random, 3", "5": "intents, random, 5", "10": "intents, random, 10"}
+WARM = {"releases": "Warm, fresh heads", "releases, heads kept": "Warm, heads kept"}
 Runs = dict[tuple[str, str], list[dict[str, Any]]]  # by language and name, in the order of their seeds
 
 
 def load(script: str) -> Runs:
     runs = defaultdict(list)
-    for key, result in sorted(json.loads((common.RESULTS / f"{script}.json").read_text()).items()):
+    for key, result in sorted(common.saved(script).items()):
         language, name, _ = key.split(" | ")
         runs[language, name].append(result)
     return dict(runs)
@@ -47,60 +47,78 @@ def spread(values: np.ndarray, sign: str = "") -> list[str]:
     return [f"{mean:{sign}.1f} ± {sd:.1f}" for mean, sd in zip(values.mean(0), values.std(0, ddof=1), strict=True)]
 
 
-def print_tables(runs: Runs) -> None:
-    print("| | Steps | Dev SEMER, ICER | Test SEMER, ICER | Against one stage | Against the same steps | Paper |")
-    for (language, name), own in runs.items():
-        cells = [f"{language}: {name}", f"{np.mean([sum(run['steps']) for run in own]):,.0f}"]
-        cells += [", ".join(spread(errors(own, split))) for split in ("dev", "test")]
-        if len(own[0]["steps"]) > 1:
-            cells += [", ".join(spread(change(runs, language, name, b), "+")) for b in ("one stage", same_steps(name))]
+def against_baselines(runs: Runs, language: str, name: str) -> dict[str, np.ndarray]:
+    baselines = {"one stage": "one stage", "the same steps": same_steps(name)}
+    return {said: change(runs, language, name, run) for said, run in baselines.items() if (language, run) in runs}
+
+
+def print_errors(runs: Runs) -> None:
+    common.header(
+        "", "Steps", "Dev SEMER, ICER", "Test SEMER, ICER", "Against one stage", "Against the same steps", "Paper"
+    )
+    for (language, name), seeds in runs.items():
+        cells = [", ".join(spread(errors(seeds, split))) for split in ("dev", "test")]
+        if len(seeds[0]["steps"]) > 1:
+            cells += [", ".join(spread(values, "+")) for values in against_baselines(runs, language, name).values()]
             cells += [", ".join(f"{mean:+.1f}" for mean in np.mean(PAPER[name], 0))] if name in PAPER else []
-        print("|", " | ".join(cells), "|")
-    for language in sorted({language for language, _ in runs}):
-        for name, values in release_costs(runs, language).items():
-            print("|", language, "|", name, "|", " | ".join(spread(values)), "|")
-        print(language, "epochs to match the cold start (warm, cold):", *epochs_to_match(runs, language))
+        common.row(f"{language}: {name}", f"{np.mean([sum(run['steps']) for run in seeds]):,.0f}", *cells)
 
 
-def by_release(runs: Runs, language: str, key: str) -> tuple[list[list[Any]], list[list[Any]]]:
-    """One figure for each seed and release: after a warm start, and after a cold one."""
-    warm = runs[language, "releases"]
-    colds = zip(warm, *(runs[language, n] for n in ("cold release 2", "cold release 3", "one stage")), strict=True)
-    return [run[key] for run in warm], [[run[key][0] for run in seed] for seed in colds]
+def by_release(runs: Runs, language: str, key: str) -> dict[str, list[list[list[float]]]]:
+    """For each way to start, a figure for every seed, release and epoch. The first release always starts cold."""
+    colds = (runs[language, name] for name in ("releases", "cold release 2", "cold release 3", "one stage"))
+    figures = {"Cold": [[run[key][0] for run in seed] for seed in zip(*colds, strict=True)]}
+    return figures | {
+        said: [run[key] for run in runs[language, n]] for n, said in WARM.items() if (language, n) in runs
+    }
 
 
-def release_costs(runs: Runs, language: str) -> dict[str, np.ndarray]:
-    """In percent of one stage on all the data. Steps stand for time, which other work on the machine would blur."""
-    warm, cold = map(np.array, by_release(runs, language, "steps"))
-    return {"Warm start": 100 * warm / cold[:, -1:], "Cold start on the same data": 100 * cold / cold[:, -1:]}
+def release_seconds(runs: Runs, language: str) -> dict[str, np.ndarray]:
+    """For each way to start, the CPU seconds of every seed and release."""
+    seconds = by_release(runs, language, "seconds_by_epoch")
+    return {start: np.array([list(map(sum, seed)) for seed in seeds]) for start, seeds in seconds.items()}
 
 
-def epochs_to_match(runs: Runs, language: str) -> list[tuple[int | None, int]]:
-    """For each later release, the epochs that a warm and a cold start took to reach the cold start's best dev SEMER."""
-    return [
-        (next((epoch for epoch, error in enumerate(warm, 1) if error <= min(cold)), None), 1 + int(np.argmin(cold)))
-        for warms, colds in zip(*by_release(runs, language, "dev_semer_by_epoch"), strict=True)
-        for warm, cold in zip(warms[1:], colds[1:], strict=True)
-    ]
+def print_times(runs: Runs, language: str) -> None:
+    """Of the releases after the first. An epoch number is that of the lowest dev SEMER, or the first to match it."""
+    common.header(
+        language, "Release 2", "3", "4", "All three, % of cold", "Lowest dev SEMER", "Its epoch", "Matched cold"
+    )
+    seconds, curves = release_seconds(runs, language), by_release(runs, language, "dev_semer_by_epoch")
+    later = {start: [curve for seed in seeds for curve in seed[1:]] for start, seeds in curves.items()}
+    for start, taken in seconds.items():
+        share = 100 * taken[:, 1:].sum(1, keepdims=True) / seconds["Cold"][:, 1:].sum(1, keepdims=True)
+        pairs = [
+            (np.array(own) <= min(cold), np.argmin(cold)) for own, cold in zip(later[start], later["Cold"], strict=True)
+        ]
+        sooner = [matches.argmax() < epoch for matches, epoch in pairs if matches.any()]
+        common.row(
+            start,
+            *spread(taken[:, 1:]),
+            *spread(share),
+            f"{np.mean(list(map(min, later[start]))):.1f}",
+            f"{1 + np.mean(list(map(np.argmin, later[start]))):.1f}",
+            f"{len(sooner)} of {len(pairs)}, {sum(sooner)} sooner",
+        )
+    print("\nThe longest stage had", max(len(curve) for of_start in later.values() for curve in of_start), "epochs.")
 
 
 def plot_changes(runs: Runs) -> plt.Figure:
-    names = [key for key, own in runs.items() if len(own[0]["steps"]) > 1]
-    names.sort(key=lambda key: (key[1].startswith("releases"), key[1].split(",")[0], len(runs[key][0]["steps"])))
-    figure, axes = plt.subplots(1, 2, figsize=(10, 4.5), sharey=True, layout="constrained")
+    names = [key for key, seeds in runs.items() if len(seeds[0]["steps"]) > 1]
+    names.sort(key=lambda key: (key[1].split(",")[0], len(runs[key][0]["steps"])))
+    figure, axes = plt.subplots(1, 2, figsize=(10, 3.6), sharey=True, layout="constrained")
     for column, axis in enumerate(axes):
         for row, (language, name) in enumerate(names):
             series = {
-                "Ours, against one stage": change(runs, language, name, "one stage"),
-                "Ours, against the same steps": change(runs, language, name, same_steps(name)),
-                "The paper, against one stage": np.array(PAPER.get(name, [])).reshape(-1, 2),
+                f"Ours, against {said}": values for said, values in against_baselines(runs, language, name).items()
             }
+            series["The paper, against one stage"] = np.array(PAPER.get(name, [])).reshape(-1, 2)
             for number, (label, values) in enumerate(series.items()):
                 places = np.full(len(values), row + 0.22 * (number - 1))
                 axis.plot(values[:, column], places, "osD"[number], c=f"C{number}", ms=4, label=None if row else label)
         axis.axvline(0, color="grey", linewidth=1)
         axis.set_xlabel(f"Change in {METRICS[column].upper()}, % (left is better)")
-    axes[0].set_yticks(range(len(names)), [f"{name} ({language})" for language, name in names])
+    axes[0].set_yticks(range(len(names)), [name for _, name in names])
     axes[0].invert_yaxis()
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
@@ -118,27 +136,39 @@ def plot_shares(runs: Runs) -> plt.Figure:
     return figure
 
 
-def plot_times(runs: Runs) -> plt.Figure:
+def plot_curves(runs: Runs) -> plt.Figure:
+    """A line for each seed."""
     languages = sorted({language for language, _ in runs}, reverse=True)
-    figure, (axes,) = plt.subplots(1, len(languages), figsize=(10, 3), sharey=True, squeeze=False, layout="constrained")
-    for axis, language in zip(axes, languages, strict=True):
-        for number, (name, values) in enumerate(release_costs(runs, language).items()):
-            axis.bar(
-                np.arange(1, 5) + 0.4 * (number - 0.5), values.mean(0), 0.38, yerr=values.std(0, ddof=1), label=name
-            )
-        axis.axhline(75, color="grey", linestyle="--", linewidth=1, label="The paper's best")
-        axis.set(title=f"massive-{language}", xticks=range(1, 5), xlabel="Release")
-    axes[0].set_ylabel("Steps, % of training on all data")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure, axes = plt.subplots(
+        len(languages), 3, figsize=(10, 0.4 + 2.8 * len(languages)), sharey="row", squeeze=False, layout="constrained"
+    )
+    for row, language in zip(axes, languages, strict=True):
+        seconds, curves = (by_release(runs, language, key) for key in ("seconds_by_epoch", "dev_semer_by_epoch"))
+        for release, axis in enumerate(row, 1):
+            for number, start in enumerate(curves):
+                for seed, (times, scores) in enumerate(zip(seconds[start], curves[start], strict=True)):
+                    axis.plot(
+                        np.cumsum(times[release]), scores[release], c=f"C{number}", lw=1, label=None if seed else start
+                    )
+            axis.set(title=f"massive-{language}, release {release + 1}", xlabel="CPU seconds", ylim=(15, 60))
+        row[0].set_ylabel("Dev SEMER, %")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true", help="report the full-size runs")
-    script = "local_to_global" + "_full" * parser.parse_args().full
-    runs = load(script)
-    print_tables(runs)
-    PLOTS.mkdir(exist_ok=True)
-    for name, plot in [("changes", plot_changes), ("shares", plot_shares), ("times", plot_times)]:
-        plot(runs).savefig(PLOTS / f"{script}_{name}.png", dpi=90)
+    size = "_full" * parser.parse_args().full
+    releases, masking = (load(f"local_to_global_{experiment}{size}") for experiment in ("releases", "masking"))
+    print_errors(releases)
+    for language in sorted({language for language, _ in releases}, reverse=True):
+        print_times(releases, language)
+    print_errors(masking)
+    plots = {
+        "curves": plot_curves(releases),
+        "changes": plot_changes(masking),
+        "shares": plot_shares(masking | releases),
+    }
+    for name, figure in plots.items():
+        figure.savefig(PLOTS / f"local_to_global{size}_{name}.png", dpi=90)

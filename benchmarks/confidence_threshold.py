@@ -34,6 +34,7 @@ VARIANTS = {
 # From the paper's method up to what the network can do at all.
 STEPS_UP = {
     "CalibratedRule": protocol.calibrated,
+    "CalibratedRule, replay 20": partial(protocol.calibrated, replay=20),
     "flawless catching": partial(protocol.told, labels=False),
     "true labels": partial(protocol.told, labels=True),
     "all at once": protocol.ceiling,

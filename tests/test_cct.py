@@ -12,6 +12,7 @@ from torch import nn
 
 from newleaf import NewleafError, Project, cct
 from newleaf.cct import ConfidenceRule
+from newleaf.cct.calibrated import CalibratedNetwork
 from newleaf.cct.layers import LayerEmbedder
 
 
@@ -152,16 +153,62 @@ def test_the_calibrated_rule_reads_only_layers_that_have_a_row_for_each_input():
     assert (embeddings.shape, logits.shape) == ((12, 512 + 40), (12, 4))
 
 
-def test_the_calibrated_rule_refuses_examples_that_it_cannot_use():
-    known, network = blobs(range(4), 5), nn.Linear(12, 4)
-    with pytest.raises(NewleafError, match="20 inputs and 3 labels"):
-        cct.CalibratedRule(known[0], known[1][:3])
-    with pytest.raises(NewleafError, match="reject_share"):
-        cct.CalibratedRule(*known, reject_share=3)
-    with pytest.raises(NewleafError, match="from 0 to 3"):
-        cct.Learner(network, *known, cct.CalibratedRule(*blobs([4], 5)))
-    with pytest.raises(NewleafError, match="replay of 1 or more"):
-        cct.Learner(network, *known, cct.CalibratedRule(*known), replay=0)
+def test_a_found_class_that_takes_an_old_ones_examples_is_given_up_and_the_others_are_kept(monkeypatch):
+    learner, (traffic, truth) = calibrated_learner(), blobs([0, 0, 0, 0, 0, 4, 1], 60)
+    learner.training = cct.Training(epochs=20, learning_rate=0.02)
+    found = torch.tensor([0, -1, 0, 0, 1])[truth].numpy()  # most of class 0 is taken for a new class
+    monkeypatch.setattr(CalibratedNetwork, "discover", lambda self, inputs: (self.answers(inputs), found))
+    done = learner.grow(traffic)
+    assert (done.refused, done.new_classes) == (1, [4]) and torch.equal(done.labels == 4, truth == 4)
+    inputs, labels = blobs(range(5), 50)
+    assert torch.equal(learner.network(inputs).argmax(1), labels) and learner.memory[1].bincount()[4] == 48
+
+
+def test_proposing_changes_nothing_and_its_labels_can_be_learnt():
+    learner, (traffic, truth) = calibrated_learner(), blobs(range(5), 40)
+    labels = learner.propose(traffic)
+    assert learner.classes == 4 and set(truth[labels == 4].tolist()) == {4}
+    assert learner.learn(traffic, labels) == 32 + 4 * 50 and learner.classes == 5
+
+
+def test_a_learn_that_is_interrupted_changes_nothing(monkeypatch):
+    def interrupted(*arguments):
+        cct.fit(*arguments)
+        raise KeyboardInterrupt
+
+    learner, (inputs, _) = calibrated_learner(), blobs(range(5), 20)
+    before = learner.network(inputs), learner.predict(inputs)
+    monkeypatch.setattr("newleaf.cct.learner.fit", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        learner.learn(*blobs([4], 20))
+    assert torch.equal(learner.network(inputs), before[0]) and torch.equal(learner.predict(inputs), before[1])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda learner, x, y: cct.CalibratedRule(x, y[:3]), "20 inputs and 3 labels"),
+        (lambda learner, x, y: cct.CalibratedRule(x[:3], y[:3]), "10 or more examples"),
+        (lambda learner, x, y: cct.CalibratedRule(x, y, reject_share=3), "reject_share"),
+        (lambda learner, x, y: cct.Learner(learner.network, x, y, cct.CalibratedRule(x, y + 1)), "from 0 to 3"),
+        (lambda learner, x, y: cct.Learner(learner.network, x, y, learner.rule, replay=0), "replay of 1 or more"),
+        (lambda learner, x, y: cct.Learner(learner.network, x, y, None), "must be a CalibratedRule"),
+        (lambda learner, x, y: learner.learn(x.double(), y), "torch.float64"),
+        (lambda learner, x, y: learner.learn(x, y.float()), "whole numbers"),
+        (lambda learner, x, y: learner.learn(x, y * 0 + 9), "go up to 9 but leave out 4"),
+        (lambda learner, x, y: learner.grow(x[:, :5]), "pad texts"),
+        (lambda learner, x, y: learner.predict(x[0]), "a row for each"),
+        (lambda learner, x, y: learner.predict(x.numpy()), "not ndarray"),
+        (lambda learner, x, y: learner.predict(x.index_fill(0, torch.tensor(7), math.nan)), "Input 7 "),
+        (lambda learner, x, y: cct.Training(epochs=0), "above 0"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(mistake, message):
+    known = blobs(range(4), 5)
+    learner = cct.Learner(nn.Linear(12, 4), *known, cct.CalibratedRule(*known))
+    with pytest.raises(NewleafError, match=message):
+        mistake(learner, *known)
+    assert learner.classes == 4 and len(learner.predict(known[0])) == 20
 
 
 def test_replay_is_what_keeps_the_old_classes():
@@ -203,13 +250,15 @@ def test_eq_8_is_the_mean_over_rounds():
 
 def test_the_examples_in_the_docs_grow_a_network(capsys):
     page = (Path(__file__).parents[1] / "docs/how-to/grow-your-own-network.md").read_text(encoding="utf-8")
-    set_up, calibrated, by_the_paper = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    set_up, calibrated, proposing, by_the_paper = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(set_up + calibrated, names := {})
     done, digits = names["done"], names["digits"][names["traffic"]]
     held = [digits[done.labels == number] for number in done.new_classes]
     assert {int(of_class.mode().values) for of_class in held} == {5, 6}
     assert (torch.cat(held) >= 5).float().mean() > 0.9
-    exec(set_up + by_the_paper, {})
+    exec(proposing, names)
+    assert names["learner"].classes == 6
+    exec(by_the_paper, names)
     printed = capsys.readouterr().out
     assert "[5]" in printed and "[6]" in printed and float(printed.split()[-1]) > 0.75
 

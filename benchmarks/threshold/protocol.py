@@ -68,10 +68,10 @@ def confidence_threshold(
     return _rounds(stream, network, rule, stream.rounds(first, increment, most), leaks, **options)
 
 
-def calibrated(stream: Stream, first: int, increment: int, most: int) -> dict[str, Any]:
+def calibrated(stream: Stream, first: int, increment: int, most: int, **options: Any) -> dict[str, Any]:
     """The same rounds with newleaf's threshold and discovery, which are not told how many classes are new."""
     rule = cct.CalibratedRule(*stream.take("dev", range(first)))
-    return _rounds(stream, stream.trained(first), rule, stream.rounds(first, increment, most))
+    return _rounds(stream, stream.trained(first), rule, stream.rounds(first, increment, most), **options)
 
 
 def told(stream: Stream, first: int, increment: int, most: int, labels: bool) -> dict[str, Any]:
@@ -190,6 +190,7 @@ def _rounds(
             new.stop,
             threshold=round(done.threshold, 1),
             trained_on=done.trained_on,
+            refused=done.refused,
             made=len(done.new_classes),
             new=int(is_new.sum()),
             learnt_new=int(learnt[is_new].sum()),

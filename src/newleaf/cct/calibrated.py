@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
+from newleaf.cct.checks import check_inputs, check_labels
 from newleaf.cct.layers import LayerEmbedder
 from newleaf.discovery.find import find_groups
 from newleaf.discovery.inputs import NO_CLASS, Answers, Classes, Inputs, choose_anchors
@@ -20,6 +22,8 @@ from newleaf.training.calibrate import DOUBTFUL_SHARE, thresholds_for
 from newleaf.vectors import Rows, Vectors, rows_by_number
 
 Labelled = tuple[Tensor, Tensor]  # inputs, and their labels on the CPU
+_FEWEST_EXAMPLES = 10
+_FEWEST_CAPTURED, _SHARE_OF_A_CLASS, _SHARE_OF_ALL = 3, 1 / 3, 0.1  # of held-out answers that were right
 _SAME_INPUT = 0.999  # a cosine; a small network may put a whole class closer together than an encoder puts two copies
 
 
@@ -29,20 +33,21 @@ class CalibratedRule:
 
     An input is unknown if it is less familiar than nearly all of these examples. A round makes a class of each group
     of inputs that holds together and is no known class, so it may make none or several. A fifth of a
-    new class's inputs is held out of training, to set that class's threshold.
+    new class's inputs is held out of training, to set that class's threshold. A new class that takes many
+    of these examples from their classes is given up, and the round is trained again without it.
 
     Args:
-        inputs: Examples of the known classes that the network was not trained on. Fifty or more are best.
+        inputs: Examples of the known classes that the network was not trained on. A hundred or more are best.
         labels: Their classes, from 0.
         reject_share: The share of such examples that may be answered unknown.
 
     Raises:
-        NewleafError: There are no examples, the labels are not one for each, or the share is no fraction.
+        NewleafError: There are under ten examples, the labels are not one for each, or the share is no fraction.
 
     Examples:
         >>> import torch
         >>> from newleaf import cct
-        >>> cct.CalibratedRule(torch.eye(2), torch.arange(2)).reject_share
+        >>> cct.CalibratedRule(torch.eye(10), torch.arange(10)).reject_share
         0.03
     """
 
@@ -51,10 +56,12 @@ class CalibratedRule:
     reject_share: float = REJECT_SHARE
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.inputs) == len(self.labels):
+        check_inputs(self.inputs)
+        check_labels(self.labels, self.inputs)
+        if len(self.labels) < _FEWEST_EXAMPLES:
             raise NewleafError(
-                f"The rule has {len(self.inputs)} inputs and {len(self.labels)} labels. "
-                "It needs examples that the network was not trained on, with a label for each."
+                f"The rule needs {_FEWEST_EXAMPLES} or more examples that the network was not trained on, "
+                f"and was given {len(self.labels)}."
             )
         if not 0 < self.reject_share < 1:
             raise NewleafError(f"The reject_share is {self.reject_share}, and must be above 0 and below 1.")
@@ -108,6 +115,17 @@ class CalibratedNetwork:
         guesses, scores = logits.argmax(1), self.familiarity.score(embeddings, logits)
         unknown, doubtful = scores < self.limits[guesses].T
         return Answers(guesses, softmax(logits).max(1), unknown | doubtful, unknown)
+
+
+def capturing(truth: Tensor, before: Tensor, after: Tensor, known: int) -> list[int]:
+    """The new classes that take too many held-out examples which were guessed right `before` the round."""
+    right, harmful = torch.bincount(truth[before == truth], minlength=known), []
+    for label in sorted(set(after[after >= known].tolist())):
+        taken = torch.bincount(truth[(before == truth) & (after == label)], minlength=known)
+        of_a_class = (taken >= (_SHARE_OF_A_CLASS * right).clip(_FEWEST_CAPTURED)).any()
+        if of_a_class or taken.sum() >= max(_FEWEST_CAPTURED, _SHARE_OF_ALL * int(right.sum())):
+            harmful.append(label)
+    return harmful
 
 
 def _wordless(embeddings: Vectors) -> Features:

@@ -20,6 +20,9 @@ class Training:
         batch_size: Examples in a step, at most.
         learning_rate: Adam's at the start. It falls in a line to zero.
 
+    Raises:
+        NewleafError: A number is not above 0.
+
     Examples:
         >>> from newleaf import cct
         >>> cct.Training(epochs=3).batch_size
@@ -28,7 +31,11 @@ class Training:
 
     epochs: int = 10
     batch_size: int = 32
-    learning_rate: float = 1e-3  # Adam's at the start. It falls in a line to zero.
+    learning_rate: float = 1e-3
+
+    def __post_init__(self) -> None:
+        if min(self.epochs, self.batch_size, self.learning_rate) <= 0:
+            raise NewleafError(f"Every number in {self} must be above 0.")
 
 
 def output_layer(network: nn.Module, inputs: Tensor | None = None) -> nn.Linear:

@@ -1,5 +1,8 @@
 """The nodes of an output layer. It is changed in place, so the network around it needs no change."""
 
+import copy
+from collections.abc import Callable
+
 import torch
 from torch import nn
 
@@ -36,3 +39,18 @@ def prime(layer: nn.Linear, shares: int = SHARES) -> None:
         4
     """
     add_nodes(layer, 1, shares)
+
+
+def restorer(network: nn.Module, layer: nn.Linear) -> Callable[[], None]:
+    """A function that gives the network its present weights again, and its output layer its present nodes."""
+    parameters, nodes = dict(layer.named_parameters()), layer.out_features
+    weights = copy.deepcopy(network.state_dict())
+
+    def restore() -> None:
+        for name, parameter in parameters.items():
+            setattr(layer, name, parameter)
+        layer.out_features = nodes
+        network.load_state_dict(weights)
+        network.eval()
+
+    return restore

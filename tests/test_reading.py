@@ -196,6 +196,12 @@ def test_a_label_stands_for_out_of_scope_in_a_list_as_in_a_table(listed):
         assert {example.label for example in read_examples(*sources, out_of_scope_label="other").examples} == {None}
 
 
+@pytest.mark.parametrize(("true", "false"), [("TRUE", "FALSE"), ("WAHR", "FALSCH"), ("VRAI", "FAUX")])
+def test_a_spreadsheet_may_save_true_and_false_in_its_own_language(tmp_path, true, false):
+    file = saved(tmp_path, "d.csv", f"text;label;traffic;reviewed\none;a;{true};{false}\ntwo;b;{false};{true}\n")
+    assert [(e.traffic, e.reviewed) for e in read_examples(file).examples] == [(True, False), (False, True)]
+
+
 def test_a_list_of_dicts_has_splits_and_a_label_column_as_a_table_does():
     rows = [{"text": "one", "team": "a", "split": "train"}, {"text": "two", "team": "b", "split": "test"}]
     assert pairs(rows, label_column="team") == [("one", "a")]

@@ -32,7 +32,10 @@ _TITLES = "title", "subject", "titel", "betreff", "headline", "summary"  # the f
 _ANSWER = "answer"  # Prodigy's verdict on the label. Until it turns a row down, the column counts as unused.
 _REJECTIONS = "reject", "ignore"
 MARKS = _ANSWER, "traffic"  # fields with such common names that a column of that name may mean something else
-TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# A spreadsheet saves true and false in the language of its menus.
+_TRUE = "true yes 1 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda pravda igaz истина"
+_FALSE = "false no 0 falsch faux falso onwaar falskt usann falsk epätosi fałsz nepravda hamis ложь"
+TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 
 def wanted_columns(intake: Intake) -> str:

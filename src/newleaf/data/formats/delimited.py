@@ -104,12 +104,11 @@ def _find_header(content: str, intake: Intake) -> tuple[int, str, list[str]]:
         for separator in [mark for mark in _SEPARATORS if mark in line] or _NO_SEPARATOR:
             if table.is_header(header := cells(line, separator), intake):
                 return row, separator, header
+    separator = max(_SEPARATORS, key=lambda mark: sum(len(cells(line, mark)) > 1 for line in filled))
     if filled and is_numbered(intake):
-        separator = max(_SEPARATORS, key=lambda mark: sum(len(cells(line, mark)) > 1 for line in filled))
         return 0, separator, [f"column {n}" for n, _ in enumerate(cells(filled[0], separator), 1)]
-    raise RowError(
-        1, f"found {excerpt(filled[0]) if filled else 'nothing'}, not a header with {wanted_columns(intake)}"
-    )
+    found = excerpt(", ".join(cells(filled[0], separator))) if filled else "nothing"
+    raise RowError(1, f"found {found}, not a header with {wanted_columns(intake)}")
 
 
 def _one_a_line(content: str, header_row: int, width: int) -> _Rows | None:

@@ -47,7 +47,7 @@ def show_expiring(discovery: Discovery) -> None:
         say(f"  {shortened(name, 100)}")
 
 
-def show_next_steps(project: Project, discovery: Discovery) -> None:
+def show_next_steps(project: Project, discovery: Discovery, *, showed_all: bool) -> None:
     if not discovery.candidates:
         say("A candidate needs at least five distinct inputs that are alike. Add more traffic, and discover again.")
         return
@@ -60,6 +60,7 @@ def show_next_steps(project: Project, discovery: Discovery) -> None:
     if accepted:
         say_next("Next", "grow", project.path)
     else:
-        say_next("See every member", "discover", project.path, "--all")
+        if not showed_all:
+            say_next("See every member", "discover", project.path, "--all")
         say_next("Accept one", "accept", project.path, first.id, "--as", first.name)
         say_next("Or dismiss it", "dismiss", project.path, first.id)

@@ -171,7 +171,7 @@ def _show_comparison(comparison: Comparison) -> None:
     say(f"Of {comparison.compared:,} {where} answers, {broke:,} turned wrong and {fixed:,} turned right.")
     if comparison.name == "held out" and broke > comparison.flipped:
         missed = f"{comparison.flipped:,}" if comparison.flipped else "none"
-        say(f"The release itself, which has also learnt from those that turned wrong, misses {missed} of them.")
+        say(f"The release is also trained on the examples that turned wrong here, and it gets {missed} of them wrong.")
     if comparison.flips:
         flips = [
             (

@@ -38,8 +38,10 @@ def rollback(folder: Folder, json: Json = False) -> None:
     """Return to the release that was live before."""
     with working():
         project = newleaf.Project(folder)
-        number = project.rollback()
+        left, number = project.live, project.rollback()
     _finish_switch(project, number, json)
+    if not json:
+        say_next("To undo this", "promote", project.path, str(left))
 
 
 def restore(

@@ -68,7 +68,7 @@ def discover(
     if dry_run:
         return show_expiring(discovery)
     show_discovery(discovery, None if everything else 5)
-    show_next_steps(project, discovery)
+    show_next_steps(project, discovery, showed_all=everything)
 
 
 def accept(

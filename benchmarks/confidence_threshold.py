@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -48,7 +49,7 @@ BASELINES = {
     "iCaRL": baselines.ICaRL,
     "FearNet": baselines.FearNet,
 }
-# Chosen on dev rows, in the first rounds of one data set.
+# Chosen on dev rows, in the first rounds of an order of the classes that is not reported.
 BIASES = dict.fromkeys(["Transformer", "BERT"], (0, 10, 40, 160))
 STRENGTHS = {"EWC": (1e2, 1e4, 1e6, 1e8, 1e10), "MAS": (1e-2, 1, 1e2, 1e4)}
 THRESHOLDS, COUNTS = (2, 4, 8, 16, 32, 64, 128, 512, 2048), (1, 2, 5, 10, 20, 35, 70, 100)
@@ -80,10 +81,9 @@ def is_strong(results: dict[str, Any], data: str, network: str) -> bool:
 
 def choices(stream: Streams) -> Runs:
     runs = {}
-    for network, biases in BIASES.items():
-        for bias in biases:
-            run = partial(measure, protocol.confidence_threshold, stream("ccat50", network, 0))
-            runs[f"choice | ccat50 | {network} | {bias} | 0"] = partial(run, first=5, increment=1, most=5, bias=bias)
+    for data, (network, biases) in product(TEXT, BIASES.items()):
+        run = partial(measure, protocol.confidence_threshold, stream(data, network, 0), first=5, increment=1, most=10)
+        runs |= {f"choice | {data} | {network} | {bias} | 0": partial(run, bias=bias) for bias in biases}
     for method, strengths in STRENGTHS.items():
         for strength in strengths:
             run = partial(measure, protocol.baseline, stream("caltech101", "ResNet-18", 0), **TABLE_II | {"most": 5})
@@ -92,10 +92,9 @@ def choices(stream: Streams) -> Runs:
     return runs
 
 
-def chosen(results: dict[str, Any], name: str) -> float:
-    tried = {
-        key.split(" | ")[3]: run for key, run in results.items() if key.startswith("choice") and f"| {name} |" in key
-    }
+def chosen(results: dict[str, Any], data: str, name: str) -> float:
+    """The value that did best on dev rows."""
+    tried = {key.split(" | ")[3]: run for key, run in results.items() if key.startswith(f"choice | {data} | {name} |")}
     return float(max(tried, key=lambda value: sum(tried[value]["dev"])))
 
 
@@ -105,7 +104,7 @@ def table_i(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
         strong, studied = is_strong(results, data, network), (data, network) in STUDIED
         if seed > 1 and not strong:
             continue
-        bias, of_pair = chosen(results, network) if network in BIASES else 0, stream(data, network, seed)
+        bias, of_pair = chosen(results, data, network) if network in BIASES else 0, stream(data, network, seed)
         run = partial(measure, protocol.confidence_threshold, of_pair, bias=bias, **TABLE_I)
         for increment in ALL_INCREMENTS if studied else INCREMENTS:
             runs[f"I | {data} | {network} | {increment} | {seed}"] = partial(run, increment=increment)
@@ -129,7 +128,7 @@ def table_ii(stream: Streams, seed: int, results: dict[str, Any]) -> Runs:
             **STEPS_UP,
         }
         for name, make in BASELINES.items():
-            options = {"strength": chosen(results, name)} if name in STRENGTHS else {}
+            options = {"strength": chosen(results, "caltech101", name)} if name in STRENGTHS else {}
             methods[name] = partial(protocol.baseline, make=partial(make, **options))
         for name, method in methods.items():
             runs[f"II | {data} | {name} | 5 | {seed}"] = partial(

@@ -44,7 +44,11 @@ PAPER_II = {
     "CalibratedRule": None,
     "newleaf": None,
 }
-STEPS_UP = "CalibratedRule", "flawless catching", "true labels", "all at once"
+CALIBRATED, FLAWLESS = (
+    ("CalibratedRule, replay 20", "CalibratedRule"),
+    ("flawless catching", "true labels", "all at once"),
+)
+STEPS_UP = CALIBRATED + FLAWLESS
 NETWORKS = list(dict.fromkeys(network for network, _ in PAPER_I))
 Runs = dict[tuple[str, str, str, str], list[dict[str, Any]]]  # each with a result for each seed
 
@@ -140,15 +144,15 @@ def ladders(runs: Runs) -> dict[str, dict[str, Any]]:
 
 
 def print_ladders(runs: Runs) -> None:
-    header("", "CCT", *STEPS_UP[1:], "paper")
+    header("", "CCT", *FLAWLESS, "paper")
     for name, task in ladders(runs).items():
-        row(name, *(spread(figures(task[s], "ila")) if task[s] else "" for s in ("CCT", *STEPS_UP[1:])), task["paper"])
-    header("", "CCT", "CalibratedRule", "Old inputs among those learnt", "New inputs learnt", "Classes made", "True")
+        row(name, *(spread(figures(task[s], "ila")) if task[s] else "" for s in ("CCT", *FLAWLESS)), task["paper"])
+    header("", "CCT", *CALIBRATED, "Old inputs among those learnt", "New inputs learnt", "Classes made", "True")
     for name, task in ladders(runs).items():
         both = task["CCT"], task["CalibratedRule"]
         row(
             name,
-            *(spread(figures(seeds, "ila")) for seeds in both),
+            *(spread(figures(task[step], "ila")) for step in ("CCT", *CALIBRATED)),
             ", ".join(map(share_of_old, both)),
             ", ".join(
                 f"{100 * figures(seeds, 'learnt_new').sum() / figures(seeds, 'new').sum():.0f}" for seeds in both

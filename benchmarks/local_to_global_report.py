@@ -80,25 +80,19 @@ def release_seconds(runs: Runs, language: str) -> dict[str, np.ndarray]:
 
 
 def print_times(runs: Runs, language: str) -> None:
-    """Of the releases after the first. An epoch number is that of the lowest dev SEMER, or the first to match it."""
-    common.header(
-        language, "Release 2", "3", "4", "All three, % of cold", "Lowest dev SEMER", "Its epoch", "Matched cold"
-    )
+    """Of the releases after the first. Dev SEMER is given after the first epoch, and at its lowest."""
+    common.header(language, "Release 2", "3", "4", "All three, % of cold", "Dev SEMER: first", "lowest", "Its epoch")
     seconds, curves = release_seconds(runs, language), by_release(runs, language, "dev_semer_by_epoch")
     later = {start: [curve for seed in seeds for curve in seed[1:]] for start, seeds in curves.items()}
     for start, taken in seconds.items():
         share = 100 * taken[:, 1:].sum(1, keepdims=True) / seconds["Cold"][:, 1:].sum(1, keepdims=True)
-        pairs = [
-            (np.array(own) <= min(cold), np.argmin(cold)) for own, cold in zip(later[start], later["Cold"], strict=True)
-        ]
-        sooner = [matches.argmax() < epoch for matches, epoch in pairs if matches.any()]
         common.row(
             start,
             *spread(taken[:, 1:]),
             *spread(share),
+            f"{np.mean([curve[0] for curve in later[start]]):.1f}",
             f"{np.mean(list(map(min, later[start]))):.1f}",
             f"{1 + np.mean(list(map(np.argmin, later[start]))):.1f}",
-            f"{len(sooner)} of {len(pairs)}, {sum(sooner)} sooner",
         )
     print("\nThe longest stage had", max(len(curve) for of_start in later.values() for curve in of_start), "epochs.")
 

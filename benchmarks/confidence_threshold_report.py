@@ -126,13 +126,14 @@ def print_table_ii(runs: Runs) -> None:
             " / ".join(f"{figures(seeds, 'trained_on').mean():,.0f}" for seeds in by_data),
         )
     for method in "CCT", "newleaf":
-        print(method, "starts at", [spread(figures(s, "first")) for k, s in runs.items() if k[::2] == ("II", method)])
+        starts = {key[1]: spread(figures(seeds, "first")) for key, seeds in runs.items() if key[::2] == ("II", method)}
+        print(method, "starts at", starts)
 
 
 def ladders(runs: Runs) -> dict[str, dict[str, Any]]:
     """For each task that has them, the runs of the paper's method and of the steps up from it, and the paper's ILA."""
     tasks = {}
-    for data, network in (key[1:3] for key in runs if key[::3] == ("step", STEPS_UP[0])):
+    for data, network in (key[1:3] for key in runs if key[::3] == ("step", STEPS_UP[-1])):
         steps = {step: runs.get(("step", data, network, step)) for step in STEPS_UP}
         paper = PAPER_I[network, 1][DATA.index(data)]
         tasks[f"{data}, {network}"] = {"CCT": runs["I", data, network, "1"], **steps, "paper": paper}
@@ -163,16 +164,14 @@ def print_ladders(runs: Runs) -> None:
 
 
 def plot_ladders(runs: Runs) -> plt.Figure:
+    """A dot for each seed."""
     tasks = ladders(runs)
     figure, axis = plt.subplots(figsize=(10, 1.2 + 0.3 * len(tasks)), layout="constrained")
     for number, step in enumerate(["CCT", "CalibratedRule", "true labels", "all at once"]):
-        means, deviations = zip(
-            *((ilas.mean(), ilas.std(ddof=1)) for ilas in (figures(t[step], "ila") for t in tasks.values())),
-            strict=True,
-        )
-        axis.errorbar(
-            means, np.arange(len(tasks)) + 0.12 * (number - 1.5), xerr=deviations, fmt="o", ms=4, lw=1, label=step
-        )
+        points = [
+            (run["ila"], place + 0.12 * (number - 1.5)) for place, t in enumerate(tasks.values()) for run in t[step]
+        ]
+        axis.plot(*zip(*points, strict=True), "o", ms=4, label=step)
     axis.plot([task["paper"] for task in tasks.values()], range(len(tasks)), "kD", ms=5, label="the paper's CCT")
     axis.set(xlabel="ILA, %", yticks=range(len(tasks)), yticklabels=list(tasks), ylim=(len(tasks) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=5, frameon=False)

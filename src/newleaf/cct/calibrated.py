@@ -32,9 +32,9 @@ class CalibratedRule:
     """Pass it to a `Learner` in place of a `ConfidenceRule`, to find new classes as a newleaf project does.
 
     An input is unknown if it is less familiar than nearly all of these examples. A round makes a class of each group
-    of inputs that holds together and is no known class, so it may make none or several. A fifth of a
-    new class's inputs is held out of training, to set that class's threshold. A new class that takes many
-    of these examples from their classes is given up, and the round is trained again without it.
+    of inputs that holds together and is no known class, so it may make none or several. A fifth of each new class is
+    held out of training, to set that class's threshold. A new class that takes many held-out examples from their own
+    classes is given up, and the round is trained again without it.
 
     Args:
         inputs: Examples of the known classes that the network was not trained on. A hundred or more are best.

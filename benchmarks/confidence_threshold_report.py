@@ -80,6 +80,11 @@ def share_of_old(seeds: list[dict[str, Any]]) -> str:
     return f"{100 * old / max(1, old + new):.0f}"
 
 
+def share_of_new(seeds: list[dict[str, Any]]) -> str:
+    """The percentage of the new classes' inputs that was learnt."""
+    return f"{100 * figures(seeds, 'learnt_new').sum() / figures(seeds, 'new').sum():.0f}"
+
+
 def print_starts(runs: Runs) -> None:
     header("First network", *DATA)
     for network in NETWORKS:
@@ -108,9 +113,9 @@ def print_table_i(runs: Runs) -> None:
     for pair, paper in PAPER_INCREMENTS.items():
         row(", ".join(pair), *(ila(runs, "I", *pair, str(added), paper=own) for added, own in paper.items()))
     header("", *map(", ".join, PAPER_INCREMENTS))
-    row("as described", *(ila(runs, "I", *pair, "1") for pair in PAPER_INCREMENTS))
+    row("As described", *(ila(runs, "I", *pair, "1") for pair in PAPER_INCREMENTS))
     for variant in dict.fromkeys(key[3] for key in runs if key[0] == "ablation"):
-        row(variant, *(ila(runs, "ablation", *pair, variant) for pair in PAPER_INCREMENTS))
+        row(variant.capitalize(), *(ila(runs, "ablation", *pair, variant) for pair in PAPER_INCREMENTS))
 
 
 def print_table_ii(runs: Runs) -> None:
@@ -145,21 +150,18 @@ def ladders(runs: Runs) -> dict[str, dict[str, Any]]:
 
 
 def print_ladders(runs: Runs) -> None:
-    header("", "CCT", *FLAWLESS, "paper")
+    header("", "CCT", *map(str.capitalize, FLAWLESS), "The paper's CCT")
     for name, task in ladders(runs).items():
         row(name, *(spread(figures(task[s], "ila")) if task[s] else "" for s in ("CCT", *FLAWLESS)), task["paper"])
-    header("", "CCT", *CALIBRATED, "Old inputs among those learnt", "New inputs learnt", "Classes made", "True")
+    header("", "CCT", "Calibrated, replay 20", "Calibrated", "Old among the learnt", "New learnt", "Classes made")
     for name, task in ladders(runs).items():
         both = task["CCT"], task["CalibratedRule"]
         row(
             name,
             *(spread(figures(task[step], "ila")) for step in ("CCT", *CALIBRATED)),
-            ", ".join(map(share_of_old, both)),
-            ", ".join(
-                f"{100 * figures(seeds, 'learnt_new').sum() / figures(seeds, 'new').sum():.0f}" for seeds in both
-            ),
+            " → ".join(map(share_of_old, both)),
+            " → ".join(map(share_of_new, both)),
             f"{figures(both[1], 'made').sum(1).mean():.0f}",
-            50 if name.endswith("50") else 15,
         )
 
 
@@ -191,7 +193,7 @@ def plot_table_i(runs: Runs) -> plt.Figure:
                 colour = f"C{NETWORKS.index(network)}"
                 draw_rounds(axis, seeds, c=colour, ls="-" if added == 1 else ":", label=f"{network}, {added} a round")
                 axis.plot(16, paper[column], "D" if added == 1 else "x", c=colour, ms=4)
-        axis.set(title=data, xticks=[0, 5, 10, 16], xticklabels=[0, 5, 10, "paper's ILA"])
+        axis.set(title=data, xticks=[0, 5, 10, 16], xticklabels=[0, 5, 10, "paper's\nILA"])
     figure.supylabel("Accuracy, %")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False)
     return figure
@@ -205,9 +207,9 @@ def plot_table_ii(runs: Runs) -> plt.Figure:
                 draw_rounds(axis, seeds, c=f"C{number}", ls="-" if number < 10 else "--", label=method)
             if paper:
                 axis.plot(11, paper[column], "D", c=f"C{number}", ms=4)
-        axis.set(title=data, xticks=[0, 4, 8, 11], xticklabels=[0, 4, 8, "paper's ILA"])
+        axis.set(title=data, xticks=[0, 4, 8, 11], xticklabels=[0, 4, 8, "paper's\nILA"])
     figure.supylabel("Accuracy, %")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False)
     return figure
 
 

@@ -1,4 +1,4 @@
-"""Ten times the usual size: examples, classes, the inbox, releases and rows to predict. Linux or macOS.
+"""The large jobs that speed.py lacks: many classes, an inbox of near copies, many releases and batch. Linux or macOS.
 
 No public data set is that large, so CLINC150 is multiplied. Each copy belongs to a department: its texts end in one of
 that department's words and one word of noise. A class is an intent, or an intent in one department.
@@ -18,7 +18,7 @@ from workloads import written
 
 import newleaf
 
-TIMES, WORDS_OF_EACH, RELEASES, ROWS = 10, 5, 50, 1_000_000
+TIMES, WORDS_OF_EACH, RELEASES, ROWS = 10, 5, 50, 100_000
 Row = dict[str, Any]
 
 
@@ -48,11 +48,11 @@ def megabytes_in(folder: Path) -> int:
     return round(common.megabytes_of(folder.rglob("*")))
 
 
-def examples(data: Path, copies: int, apart: bool) -> dict[str, Any]:
-    """Train on all but ten classes, and grow with those."""
-    rows, test = (multiplied(data, split, copies, apart=apart) for split in ("train", "test"))
+def classes(data: Path) -> dict[str, Any]:
+    """Train on all but ten of 1,500 classes, and grow with those."""
+    rows, test = (multiplied(data, split, TIMES, apart=True) for split in ("train", "test"))
     labels = sorted({row["label"] for row in rows})
-    new, test = set(labels[:: len(labels) // 10]), test[::copies]
+    new, test = set(labels[:: len(labels) // 10]), test[::TIMES]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         old = written((row for row in rows if row["label"] not in new), folder / "old.jsonl")
@@ -116,26 +116,23 @@ def releases(data: Path) -> dict[str, Any]:
         return figures | {"pruned_megabytes": megabytes_in(project.path)}
 
 
-def predictions(data: Path, count: int, on_ray: bool = False) -> dict[str, Any]:
-    rows = multiplied(data, "train", 1 + count // 15_000, apart=False)[:count]
+def predictions(data: Path) -> dict[str, Any]:
+    """One file, answered by `predict` and by `batch`, whose memory is in other processes."""
+    rows = multiplied(data, "train", TIMES, apart=False)[:ROWS]
     with tempfile.TemporaryDirectory() as name:
         newleaf.Project(project := Path(name) / "project").train(common.file(data / "clinc150", "train"))
         file = written(({"text": row["text"]} for row in rows), Path(name) / "rows.jsonl")
-        if on_ray:  # its memory is in other processes
-            return {"seconds": round(common.timed_command("batch", project, file, Path(name) / "answers.jsonl")[1], 1)}
-        _, seconds, megabytes = common.timed_command("predict", project, "--file", file, lines=count)
-    return {"seconds": round(seconds, 1), "megabytes": round(megabytes)}
+        _, seconds, megabytes = common.timed_command("predict", project, "--file", file, lines=ROWS)
+        _, on_ray, _ = common.timed_command("batch", project, file, Path(name) / "answers.jsonl")
+    return {"seconds": round(seconds, 1), "megabytes": round(megabytes), "batch_seconds": round(on_ray, 1)}
 
 
 if __name__ == "__main__":
     options = common.parser(__doc__).parse_args()
     runs = {
-        "usual size": partial(examples, options.data, 1, False),
-        "ten times the examples and classes": partial(examples, options.data, TIMES, True),
-        "ten times the examples": partial(examples, options.data, TIMES, False),
+        "ten times the examples and classes": partial(classes, options.data),
         **{f"inbox of {size}": partial(inbox, options.data, size) for size in (10_000, 100_000)},
         f"{RELEASES} releases": partial(releases, options.data),
-        **{f"{count} predictions": partial(predictions, options.data, count) for count in (ROWS // TIMES, ROWS)},
-        f"{ROWS // TIMES} predictions on Ray": partial(predictions, options.data, ROWS // TIMES, True),
+        f"{ROWS} predictions": partial(predictions, options.data),
     }
     common.run("scale", runs, options.again)

@@ -63,7 +63,8 @@ class Stream:
 
     def trained(self, classes: int) -> nn.Module:
         """On the first classes. Many runs start from it, so it is kept on disk."""
-        network, (inputs, labels) = self.untrained(classes), self.take("own", range(classes))
+        inputs, labels = self.take("own", range(classes))  # before the seed is set, since it may draw random numbers
+        network = self.untrained(classes)
         file = self._cached(f"{self.network} {self._source} {self.seed} {classes}")
         if file.exists():
             network.load_state_dict(load_file(file))

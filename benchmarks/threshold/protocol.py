@@ -126,7 +126,8 @@ def examples_needed(stream: Stream, known: int, counts: Collection[int]) -> dict
 
 
 def baseline(stream: Stream, first: int, increment: int, most: int, make: Callable[[nn.Module], Any]) -> dict[str, Any]:
-    method, (inputs, labels) = make(stream.untrained(first)), stream.take("own", range(first))
+    inputs, labels = stream.take("own", range(first))
+    method = make(stream.untrained(first))
     method.learn(inputs, labels, stream.training(len(inputs)))
     log = Log(stream, first, lambda rows: method.predict(stream.inputs[rows]))
     for new in stream.rounds(first, increment, most):

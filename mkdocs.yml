@@ -63,8 +63,15 @@ nav:
       - reference/files.md
       - reference/faults.md
       - glossary.md
+  - Benchmarks:
+      - Overview: research/benchmarks.md
+      - research/benchmarks/traffic.md
+      - research/benchmarks/accuracy.md
+      - research/benchmarks/new-classes.md
+      - research/benchmarks/safeguards.md
+      - research/benchmarks/peers.md
+      - research/benchmarks/speed.md
   - Research:
-      - research/benchmarks.md
       - research/model.md
       - research/discovery.md
       - research/learning-from-traffic.md

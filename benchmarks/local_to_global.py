@@ -99,10 +99,13 @@ def masking(setting: Setting) -> Runs:
 
 if __name__ == "__main__":
     parser = common.parser(__doc__)
-    parser.add_argument("--full", action="store_true", help="take all domains, and train every stage to convergence")
+    parser.add_argument("--full", action="store_true", help="all domains, German too, and every stage to convergence")
     parser.add_argument("--workers", type=int, default=2, help="runs at once")
     options = parser.parse_args()
-    experiments = (releases, CONVERGED, ["en", "de"]), (masking, CONVERGED if options.full else SHORT, ["en"])
+    experiments = (
+        (releases, CONVERGED, ["en", "de"] if options.full else ["en"]),
+        (masking, CONVERGED if options.full else SHORT, ["en"]),
+    )
     for experiment, tuning, languages in experiments:
         script, runs = f"local_to_global_{experiment.__name__}" + "_full" * options.full, {}
         settings = [Setting(options.data, code, seed, tuning, options.full) for code in languages for seed in SEEDS]

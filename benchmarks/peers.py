@@ -120,4 +120,5 @@ def measure(data: Path, name: str, home: Path) -> dict[str, Any]:
 if __name__ == "__main__":
     options, homes = set_up(__doc__)
     data = options.data / "clinc150"
-    common.run("peers", {name: partial(measure, data, name, homes[name]) for name in homes}, options.again)
+    script = "peers" if processor()["vnni"] else "peers_without_vnni"  # the lead depends on it
+    common.run(script, {name: partial(measure, data, name, homes[name]) for name in homes}, options.again)

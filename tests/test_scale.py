@@ -12,7 +12,7 @@ import newleaf
 from newleaf import Project
 from newleaf.model import Guess
 from newleaf.parallel import one_blas_thread
-from newleaf.training import blocks, class_head
+from newleaf.training import blocks, class_head, fit
 from newleaf.training.regression import Regression
 
 LABELS = [f"class{number:02}" for number in range(24)]
@@ -60,6 +60,17 @@ def test_many_classes_are_learnt_grown_renamed_and_saved_with_sparse_weights(lar
     after = [model.predict(text) for text in texts(asked)]
     assert [own.best_guess for own in after] == [own.best_guess.replace("class03", "zebra") for own in before]
     assert [own.novelty for own in after] == pytest.approx([own.novelty for own in before], abs=1e-4)
+
+
+def test_a_large_grow_fits_one_head_at_a_time_to_the_same_answers(project, monkeypatch):
+    asked, new = texts(classes("abcd", 10, seed=1)), rows("d", 3, 20)
+    small = project.grow(new, promote=False)
+    monkeypatch.setattr(fit, "_MOST_SIDE_BY_SIDE", 0)
+    monkeypatch.setattr(fit, "on_all_cores", lambda *_: pytest.fail("the heads were fitted side by side"))
+    large = project.grow(new, promote=False)
+    assert large.release != small.release
+    first, second = (newleaf.load(project.path, grown.release).predict(asked) for grown in (small, large))
+    assert [(own.label, own.confidence) for own in first] == [(own.label, own.confidence) for own in second]
 
 
 def test_a_ranking_reads_as_a_list(project):

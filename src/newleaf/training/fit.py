@@ -39,6 +39,7 @@ from newleaf.training.wording import wording_needed
 
 _SPELLING_ALONE = 2.5  # the weight of the n-grams with no encoder
 _FEWEST_WRITTEN = 20  # held-out examples that are not traffic, for the threshold to be set on those alone
+_MOST_SIDE_BY_SIDE = 50_000  # examples; with more, a class head uses the cores well, and two at once only cost memory
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,12 @@ def fit_release(task: FitTask, encoder: Encoder, parent: WarmStart | None, relea
         start, tick = parent.held_out_heads.get(fold) if parent else None, _ticker(fold, count + 1)
         return _fit_heads(task, task.data.training_rows(fold), start, change if start else None, spelling, tick, cold)
 
-    # The served heads start from the first job's. A tagger trains on one core, and so does most of a grow, so then
-    # the other jobs go on in the background.
+    # The served heads start from the first job's. A tagger trains on one core, and so does most of a small grow,
+    # so then the other jobs go on in the background.
     jobs: list[Callable[[], Heads]] = [lambda: parent.heads] if parent else []
     jobs += [partial(fit_held_out, fold) for fold in folds]
-    finished = on_all_cores(call, jobs) if has_slots or change else iter([job() for job in jobs])
+    side_by_side = has_slots or (change and len(examples) <= _MOST_SIDE_BY_SIDE)
+    finished = on_all_cores(call, jobs) if side_by_side else iter([job() for job in jobs])
     first = list(islice(finished, 1))
     start = first[0] if first else None
     heads = _fit_heads(task, range(len(examples)), start, change, spelling, _ticker(count, count + 1), cold)
